@@ -1,0 +1,51 @@
+PYTHON ?= $(shell sh scripts/find-python.sh)
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: run demo test lint bench setup dev-setup redis pins schema
+
+run: setup
+	@exec $(BIN)/notif-router up
+
+demo: setup
+	@$(BIN)/notif-router demo
+
+# Most tests wait on other processes, so more runners than cores pays.
+test: dev-setup
+	$(BIN)/pytest -q -n 4 --dist worksteal
+
+lint: dev-setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+bench: dev-setup
+	$(BIN)/python -m benchmarks $(ONLY)
+
+setup: .venv/installed redis
+dev-setup: .venv/dev-installed redis
+
+redis: .venv/installed
+	@sh scripts/ensure-redis.sh
+
+.venv/installed: requirements.txt pyproject.toml
+	@test -x $(BIN)/pip || { python="$(PYTHON)"; test -n "$$python" && "$$python" -m venv .venv; }
+	@echo "Installing the pinned dependencies in .venv"
+	@$(BIN)/pip install -q -r requirements.txt
+	@$(BIN)/pip install -q --no-deps -e .
+	@touch $@
+
+.venv/dev-installed: requirements-dev.txt .venv/installed
+	@echo "Installing the test tools in .venv"
+	@$(BIN)/pip install -q -r requirements-dev.txt
+	@touch $@
+
+# Needs uv.
+PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+pins:
+	$(PIN) -o requirements.txt
+	$(PIN) --group dev -c requirements.txt -o requirements-dev.txt
+
+schema: setup
+	$(BIN)/python -m notif_router.routing.json_schema > config/routage_notifs.schema.json

@@ -1,0 +1,3 @@
+redis: notif-router worker redis
+route: notif-router worker route
+deliver: notif-router worker deliver

@@ -1,0 +1,186 @@
+"""One turn of the route worker: a batch of events, commands and timers in, one set of changes out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from notif_router import limits
+from notif_router.events import Event
+from notif_router.incidents import step as rules
+from notif_router.incidents.fingerprint import coarse_fingerprint, fingerprint, incident_id
+from notif_router.incidents.holds import Holds
+from notif_router.incidents.model import Command, Delivery, Hold, Incident, Lane, Outcome, Single, evolve
+from notif_router.routing.table import Destination, Routing, RoutingTable
+
+# Room past the cap for incidents that are grouped without their message.
+_COARSE_SHARE = 1.05
+
+
+class Routed(NamedTuple):
+    """An event, its destinations, and the incident that it belongs to at each."""
+
+    event: Event
+    routing: Routing
+    incident_ids: list[str]
+
+
+def route(event: Event, table: RoutingTable) -> Routed:
+    routing = table.route(event)
+    ids = [incident_id(place.channel, fingerprint(event, place.rule)) for place in routing.destinations]
+    return Routed(event, routing, ids)
+
+
+def crowded_ids(event: Event, destination: Destination) -> tuple[str, str]:
+    """The incidents that take an event past the cap: one for its kind of fault, then one for all."""
+    channel, severity = destination.channel, destination.rule.severity
+    coarse = incident_id(channel, f"crowded\0{severity}\0{coarse_fingerprint(event)}")
+    return coarse, incident_id(channel, f"crowded\0{severity}")
+
+
+@dataclass
+class Changes:
+    outcomes: dict[str, list[Outcome]] = field(default_factory=dict)
+    # By command id: None when it was carried out, else why not.
+    replies: dict[str, str | None] = field(default_factory=dict)
+    incidents: dict[str, Incident] = field(default_factory=dict)
+    holds: dict[str, Hold | None] = field(default_factory=dict)
+    deliveries: dict[str, Delivery] = field(default_factory=dict)
+    dead: list[tuple[Delivery, str]] = field(default_factory=list)
+    # Events that were grouped coarsely because too many incidents are open.
+    crowded: int = 0
+
+
+class Turn:
+    """`incidents` must hold every stored incident that the turn's inputs can touch."""
+
+    def __init__(
+        self,
+        table: RoutingTable,
+        incidents: Mapping[str, Incident],
+        holds: Iterable[Hold],
+        now: float,
+        *,
+        live_incidents: int = 0,
+        incident_cap: int = limits.OPEN_INCIDENTS,
+    ) -> None:
+        self._table = table
+        self._incidents = dict(incidents)
+        self._holds = Holds(holds, table.file.timezone, now)
+        self._now = now
+        self._live = live_incidents
+        self._cap = incident_cap
+        self._changes = Changes(holds=self._holds.changed)
+
+    def event(self, routed: Routed) -> None:
+        event, routing, incident_ids = routed
+        outcomes = [self._send(event, *pair) for pair in zip(routing.destinations, incident_ids, strict=True)]
+        if routing.suppressed:
+            outcomes.append(Outcome("suppressed", reason=routing.suppressed))
+        if routing.dropped_by:
+            outcomes.append(Outcome("dropped", route=routing.dropped_by))
+        self._changes.outcomes[event.id] = outcomes
+
+    def timer(self, key: str) -> None:
+        if hold := self._holds.by_id.get(key):
+            if hold.until <= self._now:
+                self._end_hold(key)
+        elif incident := self._incidents.get(key):
+            hold = self._holds.holding(incident.event, key, incident.rule, incident.severity)
+            self._step(key, rules.TimerFired(hold.until if hold else None), incident.destination)
+
+    def command(self, command: Command) -> None:
+        self._changes.replies[command.id] = self._obey(command)
+
+    def finish(self) -> Changes:
+        """A delivery carries its incident as the turn left it, not as it was when the post fell due."""
+        deliveries = self._changes.deliveries
+        for key, delivery in deliveries.items():
+            if isinstance(owed := delivery.subject, Incident):
+                latest = self._incidents[owed.id]
+                if latest is not owed and latest.episode == owed.episode:
+                    deliveries[key] = evolve(delivery, subject=latest)
+        return self._changes
+
+    def _send(self, event: Event, destination: Destination, key: str) -> Outcome:
+        channel, rule, route_name = destination.channel, destination.rule, destination.route
+        hold = None if event.post_to else self._holds.holding(event, key, rule, rule.severity)
+        if hold:
+            self._holds.count(hold, event, key, destination)
+            if self._is_live(key):
+                self._step(key, rules.Held(), destination)
+            holder = f"silence {hold.id}, by {hold.silence.author}" if hold.silence else "quiet hours"
+            return Outcome("held", channel, route_name, delivery=f"{hold.id}@{channel}", reason=holder)
+        if not rule.fold:
+            return self._send_alone(event, destination)
+
+        crowded = False
+        if self._live >= self._cap and not self._is_live(key):
+            coarse, last_resort = crowded_ids(event, destination)
+            has_room = self._is_live(coarse) or self._live < self._cap * _COARSE_SHARE
+            key, crowded = coarse if has_room else last_resort, True
+            self._changes.crowded += 1
+        was_announced = self._is_live(key) and self._incidents[key].state != "pending"
+        incident = self._step(key, rules.Occurred(event, key, destination, crowded), destination)
+        if incident.state == "pending":
+            return Outcome("counted", channel, route_name, key, reason="below its threshold")
+        reason = "too many incidents are open, so unlike faults share this one" if crowded else None
+        delivery_id = incident.delivery_id(channel)
+        return Outcome("counted" if was_announced else "opened", channel, route_name, key, delivery_id, reason)
+
+    def _send_alone(self, event: Event, destination: Destination) -> Outcome:
+        channel = destination.channel
+        lane = Lane.CRITICAL_EVENT if destination.rule.severity == "critical" else Lane.EVENT
+        # The time tells this delivery from one for an equal `event_id` that history has since forgotten.
+        delivery_id = f"{event.id}.{int(event.at):x}@{channel}"
+        delivery = Delivery(delivery_id, channel, lane, self._now, Single(event.sample(), destination))
+        if event.post_to and channel not in self._table.channel_names:
+            reason = f'the routing file names no channel "{channel}". Add it under "channels", then replay.'
+            self._changes.dead.append((delivery, reason))
+            return Outcome("dead", channel, delivery=delivery.id, reason=reason)
+        self._changes.deliveries[delivery.id] = delivery
+        return Outcome("queued", channel, destination.route, delivery=delivery.id)
+
+    def _obey(self, command: Command) -> str | None:
+        target = command.target
+        if command.command == "silence":
+            if self._holds.silences >= limits.SILENCES:
+                return f"there are already {limits.SILENCES} silences. Expire one first."
+            self._holds.save(Hold(target, self._now, self._now + command.seconds, command.silence))
+        elif command.command == "expire":
+            if target not in self._holds.by_id:
+                return f"{target} has already ended"
+            self._end_hold(target)
+        elif target not in self._incidents:
+            return f"there is no incident {target}"
+        elif command.command == "resolve":
+            self._step(target, rules.Resolved(command.by), self._incidents[target].destination)
+        elif self._incidents[target].state in ("pending", "resolved"):
+            return f"{target} is {self._incidents[target].state}, so there is nothing to acknowledge"
+        else:
+            self._step(target, rules.Acknowledged(command.by), self._incidents[target].destination)
+        return None
+
+    def _end_hold(self, hold_id: str) -> None:
+        self._changes.deliveries |= {delivery.id: delivery for delivery in self._holds.end(hold_id)}
+
+    def _is_live(self, key: str) -> bool:
+        return key in self._incidents and self._incidents[key].is_live
+
+    def _step(self, key: str, input: rules.Input, destination: Destination) -> Incident:
+        before = self._incidents.get(key)
+        incident, lane = rules.step(before, input, destination.rule, self._now)
+        self._live += incident.is_live - (before is not None and before.is_live)
+        self._incidents[key] = self._changes.incidents[key] = incident
+        if lane is not None:
+            self._owe(incident, destination.channel, lane)
+            has_just_escalated = before is None or before.escalated_at != incident.escalated_at
+            if has_just_escalated or not incident.is_live:
+                for channel in incident.escalated_to:
+                    self._owe(incident, channel, lane)
+        return incident
+
+    def _owe(self, incident: Incident, channel: str, lane: Lane) -> None:
+        delivery = Delivery(incident.delivery_id(channel), channel, lane, self._now, incident)
+        if earlier := self._changes.deliveries.get(delivery.id):
+            delivery = evolve(delivery, lane=min(lane, earlier.lane))
+        self._changes.deliveries[delivery.id] = delivery

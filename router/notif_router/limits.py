@@ -1,0 +1,30 @@
+"""The format version and every bound on stored data. docs/operations.md lists them for operators."""
+
+FORMAT = 1
+
+KIB = 1024
+MIB = 1024 * KIB
+HOUR = 3600
+DAY = 24 * HOUR
+
+EVENT_BYTES = 64 * KIB
+EVENT_DEPTH = 16
+SPOOL_BYTES = 256 * MIB
+
+HISTORY_SECONDS = 7 * DAY
+HISTORY_EVENTS = 200_000
+RESOLVED_INCIDENTS = 20_000
+ROUTING_TABLES = 50
+
+RETRY_SECONDS = DAY
+OUTBOX_DELIVERIES = 50_000
+DEAD_DELIVERIES = 10_000
+OPEN_INCIDENTS = 20_000
+SILENCES = 200
+
+PRIVATE_REDIS_BYTES = 512 * MIB
+# Shares of Redis's maxmemory. A full Redis refuses commits, leases and RQ alike, and then never drains.
+SHED_HISTORY_WHEN_IDLE_AT = 0.60
+REFUSE_EVENTS_AT = 0.70
+SHED_HISTORY_AT = 0.80
+PAUSE_ROUTING_AT = 0.88

@@ -1,0 +1,147 @@
+"""Find secrets by the name of their key and by their shape in text.
+
+Every pattern starts at a literal and has bounded or single repeats, so the time is linear in the text.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+MASK = "[masked]"
+
+_SECRET_ENDINGS = (
+    *("password", "passwd", "passphrase", "motdepasse", "secret", "token", "jwt", "authorization"),
+    *("cookie", "credential", "apikey", "accesskey", "secretkey", "privatekey", "signingkey", "authkey"),
+    *("encryptionkey", "masterkey", "licensekey", "subscriptionkey", "accountkey", "clientkey", "appkey"),
+    *("secretkeybase", "webhookurl", "connectionstring"),
+)
+_SECRET_LAST_WORDS = {"pass", "pwd", "pw", "mdp", "auth", "bearer", "dsn"}
+_NEUTRAL_LAST_WORDS = {"value", "hash", "header", "b64", "base64", "old", "new", "prod", "confirmation"}
+_COUNTING_WORDS = {"max", "min", "num", "total", "per", "first", "last", "stop", "eos", "has"}
+_TOKEN_LISTS = {"access", "refresh", "api", "auth", "bearer", "bot", "session"}
+_PROMPT_KEYS = {"prompt", "systemprompt", "userprompt"}
+
+
+@lru_cache(maxsize=2048)
+def is_secret_key(key: str) -> bool:
+    """`api_key`, `X-Auth-Token` and `dbPassword` are; `max_tokens` and `token_count` are not."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+(?:64)?", key)]
+    while len(words) > 1 and words[-1] in _NEUTRAL_LAST_WORDS:
+        words.pop()
+    if not words:
+        return False
+    before = words[-2] if len(words) > 1 else ""
+    if words[-1] == "tokens":
+        return before in _TOKEN_LISTS
+    if words[-1] in ("token", "pass") and before in _COUNTING_WORDS:
+        return False
+    joined = "".join(words)
+    return (
+        words[-1] in _SECRET_LAST_WORDS
+        or joined in _PROMPT_KEYS
+        or (not joined.endswith("tokens") and joined.removesuffix("s").endswith(_SECRET_ENDINGS))
+    )
+
+
+def mask_text(text: str) -> str:
+    lowered = text.lower()
+    if not _any_hint()(lowered):
+        return text
+    for hints, pattern, replacement in _SHAPES:
+        if any(hint in lowered for hint in hints):
+            text = re.sub(pattern, replacement, text)
+    return text
+
+
+def _mask_assignment(found: re.Match[str]) -> str:
+    name, separator, value = found["name"], found["separator"], found["value"]
+    if value in ("None", "null", "true", "false", "True", "False") or not is_secret_key(name):
+        return found[0]
+    if quote := re.match(r"b?\\?[\"']", value):
+        closing = quote[0].lstrip("b")
+        return name + separator + quote[0] + MASK + (closing if value.endswith(closing) else "")
+    # In prose, "Unexpected token: <" and "missing secret: DB_PASSWORD" state a cause and hold no secret.
+    is_prose = separator.strip() == ":" and not re.search("passw|pwd|passe", name, re.IGNORECASE)
+    return found[0] if is_prose and not _looks_random(value) else name + separator + MASK
+
+
+def _mask_if_random(found: re.Match[str]) -> str:
+    return found[1] + MASK if _looks_random(found[2]) else found[0]
+
+
+def _looks_random(value: str) -> bool:
+    is_words = re.fullmatch(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\.?|[A-Za-z][a-z]{0,17}\.?", value)
+    return len(value) >= 6 and not is_words
+
+
+_KEEP_PREFIX = r"\1" + MASK
+_KEY_WORDS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "jwt", "dsn")
+_VENDOR_PREFIXES = (
+    *("sk-", "sk_", "rk_live_", "gsk_", "xai-", "hf_", "r8_", "pplx-", "nvapi-", "tvly-", "whsec_", "npm_"),
+    *("ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "xoxa-", "xapp-"),
+    *("csk-", "ya29.", "pypi-", "n8n_api_"),
+)
+
+# Each shape: substrings without which it cannot match, its pattern, and its replacement.
+_SHAPES: tuple[tuple[tuple[str, ...], str, str | Callable[[re.Match[str]], str]], ...] = (
+    (
+        ("private key",),
+        r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----|\Z)",
+        MASK,
+    ),
+    (("eyj",), r"(?<![\w-])eyJ[\w-]{5,}+\.[\w-]{2,}+\.[\w.-]*", MASK),
+    # A password may hold "@" or "/"; "host:8065/@user" holds none.
+    (("://",), r"(://[^\s/:@\[]{0,200}:)(?!\d{1,5}[/?\"',])[^\s\"]{1,300}(?=@[\w\[])", _KEEP_PREFIX),
+    (("://",), r"(://)[\w-]{16,300}(?=@)", _KEEP_PREFIX),
+    (("/hooks/",), r"(https?://[^\s\"']{1,300}?/hooks/)[A-Za-z0-9][\w/-]*", _KEEP_PREFIX),
+    (("/hooks/",), r"(/hooks/)[a-z0-9]{20,}+(?![.\w]\w)", _KEEP_PREFIX),
+    (
+        ("hook", "/bot"),
+        r"(hooks\.slack\.com/\w{1,20}/|/api/webhooks/|/webhookb2/|/webhook(?:-test)?/(?=[0-9a-f]{8}-)"
+        r"|/bot(?=\d{5,15}:))[\w/@:-]+",
+        _KEEP_PREFIX,
+    ),
+    (
+        ("authorization",),
+        r"(?i)(authorization\\?[\"']?\s{0,3}[:=,]\s{0,3}b?\\?[\"']?(?:bearer|basic|token|bot|key|apikey) +)"
+        r"[^\s\"'\\]+",
+        _KEEP_PREFIX,
+    ),
+    (("bearer",), r"(?i)(\bbearer(?:\s{1,3}|%20))([\w.~+/=-]+)", _mask_if_random),
+    (("cookie",), r"(?i)(cookie\\?[\"']?: ?\\?[\"']?)[\w.-]{1,80}=[^\n\"']*", _KEEP_PREFIX),
+    (
+        _VENDOR_PREFIXES,
+        rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, _VENDOR_PREFIXES))})"
+        r"(?=[\w-]{0,60}[A-Z0-9]|[\w-]{0,20}[a-z]{16})[\w-]{10,}",
+        MASK,
+    ),
+    (("akia", "asia", "aiza"), r"\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{20,})", MASK),
+    (("key=", "sig=", "signature="), r"(?i)([?&](?:key|sig|[\w-]{0,10}signature)=)[^\s&\"']+", _KEEP_PREFIX),
+    (("api key",), r"(?i)(api key(?: provided| is)?:? {1,3}[\"']?)([\w.*-]*\d[\w*-]*)", _mask_if_random),
+    (
+        ("--",),
+        r"(--(?:password|token|api-key|secret)(?: +|[\"'], ?[\"']))[^\s\"'-][^\s\"']*",
+        _KEEP_PREFIX,
+    ),
+    (
+        _KEY_WORDS,
+        rf"(?i)(?<![\w-])(?P<name>[\w-]{{0,60}}?(?:{'|'.join(_KEY_WORDS)})"
+        r"(?:words?|wd|phrase|e|s|orization)?(?:[_-]?(?:\d{1,2}|value|hash|base|prod))?)"
+        r"(?P<separator>\\?[\"']?[ \t]{0,3}(?:=>|:|=(?!=))[ \t]{0,3})"
+        r"(?!\\?[\"']?(?:(?:bearer|basic|token|bot|key|apikey) +)?\[masked\])"
+        r"(?P<value>\\\"[^\"\n]{0,4000}\"|b?\"(?:[^\"\\\n]|\\.){0,4000}\"?|b?'[^'\n]{0,4000}'?"
+        r"|[^\s&,;\"'(){}\[\]]{1,4000})",
+        _mask_assignment,
+    ),
+)
+
+
+@cache
+def _any_hint() -> Callable[[str], object]:
+    hints = sorted({hint for shape in _SHAPES for hint in shape[0]})
+    return re.compile("|".join(map(re.escape, hints))).search

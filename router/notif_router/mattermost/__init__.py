@@ -1,0 +1,1 @@
+"""How a post looks, and how it reaches Mattermost."""

@@ -1,0 +1,51 @@
+"""The one line that says what failed, where and why."""
+
+from typing import Any
+
+import structlog
+
+from notif_router.events import Event
+from notif_router.mattermost.inert import printable
+from notif_router.mattermost.words import Words
+from notif_router.routing import templates
+from notif_router.routing.schema import Rule
+from notif_router.text import clip, one_line
+
+log = structlog.get_logger()
+
+LONGEST = 200
+
+
+def headline(event: Event, rule: Rule, words: Words, count: int = 1) -> str:
+    """Plain text, not yet inert."""
+    pieces = from_template(rule.title, event, rule, count) or ()
+    return clip(one_line(printable("".join(pieces))) or _built_in(event, rule, words), LONGEST)
+
+
+def from_template(template: str | None, event: Event, rule: Rule, count: int) -> list[str] | None:
+    """None when there is no template or it fails, so that the built-in text takes its place."""
+    if not template:
+        return None
+    context: dict[str, Any] = {"event": event.event, "source": event.source, "id": event.id}
+    context |= {"severity": rule.severity, "count": count, "fields": event.fields if rule.details else {}}
+    if rule.details:
+        context |= {"message": event.message, "error": event.error, "cause": event.cause}
+    try:
+        pieces = templates.render(template, context)
+    except templates.TemplateError as error:
+        if structlog.is_configured():
+            log.warning("template_failed", event_id=event.id, template=clip(template, 80), cause=str(error))
+        return None
+    return pieces if "".join(pieces).strip() else None
+
+
+def _built_in(event: Event, rule: Rule, words: Words) -> str:
+    source, workflow = clip(event.source, 50), event.fields.get("workflow")
+    if event.event == "workflow_error" and rule.details and isinstance(workflow, str) and workflow.strip():
+        what = words("named_workflow_error", workflow=clip(workflow, 60), source=source)
+    elif event.event in ("llm_error", "workflow_error"):
+        what = words(event.event, source=source)
+    else:
+        what = words("other_event", event=clip(event.event, 60), source=source)
+    cause = event.cause if rule.details else ""
+    return one_line(printable(what + words("colon") + cause if cause else what))

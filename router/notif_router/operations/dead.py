@@ -1,0 +1,47 @@
+"""List what was given up on, and send it again."""
+
+from collections.abc import Sequence
+
+import redis
+
+from notif_router.incidents.model import Summary
+from notif_router.mattermost.headline import headline
+from notif_router.mattermost.words import Words
+from notif_router.operations import OperationError, Report, iso
+from notif_router.operations.incidents import words_in_force
+from notif_router.store import connection
+from notif_router.store.records import Dead, Records
+
+
+def dead(client: redis.Redis) -> list[Report]:
+    words = words_in_force(client)
+    return [_describe(entry, words) for entry in Records(client).dead()]
+
+
+def replay(client: redis.Redis, wanted: Sequence[str]) -> Report:
+    """Each id is a delivery's, an event's or an incident's. With none, everything is replayed."""
+    records, words = Records(client), words_in_force(client)
+    entries = records.dead()
+    if wanted:
+        names = {
+            entry.id: {entry.id, entry.id.partition(".")[0], _describe(entry, words)["event_id"]} for entry in entries
+        }
+        for unknown in set(wanted).difference(*names.values()):
+            raise OperationError(f"nothing dead has the id {unknown}. `notif-router dead` lists what is.")
+        entries = [entry for entry in entries if names[entry.id].intersection(wanted)]
+    now = connection.now(client)
+    replayed = sum(records.replay(entry, now) for entry in entries)
+    return {"replayed": replayed, "left": len(entries) - replayed}
+
+
+def _describe(entry: Dead, words: Words) -> Report:
+    report = {"id": entry.id, "at": iso(entry.at), "reason": entry.reason, "channel": None, "event_id": None}
+    if entry.delivery is None:
+        return report | {"title": "(unreadable)"}
+    report["channel"], subject = entry.delivery.channel, entry.delivery.subject
+    if isinstance(subject, Summary):
+        return report | {"title": f"a summary of {subject.events} events"}
+    return report | {
+        "title": headline(subject.event, subject.destination.rule, words),
+        "event_id": subject.event.id,
+    }

@@ -1,0 +1,95 @@
+"""Test the routing file, Redis and every channel, with the code that delivers."""
+
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+import redis
+
+from notif_router import settings
+from notif_router.mattermost import senders
+from notif_router.mattermost.post import Post
+from notif_router.mattermost.transport import DeliveryError
+from notif_router.mattermost.words import Words
+from notif_router.operations import Report
+from notif_router.routing import loading
+from notif_router.routing.table import RoutingTable
+from notif_router.store import connection, presence
+from notif_router.store.tables import Tables
+
+_OLDEST_REDIS = (6, 2)
+
+
+def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> Report:
+    checks = []
+    table = None
+    try:
+        loaded = loading.load(loading.routing_file_path())
+        table = loaded.table
+        checks.append(_check("routing file", "ok", table.path))
+        checks += [_check("routing file", "warning", str(warning)) for warning in loaded.warnings]
+    except loading.RoutingFileError as error:
+        checks += [_check("routing file", "failed", str(problem)) for problem in error.problems]
+    try:
+        checks += list(_redis_checks(client))
+        table = table or Tables(client).in_force()
+    except redis.RedisError as error:
+        checks.append(_unreachable(error))
+    if not senders.has_any_setting(table, variables):
+        checks.append(_check("Mattermost", "failed", "there is no Mattermost setting", senders.HOW_TO_SET_UP))
+    elif table:
+        with ThreadPoolExecutor(4) as pool:
+            checks += pool.map(lambda name: _channel_check(name, table, variables, send), table.channel_names)
+    return {"ok": all(check["result"] != "failed" for check in checks), "checks": checks}
+
+
+def _unreachable(error: redis.RedisError) -> Report:
+    found = f"{connection.describe(error)} at {connection.redis_address()}"
+    if settings.setting("ROUTER_REDIS_URL"):
+        return _check("Redis", "failed", found, "Check the server and ROUTER_REDIS_URL.")
+    # Running doctor before the first `up` is the usual order of things.
+    return _check("Redis", "warning", "the private Redis is not running", "`notif-router up` starts it.")
+
+
+def _redis_checks(client: redis.Redis) -> Iterator[Report]:
+    client.ping()
+    roles = {worker.role for worker in presence.alive(client)}
+    for role in {"route", "deliver"} - roles:
+        yield _check("workers", "warning", f"no {role} worker is running", "Start it with `notif-router up`.")
+    try:
+        info: Any = client.info()
+    except redis.ResponseError:
+        yield _check("Redis", "warning", "INFO is forbidden, so its memory cannot be watched", "Allow INFO.")
+        return
+    version = str(info["redis_version"])
+    if tuple(map(int, version.split(".")[:2])) < _OLDEST_REDIS:
+        yield _check("Redis", "failed", f"version {version} is too old", "Use Redis or Valkey 6.2 or later.")
+    else:
+        yield _check("Redis", "ok", f"version {version} at {connection.redis_address()}")
+    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        found = f"it evicts keys when full (maxmemory-policy {policy}), which can lose alerts"
+        yield _check("Redis", "warning", found, "Set maxmemory-policy noeviction.")
+    if not info.get("aof_enabled"):
+        found = "it does not persist each write (appendonly no), so a restart can lose alerts"
+        yield _check("Redis", "warning", found, "Set appendonly yes.")
+    if not info.get("maxmemory"):
+        found = "it has no memory limit, so a backlog can grow until the machine runs out"
+        yield _check("Redis", "warning", found, "Set maxmemory, for instance to 512mb.")
+
+
+def _channel_check(name: str, table: RoutingTable, variables: Mapping[str, str], send: bool) -> Report:
+    subject = f"channel {name}"
+    try:
+        sender = senders.Senders().for_channel(name, table, variables)
+        if not send:
+            return _check(subject, "ok", sender.check())
+        text = Words(table.file.language, table.file.timezone)("test")
+        sender.send(Post(text), key=f"doctor-{os.urandom(8).hex()}")
+    except DeliveryError as error:
+        return _check(subject, "failed", error.cause, error.mend)
+    return _check(subject, "ok", "a test post was sent")
+
+
+def _check(subject: str, result: Literal["ok", "warning", "failed"], found: str, mend: str = "") -> Report:
+    return {"subject": subject, "result": result, "found": found, "mend": mend}

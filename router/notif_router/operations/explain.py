@@ -1,0 +1,103 @@
+"""What became of an event or an incident, and why."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import redis
+
+from notif_router import settings
+from notif_router.events import Event
+from notif_router.incidents.model import Incident, Outcome
+from notif_router.operations import OperationError, Report, iso
+from notif_router.operations.incidents import describe, words_in_force
+from notif_router.producer.spool import Spool
+from notif_router.store.records import History, Records
+from notif_router.store.tables import Tables
+
+
+def explain(client: redis.Redis, wanted: str) -> Report:
+    # A delivery's id starts with that of its event or incident.
+    wanted = wanted.strip().lower().partition(".")[0]
+    if event := _find(wanted, Spool(settings.spool_folder()).waiting()):
+        return _event(event, "spooled")
+    records = Records(client)
+    if incident := records.incident(wanted):
+        return _incident(incident, client)
+    # An event may move from the backlog to history between two looks.
+    history = records.history(wanted)
+    if history is None and (event := _find(wanted, records.unread())):
+        return _event(event, "backlog")
+    if history := history or records.history(wanted):
+        return _routed(wanted, history, client)
+    raise OperationError(
+        f"no event or incident has the id {wanted}. Use the id in a receipt or in a post's footer; "
+        "history keeps 7 days or 200,000 events."
+    )
+
+
+def _find(event_id: str, payloads: Iterable[bytes]) -> Event | None:
+    start = b'{"v":1,"id":"%s"' % event_id.encode(errors="replace")
+    found = next((payload for payload in payloads if payload.startswith(start)), None)
+    return Event.model_validate_json(found) if found else None
+
+
+def _event(event: Event, state: str) -> Report:
+    sent = event.model_dump(exclude={"v", "id", "at"}, exclude_defaults=True)
+    return {
+        "kind": "event",
+        "id": event.id,
+        "state": state,
+        "at": iso(event.at),
+        "event": sent,
+        "outcomes": [],
+    }
+
+
+def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
+    event, table = history.event, Tables(client).get(history.table_digest)
+    report = _event(event, "routed") if event else {"kind": "event", "id": event_id, "state": "unreadable"}
+    was_matched = event and not event.post_to and all(it.outcome != "suppressed" for it in history.outcomes)
+    verdicts = table.verdicts(event) if table and event and was_matched else []
+    return report | {
+        "routed_at": iso(history.routed_at),
+        "routes": [asdict(verdict) for verdict in verdicts],
+        "outcomes": [_outcome(outcome, Records(client)) for outcome in history.outcomes],
+    }
+
+
+def _outcome(outcome: Outcome, records: Records) -> Report:
+    report = {name: value for name, value in asdict(outcome).items() if value is not None}
+    if outcome.delivery:
+        delivery = report["delivery"] = _delivery(outcome.delivery, records)
+        if outcome.outcome in ("queued", "opened", "dead") and delivery["state"] != "none yet":
+            report["outcome"] = delivery["state"]
+    return report
+
+
+def _delivery(delivery_id: str, records: Records) -> Report:
+    progress, is_waiting, why_dead = records.delivery(delivery_id)
+    if why_dead:
+        state = "dead"
+    elif progress and (progress.told.posts or progress.told.summarised):
+        state = "posted" if progress.told.posts else "summarised"
+    else:
+        state = "waiting" if is_waiting else "none yet"
+    channel = delivery_id.partition("@")[2]
+    failure = next((it.state.failure for it in records.channels() if is_waiting and it.name == channel), None)
+    return {
+        "id": delivery_id,
+        "channel": channel,
+        "state": state,
+        "reason": why_dead or (failure and f"{failure.cause}. {failure.mend}"),
+        "attempts": [asdict(attempt) | {"at": iso(attempt.at)} for attempt in (progress.attempts if progress else ())],
+    }
+
+
+def _incident(incident: Incident, client: redis.Redis) -> Report:
+    channels = dict.fromkeys((incident.destination.channel, *incident.escalated_to))
+    return describe(incident, words_in_force(client)) | {
+        "kind": "incident",
+        "route": incident.destination.route,
+        "story": [asdict(moment) | {"at": iso(moment.at)} for moment in incident.story],
+        "deliveries": [_delivery(incident.delivery_id(channel), Records(client)) for channel in channels],
+    }

@@ -1,0 +1,26 @@
+"""Drain this disk's spool now."""
+
+import time
+
+from notif_router import settings
+from notif_router.operations import Report
+from notif_router.producer.spool import Spool
+from notif_router.store.inlet import Inlet, NotStoredError
+
+
+def flush_spool() -> Report:
+    spool, inlet = Spool(settings.spool_folder()), Inlet()
+    before, torn, reason = spool.count(), 0, None
+    try:
+        # A worker or a producer may be in the middle of a file.
+        for _ in range(20):
+            torn += spool.drain(inlet).torn
+            if not spool.files():
+                break
+            time.sleep(0.1)
+    except NotStoredError as error:
+        reason = str(error)
+    left = spool.count()
+    if left and not reason:
+        reason = f"another process holds them, or {spool.folder} cannot be written"
+    return {"sent": max(0, before - left), "torn": torn, "left": left, "reason": reason}

@@ -1,0 +1,140 @@
+"""Is everything getting through, and if not, why and what mends it."""
+
+from collections.abc import Iterator
+
+import redis
+
+from notif_router import limits, settings
+from notif_router.durations import format_duration
+from notif_router.operations import Report, iso
+from notif_router.producer.spool import Spool
+from notif_router.store import connection, presence
+from notif_router.store.records import ChannelRecord, Records, Totals
+from notif_router.store.tables import Tables
+
+_OVERDUE_AFTER = 30
+_START = "Start it with `notif-router up`."
+
+
+def status(client: redis.Redis) -> Report:
+    """Never raises for a Redis that is away: that is one of the things it reports."""
+    spooled = Spool(settings.spool_folder()).count()
+    report: Report = {
+        "healthy": False,
+        "accepted": 0,
+        "backlog": 0,
+        "outbox": 0,
+        "dead": 0,
+        "spooled": spooled,
+    }
+    report |= {"incidents": 0, "outcomes": {}, "workers": [], "channels": [], "config": {}, "notes": []}
+    report["redis"] = {"address": connection.redis_address(), "reachable": False}
+    try:
+        return report | _from_redis(client, spooled)
+    except redis.RedisError as error:
+        mend = "Check the server and ROUTER_REDIS_URL." if settings.setting("ROUTER_REDIS_URL") else _START
+        return report | {"problems": [_problem(f"{connection.describe(error)}, so the counts are unknown", mend)]}
+
+
+def channel_problems(channels: list[ChannelRecord], now: float) -> Iterator[Report]:
+    for channel in channels:
+        failure, waiting = channel.state.failure, f"{channel.waiting} waiting"
+        if failure and failure.blocked:
+            yield _problem(f"channel {channel.name} is blocked ({waiting}): {failure.cause}", failure.mend)
+        elif failure and now - failure.since > _OVERDUE_AFTER:
+            age = format_duration(now - failure.since)
+            yield _problem(f"channel {channel.name} has failed for {age} ({waiting}): {failure.cause}", failure.mend)
+        elif now - channel.due_at > _OVERDUE_AFTER:
+            mend = "Check that a deliver worker runs, and read its log."
+            yield _problem(f"channel {channel.name} is overdue ({waiting}): no worker serves it", mend)
+
+
+def _from_redis(client: redis.Redis, spooled: int) -> Report:
+    records, tables = Records(client), Tables(client)
+    now, totals, channels = connection.now(client), records.totals(), records.channels()
+    workers, table, (used, limit) = presence.alive(client), tables.in_force(), records.memory()
+    config_error = next((worker.config_error for worker in workers if worker.config_error), None)
+
+    problems = [
+        _problem(f"no {role} worker is running", _START)
+        for role in ("route", "deliver")
+        if not any(worker.role == role for worker in workers)
+    ]
+    problems += channel_problems(channels, now)
+    if config_error:
+        mend = "Mend the file and save it. Until then the last good one stays in force."
+        problems.append(_problem(f"the routing file is broken: {config_error}", mend))
+    if limit and used / limit > limits.REFUSE_EVENTS_AT:
+        mend = "It empties as deliveries go out. Unblock any channel, or raise maxmemory."
+        problems.append(_problem(f"Redis is {used / limit:.0%} full, so producers spool to disk", mend))
+    if totals.oldest_unread_at and now - totals.oldest_unread_at > 2 * _OVERDUE_AFTER:
+        age = format_duration(now - totals.oldest_unread_at)
+        problems.append(_problem(f"the oldest unrouted event has waited {age}", "Read the route worker's log."))
+
+    return {
+        "healthy": not problems,
+        "accepted": totals.counts.get("routed", 0) + totals.backlog,
+        "backlog": totals.backlog,
+        "outbox": totals.outbox,
+        "dead": totals.dead,
+        "incidents": totals.live_incidents,
+        "outcomes": {name.partition(":")[2]: count for name, count in totals.counts.items() if ":" in name},
+        "workers": [
+            {
+                "name": worker.name,
+                "role": worker.role,
+                "host": worker.host,
+                "pid": worker.pid,
+                "active": worker.active,
+            }
+            for worker in workers
+        ],
+        "channels": [_channel(channel, now) for channel in channels],
+        "config": {
+            "path": table and table.path,
+            "digest": table and table.digest,
+            "loaded_at": iso(tables.in_force_since()),
+            "ok": table is not None and config_error is None,
+            "error": config_error,
+        },
+        "redis": {
+            "address": connection.redis_address(),
+            "reachable": True,
+            "used_bytes": used,
+            "max_bytes": limit,
+        },
+        "problems": problems,
+        "notes": list(_notes(totals, workers, spooled)),
+    }
+
+
+def _channel(channel: ChannelRecord, now: float) -> Report:
+    report: Report = {"name": channel.name, "waiting": channel.waiting}
+    if failure := channel.state.failure:
+        state = "blocked" if failure.blocked else "retrying"
+        return report | {
+            "state": state,
+            "cause": failure.cause,
+            "mend": failure.mend,
+            "since": iso(failure.since),
+        }
+    return report | {"state": "waiting its turn" if channel.due_at > now else "sending"}
+
+
+def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iterator[str]:
+    if any(worker.draws_in_terminal for worker in workers):
+        yield "No Mattermost setting: alerts are drawn in the terminal of `up`, and posted nowhere."
+    if totals.dead:
+        yield f"Given up on: {totals.dead}. `notif-router dead` lists them, and `replay` sends them again."
+    if spooled:
+        yield f"In this disk's spool: {spooled}. They go out as soon as Redis takes them."
+    if count := totals.counts.get("dead_forgotten"):
+        yield f"Lost past the dead list's cap of {limits.DEAD_DELIVERIES}: {count}."
+    if count := totals.counts.get("history_forgotten_early"):
+        yield f"Forgotten early from history, because Redis needed the room: {count}."
+    if count := totals.counts.get("crowded"):
+        yield f"Events grouped coarsely, because too many incidents were open: {count}."
+
+
+def _problem(cause: str, mend: str) -> Report:
+    return {"cause": cause, "mend": mend}

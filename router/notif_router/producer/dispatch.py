@@ -1,0 +1,56 @@
+"""Choose where this process's events go: to a test's list, nowhere, or to the router."""
+
+from __future__ import annotations
+
+import os
+
+from notif_router import settings
+from notif_router.producer.receipt import Receipt
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from notif_router.producer.envelope import Envelope
+    from notif_router.producer.sender import Sender
+
+collectors: list[Callable[[bytes], None]] = []
+_senders: dict[tuple[str, str], Sender] = {}
+_inert_because: str | None = None
+
+
+def make_inert(reason: str) -> None:
+    """Reject every later event of this process. There is no way back."""
+    global _inert_because
+    _inert_because = reason
+
+
+def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
+    if _inert_because:
+        return [Receipt(envelope.id, "rejected", _inert_because) for envelope in envelopes]
+    if not collectors:
+        return _sender().send(envelopes)
+    for collect in list(collectors):
+        for envelope in envelopes:
+            collect(envelope.payload)
+    return [Receipt(envelope.id, "queued") for envelope in envelopes]
+
+
+def _sender() -> Sender:
+    where = settings.setting("ROUTER_REDIS_URL"), settings.setting("ROUTER_HOME")
+    if sender := _senders.get(where):
+        return sender
+    # Imported at first use, since redis-py costs far more to import than this package may.
+    from notif_router.producer.sender import Sender
+
+    return _senders.setdefault(where, Sender())
+
+
+def _start_afresh_in_child() -> None:
+    """A child must not share its parent's sockets or spool file, and has none of its threads."""
+    for sender in _senders.values():
+        sender.disown()
+    _senders.clear()
+
+
+os.register_at_fork(after_in_child=_start_afresh_in_child)

@@ -1,0 +1,149 @@
+"""Build the stored form of an event: one line of JSON, in format 1, of at most 64 KiB."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Mapping
+
+from notif_router import settings
+from notif_router.limits import EVENT_BYTES, FORMAT
+from notif_router.producer.repair import Repair, to_text, traceback_of
+from notif_router.text import clip, one_line, shorten
+
+_KEYWORDS = frozenset(("event", "message", "source", "severity", "event_id", "fingerprint", "mode", "error", "fields"))
+_SEVERITIES = {
+    alias: severity
+    for severity, aliases in {
+        "info": "info information notice debug success 10 20",
+        "warning": "warning warn 30",
+        "error": "error err exception 40",
+        "critical": "critical crit fatal emergency 50",
+    }.items()
+    for alias in aliases.split()
+}
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+class UnusableEventError(Exception):
+    """Nothing can be made of the arguments. The message is the receipt's reason."""
+
+
+class Envelope:
+    __slots__ = ("id", "payload", "urgent")
+
+    def __init__(self, id: str, payload: bytes, *, urgent: bool) -> None:
+        self.id = id
+        self.payload = payload
+        self.urgent = urgent
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+def seal(arguments: Mapping[str, object], post_to: str | None = None) -> Envelope:
+    """`arguments` are those of `emit`; a key that it does not name is a field."""
+    name = _label(arguments.get("event"), 100)
+    if not name:
+        raise UnusableEventError('the event has no name: pass one such as "llm_error"')
+    source = _label(arguments.get("source"), 100) or _label(settings.default_source(), 100)
+    record: dict[str, object] = {"v": FORMAT, "id": new_id(), "at": time.time(), "event": name}
+    record["source"] = source
+    fields = _fields(arguments)
+
+    message, error = arguments.get("message"), arguments.get("error")
+    if error is None and isinstance(message, BaseException):
+        error = message
+    if isinstance(error, BaseException):
+        record["error"] = traceback_of(error)
+        fields.setdefault("error_type", to_text(type(error).__name__, 100))
+        if message is None or (type(message) is str and not message):
+            message = error
+    elif error is not None:
+        record["error"] = _body(error)
+    if message is not None:
+        record["message"] = _body(message)
+
+    if severity := _label(arguments.get("severity"), 100):
+        if severity.lower() in _SEVERITIES:
+            record["severity"] = _SEVERITIES[severity.lower()]
+        else:
+            fields.setdefault("unknown_severity", severity)
+    if mode := _label(arguments.get("mode"), 40) or _label(settings.setting("ROUTER_MODE") or None, 40):
+        record["mode"] = mode.lower()
+    if event_id := _identity(arguments.get("event_id")):
+        record["event_id"] = event_id
+        record["id"] = _digest(f"{source}\0{name}\0{event_id}")
+    if fingerprint := _identity(arguments.get("fingerprint")):
+        record["fingerprint"] = fingerprint
+    if post_to is not None:
+        record["post_to"] = post_to
+    if fields:
+        record["fields"] = fields
+    return Envelope(str(record["id"]), _fit(record), urgent=record.get("severity") == "critical")
+
+
+def _label(value: object, limit: int) -> str:
+    if value is None:
+        return ""
+    if type(value) is not str and hasattr(type(value), "__members__"):
+        value = getattr(value, "value", value)
+    return clip(one_line(to_text(value, 10 * limit)), limit)
+
+
+def _body(value: object) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        value = json.dumps(Repair().value(value), ensure_ascii=False)
+    return to_text(value)
+
+
+def _identity(value: object) -> str:
+    """Text that two different values never share, even when masking or shortening would make them alike."""
+    if value is None:
+        return ""
+    text = to_text(value, 200)
+    return text if not isinstance(value, str) or text == value else f"{text[:100]}#{_digest(value)}"
+
+
+def _digest(text: str) -> str:
+    import hashlib
+
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def _fields(arguments: Mapping[str, object]) -> dict[str, object]:
+    repair = Repair()
+    beside = repair.mapping({key: value for key, value in arguments.items() if key not in _KEYWORDS})
+    given = arguments.get("fields")
+    if given is None:
+        return beside
+    try:
+        repaired = repair.mapping(given) if isinstance(given, Mapping) else repair.value(given)
+    except Exception:
+        repaired = f"<unreadable {type(given).__name__}>"
+    return (repaired if isinstance(repaired, dict) else {"fields": repaired}) | beside
+
+
+def _fit(record: dict[str, object]) -> bytes:
+    """Shorten the longest values first, so that the short fields which routes match on stay whole."""
+    payload, limit = _encode(record).encode(), EVENT_BYTES
+    while len(payload) > EVENT_BYTES:
+        limit = limit * 3 // 4
+        smaller = dict(record)
+        for key in ("message", "error"):
+            if key in record:
+                smaller[key] = shorten(str(record[key]), max(limit, 2000))
+        if isinstance(fields := record.get("fields"), dict):
+            kept = list(fields.items())[: None if limit > 200 else limit]
+            smaller["fields"] = {name: _shrink(value, max(limit, 200)) for name, value in kept}
+        payload = _encode(smaller).encode()
+    return payload
+
+
+def _shrink(value: object, limit: int) -> object:
+    if isinstance(value, dict | list):
+        text = _encode(value)
+        return value if len(text) <= limit else shorten(text, limit)
+    return shorten(value, limit) if isinstance(value, str) else value

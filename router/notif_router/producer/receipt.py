@@ -1,0 +1,17 @@
+"""What `emit()` gives back."""
+
+
+class Receipt:
+    """`status` is "queued" (in Redis), "spooled" (on this disk only) or "rejected" (see `reason`)."""
+
+    # Not a dataclass: importing that module would double the cost of importing the package.
+    __slots__ = ("id", "reason", "status")
+
+    def __init__(self, id: str, status: str, reason: str | None = None) -> None:
+        self.id = id
+        self.status = status
+        self.reason = reason
+
+    def __repr__(self) -> str:
+        reason = f", reason={self.reason!r}" if self.reason else ""
+        return f"Receipt(id={self.id!r}, status={self.status!r}{reason})"

@@ -1,0 +1,150 @@
+"""Turn whatever a program hands us into masked, bounded JSON values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Set
+from itertools import islice
+
+from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
+from notif_router.masking import MASK, is_secret_key, mask_text
+from notif_router.text import clip, encodable, shorten
+
+_MOST_VALUES = 4000
+_LONGEST_KEY = 200
+# Longer than any secret, so that one cut in two is still dropped whole.
+_MARGIN = 4096
+
+
+def to_text(value: object, limit: int = EVENT_BYTES) -> str:
+    text = value if type(value) is str else _stringify(value)
+    if len(text) > 2 * (limit + _MARGIN):
+        # Masking 50 MB would take seconds, and only the two ends are kept.
+        head, tail = text[: limit + _MARGIN], text[-limit - _MARGIN :]
+        head, tail = _without_last_word(head), _without_last_word(tail[::-1])[::-1]
+        text = f"{head}\n[…]\n{tail}" if "\n" in head or "\n" in tail else f"{head} […] {tail}"
+    return shorten(mask_text(encodable(text)), limit)
+
+
+def _without_last_word(text: str) -> str:
+    return text[: max(text.rfind(" "), text.rfind("\n"), len(text) - _MARGIN)]
+
+
+def _stringify(value: object) -> str:
+    try:
+        if isinstance(value, str):
+            return str.__str__(value)
+        if isinstance(value, bytes | bytearray | memoryview):
+            return bytes(value).decode(errors="replace")
+        if isinstance(value, BaseException):
+            return _describe_exception(value)
+        return str.__str__(str(value))
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
+        return f"<unprintable {type(value).__name__}>"
+
+
+def _describe_exception(error: BaseException) -> str:
+    name, text = type(error).__name__, str(error)
+    return f"{name}: {text}" if text else name
+
+
+def traceback_of(error: BaseException) -> str:
+    import traceback
+
+    try:
+        return to_text("".join(traceback.format_exception(error)).rstrip())
+    except Exception:
+        return to_text(error)
+
+
+class Repair:
+    """Walks one event's fields, with a budget so that a huge or endless value costs bounded time."""
+
+    def __init__(self) -> None:
+        self._values_left = _MOST_VALUES
+        self._characters_left = 4 * EVENT_BYTES
+        self._ancestors: list[int] = []
+
+    def value(self, value: object) -> object:
+        self._values_left -= 1
+        if type(value) is str:
+            return self._text(value)
+        if value is None or type(value) is bool:
+            return value
+        try:
+            if isinstance(value, int):
+                return int(value) if value.bit_length() < 64 else self._text(value)
+            if isinstance(value, float):
+                return float(value) if math.isfinite(value) else str(float(value))
+            return self._container(value)
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            return f"<unreadable {type(value).__name__}>"
+
+    def mapping(self, mapping: Mapping[object, object] | Mapping[str, object]) -> dict[str, object]:
+        repaired: dict[str, object] = {}
+        # Copied first, since another thread may be changing it.
+        items = list(islice(mapping.items(), _MOST_VALUES + 1))
+        for key, value in items:
+            if self._values_left <= 0 and (self._ancestors or len(repaired) > 200):
+                repaired["…"] = "more was left out"
+                break
+            name = _key_name(key)
+            is_secret = is_secret_key(name) and value is not None and type(value) is not bool
+            repaired[name] = MASK if is_secret else self.value(value)
+        return repaired
+
+    def _text(self, value: object) -> str:
+        text = to_text(value, EVENT_BYTES if self._characters_left > 0 else 200)
+        self._characters_left -= len(text)
+        return text
+
+    def _container(self, value: object) -> object:
+        members = _members(value)
+        if members is None:
+            return self._text(value)
+        if id(value) in self._ancestors:
+            return "<circular>"
+        # The event and its `fields` are the first two levels.
+        if len(self._ancestors) + 2 >= EVENT_DEPTH:
+            return "<too deep>"
+        self._ancestors.append(id(value))
+        try:
+            return self.mapping(members) if isinstance(members, Mapping) else self._list(members)
+        finally:
+            self._ancestors.pop()
+
+    def _list(self, items: list[object]) -> list[object]:
+        # Headers often come as pairs: ("X-Api-Key", "…").
+        is_pair = len(items) == 2 and len(self._ancestors) > 1 and isinstance(items[0], str | bytes)
+        if is_pair and is_secret_key(_key_name(items[0])):
+            return [self.value(items[0]), MASK]
+        repaired: list[object] = []
+        for item in items:
+            if self._values_left <= 0:
+                return [*repaired, "…"]
+            repaired.append(self.value(item))
+        return repaired
+
+
+def _key_name(key: object) -> str:
+    if type(key) is str and len(key) <= 16 and key.isascii() and key.isidentifier():
+        return key
+    return clip(to_text(key, 4 * _LONGEST_KEY), _LONGEST_KEY)
+
+
+def _members(value: object) -> Mapping[object, object] | list[object] | None:
+    """What a container holds. Iterators are not containers here: reading one would take from the host."""
+    if isinstance(value, Mapping):
+        return value
+    kind = type(value)
+    # Named tuples, dataclasses and pydantic models are opened, so that their secrets are masked by name.
+    for attribute in ("_fields", "__dataclass_fields__", "__pydantic_fields__"):
+        if names := getattr(kind, attribute, None):
+            return {name: getattr(value, name, None) for name in names}
+    if isinstance(value, list | tuple | Set):
+        return list(islice(value, _MOST_VALUES + 1))
+    return None

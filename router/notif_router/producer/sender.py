@@ -1,0 +1,119 @@
+"""Send events to Redis, or to the spool while Redis is down, hung or full."""
+
+import atexit
+import contextlib
+import sys
+import threading
+import time
+
+from notif_router import settings
+from notif_router.producer.envelope import Envelope
+from notif_router.producer.receipt import Receipt
+from notif_router.producer.spool import Spool, SpoolError
+from notif_router.store.inlet import Inlet, NotStoredError, in_chunks
+
+_SECONDS_BETWEEN_TRIES = 0.5
+_SECONDS_AT_EXIT = 0.5
+
+
+class Sender:
+    def __init__(self) -> None:
+        self._inlet = Inlet()
+        self._spool = Spool(settings.spool_folder())
+        # While this is set no caller waits for Redis: only the background thread tries it.
+        self._trouble: str | None = None
+        self._has_spooled = False
+        self._has_sent = False
+        self._warned = False
+        self._disowned = False
+        self._draining = threading.Lock()
+        atexit.register(self._at_exit)
+
+    def send(self, envelopes: list[Envelope]) -> list[Receipt]:
+        receipts: list[Receipt] = []
+        for chunk in in_chunks(envelopes, lambda envelope: len(envelope.payload)):
+            if self._trouble is None and self._store(chunk):
+                receipts += [Receipt(envelope.id, "queued") for envelope in chunk]
+            else:
+                receipts += [self._to_spool(envelope) for envelope in chunk]
+                self._drain_in_background()
+        return receipts
+
+    def disown(self) -> None:
+        self._disowned = True
+        self._spool.close()
+
+    def _store(self, chunk: list[Envelope]) -> bool:
+        try:
+            self._inlet.store([(envelope.payload, envelope.urgent) for envelope in chunk])
+        except NotStoredError as error:
+            self._trouble = str(error)
+            return False
+        if not self._has_sent:
+            self._has_sent = True
+            if not self._inlet.worker_seen:
+                self._warn("no worker has ever run on this Redis, so events wait. Run `notif-router up`.")
+            if self._spool.files():
+                self._drain_in_background()
+        return True
+
+    def _to_spool(self, envelope: Envelope) -> Receipt:
+        trouble = self._trouble or "Redis was unavailable"
+        try:
+            self._spool.append(envelope.payload)
+        except SpoolError as error:
+            return Receipt(envelope.id, "rejected", f"{trouble}, and {error}")
+        self._has_spooled = True
+        return Receipt(envelope.id, "spooled", trouble)
+
+    def _drain_in_background(self) -> None:
+        if self._draining.acquire(blocking=False):
+            try:
+                threading.Thread(target=self._drain_until_done, name="notif-router-spool", daemon=True).start()
+            except RuntimeError:
+                # No thread can start while the interpreter shuts down.
+                self._draining.release()
+
+    def _drain_until_done(self) -> None:
+        try:
+            while not self._drain():
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+        finally:
+            self._draining.release()
+        # A caller may have spooled between the last look and the release.
+        if self._trouble or self._spool.holds_own_events():
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+            self._drain_in_background()
+
+    def _drain(self, until: float | None = None) -> bool:
+        try:
+            self._inlet.store([])
+            self._spool.drain(self._inlet, until)
+        except NotStoredError as error:
+            self._trouble = str(error)
+            return False
+        self._trouble = None
+        return True
+
+    def _at_exit(self) -> None:
+        if self._disowned or not (self._has_spooled or self._draining.locked()):
+            return
+        until = time.monotonic() + _SECONDS_AT_EXIT
+        # A Redis that hangs has had its one wait. Otherwise, the background thread may hold a file.
+        while not self._inlet.hangs and self._drain(until) and self._spool.files():
+            if time.monotonic() > until or not self._draining.locked():
+                break
+            time.sleep(0.01)
+        if self._spool.holds_own_events():
+            self._warned = False
+            self._warn(
+                f"events are waiting in {self._spool.folder}, because {self._trouble or 'time ran out'}. "
+                "They go out when `notif-router up` or `notif-router flush` runs here."
+            )
+
+    def _warn(self, text: str) -> None:
+        # Straight to stderr, since `logging` and `warnings` belong to the host.
+        if not self._warned:
+            self._warned = True
+            with contextlib.suppress(Exception):
+                sys.stderr.write(f"notif-router: {text}\n")

@@ -1,0 +1,1 @@
+"""The routing file: its schema, how it is read, and where it sends an event."""

@@ -1,0 +1,80 @@
+"""Spans of the week, on the wall clock of the routing file's time zone."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from notif_router.limits import DAY
+from notif_router.routing.values import Section, choose, listed
+
+_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAY_SPELLINGS = {
+    spelling: day
+    for names in (
+        "monday tuesday wednesday thursday friday saturday sunday",
+        "lundi mardi mercredi jeudi vendredi samedi dimanche",
+    )
+    for day, name in zip(_DAYS, names.split(), strict=True)
+    for spelling in (name[:3], name[:4], name[:5], name)
+}
+_CLOCK = re.compile(r"(\d{1,2})\s*(?:[:h.]\s*(\d\d)?(?::00)?)?\s*(am|pm)?")
+_LONGEST_QUIET = 7 * DAY
+
+
+def _clock(value: object) -> str:
+    if found := _CLOCK.fullmatch(str(value).strip().lower()):
+        hour, minute = int(found[1]), int(found[2] or 0)
+        if found[3] and hour <= 12:
+            hour = hour % 12 + 12 * (found[3] == "pm")
+        if minute < 60 and (hour, minute) <= (24, 0):
+            return f"{hour:02}:{minute:02}"
+    raise ValueError('expected a time of day such as "07:00" or "22:30"')
+
+
+Clock = Annotated[str, BeforeValidator(_clock)]
+Day = Annotated[str, BeforeValidator(lambda value: choose(value, _DAY_SPELLINGS, "day"))]
+
+
+class Span(Section):
+    days: Annotated[tuple[Day, ...], *listed({"enum": list(_DAYS)})] = _DAYS
+    """The days on which the span starts."""
+    start: Clock = Field("00:00", alias="from")
+    end: Clock = Field("24:00", alias="to")
+    """A time before `from` is on the next day."""
+
+    @model_validator(mode="after")
+    def _has_a_length(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError('give "days", or "from" and "to", or all three')
+        if self.start == self.end:
+            raise ValueError('"from" and "to" are the same. For whole days, give "days" alone.')
+        return self
+
+    def covers(self, weekday: int, clock: str) -> bool:
+        today, yesterday = _DAYS[weekday] in self.days, _DAYS[weekday - 1] in self.days
+        if self.start < self.end:
+            return today and self.start <= clock < self.end
+        return (today and clock >= self.start) or (yesterday and clock < self.end)
+
+
+def quiet_until(spans: Sequence[Span], time_zone: str, now: float) -> float | None:
+    """When the quiet that covers `now` ends. None outside quiet hours."""
+    return _quiet_until(tuple(spans), time_zone, int(now // 60) * 60) if spans else None
+
+
+@lru_cache(maxsize=256)
+def _quiet_until(spans: tuple[Span, ...], time_zone: str, minute: int) -> float | None:
+    # Real minutes are walked and each is read on the wall clock, which is right on the nights when an hour
+    # is skipped or repeated. Spans that cover the whole week still end, once a week, for their summary.
+    zone = ZoneInfo(time_zone)
+    for moment in range(minute, minute + _LONGEST_QUIET + 60, 60):
+        local = datetime.fromtimestamp(moment, zone)
+        weekday, clock = local.weekday(), f"{local.hour:02}:{local.minute:02}"
+        if not any(span.covers(weekday, clock) for span in spans):
+            return None if moment == minute else float(moment)
+    return float((minute // _LONGEST_QUIET + 1) * _LONGEST_QUIET)

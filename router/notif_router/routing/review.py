@@ -1,0 +1,110 @@
+"""Faults that a routing file can have although each of its keys is well formed."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from notif_router.events import TELLING_FIELDS, Event
+from notif_router.routing.json_text import KeyPath
+from notif_router.routing.matching import BUILT_IN_KEYS, compile_test, folded
+from notif_router.routing.schema import Route
+from notif_router.routing.table import RoutingTable
+from notif_router.routing.values import VARIABLE, did_you_mean, tidy_channel_name
+
+Finding = tuple[KeyPath, str]
+
+_NEED_FOLDING = ("threshold", "escalate", "group_by", "digest_every", "resolve_after")
+
+
+def errors(table: RoutingTable, data: dict[str, Any]) -> Iterator[Finding]:
+    duplicates = [*_same_name(data, "events", folded), *_same_name(data, "channels", tidy_channel_name)]
+    yield from duplicates or _failed_tests(table)
+
+
+def warnings(table: RoutingTable) -> Iterator[Finding]:
+    for index, route in enumerate(table.file.routes):
+        yield from _never_matches(table, index)
+        yield from _misspelt(table, index, route)
+        if route.drop and not route.match:
+            yield ("routes", index), "this route has no match, so it drops every event that reaches it"
+    sections = [("defaults",), *(("events", name) for name in table.file.events)]
+    places: list[KeyPath] = [*sections, *(("routes", index) for index in range(len(table.file.routes)))]
+    for place, rule in zip(places, table.rules, strict=True):
+        for key in _NEED_FOLDING:
+            if not rule.fold and key in rule.model_fields_set and getattr(rule, key):
+                yield (*place, key), 'this has no effect beside "fold": false'
+    for name, channel in table.file.channels.items():
+        for key in ("webhook_url", "token"):
+            if (value := getattr(channel, key)) and not VARIABLE.search(value):
+                yield (
+                    ("channels", name, key),
+                    "a secret is written out. Put it in .env and write ${NAME} here.",
+                )
+    for key in sorted(table.file.model_fields_set & {"watch", "telemetry"}):
+        yield (key,), "this release checks this section but does not act on it"
+
+
+def _same_name(data: dict[str, Any], section: str, tidy: Callable[[str], str]) -> Iterator[Finding]:
+    seen: dict[str, str] = {}
+    for name in data.get(section, ()):
+        if (first := seen.setdefault(tidy(name), name)) != name:
+            yield (section, name), f'duplicate key: it means the same as "{first}". Keep one.'
+
+
+def _failed_tests(table: RoutingTable) -> Iterator[Finding]:
+    for index, test in enumerate(table.file.tests):
+        event = Event(id="test", at=0, **test.model_dump(exclude={"name", "expect"}))
+        reached = table.route(event).channels
+        if set(reached) != set(test.expect):
+            found, expected = (", ".join(names) or "no channel" for names in (reached, test.expect))
+            yield ("tests", index), f"test failed: {test.event} goes to {found}, but should go to {expected}"
+
+
+def _never_matches(table: RoutingTable, index: int) -> Iterator[Finding]:
+    match = table.file.routes[index].match
+    for key, wanted in match.items():
+        if _is_impossible(wanted):
+            yield ("routes", index, "match", key), "this route can never match: no value passes this test"
+    by_field = {key.removeprefix("fields."): wanted for key, wanted in match.items()}
+    for earlier, route in enumerate(table.file.routes[:index]):
+        tests = ((key.removeprefix("fields."), wanted) for key, wanted in route.match.items())
+        if table.ends_search(earlier) and all(
+            key in by_field and _covers(wanted, by_field[key]) for key, wanted in tests
+        ):
+            name = table.route_names[earlier]
+            mend = "Move it up." if route.drop else f'Move it up, or give "{name}" "continue": true.'
+            yield ("routes", index), f'this route can never match: "{name}" takes its events first. {mend}'
+            return
+
+
+def _is_impossible(wanted: Any) -> bool:
+    if not isinstance(wanted, dict):
+        return bool(wanted == [])
+    if "exists" in wanted and wanted.keys() & {"regex", "min", "max"}:
+        return compile_test({"exists": wanted["exists"]})(None)
+    return "min" in wanted and "max" in wanted and not compile_test({"max": wanted["max"]})(wanted["min"])
+
+
+def _covers(wider: Any, narrower: Any) -> bool:
+    """True only when every value that passes `narrower` surely passes `wider`."""
+    if isinstance(narrower, list):
+        return all(_covers(wider, item) for item in narrower)
+    if wider == narrower or isinstance(narrower, dict):
+        return bool(wider == narrower)
+    if isinstance(wider, list):
+        return any(_covers(item, narrower) for item in wider)
+    if "*" in str(narrower) or "?" in str(narrower):
+        return isinstance(wider, str) and "?" not in wider and compile_test(wider)(narrower)
+    # A literal stands for every letter case, which a regex need not accept.
+    return "regex" not in str(wider) and compile_test(wider)(narrower)
+
+
+def _misspelt(table: RoutingTable, index: int, route: Route) -> Iterator[Finding]:
+    usual = (*BUILT_IN_KEYS, *TELLING_FIELDS, "audience")
+    places: list[tuple[KeyPath, str]] = [(("match", key), key) for key in route.match]
+    for at, key in [*places, *((("group_by",), key) for key in route.group_by or ())]:
+        if key not in usual and "." not in key and (hint := did_you_mean(key, usual, 0.8)):
+            yield ("routes", index, *at), f'"{key}" is read as a field.{hint} If not, write "fields.{key}".'
+    name, declared = route.match.get("event"), table.file.events
+    if isinstance(name, str) and not any(map(compile_test(name), declared)):
+        hint = did_you_mean(name, declared, 0.85)
+        yield from ([(("routes", index, "match", "event"), f'no event "{name}" is declared.{hint}')] if hint else ())

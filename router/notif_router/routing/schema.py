@@ -1,0 +1,186 @@
+"""The routing file. The docstrings under the keys become the help that editors show."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from notif_router.routing.matching import Match, compile_pattern
+from notif_router.routing.quiet_hours import Clock, Span
+from notif_router.routing.templates import Template
+from notif_router.routing.values import (
+    Address,
+    Blankable,
+    ChannelName,
+    ChannelNames,
+    Count,
+    Duration,
+    Expandable,
+    Flag,
+    Language,
+    Mentions,
+    Name,
+    Names,
+    OneOrMore,
+    Section,
+    Severity,
+    Switchable,
+    TimeZone,
+)
+
+
+def _not_empty(channels: tuple[str, ...]) -> tuple[str, ...]:
+    if not channels:
+        raise ValueError('name at least one channel. To discard events, use a route with "drop": true.')
+    return channels
+
+
+def _known_version(version: int) -> int:
+    if version != 1:
+        raise ValueError("this release reads version 1. Upgrade notif-router, or write 1.")
+    return version
+
+
+def _valid_pattern(pattern: str) -> str:
+    compile_pattern(pattern)
+    return pattern
+
+
+class Threshold(Section):
+    count: Count
+    within: Duration = 3600.0
+
+
+class Escalation(Section):
+    after: Count
+    """How many events it takes."""
+    within: Duration = 3600.0
+    mention: Switchable[Mentions] = None
+    severity: Severity = "critical"
+    channel: ChannelNames = ()
+    """Where to say it. By default, the incident's own channel."""
+
+
+class Rule(Section):
+    """What `defaults`, an event and a route may each set."""
+
+    channel: Annotated[ChannelNames, AfterValidator(_not_empty)] = ("system-errors",)
+    """A channel's name as it stands in its URL, or a list of them."""
+    severity: Severity = "error"
+    title: Blankable[Template] = None
+    """A template for the post's first line."""
+    text: Blankable[Template] = None
+    """A Markdown template that replaces the message in the post."""
+    mention: Switchable[Mentions] = None
+    """Whom the first post pings."""
+    runbook: Blankable[Template] = None
+    """A link or a sentence that says what to do."""
+    details: Flag = True
+    """false posts no message, traceback or field values."""
+    fold: Flag = True
+    """Gather repeats into one incident. false: every event is its own post."""
+    group_by: Blankable[Names] = None
+    """Keys that replace the automatic fingerprint."""
+    digest_every: Duration = 300.0
+    """First wait before repeats are announced. It doubles each time, up to 4 h."""
+    resolve_after: Duration = 3600.0
+    """Quiet time that closes an incident."""
+    threshold: Switchable[Threshold] = None
+    """Stay silent below it."""
+    escalate: Switchable[Escalation] = None
+    """Say once, louder, that it keeps happening."""
+    quiet_hours: Switchable[OneOrMore[Span]] = None
+    """Spans in which anything below critical is held, then summed up."""
+
+
+class Route(Rule):
+    name: Name | None = None
+    match: Match = Field(default_factory=dict)
+    """Every key must hold: event, source, severity, message, or a field."""
+    drop: Flag = False
+    """Discard the event. Earlier destinations are kept."""
+    carry_on: Flag = Field(False, alias="continue")
+    """Try later routes too."""
+
+
+class Channel(Section):
+    webhook_url: Address | None = None
+    """This channel's own incoming webhook, best written as ${NAME}."""
+    url: Address | None = None
+    """A Mattermost server to post to as a bot."""
+    token: Expandable | None = None
+    team: Expandable | None = None
+    ca_file: Expandable | None = None
+    """The certificate of a private authority, in PEM form."""
+    max_posts_per_minute: Blankable[Annotated[int, Field(ge=1)]] = 20
+    """null lifts the budget."""
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> Self:
+        if self.webhook_url and (self.url or self.token):
+            raise ValueError('give either "webhook_url", or "url" and "token" for a bot')
+        return self
+
+
+class Expectation(Section):
+    """An event and the channels that it must reach. A file that fails one is not loaded."""
+
+    name: Name | None = None
+    event: Name
+    message: str = ""
+    source: str = "test"
+    severity: Severity | None = None
+    mode: str = "production"
+    fields: dict[str, Any] = Field(default_factory=dict)
+    expect: ChannelNames
+
+
+class LinePattern(Section):
+    regex: Annotated[str, AfterValidator(_valid_pattern)]
+    """Named groups become fields; the one named `message` becomes the message."""
+    event: Name = "workflow_error"
+    severity: Severity | None = None
+    fields: dict[str, Any] = Field(default_factory=dict)
+
+
+class Watch(Section):
+    docker: Name | None = None
+    file: Annotated[str, Field(min_length=1)] | None = None
+    source: Name | None = None
+    patterns: OneOrMore[LinePattern] = ()
+
+    @model_validator(mode="after")
+    def _has_one_input(self) -> Self:
+        if (self.docker is None) == (self.file is None):
+            raise ValueError('give either "docker" or "file"')
+        return self
+
+
+class Price(Section):
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Report(Section):
+    channel: ChannelName
+    at: Clock = "08:00"
+
+
+class Telemetry(Section):
+    table: Name = "telemetrie.appels_llm"
+    columns: dict[str, Name | None] = Field(default_factory=dict)
+    report: Report | None = None
+    prices_per_million: dict[str, Price] = Field(default_factory=dict)
+
+
+class RoutingFile(Section):
+    version: Annotated[int, AfterValidator(_known_version)] = 1
+    language: Language = "en"
+    timezone: TimeZone = "UTC"
+    defaults: Rule = Rule()
+    events: dict[Name, Rule] = Field(default_factory=dict)
+    routes: tuple[Route, ...] = ()
+    """Tried in order. A match ends the search unless it has "continue"."""
+    channels: dict[ChannelName, Channel] = Field(default_factory=dict)
+    tests: tuple[Expectation, ...] = ()
+    watch: tuple[Watch, ...] = ()
+    telemetry: Telemetry = Telemetry()

@@ -1,0 +1,156 @@
+"""Where an event goes. Pure: the same table and event always give the same answer."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from notif_router.events import Event
+from notif_router.limits import FORMAT
+from notif_router.routing.matching import Matcher, folded
+from notif_router.routing.schema import Channel, RoutingFile, Rule
+from notif_router.routing.values import tidy_channel_name
+
+# n8n and people name a copy "notify_system1", "notify_system (2)" or "Notify System copy".
+_DELIVERY_CHAIN = re.compile(
+    r"(?:copy of )?(?:notify.?system|notify.?business|mattermost.?post.?message|error.?handler)"
+    r"(?:[\s_(-]*+(?:v?\d++|copy|copie)\)?)*",
+    re.IGNORECASE,
+)
+_RULE_KEYS = frozenset(Rule.model_fields)
+_DEFAULT_CHANNEL = Channel()
+
+
+@dataclass(frozen=True)
+class Destination:
+    channel: str
+    rule: Rule
+    route: str | None = None
+    undeclared: bool = False
+
+
+@dataclass(frozen=True)
+class Routing:
+    destinations: tuple[Destination, ...] = ()
+    dropped_by: str | None = None
+    # Why the event is only logged (rules E5 and E6).
+    suppressed: str | None = None
+
+    @property
+    def channels(self) -> list[str]:
+        return [destination.channel for destination in self.destinations]
+
+
+@dataclass(frozen=True)
+class RouteVerdict:
+    route: str
+    matched: bool
+    why: str
+
+
+class RoutingTable:
+    def __init__(self, data: Any, path: str) -> None:
+        """Raises pydantic's ValidationError. `${NAME}` stays unresolved."""
+        self.file = RoutingFile.model_validate(data)
+        self.path = path
+        self.stored = json.dumps({"v": FORMAT, "path": path, "file": data})
+        self.digest = hashlib.sha256(self.stored.encode()).hexdigest()[:12]
+        self.route_names = [route.name or f"routes[{index}]" for index, route in enumerate(self.file.routes)]
+        self._matchers = [Matcher(route.match) for route in self.file.routes]
+        self._declared = {folded(name): rule for name, rule in self.file.events.items()}
+        self._routings: dict[tuple[str | None, str | None, tuple[int, ...]], Routing] = {}
+
+    @classmethod
+    def from_stored(cls, stored: bytes) -> Self:
+        record = json.loads(stored)
+        return cls(record["file"], record["path"])
+
+    def channel(self, name: str) -> Channel:
+        return self.file.channels.get(name, _DEFAULT_CHANNEL)
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [self.file.defaults, *self.file.events.values(), *self.file.routes]
+
+    @cached_property
+    def channel_names(self) -> list[str]:
+        """Every channel that the file names or can send to."""
+        names = [*self.file.defaults.channel, *self.file.channels]
+        for rule in self.rules:
+            names += rule.channel if "channel" in rule.model_fields_set else ()
+            names += rule.escalate.channel if rule.escalate else ()
+        if report := self.file.telemetry.report:
+            names.append(report.channel)
+        return list(dict.fromkeys(names))
+
+    def route(self, event: Event) -> Routing:
+        if reason := _suppression(event):
+            return Routing(suppressed=reason)
+        if event.post_to is not None:
+            return Routing((Destination(tidy_channel_name(event.post_to), Rule(severity="info", fold=False)),))
+        matched = []
+        for index, matcher in enumerate(self._matchers):
+            if matcher.matches(event):
+                matched.append(index)
+                if self.ends_search(index):
+                    break
+        name = folded(event.event)
+        key = name if name in self._declared else None, event.severity, tuple(matched)
+        if key not in self._routings:
+            if len(self._routings) > 10_000:
+                self._routings.clear()
+            self._routings[key] = self._resolve(*key)
+        return self._routings[key]
+
+    def verdicts(self, event: Event) -> list[RouteVerdict]:
+        """What each route made of the event, and why."""
+        verdicts: list[RouteVerdict] = []
+        ended_by = None
+        for index, (name, matcher) in enumerate(zip(self.route_names, self._matchers, strict=True)):
+            why_not = f'not tried, since "{ended_by}" ended the search' if ended_by else matcher.why_not(event)
+            if why_not:
+                verdicts.append(RouteVerdict(name, False, why_not))
+                continue
+            ended_by = name if self.ends_search(index) else None
+            effect = "ends the search" if ended_by else "the search continues"
+            verdicts.append(RouteVerdict(name, True, "drops it" if self.file.routes[index].drop else effect))
+        return verdicts
+
+    def ends_search(self, index: int) -> bool:
+        return self.file.routes[index].drop or not self.file.routes[index].carry_on
+
+    def _resolve(self, declared: str | None, severity: str | None, matched: tuple[int, ...]) -> Routing:
+        own = _given(self.file.defaults) | (_given(self._declared[declared]) if declared else {})
+        if severity:
+            own["severity"] = severity
+        found: list[tuple[dict[str, Any], str | None]] = []
+        dropped_by = None
+        for index in matched:
+            if self.file.routes[index].drop:
+                dropped_by = self.route_names[index]
+            else:
+                found.append((own | _given(self.file.routes[index]), self.route_names[index]))
+        if not (matched and self.ends_search(matched[-1])):
+            found.append((own, None))
+        destinations: dict[str, Destination] = {}
+        for keys, route in found:
+            rule = Rule.model_construct(**keys)
+            for channel in rule.channel:
+                destinations.setdefault(channel, Destination(channel, rule, route, not (declared or matched)))
+        return Routing(tuple(destinations.values()), dropped_by)
+
+
+def _given(rule: Rule) -> dict[str, Any]:
+    return {key: getattr(rule, key) for key in rule.model_fields_set & _RULE_KEYS}
+
+
+def _suppression(event: Event) -> str | None:
+    if event.mode == "manual":
+        return "it comes from a manual run (rule E6)"
+    workflow = event.fields.get("workflow")
+    is_chain = isinstance(workflow, str) and _DELIVERY_CHAIN.fullmatch(workflow.strip())
+    if is_chain and folded(event.event) == "workflow_error":
+        return "the workflow that failed is part of the delivery chain, and posting it could loop (rule E5)"
+    return None

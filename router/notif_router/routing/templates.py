@@ -1,0 +1,149 @@
+"""Operators' templates: Jinja2's sandbox, less everything that could run long or grow large."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from itertools import islice
+from typing import Annotated, Any
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from pydantic import AfterValidator, Field
+
+from notif_router.events import as_text
+from notif_router.routing.values import did_you_mean
+
+VARIABLES = ("event", "message", "source", "severity", "error", "cause", "fields", "id", "count")
+
+_LONGEST_RESULT = 64_000
+_MOST_TURNS = 50
+_FILTERS = (
+    *("abs", "capitalize", "count", "d", "default", "dictsort", "first", "float", "int", "items", "last"),
+    *("length", "lower", "max", "min", "sort", "string", "title", "trim", "truncate", "upper", "urlencode"),
+)
+_METHODS = (
+    *("get", "items", "keys", "values", "lower", "upper", "title", "capitalize", "strip", "split"),
+    *("splitlines", "startswith", "endswith"),
+)
+_ALLOWED_STATEMENTS = (nodes.Output, nodes.If, nodes.For)
+# Around each value in the output, so that the caller can tell the event's text from the operator's.
+_OPEN, _CLOSE = "\ue000", "\ue001"
+
+
+class TemplateError(Exception):
+    """The template does not suit this event."""
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset(("*", "%"))
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        if not all(isinstance(side, int | float) and abs(side) < 1e18 for side in (left, right)):
+            raise TemplateError(f"{operator} takes numbers")
+        return super().call_binop(context, operator, left, right)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # A field named `items` or `values` wins over the method of that name.
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+def _within_bounds(size: int) -> None:
+    if size > _LONGEST_RESULT:
+        raise TemplateError("the result is too long")
+
+
+def _replace(value: Any, old: str, new: str) -> str:
+    _within_bounds(len(str(value)) + str(value).count(old) * len(new))
+    return str(value).replace(old, new)
+
+
+def _join(items: Iterable[Any], separator: str = "") -> str:
+    texts = [as_text(item) for item in items]
+    _within_bounds(len(texts) * len(separator))
+    return separator.join(texts)
+
+
+def _format(pattern: str, number: float) -> str:
+    if len(pattern) > 8 or sum(char.isdigit() for char in pattern) > 3:
+        raise TemplateError('format takes a short pattern such as "%.2f"')
+    return pattern % number
+
+
+def _marked(value: Any) -> str:
+    if isinstance(value, jinja2.Undefined):
+        value = str(value)
+    text = "" if value is None else str(value) if callable(value) else as_text(value)
+    return _OPEN + text.replace(_OPEN, "").replace(_CLOSE, "") + _CLOSE
+
+
+def _make_sandbox() -> _Sandbox:
+    sandbox = _Sandbox(undefined=jinja2.StrictUndefined, finalize=_marked, optimized=False)
+    own: dict[str, Callable[..., Any]] = {
+        "replace": _replace,
+        "join": _join,
+        "format": _format,
+        "round": lambda number, digits=0: round(number, max(-20, min(digits, 20))),
+        "tojson": as_text,
+        "first_turns": lambda items: list(islice(items, _MOST_TURNS)),
+    }
+    sandbox.filters = {name: sandbox.filters[name] for name in _FILTERS} | own
+    sandbox.globals = {}
+    return sandbox
+
+
+_SANDBOX = _make_sandbox()
+
+
+def render(source: str, context: Mapping[str, Any]) -> list[str]:
+    """Pieces of text: at even places the operator's own, at odd places what came from the event."""
+    try:
+        output = ""
+        for piece in _compile(source).generate(context):
+            output += piece
+            if len(output) > _LONGEST_RESULT:
+                break
+    except Exception as error:
+        raise TemplateError(str(error)[:200]) from None
+    return output.replace(_CLOSE, _OPEN).split(_OPEN)
+
+
+@lru_cache(maxsize=1024)
+def _compile(source: str) -> jinja2.Template:
+    try:
+        tree = _SANDBOX.parse(source.replace(_OPEN, "").replace(_CLOSE, ""))
+        _refuse_unbounded(tree)
+        for name in sorted(meta.find_undeclared_variables(tree) - set(VARIABLES)):
+            hint = did_you_mean(name, VARIABLES, 0.75) or f' Did you mean "fields.{name}"?'
+            raise ValueError(f'bad template: unknown name "{name}".{hint}')
+        for loop in tree.find_all(nodes.For):
+            loop.iter = nodes.Filter(loop.iter, "first_turns", [], [], None, None, lineno=loop.lineno)
+        return _SANDBOX.from_string(tree.set_environment(_SANDBOX))  # type: ignore[arg-type]
+    except jinja2.TemplateSyntaxError as error:
+        cause = str(error.message).rstrip(".")
+        raise ValueError(f"bad template: {cause}. A value is written {{{{ fields.name }}}}.") from None
+    except (RecursionError, SyntaxError):
+        raise ValueError("bad template: it is nested too deeply") from None
+
+
+def _refuse_unbounded(tree: nodes.Template) -> None:
+    for node in tree.find_all(nodes.Node):
+        if isinstance(node, nodes.Stmt) and not isinstance(node, _ALLOWED_STATEMENTS):
+            raise ValueError("bad template: only {% if %} and {% for %} may be used")
+        if isinstance(node, nodes.For) and (node.recursive or node.find(nodes.For)):
+            raise ValueError("bad template: a loop may not hold another loop")
+        if isinstance(node, nodes.Pow):
+            raise ValueError("bad template: ** may not be used")
+        if isinstance(node, nodes.Filter) and node.name not in _SANDBOX.filters:
+            raise ValueError(f'bad template: no filter "{node.name}".{did_you_mean(node.name, _SANDBOX.filters)}')
+        if isinstance(node, nodes.Call) and getattr(node.node, "attr", None) not in _METHODS:
+            raise ValueError(f"bad template: only these methods may be called: {', '.join(_METHODS)}")
+
+
+def _checked(source: str) -> str:
+    _compile(source)
+    return source
+
+
+Template = Annotated[str, Field(max_length=2000), AfterValidator(_checked)]

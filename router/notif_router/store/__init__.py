@@ -1,0 +1,1 @@
+"""Every Redis key and script. Scripts hold no rule, and treat payloads as opaque."""

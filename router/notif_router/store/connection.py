@@ -1,0 +1,99 @@
+"""Open the Redis that the settings name."""
+
+import re
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from redis.sentinel import Sentinel
+
+from notif_router import limits, settings
+from notif_router.store import keys
+
+_SENTINEL_PORT = 26379
+
+
+class FormatError(Exception):
+    """Redis holds data that this release cannot read."""
+
+
+def connect(timeout: float = 3.0) -> redis.Redis:
+    """A client that never retries by itself: each caller knows what is safe to repeat."""
+    url = settings.redis_url()
+    options: dict[str, Any] = {
+        "socket_timeout": timeout,
+        "socket_connect_timeout": timeout,
+        "retry": Retry(NoBackoff(), 0),
+        "protocol": 2,
+        "driver_info": None,
+    }
+    try:
+        if url.startswith("redis+sentinel://"):
+            return _through_sentinel(url, options)
+        client = redis.Redis.from_url(url, **options)
+        client.connection_pool.connection_class(**client.connection_pool.connection_kwargs)
+    except (ValueError, TypeError, redis.RedisError):
+        raise settings.SettingError(
+            "ROUTER_REDIS_URL cannot be read. It looks like redis://:password@host:6379/0, rediss://…, "
+            "unix:///path/redis.sock or redis+sentinel://host:26379,host:26379/name"
+        ) from None
+    return client
+
+
+def _through_sentinel(url: str, options: dict[str, Any]) -> redis.Redis:
+    """redis+sentinel://[[user]:password@]host[:port],…/name[/db][?sentinel_password=…]"""
+    credentials, _, rest = url.partition("://")[2].rpartition("@")
+    hosts, _, rest = rest.partition("/")
+    path, _, query = rest.partition("?")
+    name, _, database = path.partition("/")
+    if not hosts or not name:
+        raise ValueError("no sentinel or no name")
+    user, _, password = map(unquote, credentials.partition(":"))
+    addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
+    sentinel = Sentinel(
+        [(address.hostname or "", address.port or _SENTINEL_PORT) for address in addresses],
+        sentinel_kwargs=options | {"password": dict(parse_qsl(query)).get("sentinel_password")},
+    )
+    client: redis.Redis = sentinel.master_for(
+        name, db=int(database or 0), username=user or None, password=password or None, **options
+    )
+    return client
+
+
+def redis_address() -> str:
+    """For people to read: no credentials."""
+    if not settings.setting("ROUTER_REDIS_URL"):
+        return f"unix://{settings.private_socket()}"
+    return re.sub(r"(?<=://).*@|\?.*", "", settings.redis_url())
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, redis.AuthenticationError):
+        return "Redis refused the password"
+    if isinstance(error, redis.TimeoutError):
+        return "Redis does not answer"
+    if isinstance(error, redis.BusyLoadingError):
+        return "Redis is still loading its data"
+    if isinstance(error, redis.ConnectionError | OSError):
+        return "Redis cannot be reached" + (" (TLS failed)" if "SSL" in str(error) else "")
+    if "maxmemory" in str(error):
+        return "Redis is full"
+    return f"Redis refused a command ({str(error)[:200]})"
+
+
+def claim_format(client: redis.Redis) -> None:
+    """Mark an empty Redis with our format version, and refuse one that a later release has written."""
+    found = client.get(keys.FORMAT)
+    if found is None:
+        client.set(keys.FORMAT, limits.FORMAT, nx=True)
+    elif int(found) > limits.FORMAT:
+        raise FormatError(
+            f"Redis holds format {int(found)}, and this release reads format {limits.FORMAT}. Upgrade notif-router."
+        )
+
+
+def now(client: redis.Redis) -> float:
+    seconds, microseconds = client.time()
+    return float(seconds) + microseconds / 1e6

@@ -1,0 +1,115 @@
+"""The producer's way into Redis: one script, on a bare connection, within half a second."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import redis
+
+from notif_router import settings
+from notif_router.limits import KIB
+from notif_router.store.connection import connect, describe
+from notif_router.store.scripts import Argument, script
+
+T = TypeVar("T")
+
+_PATIENCE = 0.4
+# Small, so that one call cannot take a small Redis from under its limit to full.
+_CHUNK_BYTES = 128 * KIB
+_CHUNK_EVENTS = 500
+
+
+class NotStoredError(Exception):
+    """Redis may not have the events. The message says why, without a secret."""
+
+
+def in_chunks(items: Sequence[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    chunk: list[T] = []
+    size = 0
+    for item in items:
+        chunk.append(item)
+        size += size_of(item)
+        if size >= _CHUNK_BYTES or len(chunk) == _CHUNK_EVENTS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+class Inlet:
+    """Safe under threads without a lock, so a signal handler may use it too."""
+
+    def __init__(self) -> None:
+        self.worker_seen = True
+        self.hangs = False
+        self._client: redis.Redis | None = None
+        self._idle: list[Any] = []
+
+    def store(self, events: Sequence[tuple[bytes, bool]]) -> None:
+        """Each is a payload and whether it is urgent. With none, only check that Redis would take some."""
+        arguments = [b"".join(b"u" if urgent else b"e" for _, urgent in events), *(event[0] for event in events)]
+        try:
+            stored, seen = self._call(arguments)
+        except settings.SettingError as error:
+            raise NotStoredError(str(error)) from None
+        except (redis.RedisError, OSError) as error:
+            self.hangs = isinstance(error, redis.TimeoutError)
+            raise NotStoredError(describe(error)) from None
+        self.hangs, self.worker_seen = False, bool(seen)
+        if not stored:
+            raise NotStoredError("Redis is full")
+
+    def _call(self, arguments: Sequence[Argument]) -> Any:
+        deadline = time.monotonic() + _PATIENCE
+        try:
+            return self._ingest(self._idle.pop(), arguments, deadline)
+        except (IndexError, redis.ConnectionError, redis.ReadOnlyError):
+            # None is idle, or Redis restarted since it was used. Sending twice is safe: an id counts once.
+            self._idle.clear()
+        return self._ingest(self._connect(deadline), arguments, deadline)
+
+    def _ingest(self, connection: Any, arguments: Sequence[Argument], deadline: float) -> Any:
+        sha, source = script("ingest")
+        try:
+            try:
+                reply = _ask(connection, deadline, "EVALSHA", sha, 0, *arguments)
+            except redis.exceptions.NoScriptError:
+                reply = _ask(connection, deadline, "EVAL", source, 0, *arguments)
+        except BaseException:
+            connection.disconnect()
+            raise
+        self._idle.append(connection)
+        return reply
+
+    def _connect(self, deadline: float) -> Any:
+        self._client = self._client or connect(_PATIENCE)
+        pool = self._client.connection_pool
+        connection = pool.connection_class(**pool.connection_kwargs)
+        outcome: list[Exception | None] = []
+
+        def attempt() -> None:
+            try:
+                connection.connect()
+                outcome.append(None)
+            except Exception as error:
+                outcome.append(error)
+
+        # In a thread, because a name lookup obeys no timeout and a handshake is several waits.
+        thread = threading.Thread(target=attempt, name="notif-router-connect", daemon=True)
+        try:
+            thread.start()
+            thread.join(max(0, deadline - time.monotonic()))
+        except RuntimeError:
+            attempt()
+        if not outcome:
+            raise redis.TimeoutError
+        if failure := outcome[0]:
+            raise failure if isinstance(failure, redis.RedisError) else redis.ConnectionError()
+        return connection
+
+
+def _ask(connection: Any, deadline: float, *command: Argument) -> Any:
+    connection.send_command(*command, check_health=False)
+    # A thread that was starved of the GIL has not waited for Redis, so it still gets a short look.
+    return connection.read_response(timeout=max(0.05, deadline - time.monotonic()))

@@ -1,0 +1,33 @@
+"""The name of every key. Scripts see the same names in their table `K`."""
+
+PREFIX = "notif:"
+
+FORMAT = PREFIX + "format"  # string: the format version, set by the first worker
+EVENTS = PREFIX + "events"  # stream: events not yet routed
+URGENT = PREFIX + "urgent"  # stream: critical events and commands, read first
+ROUTE_LEASE = PREFIX + "route-lease"  # hash: holder, until
+COUNTS = PREFIX + "counts"  # hash: name -> running total
+WORKERS = PREFIX + "workers"  # hash: name -> when it was last seen, and what it is
+
+TABLE = PREFIX + "table"  # hash: digest, host and at of the routing table in force
+TABLES = PREFIX + "tables"  # hash: digest -> table, kept so that old events can be explained
+TABLE_ORDER = PREFIX + "table-order"  # sorted set: digest by time
+PUBLISHED = PREFIX + "published"  # hash: host -> the digest that it published last
+
+HISTORY = PREFIX + "history"  # hash: event or command id -> outcomes, a newline, the event
+HISTORY_ORDER = PREFIX + "history-order"  # list: one "time id id ..." for each commit
+INCIDENTS = PREFIX + "incidents"  # hash: id -> incident
+RESOLVED = PREFIX + "resolved"  # sorted set: incident id by time
+HOLDS = PREFIX + "holds"  # hash: id -> silence or stretch of quiet hours
+TIMERS = PREFIX + "timers"  # sorted set: id of each live incident and hold, by due time
+
+DELIVERIES = PREFIX + "deliveries"  # hash: id -> delivery that is in some outbox
+OUTBOX = PREFIX + "outbox:"  # + channel. Sorted set: delivery id by lane, then position
+CHANNEL = PREFIX + "channel:"  # + channel. Hash: holder, until, woken, not_before, additions, state
+DUE = PREFIX + "due"  # sorted set: channel by when it next needs a deliver worker
+PROGRESS = PREFIX + "progress"  # hash: delivery id -> its attempts, and what its channel was told
+FINISHED = PREFIX + "finished"  # sorted set: delivery id by time, for progress that may be forgotten
+DEAD = PREFIX + "dead"  # hash: id -> delivery, or unreadable event, that was given up on
+DEAD_WHY = PREFIX + "dead-why"  # hash: id -> reason
+DEAD_ORDER = PREFIX + "dead-order"  # sorted set: id by time
+CLAIM = PREFIX + "claim:"  # + a post's key. String, for a day: which of its duplicates stays

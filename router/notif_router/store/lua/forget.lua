@@ -1,0 +1,44 @@
+-- Forget the oldest of what is finished: past its age, past its cap, or when Redis needs the room.
+-- No arguments. Returns 1 when there is more to forget.
+-- Invariant: nothing that is unread, owed, live or dead is touched. It deletes first, so it runs on a full Redis.
+--include clock
+--include memory
+
+local MOST = 2000
+local share = memory()
+local is_idle = redis.call('XLEN', K.EVENTS) + redis.call('XLEN', K.URGENT) == 0
+local shed = share > (is_idle and LIMIT.SHED_HISTORY_WHEN_IDLE_AT or LIMIT.SHED_HISTORY_AT)
+local expired = now - LIMIT.HISTORY_SECONDS
+local most = shed and MOST / 10 or MOST
+
+local forgotten, early = 0, 0
+while forgotten < most do
+  local commit = redis.call('LINDEX', K.HISTORY_ORDER, 0)
+  if not commit then break end
+  local words = string.gmatch(commit, '%S+')
+  local is_past_bounds = tonumber(words()) < expired or redis.call('HLEN', K.HISTORY) > LIMIT.HISTORY_EVENTS
+  if not (is_past_bounds or shed) then break end
+  redis.call('LPOP', K.HISTORY_ORDER)
+  for id in words do
+    redis.call('HDEL', K.HISTORY, id)
+    forgotten, early = forgotten + 1, early + (is_past_bounds and 0 or 1)
+  end
+end
+if early > 0 then redis.call('HINCRBY', K.COUNTS, 'history_forgotten_early', early) end
+
+local function forget(order, records, cap)
+  local excess = math.max(redis.call('ZCARD', order) - cap, redis.call('ZCOUNT', order, '-inf', expired))
+  local number = shed and most or math.min(excess, most)
+  local ids = number > 0 and redis.call('ZRANGE', order, 0, number - 1) or {}
+  if #ids == 0 then return 0 end
+  redis.call('ZREM', order, unpack(ids))
+  for _, id in ipairs(ids) do
+    -- A delivery that is back in an outbox still needs to know what was sent.
+    if redis.call('HEXISTS', K.DELIVERIES, id) == 0 then redis.call('HDEL', records, id) end
+  end
+  return #ids
+end
+
+local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS)
+local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS)
+return math.max(forgotten, finished, resolved) >= most and 1 or 0

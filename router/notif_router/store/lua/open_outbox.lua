@@ -1,0 +1,11 @@
+-- Take a channel's lease.
+-- ARGV: channel, token, the lease's seconds.
+-- Returns the channel's state and the digest of the table in force, or nothing if another worker has it.
+-- Invariant: one worker at a time posts to a channel. The channel stays due, so a dead holder is replaced.
+--include clock
+
+local channel = K.CHANNEL .. ARGV[1]
+redis.call('HDEL', channel, 'woken')
+if (tonumber(redis.call('HGET', channel, 'until')) or 0) > now then return nil end
+redis.call('HSET', channel, 'holder', ARGV[2], 'until', now + ARGV[3])
+return {redis.call('HGET', channel, 'state') or '', redis.call('HGET', K.TABLE, 'digest') or ''}

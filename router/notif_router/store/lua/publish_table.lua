@@ -1,0 +1,23 @@
+-- Put a host's routing table in force, if it differs from the one that this host published last.
+-- ARGV: host, digest, table, "1" when it is only the packaged fallback.
+-- Returns 1 if it was put in force.
+-- Invariant: a host that restarts with an unchanged file never undoes another host's change.
+--include clock
+
+local host, digest = ARGV[1], ARGV[2]
+local in_force = redis.call('HMGET', K.TABLE, 'digest', 'host')
+if in_force[1] then
+  if redis.call('HGET', K.PUBLISHED, host) == digest then return 0 end
+  if ARGV[4] == '1' and in_force[2] ~= host then return 0 end
+end
+redis.call('HSET', K.TABLES, digest, ARGV[3])
+redis.call('ZADD', K.TABLE_ORDER, now, digest)
+redis.call('HSET', K.TABLE, 'digest', digest, 'host', host, 'at', now)
+redis.call('HSET', K.PUBLISHED, host, digest)
+for _, old in ipairs(redis.call('ZRANGE', K.TABLE_ORDER, 0, -LIMIT.ROUTING_TABLES - 1)) do
+  if old ~= digest then
+    redis.call('HDEL', K.TABLES, old)
+    redis.call('ZREM', K.TABLE_ORDER, old)
+  end
+end
+return 1

@@ -1,0 +1,160 @@
+"""A deliver worker's side of Redis: one channel's outbox, under that channel's lease."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+import redis
+
+from notif_router.incidents.model import Delivery, Incident, Lane
+from notif_router.incidents.progress import Progress
+from notif_router.limits import DAY
+from notif_router.store import codec, keys
+from notif_router.store.scripts import Argument, run, section
+
+# Longer than a request's deadline, and renewed before each request.
+LEASE_SECONDS = 15
+_LANE = 2**44
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    mend: str
+    blocked: bool
+    since: float
+    tries: int
+    retry_at: float
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """A bot's post was sent twice, and the first may still appear."""
+
+    key: str
+    keep: str
+    since: float
+    at: float
+
+
+@dataclass
+class ChannelState:
+    failure: Failure | None = None
+    # Posts of the last minute, by the second in which they were sent.
+    posts: dict[int, int] = field(default_factory=dict)
+    critical_posts: dict[int, int] = field(default_factory=dict)
+    pinged: dict[str, float] = field(default_factory=dict)
+    over_budget_since: float | None = None
+    summarised_at: float = 0
+    refused_at: float = 0
+    rechecks: list[Recheck] = field(default_factory=list)
+
+
+class Item(NamedTuple):
+    """A delivery as it was read, with its place."""
+
+    delivery: Delivery
+    progress: Progress
+    lane: Lane
+    # In the lane of edits, the time before which it must wait.
+    not_before: float
+    checksum: str
+
+
+class Settlement(NamedTuple):
+    item: Item
+    progress: Progress
+    action: Literal["keep", "remove", "move", "bury"]
+    argument: Argument = ""
+
+
+# A settlement without its delivery, so that thousands can be held at once.
+SettledRow = tuple[Argument, ...]
+
+
+def to_row(settlement: Settlement) -> SettledRow:
+    item, progress, action, argument = settlement
+    subject = item.delivery.subject
+    is_final = action == "bury" or (action == "remove" and not (isinstance(subject, Incident) and subject.is_live))
+    return item.delivery.id, item.checksum, codec.encode(progress), int(is_final), action, argument
+
+
+def place(lane: Lane, moment: float = 0) -> int:
+    """The argument of a move. Additions are numbered from 1, so anything moved comes after them."""
+    return lane * _LANE + int(moment * 1000)
+
+
+class Outbox:
+    """Every method but `claim_post` and `close` raises LeaseLostError once another worker has the channel."""
+
+    def __init__(self, client: redis.Redis, channel: str, token: str, state: bytes, digest: bytes) -> None:
+        self.channel = channel
+        self.state = codec.decode(ChannelState, state) if state else ChannelState()
+        self.table_digest = digest.decode()
+        self.now = 0.0
+        self._client = client
+        self._token = token
+        self._additions = b""
+
+    @classmethod
+    def open(cls, client: redis.Redis, channel: str) -> Self | None:
+        """None when another worker is serving the channel."""
+        token = os.urandom(8).hex()
+        reply = run(client, "open_outbox", channel, token, LEASE_SECONDS)
+        return None if reply is None else cls(client, channel, token, *reply)
+
+    def heads(self) -> list[Item]:
+        """The first delivery of each lane."""
+        self._additions, items = self._read(list(Lane), 0, 1)
+        return items
+
+    def read(self, lanes: Sequence[Lane], *, skip: int = 0, most: int) -> list[Item]:
+        return self._read(lanes, skip, most)[1]
+
+    def renew(self) -> None:
+        self._read((), 0, 0)
+
+    def settle(self, *settlements: Settlement) -> None:
+        """Saves the channel's state too."""
+        self.settle_rows([to_row(settlement) for settlement in settlements])
+
+    def settle_rows(self, rows: Sequence[SettledRow], ahead: Delivery | None = None) -> None:
+        first = [(ahead.id, codec.encode(ahead))] if ahead else []
+        state = codec.encode(self.state)
+        run(self._client, "settle", self.channel, self._token, state, *section(*rows), *section(*first))
+
+    def claim_post(self, key: str, post_id: str) -> str:
+        """Of several posts made for one key, the first that is claimed stays. Gives that one."""
+        with self._client.pipeline() as pipeline:
+            pipeline.set(keys.CLAIM + key, post_id, nx=True, ex=DAY)
+            pipeline.get(keys.CLAIM + key)
+            claimed = pipeline.execute()
+        return str(claimed[1].decode())
+
+    def close(self, due: float | None, *, failing: bool = False) -> bool:
+        """True when the caller should wake the channel again at once."""
+        when: Argument = "" if due is None else due
+        return bool(run(self._client, "close_outbox", self.channel, self._token, self._additions, when, int(failing)))
+
+    def _read(self, lanes: Sequence[Lane], skip: int, most: int) -> tuple[bytes, list[Item]]:
+        arguments = self.channel, self._token, LEASE_SECONDS, skip, most, *map(int, lanes)
+        now, additions, rows = run(self._client, "read_outbox", *arguments)
+        self.now = float(now)
+        return additions, [self._item(*row) for row in rows]
+
+    def _item(self, delivery_id: bytes, score: Any, payload: bytes, progress: bytes) -> Item:
+        lane, position = divmod(int(float(score)), _LANE)
+        checksum = hashlib.sha1(payload, usedforsecurity=False).hexdigest()
+        try:
+            delivery = codec.decode(Delivery, payload)
+            known = codec.decode(Progress, progress) if progress else Progress()
+        except ValueError:
+            self.settle_rows([(delivery_id, checksum, progress, 1, "bury", "this release cannot read it")])
+            raise UnreadableDeliveryError(delivery_id.decode()) from None
+        return Item(delivery, known, Lane(lane), position / 1000 if lane == Lane.EDIT else 0, checksum)
+
+
+class UnreadableDeliveryError(Exception):
+    """It has been set aside as dead. The message is its id."""

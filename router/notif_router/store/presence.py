@@ -1,0 +1,42 @@
+"""Which workers are alive. Each says so every second."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import redis
+
+from notif_router.store import codec, connection, keys
+
+_GONE_AFTER = 5
+
+
+@dataclass(frozen=True)
+class Worker:
+    name: str
+    role: str
+    host: str
+    pid: int
+    seen_at: float = 0
+    # A route worker: whether it holds the lease, and why its host's routing file is not in force.
+    active: bool = True
+    config_error: str | None = None
+    # A deliver worker that has no Mattermost setting.
+    draws_in_terminal: bool = False
+
+
+def announce(client: redis.Redis, worker: Worker) -> None:
+    client.hset(keys.WORKERS, worker.name, codec.encode(worker))
+
+
+def leave(client: redis.Redis, name: str) -> None:
+    client.hdel(keys.WORKERS, name)
+
+
+def alive(client: redis.Redis) -> list[Worker]:
+    """Also forgets those that died without leaving."""
+    now = connection.now(client)
+    stored: Any = client.hvals(keys.WORKERS)
+    workers = [codec.decode(Worker, worker) for worker in stored]
+    if gone := [worker.name for worker in workers if now - worker.seen_at > _GONE_AFTER]:
+        client.hdel(keys.WORKERS, *gone)
+    return sorted((worker for worker in workers if worker.name not in gone), key=lambda worker: worker.name)

@@ -1,0 +1,161 @@
+"""The route worker's side of Redis: its lease, what a turn reads, and the one commit."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import redis
+
+from notif_router.incidents.model import Command, Hold, Incident, Outcome
+from notif_router.incidents.step import next_timer
+from notif_router.incidents.turn import Changes
+from notif_router.limits import FORMAT
+from notif_router.store import codec, keys
+from notif_router.store.scripts import Argument, run, section
+
+LEASE_SECONDS = 5
+_WAKE_AGAIN_AFTER = 2
+
+
+class Entry(NamedTuple):
+    stream: str
+    position: bytes
+    kind: bytes
+    payload: bytes
+
+
+class Wake(NamedTuple):
+    channel: str
+    failing: bool
+
+
+class SetAside(NamedTuple):
+    """An entry that could not be routed. It is kept as dead, for `replay`."""
+
+    id: str
+    payload: bytes
+    reason: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    now: float
+    table_digest: str
+    entries: list[Entry]
+    timers: list[str]
+    holds: list[Hold]
+    live_incidents: int
+    max_memory: int
+    # Redis is nearly full, so no event is read until the outboxes have drained.
+    paused: bool
+
+
+class Turns:
+    def __init__(self, client: redis.Redis, worker_name: str) -> None:
+        self._client = client
+        self._name = worker_name
+        self._turn = 0
+
+    @property
+    def _token(self) -> str:
+        return f"{self._name}:{self._turn}"
+
+    def begin(self, most: int) -> Batch | None:
+        """None while another worker holds the lease."""
+        # A token lasts one turn, so a commit that timed out cannot land after its entries were read again.
+        self._turn += 1
+        reply = run(self._client, "begin_turn", self._name, self._token, LEASE_SECONDS, most)
+        if reply is None:
+            return None
+        now, digest, urgent, events, timers, holds, live, max_memory, paused = reply
+        entries = [
+            Entry(stream, *line.split(b" ", 2))
+            for stream, lines in ((keys.URGENT, urgent), (keys.EVENTS, events))
+            for line in lines
+        ]
+        timers = [timer.decode() for timer in timers]
+        holds = [codec.decode(Hold, hold) for hold in holds]
+        return Batch(float(now), digest.decode(), entries, timers, holds, live, max_memory, bool(paused))
+
+    def wait_for_entries(self, seconds: float) -> None:
+        self._client.xread({keys.URGENT: 0, keys.EVENTS: 0}, count=1, block=int(seconds * 1000))
+
+    def load(self, event_ids: Sequence[str], incident_ids: Collection[str]) -> tuple[set[str], dict[str, Incident]]:
+        """Which events history holds already, and the incidents that exist."""
+        seen, stored = run(self._client, "load_turn", " ".join(event_ids), " ".join(incident_ids))
+        incidents = (codec.decode(Incident, incident) for incident in stored)
+        return {event_id.decode() for event_id in seen}, {incident.id: incident for incident in incidents}
+
+    def commit(
+        self,
+        batch: Batch,
+        changes: Changes,
+        payloads: Mapping[str, bytes],
+        *,
+        duplicates: int = 0,
+        set_aside: Sequence[SetAside] = (),
+    ) -> list[Wake]:
+        """`payloads` are the events as they were read, by id."""
+        header = b'{"v":%d,"at":%.3f,"table":"%s",' % (FORMAT, batch.now, batch.table_digest.encode())
+        outcomes = changes.outcomes | {entry.id: [Outcome("dead", reason=entry.reason)] for entry in set_aside}
+        history: list[tuple[Argument, ...]] = [
+            (key, b'%s"outcomes":[%s]}\n%s' % (header, b",".join(map(_encoded, its)), payloads.get(key, b"")))
+            for key, its in outcomes.items()
+        ]
+        history += [
+            (key, b'%s"refusal":%s}\n' % (header, json.dumps(refusal).encode()))
+            for key, refusal in changes.replies.items()
+        ]
+        counts = Counter(f"outcome:{outcome.outcome}" for its in outcomes.values() for outcome in its)
+        counts.update(routed=len(outcomes), duplicates=duplicates, crowded=changes.crowded)
+        sections: Iterable[Iterable[tuple[Argument, ...]]] = (
+            (
+                (stream, b" ".join(entry.position for entry in batch.entries if entry.stream == stream))
+                for stream in (keys.URGENT, keys.EVENTS)
+            ),
+            history,
+            ((timer,) for timer in batch.timers),
+            ((it.id, codec.encode(it), _or_blank(next_timer(it))) for it in changes.incidents.values()),
+            ((key, codec.encode(it), it.until) if it else (key, "", "") for key, it in changes.holds.items()),
+            ((it.channel, it.id, int(it.lane), codec.encode(it)) for it in changes.deliveries.values()),
+            (*set_aside, *((it.id, codec.encode(it), reason) for it, reason in changes.dead)),
+            counts.items(),
+        )
+        arguments = [value for rows in sections for value in section(*rows)]
+        return _wakes(run(self._client, "commit_turn", self._token, _WAKE_AGAIN_AFTER, *arguments))
+
+    def overdue_channels(self) -> list[Wake]:
+        return _wakes(run(self._client, "claim_wakes", _WAKE_AGAIN_AFTER))
+
+    def forget_old(self) -> bool:
+        """True when there is more to forget."""
+        return bool(run(self._client, "forget"))
+
+    def release(self) -> None:
+        run(self._client, "release_route_lease", self._token)
+
+
+def send_command(client: redis.Redis, command: Command) -> bytes:
+    """Gives its position in the stream. Commands pass the memory rule, so a storm can always be silenced."""
+    position: Any = client.xadd(keys.URGENT, {"command": codec.encode(command)})
+    return bytes(position)
+
+
+def withdraw_command(client: redis.Redis, position: bytes) -> None:
+    client.xdel(keys.URGENT, position)
+
+
+@lru_cache(maxsize=1024)
+def _encoded(outcome: Outcome) -> bytes:
+    return json.dumps({name: value for name, value in vars(outcome).items() if value is not None}).encode()
+
+
+def _or_blank(moment: float | None) -> Argument:
+    return "" if moment is None else moment
+
+
+def _wakes(reply: list[Any]) -> list[Wake]:
+    return [Wake(name.decode(), bool(failing)) for name, failing in zip(reply[::2], reply[1::2], strict=True)]

@@ -1,0 +1,3 @@
+from notif_workers.cli import main
+
+main()

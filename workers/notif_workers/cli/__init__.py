@@ -1,0 +1,24 @@
+"""The `notif-router` command. Each command imports what it needs when it runs, so that `emit` starts fast."""
+
+import click
+
+from notif_workers.cli import acting, inspecting, running, sending
+from notif_workers.cli.common import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="notif-router")
+def cli() -> None:
+    """Tell a team in Mattermost, once and clearly, when its agents and workflows fail.
+
+    Start with `demo`, then `init` and `up`. Settings come from the environment and from .env.
+    """
+
+
+for module in (running, sending, inspecting, acting):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    cli(prog_name="notif-router")

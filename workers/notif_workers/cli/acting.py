@@ -1,0 +1,151 @@
+"""Commands that act on incidents, silences and dead deliveries."""
+
+import getpass
+import re
+import time
+from datetime import datetime
+from typing import Any
+
+import click
+
+from notif_router.durations import parse_duration
+from notif_workers.cli import views
+from notif_workers.cli.common import client, json_option, report
+
+_MATCHER = re.compile(r"\s*([\w.-]+)\s*(!=|>=|<=|=~|~|=)(.*)", re.DOTALL)
+_OPERATORS = {"!=": "not", ">=": "min", "<=": "max", "=~": "regex", "~": "regex"}
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "operator"
+
+
+author_option = click.option("--author", "--by", default=_user, help="Who is acting. By default, your user name.")
+
+
+@click.command()
+@click.argument("id")
+@author_option
+@json_option
+def ack(id: str, author: str) -> None:
+    """Acknowledge an incident: it is still counted, but its digests stop."""
+    from notif_router.operations.incidents import act
+
+    report(act(client(), "ack", id, author), views.incidents)
+
+
+@click.command()
+@click.argument("id")
+@author_option
+@json_option
+def resolve(id: str, author: str) -> None:
+    """Close an incident. If the fault returns, it is announced as back again."""
+    from notif_router.operations.incidents import act
+
+    report(act(client(), "resolve", id, author), views.incidents)
+
+
+@click.group()
+def silence() -> None:
+    """Hold matching events for a while, and sum them up afterwards."""
+
+
+@silence.command("add")
+@click.argument("matchers", nargs=-1)
+@click.option("--for", "duration", metavar="DURATION", help="How long it lasts. By default 1h.")
+@click.option("--until", metavar="TIME", help="When it ends, as 2027-01-31T18:00. Local time unless it has an offset.")
+@click.option("--reason", default="", help="Shown in the list and in the summary.")
+@author_option
+@json_option
+def add_silence(matchers: tuple[str, ...], duration: str | None, until: str | None, reason: str, author: str) -> None:
+    """Hold the events that pass every one of the MATCHERS.
+
+    \b
+    source='hermes-*'   kind!=quota   status>=500   message~'^timeout'
+    '{"kind": ["quota", "auth"]}'   a `match` as in the routing file
+    inc-0a1b2c3d4e5f                one incident
+    """
+    from notif_router.operations import silences
+
+    incidents = [matcher for matcher in matchers if re.fullmatch(r"inc-\w+", matcher)]
+    match = _match([matcher for matcher in matchers if matcher not in incidents])
+    if not (match or incidents) or len(incidents) > 1:
+        raise click.UsageError("give a matcher such as source=hermes-perso, or one incident. event='*' holds all.")
+    seconds, incident = _seconds(duration, until), next(iter(incidents), None)
+    added = silences.add(client(), match, incident=incident, seconds=seconds, author=author, reason=reason)
+    report(added, lambda added: views.silences([added]))
+
+
+def _match(matchers: list[str]) -> dict[str, Any]:
+    from notif_router.routing import json_text
+
+    match: dict[str, Any] = {}
+    for matcher in matchers:
+        if matcher.lstrip().startswith("{"):
+            document = json_text.Document(matcher)
+            try:
+                json_text.parse(document)
+            except json_text.JsonError as error:
+                raise click.UsageError(f"{matcher}: {error}") from None
+            tests = document.data
+        elif found := _MATCHER.fullmatch(matcher):
+            key, operator, value = found.groups()
+            tests = {key: value if operator == "=" else {_OPERATORS[operator]: value}}
+        else:
+            raise click.UsageError(f'write a matcher as key=value, not "{matcher}"')
+        for key, test in tests.items():
+            if key in match and not _can_merge(match[key], test):
+                raise click.UsageError(f'{key} is given twice. For either of two, write \'{{"{key}": ["a", "b"]}}\'.')
+            match[key] = match[key] | test if key in match else test
+    return match
+
+
+def _can_merge(one: object, other: object) -> bool:
+    return isinstance(one, dict) and isinstance(other, dict) and one.keys().isdisjoint(other)
+
+
+def _seconds(duration: str | None, until: str | None) -> float:
+    if duration and until:
+        raise click.UsageError("give --for or --until, not both")
+    try:
+        return parse_duration(datetime.fromisoformat(until).timestamp() - time.time() if until else duration or "1h")
+    except ValueError as error:
+        message = "expected a time within the next year, such as 2027-01-31T18:00" if until else str(error)
+        raise click.BadParameter(message, param_hint="--until" if until else "--for") from None
+
+
+@silence.command("list")
+@json_option
+def list_silences() -> None:
+    """List the silences in force."""
+    from notif_router.operations import silences
+
+    report(silences.silences(client()), views.silences)
+
+
+@silence.command("expire")
+@click.argument("id")
+@author_option
+@json_option
+def expire_silence(id: str, author: str) -> None:
+    """End a silence now."""
+    from notif_router.operations import silences
+
+    report(silences.expire(client(), id, author), views.expired)
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@json_option
+def replay(ids: tuple[str, ...]) -> None:
+    """Send dead deliveries again: those named, or else all."""
+    from notif_router.operations.dead import replay
+
+    result = replay(client(), ids)
+    report(result, views.replayed, ok=not result["left"])
+
+
+COMMANDS = (ack, resolve, silence, replay)

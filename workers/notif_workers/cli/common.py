@@ -1,0 +1,80 @@
+"""What the commands share: settings, `--json`, and errors as one clear line."""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from notif_router import settings
+from notif_router.environment import Environment
+
+if TYPE_CHECKING:
+    import redis
+
+_AS_JSON = "notif-router.json"
+
+environment = cache(Environment)
+
+
+def _remember_json(context: click.Context, _option: click.Parameter, value: bool) -> None:
+    context.meta[_AS_JSON] = value
+
+
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print JSON, for programs."
+)
+
+
+def report(data: Any, view: Callable[[Any], None], *, ok: bool = True) -> None:
+    if click.get_current_context().meta.get(_AS_JSON):
+        click.echo(json.dumps(data, indent=2, ensure_ascii=not sys.stdout.isatty()))
+    else:
+        view(data)
+    if not ok:
+        sys.exit(1)
+
+
+def client() -> redis.Redis:
+    from notif_router.store import connection
+
+    return connection.connect()
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            environment()
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception as error:
+            message = _foreseen(error)
+            if message is None:
+                raise
+            if ctx.meta.get(_AS_JSON):
+                click.echo(json.dumps({"error": message}))
+            raise click.ClickException(message) from None
+
+
+def _foreseen(error: Exception) -> str | None:
+    import redis
+
+    from notif_router.operations import OperationError
+    from notif_router.routing.loading import RoutingFileError
+    from notif_router.store import connection
+
+    if isinstance(error, redis.RedisError):
+        return f"{connection.describe(error)} at {connection.redis_address()}. Is `notif-router up` running?"
+    known = settings.SettingError, OperationError, RoutingFileError, connection.FormatError
+    return str(error) if isinstance(error, known) else None

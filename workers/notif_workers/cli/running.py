@@ -1,0 +1,103 @@
+"""Commands that start processes or set them up."""
+
+import contextlib
+import logging
+
+import click
+
+from notif_workers.cli import views
+from notif_workers.cli.common import client, environment, json_option, report
+
+
+def _configure_logs(role: str) -> None:
+    from notif_workers import logs
+
+    parent = click.get_current_context().parent
+    logs.configure(role, logging.ERROR if parent and parent.params.get("quiet") else logging.INFO)
+
+
+@click.command()
+def demo() -> None:
+    """Take a short tour. It needs no Mattermost and posts nowhere."""
+    from notif_workers import demo
+
+    _configure_logs("demo")
+    demo.demo()
+
+
+@click.command()
+@json_option
+def init() -> None:
+    """Write a starter routing file and .env in this folder."""
+    from notif_router.operations.starter import write_starter_files
+
+    report(write_starter_files(), views.starter_files)
+
+
+@click.command()
+def up() -> None:
+    """Run everything on this machine, supervised."""
+    from notif_workers import service
+
+    _configure_logs("up")
+    service.up(environment())
+
+
+@click.group()
+@click.option("--quiet", is_flag=True, hidden=True)
+def worker(quiet: bool) -> None:
+    """Run one process, as the Procfile does."""
+
+
+@worker.command("route")
+def route_worker() -> None:
+    """Route events. One is active at a time; others stand by."""
+    from notif_workers.route import RouteWorker
+
+    _configure_logs("route")
+    RouteWorker(environment()).run()
+
+
+@worker.command("deliver")
+@click.option("--draw", is_flag=True, hidden=True)
+def deliver_worker(draw: bool) -> None:
+    """Post to Mattermost. Run as many as you like."""
+    from notif_workers.deliver import DeliverWorker
+
+    _configure_logs("deliver")
+    if draw:
+        from notif_workers.terminal import Terminal
+
+        DeliverWorker(environment(), Terminal).run()
+    else:
+        _require_mattermost_setting()
+        DeliverWorker(environment()).run()
+
+
+def _require_mattermost_setting() -> None:
+    import redis
+
+    from notif_router.mattermost import senders
+    from notif_router.routing import loading
+    from notif_router.store.tables import Tables
+
+    with contextlib.suppress(loading.RoutingFileError):
+        if senders.has_any_setting(loading.load(loading.routing_file_path()).table, environment().current()):
+            return
+    table = None
+    with contextlib.suppress(redis.RedisError):
+        table = Tables(client()).in_force()
+    if not senders.has_any_setting(table, environment().current()):
+        raise click.ClickException(f"there is no Mattermost setting, so nothing to deliver to. {senders.HOW_TO_SET_UP}")
+
+
+@worker.command("redis")
+def redis_worker() -> None:
+    """Run the private Redis, unless ROUTER_REDIS_URL is set."""
+    from notif_workers import service
+
+    _configure_logs("redis")
+    service.redis_alone(environment())
+
+
+COMMANDS = (demo, init, up, worker)

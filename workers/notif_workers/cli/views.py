@@ -1,0 +1,214 @@
+"""How each report reads in a terminal."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from notif_router.text import clip, one_line
+
+Report = dict[str, Any]
+
+_MOST_ROWS = 50
+_RESULT_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_UNROUTED = {
+    "spooled": "It is in this disk's spool, and goes out as soon as Redis takes it.",
+    "backlog": "It is in the backlog, waiting for the route worker.",
+}
+
+
+def _say(text: str = "", colour: str | None = None) -> None:
+    # An event's text must not be able to drive the terminal.
+    click.secho(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text), fg=colour)
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]], when_empty: str) -> None:
+    if not rows:
+        return _say(when_empty)
+    lines = [list(headings), *([one_line(str(cell)) for cell in row] for row in rows[:_MOST_ROWS])]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        _say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    return _say(f"… and {len(rows) - _MOST_ROWS} more. --json lists them all.") if rows[_MOST_ROWS:] else None
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def receipt(data: Report) -> None:
+    _say(f"{data['status']} {data['id']}" + (f" ({data['reason']})" if data["reason"] else ""))
+
+
+def flushed(data: Report) -> None:
+    torn = f" Skipped {_counted(data['torn'], 'torn line')}." if data["torn"] else ""
+    left = f" Still in the spool: {data['left']}, because {data['reason']}." if data["left"] else ""
+    _say(f"Sent {_counted(data['sent'], 'event')}.{torn}{left}")
+
+
+def starter_files(data: Report) -> None:
+    for path in data["written"]:
+        _say(f"Wrote {path}")
+    for path in data["kept"]:
+        _say(f"Kept  {path}, which exists already")
+    _say("Next: set ROUTER_MATTERMOST_WEBHOOK_URL in .env, run `notif-router doctor --send`, then `notif-router up`.")
+
+
+def checked(data: Report) -> None:
+    for error in data["errors"]:
+        _say(error["text"], "red")
+    for warning in data["warnings"]:
+        _say(f"warning: {warning['text']}", "yellow")
+    if data["ok"]:
+        contents = f"{_counted(len(data['events']), 'event')}, {_counted(len(data['routes']), 'route')}"
+        _say(f"{data['file']} is valid: {contents}, {_counted(data['tests'], 'test')} passed.", "green")
+        _say(f"Channels: {', '.join(data['channels'])}")
+
+
+def checks(data: Report) -> None:
+    for check in data["checks"]:
+        _say(f"{check['result']:8}{check['subject']}: {check['found']}", _RESULT_COLOURS[check["result"]])
+        if check["mend"]:
+            _say(f"{'':8}{check['mend']}")
+
+
+def status(data: Report) -> None:
+    _say("Healthy." if data["healthy"] else "Unhealthy.", "green" if data["healthy"] else "red")
+    for problem in data["problems"]:
+        _say(f"  ✗ {problem['cause']}", "red")
+        _say(f"    {problem['mend']}")
+    for note in data["notes"]:
+        _say(f"  ! {note}", "yellow")
+    _say(f"\nRedis         {data['redis']['address']}")
+    if not data["redis"]["reachable"]:
+        return
+    workers = [f"{it['role']} {it['pid']}@{it['host']}{'' if it['active'] else ' (standby)'}" for it in data["workers"]]
+    _say(f"Routing file  {data['config']['path'] or 'none loaded yet'}")
+    _say(f"Workers       {', '.join(workers) or 'none'}")
+    _say(f"Events        {data['accepted']} accepted, {data['backlog']} in the backlog")
+    _say(f"Incidents     {data['incidents']} live")
+    _say(f"Deliveries    {data['outbox']} in the outbox, {data['dead']} dead")
+    for channel in data["channels"]:
+        cause = f": {channel['cause']}" if "cause" in channel else ""
+        _say(f"  {channel['name']}: {channel['waiting']} to send, {channel['state']}{cause}")
+
+
+def _routes(verdicts: list[Report]) -> None:
+    for verdict in verdicts:
+        _say(f"  route {verdict['route']}: {'matched' if verdict['matched'] else 'no match'}; {verdict['why']}")
+
+
+def _by(route: str | None) -> str:
+    return f"by route {route}" if route else "as the event's own channel"
+
+
+def preview(data: Report) -> None:
+    from notif_workers.terminal import draw
+
+    _say(f"{data['event']} would go to {', '.join(data['channels']) or 'no channel'}, according to {data['config']}")
+    _routes(data["routes"])
+    if data["suppressed"]:
+        _say(f"  It would only be logged: {data['suppressed']}.")
+    for destination in data["destinations"]:
+        _say(f"\n{destination['channel']}: {destination['severity']}, {_by(destination['route'])}")
+        if threshold := destination["threshold"]:
+            _say(f"  Silent until it has happened {threshold['count']} times within {threshold['within']:g} s.")
+        if destination["held_by_quiet_hours"]:
+            _say("  Right now it would be held by quiet hours.")
+        draw(destination["channel"], destination["post"]["text"], destination["post"]["attachments"][0])
+
+
+def explanation(data: Report) -> None:
+    if data["kind"] == "incident":
+        return _incident_story(data)
+    if event := data.get("event"):
+        _say(f"Event {data['id']}: {event['event']} from {event['source']}, emitted at {data['at']}")
+        if message := event.get("message"):
+            _say(f"  {clip(one_line(message), 200)}")
+        if fields := event.get("fields"):
+            _say(f"  {clip(json.dumps(fields, ensure_ascii=False), 400)}")
+    _say(_UNROUTED.get(data["state"]) or f"Routed at {data['routed_at']}")
+    _routes(data.get("routes", []))
+    for outcome in data["outcomes"]:
+        _say(_outcome(outcome))
+        if "delivery" in outcome:
+            _attempts(outcome["delivery"])
+    return None
+
+
+def _outcome(outcome: Report) -> str:
+    what, reason = outcome["outcome"], f": {outcome['reason']}" if "reason" in outcome else ""
+    if what == "dropped":
+        return f"Dropped by route {outcome['route']}"
+    if "channel" not in outcome:
+        return f"{what.capitalize()}, and only logged{reason}"
+    incident = f" {'in' if what == 'counted' else 'as'} incident {outcome['incident']}" if "incident" in outcome else ""
+    return f"{outcome['channel']} ({_by(outcome.get('route'))}): {what}{incident}{reason}"
+
+
+def _attempts(delivery: Report) -> None:
+    for attempt in delivery["attempts"]:
+        post_id = f", as {attempt['post_id']}" if attempt["post_id"] else ""
+        _say(f"  {attempt['at']}  {attempt['post']} post: {attempt['result']}{post_id}")
+    if delivery["reason"]:
+        _say(f"  {'Given up on' if delivery['state'] == 'dead' else 'Waiting'}: {delivery['reason']}")
+
+
+def _incident_story(data: Report) -> None:
+    _say(f"Incident {data['id']}: {data['title']}")
+    held = f", {data['held']} more held" if data["held"] else ""
+    _say(f"  {data['state']}, {data['severity']}, in {data['channel']} ({_by(data['route'])})")
+    _say(f"  {_counted(data['count'], 'event')} from {data['first_seen']} to {data['last_seen']}{held}")
+    _say(f"  first event: {data['first_event']}\nStory")
+    for moment in data["story"]:
+        _say(f"  {moment['at']}  {moment['what']}" + (f" by {moment['by']}" if moment["by"] else ""))
+    for delivery in data["deliveries"]:
+        _say(f"Posts in {delivery['channel']}: {delivery['state']}")
+        _attempts(delivery)
+
+
+def incidents(data: list[Report]) -> None:
+    rows = [
+        (
+            it["id"],
+            it["state"],
+            it["severity"],
+            it["count"],
+            it["last_seen"],
+            it["channel"],
+            clip(it["title"], 100),
+        )
+        for it in data
+    ]
+    _table(("ID", "STATE", "SEVERITY", "COUNT", "LAST SEEN", "CHANNEL", "TITLE"), rows, "No incidents.")
+
+
+def dead(data: list[Report]) -> None:
+    rows = [(it["id"], it["at"], clip(it["title"], 60), it["reason"]) for it in data]
+    _table(("ID", "GIVEN UP AT", "TITLE", "REASON"), rows, "Nothing has been given up on.")
+
+
+def replayed(data: Report) -> None:
+    left = f" Still dead: {data['left']}; an outbox is full, or this release cannot read them." if data["left"] else ""
+    _say(f"Put back for delivery: {data['replayed']}.{left}")
+
+
+def silences(data: list[Report]) -> None:
+    rows = [
+        (
+            it["id"],
+            it["until"],
+            it["held"],
+            it["author"],
+            it["incident"] or json.dumps(it["match"]),
+            it["reason"],
+        )
+        for it in data
+    ]
+    _table(("ID", "UNTIL", "HELD", "AUTHOR", "MATCH", "REASON"), rows, "No silences.")
+
+
+def expired(data: Report) -> None:
+    _say(f"Ended {data['id']}. It held {_counted(data['held'], 'event')}.")

@@ -1,0 +1,97 @@
+"""A tour on the real workers and a throw-away Redis. It posts nowhere, and ends by itself."""
+
+import contextlib
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from notif_router import Receipt, emit, emit_many, notify_business
+from notif_router.operations import OperationError
+from notif_router.operations.explain import explain
+from notif_router.operations.status import status
+from notif_router.routing.loading import PACKAGED_FILE
+from notif_router.store import connection
+from notif_workers import service
+from notif_workers.cli import views
+from notif_workers.lifecycle import Stop
+
+_PATIENCE = 30
+
+
+def demo() -> None:
+    for name in [name for name in os.environ if name.startswith("ROUTER_")]:
+        del os.environ[name]
+    stop = Stop()
+    # In a folder of its own, so that the workers find no .env with a real webhook.
+    with tempfile.TemporaryDirectory(prefix="notif-router-demo-") as folder, contextlib.chdir(folder):
+        Path("routing.json").write_bytes(PACKAGED_FILE.read_bytes())
+        os.environ.update(ROUTER_HOME=folder, ROUTER_CONFIG="routing.json")
+        with (
+            service.running_redis(os.environ, stop),
+            service.running_workers(os.environ, draws=True, quiet=True),
+        ):
+            _Tour(stop).run()
+
+
+class _Tour:
+    def __init__(self, stop: Stop) -> None:
+        self._stop = stop
+        self._client = connection.connect()
+        self._steps = 0
+
+    def run(self) -> None:
+        click.echo("A tour of notif-router. What would be posted to Mattermost is drawn here.")
+        self._until(lambda: bool(status(self._client)["healthy"]))
+
+        self._step("An agent's LLM call fails. One call to emit() tells the team, and the key is masked.")
+        failure = {"source": "hermes-perso", "model": "deepseek-v4-flash", "kind": "auth", "status": 401}
+        first = emit_many([{"event": "llm_error", "message": "Invalid key sk-demo0123456789abcdef", **failure}])[0]
+        self._until_delivered()
+
+        self._step("It fails 1,000 times more. That is one incident: it escalates once, and floods nothing.")
+        emit_many([{"event": "llm_error", "message": "Invalid key sk-demo0123456789abcdef", **failure}] * 1000)
+        self._until_delivered()
+
+        self._step("A workflow raises. The real cause is in the first line.")
+        try:
+            json.loads("<html>Bad gateway</html>")
+        except ValueError as error:
+            emit("workflow_error", source="reports", workflow="weekly_report", error=error)
+        self._until_delivered()
+
+        self._step("Business news takes another route, to its own channel.")
+        notify_business("invoice_paid", "Invoice F-042 was paid", source="billing", amount="1,200 €")
+        self._until_delivered()
+
+        self._step("The notifier itself fails. That is logged and never posted, so it cannot loop.")
+        self._explain(emit("workflow_error", "connection refused", source="n8n", workflow="notify_system"))
+
+        self._step("Any event can be explained.")
+        self._explain(first)
+        click.echo("\nThat is all. `notif-router init`, then `notif-router up`, sets up the real thing.")
+
+    def _step(self, text: str) -> None:
+        self._steps += 1
+        click.secho(f"\n{self._steps}. {text}", bold=True)
+
+    def _explain(self, receipt: Receipt) -> None:
+        self._until_delivered()
+        click.echo(f"$ notif-router explain {receipt.id}")
+        views.explanation(explain(self._client, receipt.id))
+
+    def _until_delivered(self) -> None:
+        self._until(lambda: (report := status(self._client))["backlog"] + report["outbox"] == 0)
+
+    def _until(self, is_done: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while not is_done():
+            if self._stop.requested:
+                raise click.Abort
+            if time.monotonic() > deadline:
+                raise OperationError(f"the demo's workers did not answer within {_PATIENCE} s")
+            time.sleep(0.05)

@@ -1,0 +1,114 @@
+"""What every worker shares: stopping on a signal, riding out Redis, saying it is alive, draining the spool."""
+
+import contextlib
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import redis
+import structlog
+
+from notif_router import settings
+from notif_router.producer.spool import Spool
+from notif_router.store import connection, presence
+from notif_router.store.inlet import Inlet, NotStoredError
+
+log = structlog.get_logger()
+
+SUPERVISOR_VARIABLE = "NOTIF_ROUTER_SUPERVISOR_PID"
+_EXIT_WITHIN = 3.0
+_LONGEST_POST = 25.0
+
+
+class Stop:
+    """Set by SIGTERM or SIGINT. A plain flag, since a handler that takes a lock can deadlock."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            # Under nohup, a closed terminal is no reason to stop.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self.request)
+
+    def request(self, *_: object) -> None:
+        self.requested = True
+
+    def sleep(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while not self.requested and (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, 0.2))
+
+
+class Lifecycle:
+    def __init__(self, role: str) -> None:
+        host = socket.gethostname()
+        name = f"{role}-{host}-{os.getpid()}-{os.urandom(2).hex()}"
+        self.worker = presence.Worker(name, role, host, os.getpid())
+        self.client = connection.connect()
+        self.stop = Stop()
+        # Held while a post is in hand.
+        self.busy = threading.Lock()
+        self._redis_is_away = False
+        self._ready = False
+
+    def describe(self, **facts: object) -> None:
+        """Change what `status` says of this worker."""
+        self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
+
+    def run(self, work: Callable[[], None], on_leaving: Callable[[], None] = lambda: None) -> None:
+        """Call `work` again and again until a stop is requested, through outages of Redis of any length."""
+        for chore in (self._end_in_time, self._stay_present, self._drain_spool):
+            threading.Thread(target=chore, daemon=True).start()
+        while not self.stop.requested:
+            try:
+                if not self._ready:
+                    self._arrive()
+                work()
+            except redis.RedisError as error:
+                self._ready = False
+                if not self._redis_is_away:
+                    self._redis_is_away = True
+                    log.warning("redis_away", cause=connection.describe(error), at=connection.redis_address())
+                self.stop.sleep(0.25)
+        with contextlib.suppress(redis.RedisError):
+            on_leaving()
+            presence.leave(self.client, self.worker.name)
+        log.info("stopped")
+
+    def _arrive(self) -> None:
+        connection.claim_format(self.client)
+        log.info("redis_back" if self._redis_is_away else "started", name=self.worker.name)
+        self._ready, self._redis_is_away = True, False
+
+    def _stay_present(self) -> None:
+        announced, announced_at = None, 0.0
+        while not self.stop.requested:
+            if self._ready and (self.worker is not announced or time.monotonic() - announced_at >= 1):
+                announced, announced_at = self.worker, time.monotonic()
+                with contextlib.suppress(redis.RedisError):
+                    presence.announce(self.client, replace(announced, seen_at=connection.now(self.client)))
+            time.sleep(0.2)
+
+    def _drain_spool(self) -> None:
+        spool, inlet = Spool(settings.spool_folder()), Inlet()
+        while not self.stop.requested:
+            with contextlib.suppress(NotStoredError):
+                drained = spool.drain(inlet)
+                if drained.sent or drained.torn:
+                    log.info("spool_drained", events=drained.sent, torn_lines=drained.torn)
+            time.sleep(0.5)
+
+    def _end_in_time(self) -> None:
+        """A hung Redis must not keep a stopping worker alive, nor may a worker outlive its supervisor."""
+        supervisor = os.environ.get(SUPERVISOR_VARIABLE)
+        while not self.stop.requested:
+            if supervisor and os.getppid() != int(supervisor):
+                self.stop.request()
+            time.sleep(0.25)
+        self.busy.acquire(timeout=_LONGEST_POST)
+        time.sleep(_EXIT_WITHIN)
+        os._exit(0)

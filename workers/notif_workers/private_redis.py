@@ -1,0 +1,85 @@
+"""The Redis that `up` runs for itself: append-only, never evicting, on a socket that only its user can open."""
+
+import contextlib
+import os
+import shutil
+import sys
+import threading
+import time
+from pathlib import Path
+
+import redis
+
+from notif_router import limits, settings
+from notif_router.store import connection
+
+_LARGEST_LOG = 5 * limits.MIB
+
+
+def folder() -> Path:
+    return Path(settings.home(), "redis")
+
+
+def log_tail() -> str:
+    with contextlib.suppress(OSError):
+        return "\n".join((folder() / "redis.log").read_text(errors="replace").splitlines()[-6:])
+    return ""
+
+
+def command() -> list[str]:
+    search = os.pathsep.join((os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)))
+    program = shutil.which("redis-server", path=search) or shutil.which("valkey-server", path=search)
+    if program is None:
+        raise settings.SettingError(
+            "redis-server is not on PATH. Install it (apt install redis-server, brew install redis, or "
+            "conda install -c conda-forge redis-server), or set ROUTER_REDIS_URL to a Redis of your own."
+        )
+    options = {
+        "port": 0,
+        "unixsocket": settings.private_socket(),
+        "unixsocketperm": 600,
+        "dir": folder(),
+        "logfile": folder() / "redis.log",
+        "appendonly": "yes",
+        # With "everysec" Redis answers before it writes while the disk is slow, so a kill could lose events.
+        # With "no" it always writes first, and `keep_synced` does the syncing.
+        "appendfsync": "no",
+        "save": "",
+        "maxmemory": limits.PRIVATE_REDIS_BYTES,
+        "maxmemory-policy": "noeviction",
+    }
+    return [program, *(str(word) for name, value in options.items() for word in (f"--{name}", value))]
+
+
+def prepare() -> None:
+    """Call with the home folder's lock held: any Redis on the socket is then an orphan of a killed supervisor."""
+    settings.make_private_folder(str(folder()))
+    with contextlib.suppress(OSError):
+        if (folder() / "redis.log").stat().st_size > _LARGEST_LOG:
+            (folder() / "redis.log").unlink()
+    client = connection.connect()
+    for _ in range(100):
+        try:
+            client.shutdown()
+            client.ping()
+        except redis.BusyLoadingError:
+            pass
+        except redis.ConnectionError:
+            return
+        except redis.RedisError:
+            pass
+        time.sleep(0.1)
+    raise settings.SettingError(f"another Redis holds {settings.private_socket()} and will not stop")
+
+
+def keep_synced() -> None:
+    """Sync the append-only file each second, which bounds what a power cut can lose."""
+
+    def sync_for_ever() -> None:
+        while True:
+            time.sleep(1)
+            for path in folder().glob("**/*.aof"):
+                with contextlib.suppress(OSError), path.open("rb") as file:
+                    os.fsync(file.fileno())
+
+    threading.Thread(target=sync_for_ever, daemon=True).start()

@@ -1,0 +1,205 @@
+"""The route worker: read a batch, decide, commit, wake the channels."""
+
+import hashlib
+import time
+from dataclasses import dataclass, field, replace
+
+import redis
+import structlog
+
+from notif_router import limits
+from notif_router.environment import Environment
+from notif_router.events import Event
+from notif_router.incidents.model import Command
+from notif_router.incidents.turn import Changes, Routed, Turn, crowded_ids, route
+from notif_router.routing.table import RoutingTable
+from notif_router.settings import SettingError
+from notif_router.store import codec
+from notif_router.store.jobs import Wakes
+from notif_router.store.scripts import LeaseLostError
+from notif_router.store.tables import Tables
+from notif_router.store.turns import Batch, Entry, SetAside, Turns
+from notif_workers.file_watch import FileWatch
+from notif_workers.lifecycle import Lifecycle
+from notif_workers.outside_monitor import OutsideMonitor
+
+log = structlog.get_logger()
+
+_BATCH = 500
+_IDLE_WAIT = 0.2
+# An incident with its progress takes about 2 KiB, and incidents may fill a fifth of Redis.
+_MEMORY_PER_INCIDENT = 10 * limits.KIB
+
+
+@dataclass
+class _Inputs:
+    """A batch's entries, read and in their order."""
+
+    ordered: list[Routed | Command] = field(default_factory=list)
+    payloads: dict[str, bytes] = field(default_factory=dict)
+    set_aside: list[SetAside] = field(default_factory=list)
+
+
+class RouteWorker:
+    def __init__(self, environment: Environment) -> None:
+        self._life = Lifecycle("route")
+        self._life.describe(active=False)
+        client = self._life.client
+        self._turns = Turns(client, self._life.worker.name)
+        self._tables = Tables(client)
+        self._wakes = Wakes(client)
+        self._file = FileWatch(self._tables)
+        self._monitor = OutsideMonitor(client, environment)
+        self._single_turns_left = 0
+        self._forget_at = 0.0
+        self._has_routed = False
+
+    def run(self) -> None:
+        self._life.run(self._turn, on_leaving=self._turns.release)
+
+    def _turn(self) -> None:
+        self._file.look()
+        batch = self._turns.begin(1 if self._single_turns_left else _BATCH)
+        self._report(is_active=batch is not None)
+        if batch is None:
+            return self._life.stop.sleep(_IDLE_WAIT)
+        table = self._tables.get(batch.table_digest)
+        if table is None:
+            return self._do_without_table()
+        self._has_routed = True
+
+        if batch.entries or batch.timers:
+            self._route_or_find_culprit(batch, table)
+        else:
+            self._wakes.send(self._turns.overdue_channels())
+        # Under a storm, history must be forgotten as fast as it is written.
+        if len(batch.entries) > 20 or time.monotonic() >= self._forget_at:
+            self._forget_at = time.monotonic() + 1
+            for _ in range(20):
+                if not self._turns.forget_old():
+                    break
+        if batch.paused:
+            return self._life.stop.sleep(0.05)
+        self._monitor.routing_runs()
+        return None if batch.timers or len(batch.entries) > 1 else self._turns.wait_for_entries(_IDLE_WAIT)
+
+    def _report(self, *, is_active: bool) -> None:
+        worker = self._life.worker
+        if is_active != worker.active:
+            log.info("routing" if is_active else "standing_by")
+        if (is_active, self._file.error) != (worker.active, worker.config_error):
+            self._life.describe(active=is_active, config_error=self._file.error)
+
+    def _do_without_table(self) -> None:
+        if self._file.error and not self._has_routed:
+            self._turns.release()
+            raise SettingError(f"the routing file is broken, and there is no earlier good one:\n{self._file.error}")
+        self._file.restore()
+        self._life.stop.sleep(_IDLE_WAIT)
+
+    def _route_or_find_culprit(self, batch: Batch, table: RoutingTable) -> None:
+        """A batch that fails is gone through again one input at a time, and the culprit is set aside."""
+        is_single = self._single_turns_left > 0
+        if is_single:
+            self._single_turns_left -= 1
+            batch = replace(batch, timers=[] if batch.entries else batch.timers)
+        try:
+            try:
+                self._route(batch, table)
+            except (redis.RedisError, LeaseLostError):
+                raise
+            except Exception as error:
+                log.exception("batch_failed", entries=len(batch.entries), timers=len(batch.timers))
+                if is_single:
+                    culprits = [_set_aside(entry, error) for entry in batch.entries if entry.kind == b"event"]
+                    self._turns.commit(batch, Changes(), {}, set_aside=culprits)
+                else:
+                    self._single_turns_left = len(batch.entries) + len(batch.timers)
+        except LeaseLostError:
+            log.warning("lease_lost", entries=len(batch.entries))
+
+    def _route(self, batch: Batch, table: RoutingTable) -> None:
+        inputs = _read(batch.entries, table)
+        cap = min(limits.OPEN_INCIDENTS, batch.max_memory // _MEMORY_PER_INCIDENT or limits.OPEN_INCIDENTS)
+        seen, incidents = self._turns.load(list(inputs.payloads), _touched(inputs, batch, cap))
+
+        turn = Turn(table, incidents, batch.holds, batch.now, live_incidents=batch.live_incidents, incident_cap=cap)
+        duplicates = 0
+        for item in inputs.ordered:
+            if isinstance(item, Command):
+                turn.command(item)
+            elif item.event.id in seen:
+                duplicates += 1
+            else:
+                seen.add(item.event.id)
+                turn.event(item)
+        for timer in batch.timers:
+            turn.timer(timer)
+        changes = turn.finish()
+
+        wakes = self._turns.commit(batch, changes, inputs.payloads, duplicates=duplicates, set_aside=inputs.set_aside)
+        self._wakes.send(wakes)
+        _log(inputs, changes)
+
+
+def _read(entries: list[Entry], table: RoutingTable) -> _Inputs:
+    inputs = _Inputs()
+    for entry in entries:
+        if entry.kind == b"command":
+            inputs.ordered.append(codec.decode(Command, entry.payload))
+            continue
+        try:
+            event = Event.model_validate_json(entry.payload)
+        except ValueError as error:
+            inputs.set_aside.append(_set_aside(entry, error))
+        else:
+            inputs.ordered.append(route(event, table))
+            inputs.payloads.setdefault(event.id, entry.payload)
+    return inputs
+
+
+def _touched(inputs: _Inputs, batch: Batch, cap: int) -> set[str]:
+    """Every incident that the turn may read."""
+    events = [item for item in inputs.ordered if isinstance(item, Routed)]
+    touched = {key for routed in events for key in routed.incident_ids}
+    if batch.live_incidents + len(touched) >= cap:
+        touched.update(key for it in events for to in it.routing.destinations for key in crowded_ids(it.event, to))
+    return touched.union(batch.timers, (item.target for item in inputs.ordered if isinstance(item, Command)))
+
+
+def _set_aside(entry: Entry, error: Exception) -> SetAside:
+    try:
+        event_id = Event.model_validate_json(entry.payload).id
+        reason = f"routing it failed ({type(error).__name__})"
+    except ValueError:
+        event_id = hashlib.sha256(entry.payload).hexdigest()[:16]
+        reason = "it is not an event in a format that this release reads"
+    log.error("event_set_aside", event_id=event_id, reason=reason)
+    return SetAside(event_id, entry.payload, reason)
+
+
+def _log(inputs: _Inputs, changes: Changes) -> None:
+    """One line for each outcome but a repeat's: a storm must not become a storm of log lines."""
+    outcomes = dict(changes.outcomes)
+    for item in inputs.ordered:
+        if isinstance(item, Command):
+            log.info(item.command, target=item.target, by=item.by, refused=changes.replies[item.id])
+            continue
+        for outcome in outcomes.pop(item.event.id, ()):
+            if outcome.outcome not in ("counted", "held"):
+                (log.warning if outcome.outcome in ("suppressed", "dead") else log.info)(
+                    outcome.outcome,
+                    event_id=item.event.id,
+                    name=item.event.event,
+                    source=item.event.source,
+                    channel=outcome.channel,
+                    route=outcome.route,
+                    incident=outcome.incident,
+                    reason=outcome.reason,
+                    # Such an event is posted nowhere, so this line is all that anyone will see of it.
+                    **(_suppressed_details(item.event) if outcome.outcome == "suppressed" else {}),
+                )
+
+
+def _suppressed_details(event: Event) -> dict[str, object]:
+    return {"workflow": event.fields.get("workflow"), "cause": event.cause}

@@ -1,0 +1,131 @@
+"""Everything on one machine: a private Redis, one route worker and two deliver workers."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Iterator, Mapping
+
+import redis
+import structlog
+
+from notif_router import settings
+from notif_router.environment import Environment
+from notif_router.mattermost import senders
+from notif_router.routing import loading
+from notif_router.routing.table import RoutingTable
+from notif_router.store import connection
+from notif_router.store.tables import Tables
+from notif_workers import private_redis
+from notif_workers.lifecycle import Stop
+from notif_workers.supervisor import Child, sole_owner_of_home, stop_all
+
+log = structlog.get_logger()
+
+_DELIVER_WORKERS = 2
+_LOOK_EVERY = 0.2
+
+
+def up(environment: Environment) -> None:
+    stop = Stop()
+    with sole_owner_of_home(), running_redis(environment.inherited, stop) as servers:
+        if stop.requested:
+            return
+        table = _table_to_start_with()
+        draws = not senders.has_any_setting(table, environment.current())
+        _greet(table, draws=draws)
+        with running_workers(environment.inherited, draws=draws) as workers:
+            supervise([*servers, *workers], stop)
+
+
+def redis_alone(environment: Environment) -> None:
+    """For the Procfile. With ROUTER_REDIS_URL it only waits: honcho stops everything when one line ends."""
+    stop = Stop()
+    lock = contextlib.nullcontext() if settings.setting("ROUTER_REDIS_URL") else sole_owner_of_home()
+    with lock, running_redis(environment.inherited, stop) as servers:
+        log.info("redis" if servers else "redis_is_external", at=connection.redis_address())
+        supervise(servers, stop)
+        # The workers were signalled at the same moment, and need Redis to record the post in hand.
+        time.sleep(1.5 if servers else 0)
+
+
+def supervise(children: list[Child], stop: Stop) -> None:
+    while not stop.requested:
+        for child in children:
+            child.restart_if_ended()
+        time.sleep(_LOOK_EVERY)
+
+
+@contextlib.contextmanager
+def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Child]]:
+    if settings.setting("ROUTER_REDIS_URL"):
+        yield []
+        return
+    command = private_redis.command()
+    private_redis.prepare()
+    server = Child("redis", command, variables, own_group=True)
+    try:
+        while not stop.requested and not _redis_answers():
+            if server.has_ended:
+                raise settings.SettingError(f"the private Redis did not start:\n{private_redis.log_tail()}")
+            time.sleep(0.02)
+        private_redis.keep_synced()
+        yield [server]
+    finally:
+        stop_all([server])
+
+
+@contextlib.contextmanager
+def running_workers(variables: Mapping[str, str], *, draws: bool, quiet: bool = False) -> Iterator[list[Child]]:
+    # -P keeps the current folder off the import path, where a user's redis.py would shadow the library.
+    worker = [sys.executable, "-P", "-m", "notif_workers", "worker", *(["--quiet"] if quiet else [])]
+    deliver = [*worker, "deliver", *(["--draw"] if draws else [])]
+    children: list[Child] = []
+    try:
+        children.append(Child("route", [*worker, "route"], variables, own_group=False))
+        children += (Child("deliver", deliver, variables, own_group=False) for _ in range(_DELIVER_WORKERS))
+        yield children
+    finally:
+        stop_all(children)
+
+
+def _redis_answers() -> bool:
+    with contextlib.suppress(redis.RedisError), connection.connect() as client:
+        return bool(client.ping())
+    return False
+
+
+def _table_to_start_with() -> RoutingTable | None:
+    """Raises RoutingFileError when the file is broken and there is no earlier good one."""
+    client = connection.connect()
+    with contextlib.suppress(redis.RedisError):
+        connection.claim_format(client)
+    try:
+        return loading.load(loading.routing_file_path()).table
+    except loading.RoutingFileError as error:
+        try:
+            table = Tables(client).in_force()
+        except redis.RedisError:
+            return None
+        if table is None:
+            raise
+        _say(f"{error}\nThe routing file is broken, so the last good one stays in force.")
+        return table
+
+
+def _greet(table: RoutingTable | None, *, draws: bool) -> None:
+    path = table.path if table else "unknown until Redis answers"
+    if path == str(loading.PACKAGED_FILE):
+        path += " (the packaged copy; `notif-router init` writes one of your own)"
+    _say(f"Routing file: {path}\nRedis:        {connection.redis_address()}")
+    if draws:
+        _say(f"No Mattermost setting: alerts are drawn here, and posted nowhere.\n{senders.HOW_TO_SET_UP}")
+    _say(f'From another shell, try: {_command_name()} emit llm_error "HTTP 503 from the provider"')
+
+
+def _command_name() -> str:
+    """`make run` puts the virtual environment on its own PATH only."""
+    return ".venv/bin/notif-router" if sys.argv[0] == ".venv/bin/notif-router" else "notif-router"
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)
