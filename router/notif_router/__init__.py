@@ -10,12 +10,4 @@ from notif_router.producer.api import (
 )
 from notif_router.producer.receipt import Receipt
 
-__all__ = [
-    "Receipt",
-    "emit",
-    "emit_async",
-    "emit_many",
-    "mattermost_post_message",
-    "notify_business",
-    "notify_system",
-]
+__all__ = ["Receipt", "emit", "emit_async", "emit_many", "mattermost_post_message", "notify_business", "notify_system"]

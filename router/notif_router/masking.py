@@ -123,11 +123,7 @@ _SHAPES: tuple[tuple[tuple[str, ...], str, str | Callable[[re.Match[str]], str]]
     (("akia", "asia", "aiza"), r"\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{20,})", MASK),
     (("key=", "sig=", "signature="), r"(?i)([?&](?:key|sig|[\w-]{0,10}signature)=)[^\s&\"']+", _KEEP_PREFIX),
     (("api key",), r"(?i)(api key(?: provided| is)?:? {1,3}[\"']?)([\w.*-]*\d[\w*-]*)", _mask_if_random),
-    (
-        ("--",),
-        r"(--(?:password|token|api-key|secret)(?: +|[\"'], ?[\"']))[^\s\"'-][^\s\"']*",
-        _KEEP_PREFIX,
-    ),
+    (("--",), r"(--(?:password|token|api-key|secret)(?: +|[\"'], ?[\"']))[^\s\"'-][^\s\"']*", _KEEP_PREFIX),
     (
         _KEY_WORDS,
         rf"(?i)(?<![\w-])(?P<name>[\w-]{{0,60}}?(?:{'|'.join(_KEY_WORDS)})"

@@ -43,11 +43,8 @@ def decode_file(raw: bytes) -> str:
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS if raw.startswith(mark)), None)
     if encoding is None and b"\0" in raw[:2]:
         encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    if encoding:
-        text = raw.decode(encoding, "replace")
-    else:
-        # Line by line, since a second editor may have added Windows-1252 lines to a UTF-8 file.
-        text = "".join(map(_decode_line, raw.splitlines(keepends=True)))
+    # Line by line, since a second editor may have added Windows-1252 lines to a UTF-8 file.
+    text = raw.decode(encoding, "replace") if encoding else "".join(map(_decode_line, raw.splitlines(keepends=True)))
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -18,7 +18,6 @@ from notif_router.mattermost.transport import Sender
 from notif_router.producer.dispatch import make_inert
 from notif_router.store.jobs import JOB_FUNCTION, QUEUE_NAME, Wakes
 from notif_router.store.outbox import Outbox
-from notif_router.store.scripts import LeaseLostError
 from notif_router.store.tables import Tables
 from notif_router.store.turns import Wake
 from notif_workers.lifecycle import Lifecycle
@@ -48,13 +47,10 @@ class DeliverWorker:
             if outbox is None:
                 return
             table = self._tables.get(outbox.table_digest)
-            try:
-                if table is None:
-                    outbox.close(0)
-                elif Flush(outbox, table, self._senders, self._environment.current(), self._stopping).run():
-                    self._wakes.send([Wake(channel, failing=False)], ahead=False)
-            except LeaseLostError:
-                log.warning("lease_lost", channel=channel)
+            if table is None:
+                outbox.close(0)
+            elif Flush(outbox, table, self._senders, self._environment.current(), self._stopping).run():
+                self._wakes.send([Wake(channel, failing=False)], ahead=False)
         if self.life.worker.draws_in_terminal and self._senders.without_settings is None:
             self.life.describe(draws_in_terminal=False)
 

@@ -31,10 +31,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="notif-router-demo-") as folder, contextlib.chdir(folder):
         Path("routing.json").write_bytes(PACKAGED_FILE.read_bytes())
         os.environ.update(ROUTER_HOME=folder, ROUTER_CONFIG="routing.json")
-        with (
-            service.running_redis(os.environ, stop),
-            service.running_workers(os.environ, draws=True, quiet=True),
-        ):
+        with service.running_redis(os.environ, stop), service.running_workers(os.environ, draws=True, quiet=True):
             _Tour(stop).run()
 
 

@@ -29,8 +29,8 @@ class FileWatch:
         if time.monotonic() - self._looked_at < _EVERY:
             return
         self._looked_at = time.monotonic()
-        if self._path == loading.PACKAGED_FILE:
-            self._path = loading.routing_file_path()
+        if self._path == loading.PACKAGED_FILE != (own := loading.routing_file_path()):
+            self._path, self._handled = own, None
         try:
             content: bytes | str = loading.read_bytes(self._path)
         except RoutingFileError as error:

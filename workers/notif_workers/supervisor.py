@@ -73,12 +73,7 @@ class Child:
             has_run_a_while = now - self._started_at > _LONGEST_RESTART_WAIT
             self._restart_wait = 0.1 if has_run_a_while else min(2 * self._restart_wait, _LONGEST_RESTART_WAIT)
             self._restart_at = now + self._restart_wait
-            log.warning(
-                "process_ended",
-                name=self.name,
-                status=self._process.returncode,
-                restart_in=self._restart_wait,
-            )
+            log.warning("process_ended", name=self.name, status=self._process.returncode, restart_in=self._restart_wait)
         if self._restart_at is not None and now >= self._restart_at:
             self._restart_at = None
             self._start()

@@ -25,7 +25,6 @@ from notif_router.mattermost.render import render
 from notif_router.mattermost.transport import DeliveryError, Sender
 from notif_router.mattermost.words import Words
 from notif_router.store.outbox import Item, Outbox, Recheck, Settlement, place
-from notif_router.store.scripts import LeaseLostError
 
 log = structlog.get_logger()
 
@@ -74,6 +73,7 @@ class Courier:
         self.threads = self._bot is not None
         # The progress of the delivery last handled, which a failed attempt also changes.
         self.progress = Progress()
+        self._last_attempt: InFlight | None = None
         if self._bot:
             self._bot.transport.before_request = outbox.renew
 
@@ -100,13 +100,18 @@ class Courier:
         if self._bot:
             self._remove_copies(self._bot, self._bot.find(recheck.key, recheck.since), recheck.keep)
 
+    def after_losing_lease(self) -> None:
+        """Whoever has the channel now may have made our last post again."""
+        if self._bot and (attempt := self._last_attempt):
+            self._bot.transport.before_request = lambda: None
+            try:
+                if found := self._bot.find(attempt.key, attempt.since):
+                    self._keep_one(self._bot, attempt.key, found)
+            except DeliveryError as error:
+                log.warning("recheck_failed", channel=self._outbox.channel, cause=error.cause)
+
     def _post(self, item: Item, kind: PostKind, *, minimal: bool) -> None:
-        outbox, delivery, told, earlier = (
-            self._outbox,
-            item.delivery,
-            self.progress.told,
-            self.progress.in_flight,
-        )
+        outbox, delivery, told, earlier = (self._outbox, item.delivery, self.progress.told, self.progress.in_flight)
         outbox.renew()
         now, key = outbox.now, f"{delivery.id}#{told.posts}"
         mentions = budget.allowed_mentions(outbox.state, delivery, kind, told, now)
@@ -116,6 +121,7 @@ class Courier:
         if self._bot:
             self.progress = evolve(self.progress, in_flight=attempt)
             outbox.settle(Settlement(item, self.progress, "keep"))
+            self._last_attempt = attempt
         try:
             post_id = self._sender.send(post.minimal or post if minimal else post, key=key, root_id=told.root_id)
         except DeliveryError as error:
@@ -143,19 +149,8 @@ class Courier:
             budget.spend(outbox.state, item.lane, outbox.now)
         budget.note_pings(outbox.state, attempt.mentions, outbox.now)
         self._note(attempt.post, result, post_id)
-        log.info(
-            "posted",
-            **about(item.delivery),
-            post=attempt.post,
-            **({"how": result} if result != "posted" else {}),
-        )
-        try:
-            self._finish(item, told=evolve(told, root_id=post_id) if told.root_key == attempt.key else told)
-        except LeaseLostError:
-            # Whoever has the channel now saw our attempt, and claims a post for this key too.
-            if self._bot and post_id:
-                self._keep_one(self._bot, attempt.key, [post_id])
-            raise
+        log.info("posted", **about(item.delivery), post=attempt.post, **({"how": result} if result != "posted" else {}))
+        self._finish(item, told=evolve(told, root_id=post_id) if told.root_key == attempt.key else told)
 
     def _edit(self, bot: Bot, item: Item) -> None:
         told, now = self.progress.told, self._outbox.now
@@ -187,6 +182,7 @@ class Courier:
         self.progress = evolve(self.progress, told=told, in_flight=None, refusals=0)
         settlement = next_place(item, self.progress, threads=self.threads, now=outbox.now)
         self._patiently(lambda: outbox.settle(settlement))
+        self._last_attempt = None
 
     def _patiently(self, write: Callable[[], T]) -> T:
         """The post is out. Giving up on its record because Redis is away would mean posting it twice."""

@@ -15,6 +15,7 @@ from notif_router.mattermost.transport import DeliveryError
 from notif_router.mattermost.words import Words
 from notif_router.routing.table import RoutingTable
 from notif_router.store.outbox import Item, Outbox, Settlement, UnreadableDeliveryError
+from notif_router.store.scripts import LeaseLostError
 
 log = structlog.get_logger()
 
@@ -46,7 +47,7 @@ class Flush:
             self._courier = error
 
     def run(self) -> bool:
-        """True when there is more to send at once. Raises LeaseLostError."""
+        """True when there is more to send at once."""
         until = time.monotonic() + _SECONDS_PER_JOB
         due: float | None = _AT_ONCE
         while due == _AT_ONCE and time.monotonic() < until and not self._stopping():
@@ -54,6 +55,11 @@ class Flush:
                 due = self._advance()
             except UnreadableDeliveryError as error:
                 log.error("delivery_dead", channel=self._outbox.channel, delivery=str(error), cause="unreadable")
+            except LeaseLostError:
+                log.warning("lease_lost", channel=self._outbox.channel)
+                if isinstance(self._courier, Courier):
+                    self._courier.after_losing_lease()
+                return False
         failure = self._state.failure
         return self._outbox.close(due, failing=failure is not None and due == failure.retry_at)
 

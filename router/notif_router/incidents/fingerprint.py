@@ -57,7 +57,9 @@ _VARIABLE = re.compile(
             r"|\b\d{4}-\d\d-\d\d\b)",
             r"(?P<address>(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b\]?)"
             r"(?:(?::|', )(?P<port>\d{1,5})\b)?)",
-            r"(?P<word>(?<![\w-])(?=[\w-]{0,200}?\d|[a-f]{8,}\b)\w++(?:-\w++|[.,](?=\d)\w++)*+)",
+            r"(?P<issued>\b(?:req|chatcmpl|cmpl|gen|call|msg|toolu|resp|run|cus|evt)[-_](?=(?-i:[a-z]*[A-Z\d]))"
+            r"(?-i:(?![A-Z]+\b))[a-z\d]{8,}+(?![-_]))",
+            r"(?P<word>(?<![\w-])(?=[\w-]{0,200}?\d|[a-f]{8,}\b|[\w-]{16})\w++(?:-\w++|[.,](?=\d)\w++)*+)",
         )
     ),
     re.IGNORECASE,
@@ -109,6 +111,8 @@ def _replacement(found: re.Match[str]) -> str:
         return ""
     if found.lastgroup == "address":
         return "#" + (f":{found['port']}" if _is_service_port(found["port"] or "") else "")
+    if found.lastgroup == "issued":
+        return re.sub(r"(?<=[-_]).*", "#", found[0])
     if found.lastgroup != "word":
         return "#"
     word, start = found[0], found.start()
@@ -117,7 +121,7 @@ def _replacement(found: re.Match[str]) -> str:
         return word if _names_the_fault(word, before, after) else "#"
     if _ERROR_CODE.fullmatch(word) or (len(word) <= 6 and _NAMING.search(before) and not word[-1].islower()):
         return word
-    if _MEASURE.fullmatch(word) or _ID_LABEL.search(before):
+    if _MEASURE.fullmatch(word) or (_ID_LABEL.search(before) and not word.replace("_", "").isalpha()):
         return "#"
     return _mask_compound(word)
 
@@ -157,6 +161,8 @@ def _mask_compound(word: str) -> str:
 def _looks_random(part: str) -> bool:
     if _HEX.fullmatch(part) or re.fullmatch("[a-f]{8,}", part):
         return True
+    if len(part) >= 16 and part.isalpha():
+        return 3 * len(re.findall("[A-Z]?[a-z]+|[A-Z]+", part)) > len(part)
     # Names such as Base64DecodeError and Http2Session are words around one short number.
     if len(part) < 8 or not part.isalnum() or part.isalpha():
         return False

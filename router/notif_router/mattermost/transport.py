@@ -58,9 +58,7 @@ class Transport:
         self._setting = setting
 
     def request(self, method: str, url: str, payload: object = None, headers: Mapping[str, str] | None = None) -> Reply:
-        # Removing its duplicate is the one thing that a worker still owes once its lease is gone.
-        if method != "DELETE":
-            self.before_request()
+        self.before_request()
         body = None if payload is None else json.dumps(payload, ensure_ascii=False).encode()
         sent = {"Content-Type": "application/json", "User-Agent": "notif-router", **(headers or {})}
         try:

@@ -15,10 +15,7 @@ _PHRASES = {
     "warning": ("Warning", "Avertissement"),
     "error": ("Error", "Erreur"),
     "critical": ("Critical", "Critique"),
-    "no_details": (
-        "Details are not posted in this channel.",
-        "Les détails ne sont pas publiés dans ce canal.",
-    ),
+    "no_details": ("Details are not posted in this channel.", "Les détails ne sont pas publiés dans ce canal."),
     "no_message": ("No message was given.", "Aucun message n’a été fourni."),
     "undeclared": (
         "This event is undeclared: the routing file does not list it.",
@@ -26,10 +23,7 @@ _PHRASES = {
     ),
     "late": ("This happened {age} ago.", "Cela s’est produit il y a {age}."),
     "back_again": ("Back again", "De retour"),
-    "last_time": (
-        "Last seen {age} before this (×{count}).",
-        "Vu pour la dernière fois {age} plus tôt (×{count}).",
-    ),
+    "last_time": ("Last seen {age} before this (×{count}).", "Vu pour la dernière fois {age} plus tôt (×{count})."),
     "crowded": (
         "Too many incidents are open, so this one gathers different faults. The first is shown.",
         "Trop d’incidents sont ouverts : celui-ci regroupe des pannes différentes. La première est affichée.",

@@ -41,7 +41,4 @@ def _describe(entry: Dead, words: Words) -> Report:
     report["channel"], subject = entry.delivery.channel, entry.delivery.subject
     if isinstance(subject, Summary):
         return report | {"title": f"a summary of {subject.events} events"}
-    return report | {
-        "title": headline(subject.event, subject.destination.rule, words),
-        "event_id": subject.event.id,
-    }
+    return report | {"title": headline(subject.event, subject.destination.rule, words), "event_id": subject.event.id}

@@ -43,14 +43,7 @@ def _find(event_id: str, payloads: Iterable[bytes]) -> Event | None:
 
 def _event(event: Event, state: str) -> Report:
     sent = event.model_dump(exclude={"v", "id", "at"}, exclude_defaults=True)
-    return {
-        "kind": "event",
-        "id": event.id,
-        "state": state,
-        "at": iso(event.at),
-        "event": sent,
-        "outcomes": [],
-    }
+    return {"kind": "event", "id": event.id, "state": state, "at": iso(event.at), "event": sent, "outcomes": []}
 
 
 def _routed(event_id: str, history: History, client: redis.Redis) -> Report:

@@ -18,13 +18,7 @@ from notif_router.store.records import Records
 
 
 def add(
-    client: redis.Redis,
-    match: dict[str, Any],
-    *,
-    incident: str | None,
-    seconds: float,
-    author: str,
-    reason: str,
+    client: redis.Redis, match: dict[str, Any], *, incident: str | None, seconds: float, author: str, reason: str
 ) -> Report:
     try:
         match = TypeAdapter(Match).validate_python(match)

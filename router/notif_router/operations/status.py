@@ -19,14 +19,7 @@ _START = "Start it with `notif-router up`."
 def status(client: redis.Redis) -> Report:
     """Never raises for a Redis that is away: that is one of the things it reports."""
     spooled = Spool(settings.spool_folder()).count()
-    report: Report = {
-        "healthy": False,
-        "accepted": 0,
-        "backlog": 0,
-        "outbox": 0,
-        "dead": 0,
-        "spooled": spooled,
-    }
+    report: Report = {"healthy": False, "accepted": 0, "backlog": 0, "outbox": 0, "dead": 0, "spooled": spooled}
     report |= {"incidents": 0, "outcomes": {}, "workers": [], "channels": [], "config": {}, "notes": []}
     report["redis"] = {"address": connection.redis_address(), "reachable": False}
     try:
@@ -80,13 +73,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         "incidents": totals.live_incidents,
         "outcomes": {name.partition(":")[2]: count for name, count in totals.counts.items() if ":" in name},
         "workers": [
-            {
-                "name": worker.name,
-                "role": worker.role,
-                "host": worker.host,
-                "pid": worker.pid,
-                "active": worker.active,
-            }
+            {"name": worker.name, "role": worker.role, "host": worker.host, "pid": worker.pid, "active": worker.active}
             for worker in workers
         ],
         "channels": [_channel(channel, now) for channel in channels],
@@ -97,12 +84,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
             "ok": table is not None and config_error is None,
             "error": config_error,
         },
-        "redis": {
-            "address": connection.redis_address(),
-            "reachable": True,
-            "used_bytes": used,
-            "max_bytes": limit,
-        },
+        "redis": {"address": connection.redis_address(), "reachable": True, "used_bytes": used, "max_bytes": limit},
         "problems": problems,
         "notes": list(_notes(totals, workers, spooled)),
     }
@@ -112,12 +94,7 @@ def _channel(channel: ChannelRecord, now: float) -> Report:
     report: Report = {"name": channel.name, "waiting": channel.waiting}
     if failure := channel.state.failure:
         state = "blocked" if failure.blocked else "retrying"
-        return report | {
-            "state": state,
-            "cause": failure.cause,
-            "mend": failure.mend,
-            "since": iso(failure.since),
-        }
+        return report | {"state": state, "cause": failure.cause, "mend": failure.mend, "since": iso(failure.since)}
     return report | {"state": "waiting its turn" if channel.due_at > now else "sending"}
 
 

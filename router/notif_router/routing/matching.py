@@ -138,13 +138,7 @@ def _with_known_severities(match: dict[str, Any]) -> dict[str, Any]:
 
 _TEST_SCHEMA = {
     "type": ["string", "number", "boolean", "array", "object"],
-    "properties": {
-        "regex": {"type": "string"},
-        "not": {},
-        "min": {},
-        "max": {},
-        "exists": {"type": "boolean"},
-    },
+    "properties": {"regex": {"type": "string"}, "not": {}, "min": {}, "max": {}, "exists": {"type": "boolean"}},
     "additionalProperties": False,
 }
 Match = Annotated[

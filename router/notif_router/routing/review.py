@@ -35,10 +35,7 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
     for name, channel in table.file.channels.items():
         for key in ("webhook_url", "token"):
             if (value := getattr(channel, key)) and not VARIABLE.search(value):
-                yield (
-                    ("channels", name, key),
-                    "a secret is written out. Put it in .env and write ${NAME} here.",
-                )
+                yield (("channels", name, key), "a secret is written out. Put it in .env and write ${NAME} here.")
     for key in sorted(table.file.model_fields_set & {"watch", "telemetry"}):
         yield (key,), "this release checks this section but does not act on it"
 

@@ -139,7 +139,7 @@ class Outbox:
         return bool(run(self._client, "close_outbox", self.channel, self._token, self._additions, when, int(failing)))
 
     def _read(self, lanes: Sequence[Lane], skip: int, most: int) -> tuple[bytes, list[Item]]:
-        arguments = self.channel, self._token, LEASE_SECONDS, skip, most, *map(int, lanes)
+        arguments: list[Argument] = [self.channel, self._token, LEASE_SECONDS, skip, most, *map(int, lanes)]
         now, additions, rows = run(self._client, "read_outbox", *arguments)
         self.now = float(now)
         return additions, [self._item(*row) for row in rows]

@@ -171,15 +171,7 @@ def _incident_story(data: Report) -> None:
 
 def incidents(data: list[Report]) -> None:
     rows = [
-        (
-            it["id"],
-            it["state"],
-            it["severity"],
-            it["count"],
-            it["last_seen"],
-            it["channel"],
-            clip(it["title"], 100),
-        )
+        (it["id"], it["state"], it["severity"], it["count"], it["last_seen"], it["channel"], clip(it["title"], 100))
         for it in data
     ]
     _table(("ID", "STATE", "SEVERITY", "COUNT", "LAST SEEN", "CHANNEL", "TITLE"), rows, "No incidents.")
@@ -197,14 +189,7 @@ def replayed(data: Report) -> None:
 
 def silences(data: list[Report]) -> None:
     rows = [
-        (
-            it["id"],
-            it["until"],
-            it["held"],
-            it["author"],
-            it["incident"] or json.dumps(it["match"]),
-            it["reason"],
-        )
+        (it["id"], it["until"], it["held"], it["author"], it["incident"] or json.dumps(it["match"]), it["reason"])
         for it in data
     ]
     _table(("ID", "UNTIL", "HELD", "AUTHOR", "MATCH", "REASON"), rows, "No silences.")

@@ -1,0 +1,31 @@
+import socket
+import statistics
+
+from benchmarks.rig import EVENT, medians, rig
+from notif_router import emit
+from notif_router.producer.envelope import seal
+
+
+def emit_cost():
+    with rig() as (service, _):
+        entry = {"event": seal(EVENT).payload}
+        ours, bare = medians(5000, lambda: emit(**EVENT), lambda: service.redis.xadd("bare", entry))
+    result = f"{ours * 1e6:.0f} µs, {ours / bare:.2f}× a bare XADD ({bare * 1e6:.0f} µs)"
+    yield "emit(), median", result, "2× at most", ours <= 2 * bare
+
+
+def import_cost():
+    code = "import time; t = time.perf_counter(); from notif_router import emit; print(time.perf_counter() - t)"
+    with rig() as (service, _):
+        seconds = statistics.median(float(service.execute("python", "-c", code).stdout) for _ in range(15))
+    yield "import notif_router, median", f"{seconds * 1e3:.1f} ms", "under 30 ms", seconds < 0.030
+
+
+def hung_redis():
+    code = "import redis, time; t = time.time(); [emit('x') for _ in range(1000)]; print(time.time() - t)"
+    with rig() as (service, _), socket.create_server(("127.0.0.1", 0)) as silent:
+        seconds = float(service.python(code, ROUTER_REDIS_URL=f"redis://127.0.0.1:{silent.getsockname()[1]}").stdout)
+    yield "1,000 emit() calls to a Redis that never answers", f"{seconds:.2f} s", "under 2 s", seconds < 2
+
+
+ALL = (emit_cost, import_cost, hung_redis)

@@ -1,0 +1,368 @@
+"""A Mattermost double on real HTTP. It follows the server's source (11.6), and fails on cue."""
+
+import contextlib
+import json
+import re
+import secrets
+import socket
+import struct
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+from tests.support import mattermost_text
+from tests.support.waiting import wait_until
+
+HOOK = "hook0123456789abcdefghijkl"
+TOKEN = "token123456789abcdefghijkl"
+TEAM = "acme"
+BOT_ID = "bot00000000000000000000000"
+LONGEST_POST = 16_383
+LARGEST_BODY = 300_512
+WEB_APP = (200, "text/html", "<!doctype html><title>Mattermost</title>")
+
+
+@dataclass
+class Post:
+    channel: str
+    message: str
+    props: dict
+    root_id: str = ""
+    priority: str | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(13))
+    at: float = field(default_factory=time.time)
+    edits: list = field(default_factory=list)
+    deleted: bool = False
+
+    @property
+    def attachment(self):
+        return (self.props.get("attachments") or [{}])[0]
+
+    @property
+    def title(self):
+        return self.attachment.get("title", "")
+
+    @property
+    def fields(self):
+        return {item["title"]: item["value"] for item in self.attachment.get("fields") or ()}
+
+    @property
+    def count(self):
+        return int(self.fields.get("Count", 1))
+
+    @property
+    def everything(self):
+        return self.message + json.dumps(self.props, ensure_ascii=False)
+
+    @property
+    def scanned(self):
+        return [self.message, self.attachment.get("text", ""), *self.fields.values()]
+
+    @property
+    def mentions(self):
+        return set().union(*map(mattermost_text.mentions, self.scanned))
+
+    def as_json(self):
+        return {
+            "id": self.id,
+            "channel_id": f"id{self.channel}",
+            "user_id": BOT_ID,
+            "root_id": self.root_id,
+            "message": self.message,
+            "props": self.props,
+            "create_at": int(self.at * 1000),
+            "delete_at": 0,
+        }
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict
+    body: bytes
+    at: float = field(default_factory=time.time)
+
+
+@dataclass
+class Fault:
+    """`how` is a status, or "reset", "hang", "drip", "html", "save-then-hang" or "hang-then-save"."""
+
+    how: int | str
+    times: float
+    only: str
+    headers: dict
+
+
+class Refusal(Exception):
+    def __init__(self, status, error_id, message="The request failed."):
+        self.reply = status, "application/json", {"id": error_id, "message": message, "status_code": status}
+
+
+class Mattermost:
+    def __init__(self, *, sub_path="", tls=None):
+        self.channels = {"system-errors", "business", "ops", "perso", "town-square"}
+        self.not_joined = set()
+        self.hooks = {HOOK: {"channel": "town-square", "locked": False}}
+        self.tokens = {TOKEN}
+        self.hooks_enabled = self.priority_enabled = True
+        self.pending_seconds = 30
+        self.refused_word = None
+        self.requests = []
+        self.released = threading.Event()
+        self._posts, self._faults, self._pending = [], [], {}
+        self._sub_path = sub_path
+        self._lock = threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.double = self
+        self._server.handle_error = lambda *_: None
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_address[1]
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}{sub_path}"
+        self.webhook_url = f"{self.url}/hooks/{HOOK}"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.released.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def as_webhook(self):
+        return {"ROUTER_MATTERMOST_WEBHOOK_URL": self.webhook_url}
+
+    @property
+    def as_bot(self):
+        return {"ROUTER_MATTERMOST_URL": self.url, "ROUTER_MATTERMOST_TOKEN": TOKEN, "ROUTER_MATTERMOST_TEAM": TEAM}
+
+    @property
+    def posts(self):
+        return [post for post in self._posts if not post.deleted]
+
+    @property
+    def roots(self):
+        return [post for post in self.posts if not post.root_id]
+
+    def add_hook(self, channel, *, locked=False):
+        hook = secrets.token_hex(13)
+        self.hooks[hook] = {"channel": channel, "locked": locked}
+        return f"{self.url}/hooks/{hook}"
+
+    def fail_with(self, how, *, times=float("inf"), only="", headers=None):
+        """`only` is text that the request's path or body must hold."""
+        self._faults.append(Fault(how, times, only, headers or {}))
+
+    def recover(self):
+        self._faults.clear()
+
+    def wait_for_posts(self, count, timeout=20):
+        wait_until(lambda: len(self.posts) >= count, timeout, lambda: f"{len(self.posts)} of {count} posts")
+        return self.posts
+
+    def wait_for_requests(self, count, timeout=20):
+        wait_until(lambda: len(self.requests) >= count, timeout, lambda: f"{len(self.requests)} of {count} requests")
+        return list(self.requests)
+
+    def next_fault(self, request):
+        with self._lock:
+            self.requests.append(request)
+            for fault in self._faults:
+                if fault.times > 0 and fault.only in request.path + request.body.decode(errors="replace"):
+                    fault.times -= 1
+                    return fault
+        return None
+
+    def answer(self, request):
+        """A status, a content type, a body, and perhaps headers."""
+        if not request.path.startswith(self._sub_path + "/"):
+            return 302, "text/html", "", {"Location": self._sub_path + request.path}
+        path = request.path.removeprefix(self._sub_path)
+        if "//" in path:
+            return 301, "text/html", "", {"Location": self._sub_path + re.sub("/+", "/", path)}
+        try:
+            with self._lock:
+                if path.startswith("/api/v4/"):
+                    status, body = self._api(request, urlsplit(path.removeprefix("/api/v4")))
+                    return status, "application/json", body
+                if request.method == "GET":
+                    return WEB_APP
+                if hook := re.fullmatch("/hooks/([A-Za-z0-9]+)", path):
+                    return self._webhook(hook[1], request)
+        except Refusal as refusal:
+            return refusal.reply
+        return 404, "text/plain", "404 page not found"
+
+    def _webhook(self, hook_id, request):
+        def refusal(status):
+            message = f"Failed to handle the payload of media type application/json for incoming webhook {hook_id}."
+            return Refusal(status, "web.incoming_webhook.general.app_error", message)
+
+        body = request.body[:LARGEST_BODY]
+        if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
+            body = parse_qs(body.decode()).get("payload", [""])[0]
+        try:
+            payload = json.loads(body)
+        except ValueError:
+            raise Refusal(400, "web.incoming_webhook.decode.app_error") from None
+        if not self.hooks_enabled:
+            raise refusal(501)
+        hook = self.hooks.get(hook_id)
+        if not (payload.get("text") or payload.get("attachments")) or hook is None:
+            raise refusal(400)
+        channel = payload.get("channel", "").removeprefix("#") or hook["channel"]
+        if channel not in self.channels:
+            raise refusal(404)
+        if hook["locked"] and channel != hook["channel"]:
+            raise refusal(403)
+        if self._cannot_save(payload):
+            raise refusal(500)
+
+        for attachment in payload.get("attachments") or ():
+            for holder, key in [(attachment, "text"), *((item, "value") for item in attachment.get("fields") or ())]:
+                holder[key] = mattermost_text.rewrite_slack(holder.get(key, ""), in_attachment=True)
+        text = mattermost_text.rewrite_slack(payload.get("text", ""), in_attachment=False)
+        props = {key: value for key, value in payload.get("props", {}).items() if key != "attachments"}
+        parts = [text[start : start + LONGEST_POST] for start in range(0, len(text), LONGEST_POST)] or [""]
+        self._posts += [Post(channel, part, props) for part in parts[:-1]]
+        self._posts.append(Post(channel, parts[-1], props | {"attachments": payload.get("attachments")}))
+        return 200, "text/plain", "ok"
+
+    def _cannot_save(self, payload):
+        text = json.dumps(payload, ensure_ascii=False)
+        return "\\u0000" in text.replace("\\\\", "") or (self.refused_word and self.refused_word in text)
+
+    def _api(self, request, url):
+        if request.headers.get("authorization", "").partition(" ")[2] not in self.tokens:
+            raise Refusal(401, "api.context.session_expired.app_error")
+        if len(request.body) > LARGEST_BODY:
+            raise Refusal(413, "api.context.request_body_too_large.app_error")
+        match request.method, url.path.strip("/").split("/"):
+            case "GET", ["users", "me"]:
+                return 200, {"id": BOT_ID, "username": "alerts"}
+            case "GET", ["users", "me", "teams"]:
+                return 200, [{"id": "idteam", "name": TEAM}]
+            case "GET", ["users", "username", name] if f"@{name}" in self.channels:
+                return 200, {"id": f"@{name}"}
+            case "POST", ["channels", "direct"]:
+                return 201, {"id": "id" + json.loads(request.body)[1]}
+            case "GET", ["teams", "name", team, "channels", "name", name]:
+                if team.lower() != TEAM:
+                    raise Refusal(404, "app.team.get_by_name.missing.app_error")
+                if name.lower() not in self.channels:
+                    raise Refusal(404, "app.channel.get_by_name.missing.app_error")
+                return 200, {"id": f"id{name.lower()}", "name": name.lower()}
+            case "GET", ["channels", channel_id, "members", _]:
+                return 200, {"channel_id": "id" + self._joined(channel_id)}
+            case "GET", ["channels", channel_id, "posts"]:
+                return 200, self._listing(channel_id.removeprefix("id"), parse_qs(url.query))
+            case "POST", ["posts"]:
+                return 201, self._create(json.loads(request.body)).as_json()
+            case "GET", ["posts", post_id]:
+                return 200, self._post(post_id, 404, "app.post.get.app_error").as_json()
+            case "PUT", ["posts", post_id, "patch"]:
+                post, patch = self._post(post_id, 403, "api.context.permissions.app_error"), json.loads(request.body)
+                post.message, post.props = patch.get("message", post.message), patch.get("props", post.props)
+                post.edits.append(time.time())
+                return 200, post.as_json()
+            case "DELETE", ["posts", post_id]:
+                self._delete(self._post(post_id, 403, "api.context.permissions.app_error"))
+                return 200, {"status": "OK"}
+        raise Refusal(404, "api.context.404.app_error")
+
+    def delete(self, post):
+        with self._lock:
+            self._delete(post)
+
+    def _delete(self, root):
+        for post in self._posts:
+            post.deleted |= root.id in (post.id, post.root_id)
+
+    def _joined(self, channel_id):
+        channel = channel_id.removeprefix("id")
+        if channel not in self.channels - self.not_joined:
+            raise Refusal(403, "api.context.permissions.app_error")
+        return channel
+
+    def _post(self, post_id, *refusal):
+        for post in self.posts:
+            if post.id == post_id:
+                return post
+        raise Refusal(*refusal)
+
+    def _listing(self, channel, query):
+        size = min(200, int(query.get("per_page", [60])[0]))
+        start = int(query.get("page", [0])[0]) * size
+        page = [post for post in reversed(self.posts) if post.channel == channel][start : start + size]
+        return {"order": [post.id for post in page], "posts": {post.id: post.as_json() for post in page}}
+
+    def _create(self, payload):
+        channel, root_id = self._joined(payload.get("channel_id", "")), payload.get("root_id") or ""
+        priority = (payload.get("metadata") or {}).get("priority", {}).get("priority")
+        if priority and not self.priority_enabled:
+            raise Refusal(403, "api.post.post_priority.priority_post_not_allowed_for_user.request_error")
+        if priority and root_id:
+            raise Refusal(400, "api.post.post_priority.priority_post_only_allowed_for_root_post.request_error")
+        earlier = self._pending.get(payload.get("pending_post_id") or None)
+        if earlier and time.time() - earlier.at < self.pending_seconds:
+            return self._post(earlier.id, 500, "api.post.deduplicate_create_post.failed_to_get")
+        if root_id and self._post(root_id, 400, "api.post.create_post.root_id.app_error").root_id:
+            raise Refusal(400, "api.post.create_post.root_id.app_error")
+        if len(payload.get("message", "")) > LONGEST_POST:
+            raise Refusal(400, "model.post.is_valid.message_length.app_error")
+        if self._cannot_save(payload):
+            raise Refusal(500, "app.post.save.app_error")
+        post = Post(channel, payload.get("message", ""), payload.get("props") or {}, root_id, priority)
+        self._posts.append(post)
+        self._pending[payload.get("pending_post_id") or ""] = post
+        return post
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def _serve(self):
+        double = self.server.double
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        # Not self.path, in which the standard library has already merged leading slashes.
+        path = self.requestline.split()[1]
+        request = Request(self.command, path, {name.lower(): value for name, value in self.headers.items()}, body)
+        fault = double.next_fault(request)
+        match fault and fault.how:
+            case None:
+                self._reply(*double.answer(request))
+            case 429:
+                self._reply(429, "text/plain", "limit exceeded\n", {"Retry-After": "1"} | fault.headers)
+            case 500:
+                self._reply(*Refusal(500, "").reply)
+            case int(status):
+                self._reply(status, "text/html", f"<h1>{status}</h1>", fault.headers)
+            case "html":
+                self._reply(*WEB_APP)
+            case "reset":
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                self.close_connection = True
+            case "drip":
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Padding: ")
+                with contextlib.suppress(OSError):
+                    while not double.released.wait(0.1):
+                        self.wfile.write(b".")
+                self.close_connection = True
+            case how:
+                reply = double.answer(request) if how == "save-then-hang" else None
+                double.released.wait(90)
+                self._reply(*(double.answer(request) if how == "hang-then-save" else reply or (504, "text/html", "")))
+
+    do_GET = do_POST = do_PUT = do_DELETE = _serve
+
+    def _reply(self, status, content_type, body, headers=None):
+        content = (body if isinstance(body, str) else json.dumps(body)).encode()
+        lines = {"Content-Type": content_type, "Content-Length": len(content), "X-Version-Id": "11.6.0"}
+        head = "".join(f"{name}: {value}\r\n" for name, value in (lines | (headers or {})).items())
+        self.wfile.write(f"HTTP/1.1 {status} -\r\n{head}\r\n".encode() + content)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,136 @@
+"""A real redis-server and real worker processes, in a folder of their own."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import redis
+
+from notif_router.operations.status import status
+from tests.support.waiting import wait_until
+
+BIN = Path(sys.executable).parent
+COMMAND = str(BIN / "notif-router")
+REPOSITORY = Path(__file__).parents[2]
+# Every event is its own post, as fast as Mattermost takes them.
+UNFOLDED = {"defaults": {"fold": False}, "channels": {"system-errors": {"max_posts_per_minute": None}}}
+
+
+class Service:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.home = self.folder / "home"
+        self.socket = self.folder / "r.sock"
+        self.routing_file = self.folder / "config" / "routage_notifs.json"
+        self.variables = {"ROUTER_HOME": str(self.home), "ROUTER_REDIS_URL": f"unix://{self.socket}"}
+        self.redis = redis.Redis(unix_socket_path=str(self.socket), protocol=2, retry=None)
+        self.server = self.route = None
+        self.deliver = []
+        self._processes = []
+        self._log = self.folder / "output.log"
+
+    def configure(self, routing):
+        """Saved by rename, as careful editors do."""
+        self.routing_file.parent.mkdir(exist_ok=True)
+        draft = self.routing_file.with_suffix(".tmp")
+        draft.write_text(routing if isinstance(routing, str) else json.dumps(routing))
+        draft.replace(self.routing_file)
+
+    def start(self, variables, routing=None, *, deliver=1):
+        self.variables |= variables
+        if routing is not None:
+            self.configure(routing)
+        if self.server is None or self.server.poll() is not None:
+            self.start_redis()
+        self.route = self.spawn("worker", "route")
+        self.deliver = [self.spawn("worker", "deliver") for _ in range(deliver)]
+        wanted = {process.pid for process in (self.route, *self.deliver)}
+        self.wait_for(lambda report: wanted <= {it["pid"] for it in report["workers"]} and report["config"]["path"])
+        return self
+
+    def start_redis(self, *options):
+        program = shutil.which("redis-server", path=self.environment()["PATH"]) or "valkey-server"
+        fixed = ("--port", "0", "--unixsocket", self.socket, "--dir", self.folder, "--save", "")
+        self.server = self.launch(program, *fixed, "--appendonly", "yes", "--appendfsync", "no", *options)
+        wait_until(self._redis_answers)
+
+    def _redis_answers(self):
+        with contextlib.suppress(redis.RedisError):
+            return self.redis.ping()
+
+    def environment(self, **more):
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("ROUTER_")}
+        return inherited | {"PATH": f"{BIN}{os.pathsep}{inherited['PATH']}"} | self.variables | more
+
+    def launch(self, *command, **more):
+        with self._log.open("ab") as log:
+            process = subprocess.Popen(
+                command, cwd=self.folder, env=self.environment(**more), stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self._processes.append(process)
+        return process
+
+    def spawn(self, *arguments, **more):
+        return self.launch(COMMAND, *arguments, **more)
+
+    def execute(self, *command, input=None, **more):
+        environment = self.environment(**more)
+        return subprocess.run(
+            command, cwd=self.folder, env=environment, input=input, capture_output=True, text=True, timeout=120
+        )
+
+    def run(self, *arguments, **options):
+        return self.execute(COMMAND, *arguments, **options)
+
+    def json(self, *arguments):
+        result = self.run(*arguments, "--json")
+        assert result.stdout, result.stderr
+        return json.loads(result.stdout)
+
+    def python(self, code, **more):
+        return self.execute(sys.executable, "-c", "from notif_router import *\n" + code, **more)
+
+    def status(self):
+        return status(self.redis)
+
+    def wait_for(self, condition, timeout=30):
+        """Gives the first status that passes."""
+        return wait_until(
+            lambda: condition(report := self.status()) and report, timeout, lambda: (self.status(), self.output[-3000:])
+        )
+
+    def settle(self, timeout=30):
+        return self.wait_for(
+            lambda it: it["redis"]["reachable"] and not (it["backlog"] or it["outbox"] or it["spooled"]), timeout
+        )
+
+    @property
+    def output(self):
+        return self._log.read_text() if self._log.exists() else ""
+
+    def logged(self, event):
+        lines = [json.loads(line) for line in self.output.split("\n")[:-1] if line.startswith("{")]
+        return [line for line in lines if line["event"] == event]
+
+    def kill(self, *processes):
+        """SIGKILL for these and their children, all stopped first so that none can react."""
+        family = []
+        for process in processes:
+            if process.poll() is None:
+                family += [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for member in family:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.send_signal(number)
+        for process in processes:
+            process.wait()
+
+    def close(self):
+        self.kill(*self._processes)
+        self.redis.close()

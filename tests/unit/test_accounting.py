@@ -1,0 +1,95 @@
+"""After any mix of events, reloads, silences and time, each event has one outcome a channel and the counts add up."""
+
+from collections import Counter
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from tests.support.timeline import Timeline, event, table
+
+FILES = [
+    {},
+    {"defaults": {"threshold": {"count": 2, "within": "1m"}, "escalate": {"after": 3, "channel": "ops"}}},
+    {"defaults": {"group_by": "source", "resolve_after": "30s", "digest_every": "5s"}},
+    {
+        "routes": [
+            {"match": {"kind": "a"}, "channel": "ops", "continue": True},
+            {"match": {"source": "y"}, "drop": True},
+        ]
+    },
+    {
+        "defaults": {"quiet_hours": {"from": "14:00", "to": "15:00"}},
+        "routes": [{"match": {"kind": "b"}, "fold": False}],
+    },
+]
+
+
+class Accounting(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.timeline = Timeline({}, bot=True, incident_cap=6)
+        self.counted = Counter()
+        self.held = 0
+
+    @rule(
+        source=st.sampled_from("xy"),
+        kind=st.sampled_from("abc"),
+        severity=st.sampled_from([None, "critical"]),
+        mode=st.sampled_from(["production"] * 5 + ["manual"]),
+        age=st.sampled_from([0, 0, 5000, -5000]),
+    )
+    def emit(self, age, **keywords):
+        expected = self.timeline.table.route(event(**keywords)).channels
+        outcomes = self.timeline.emit(at=self.timeline.now - age, **keywords)
+        assert [outcome.channel for outcome in outcomes if outcome.channel] == expected
+        assert expected or [outcome.outcome for outcome in outcomes] in (["dropped"], ["suppressed"])
+        self.held += sum(outcome.outcome == "held" for outcome in outcomes)
+        self.counted.update(
+            (it.incident, self.timeline.incidents[it.incident].episode) for it in outcomes if it.incident
+        )
+
+    @rule(seconds=st.sampled_from([1, 11, 400, 4000]))
+    def wait(self, seconds):
+        self.timeline.at(self.timeline.now - self.timeline.start + seconds)
+
+    @rule(file=st.sampled_from(FILES))
+    def reload(self, file):
+        self.timeline.table = table(file)
+
+    @rule(source=st.sampled_from("xy*"), seconds=st.sampled_from([5, 500]))
+    def silence(self, source, seconds):
+        self.timeline.silence(seconds, source=source)
+
+    @precondition(lambda self: self.timeline.holds)
+    @rule()
+    def expire(self):
+        self.timeline.command("expire", next(iter(self.timeline.holds)))
+
+    @precondition(lambda self: self.timeline.incidents)
+    @rule(action=st.sampled_from(["ack", "resolve"]), index=st.integers(0, 9))
+    def act(self, action, index):
+        self.timeline.command(action, list(self.timeline.incidents)[index % len(self.timeline.incidents)])
+
+    @invariant()
+    def counts_add_up(self):
+        timeline = self.timeline
+        assert all(it.count == self.counted[it.id, it.episode] for it in timeline.incidents.values())
+        holding = [summary for hold in timeline.holds.values() for summary in hold.held.values()]
+        assert sum(summary.events for summary in holding + timeline.summaries) == self.held
+
+    def teardown(self):
+        """In the end all is closed, all that was held is summed up, and the last edit shows the true count."""
+        self.wait(9 * 3600)
+        assert not self.timeline.holds
+        assert sum(summary.events for summary in self.timeline.summaries) == self.held
+        for incident in self.timeline.incidents.values():
+            assert not incident.is_live
+            if incident.opened_at is not None:
+                posts = [post.attachment for _, channel, kind, post in self.timeline.sent if kind in ("first", "edit")]
+                last = [post for post in posts if incident.id in post["footer"]][-1]
+                assert {it["title"]: it["value"] for it in last["fields"]}.get("Count", "1") == str(incident.count)
+
+
+TestAccounting = Accounting.TestCase
+TestAccounting.settings = settings(max_examples=100, stateful_step_count=40)

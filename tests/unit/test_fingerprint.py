@@ -1,0 +1,111 @@
+"""The pairs are model-written and model-labelled."""
+
+import pytest
+
+from notif_router.incidents.fingerprint import fingerprint
+from notif_router.routing.schema import Rule
+from tests.support.timeline import event
+
+
+def same(one, other, rule=None):
+    return fingerprint(one, rule or Rule()) == fingerprint(other, rule or Rule())
+
+
+def traceback(caller, function, line, said):
+    frames = f'  File "/app/{caller}.py", line 1, in main\n    go()\n  File "/app/lib.py", line {line}, in {function}\n    x()'
+    return f"Traceback (most recent call last):\n{frames}\n{said}"
+
+
+ONE_FAULT = [
+    ("request 550e8400-e29b-41d4-a716-446655440000 failed", "request 6ba7b810-9dad-11d1-80b4-00c04fd430c8 failed"),
+    ("id req_8fA3kQ91zXb2 refused", "id req_Zk29LmQ0pp7c refused"),
+    ("chatcmpl-AbCdEfGhIjKlMnOpQrStUv was cut", "chatcmpl-9x8y7z6w5v4u3t2s1r0qPo was cut"),
+    ("commit 9fceb02d0ae598e95dc970b74767f19372d61af8 broke", "commit da39a3ee5e6b4b0d3255bfef95601890afd80709 broke"),
+    ("trace deadbeef lost", "trace 12345678 lost"),
+    ("trace 1234567d lost", "trace 123e4567 lost"),
+    ("<Job object at 0x7f3a2c1d9e50> died", "<Job object at 0x7f00aa00bb00> died"),
+    ("failed at 2026-07-02T13:28:11.123Z", "failed at 2026-07-03T09:01:59Z"),
+    ("failed at 13:28:11", "failed at 9:05:00"),
+    ("reset on Thu, 02 Jul 2026 13:28:11 GMT", "reset on Sat, 01 Aug 2026 09:00:00 GMT"),
+    ("timed out after 30.5s", "timed out after 950ms"),
+    ("timed out after 500 ms", "timed out after 2 s"),
+    ("try again in 1m30s", "try again in 20s"),
+    ("failed with 429 items", "failed with 1 item"),
+    ("error: 404 rows were skipped", "error: 12 rows were skipped"),
+    ("requested 131,072 tokens, limit 8192", "requested 9000 tokens, limit 8192"),
+    ("attempt 1/3 failed", "attempt 3/3 failed"),
+    ("order 404 not shipped", "order 17 not shipped"),
+    ("job 401 failed", "job 12 failed"),
+    ("job-17 crashed", "job-90210 crashed"),
+    ("invoice INV-2026-0042 rejected", "invoice INV-2026-0977 rejected"),
+    ("pod api-7d9f8b6c5d-x2x9k evicted", "pod api-5c6b7a8f9e-qwzrt evicted"),
+    ("connect ECONNREFUSED 10.0.0.5:5432", "connect ECONNREFUSED 10.0.3.17:5432"),
+    ("reset by 10.0.0.5:51234", "reset by 10.0.0.9:40001"),
+    ("no route to 2001:db8::1", "no route to fe80::a00:27ff:fe4e:66a1"),
+    ("cannot mail alice@example.com", "cannot mail bob.b@other.org"),
+    ("cannot open /tmp/tmpab_cdxyz/out.json", "cannot open /tmp/tmpqrstuvwx/out.json"),
+    ("GET https://api.example/v1/items?page=2&q=cat failed", "GET https://api.example/v1/items?q=dog failed"),
+    ("GET /users/123/orders/9 failed", "GET /users/404/orders/500 failed"),
+    ("HTTP 429, retry in 20s", "HTTP 429, retry in 3s"),
+    (traceback("a", "load", 10, "KeyError: 'x'"), traceback("b", "load", 99, "KeyError: 'x'")),
+]
+TWO_FAULTS = [
+    ("HTTP 401", "HTTP 429"),
+    ("HTTP/1.1 502", "HTTP/1.1 503"),
+    ("Error code: 401 - denied", "Error code: 403 - denied"),
+    ("Request failed with status code 404", "Request failed with status code 500"),
+    ("the provider returned 401", "the provider returned 429"),
+    ("401 from the provider", "429 from the provider"),
+    ("call failed (401)", "call failed (429)"),
+    ("call failed: 502", "call failed: 504"),
+    ("<Response [401]>", "<Response [429]>"),
+    ('{"status":401}', '{"status":429}'),
+    ("HTTP401", "HTTP429"),
+    ("ECONNREFUSED", "ENOTFOUND"),
+    ("KeyError: 'customer'", "KeyError: 'invoice'"),
+    ("KeyError: 'address_line_1'", "KeyError: 'address_line_2'"),
+    ("KeyError: 'sha256'", "KeyError: 'sha512'"),
+    ("missing key S3_BUCKET", "missing key EC2_BUCKET"),
+    ("missing key API_KEY_1", "missing key API_KEY_2"),
+    ("exit code 1", "exit code 137"),
+    ("exited with status 2", "exited with status 127"),
+    ("killed by signal 9", "killed by signal 11"),
+    ("[Errno 28] write failed", "[Errno 13] write failed"),
+    ("SQLSTATE 23505", "SQLSTATE 23503"),
+    ("SQLSTATE 42P01", "SQLSTATE 42P07"),
+    ("ORA-00942", "ORA-01017"),
+    ("model gpt-4o not found", "model gpt-5 not found"),
+    ("model claude-3.5-sonnet not found", "model claude-3.7-sonnet not found"),
+    ("model llama-8b not found", "model llama-70b not found"),
+    ("connect ECONNREFUSED 127.0.0.1:5432", "connect ECONNREFUSED 127.0.0.1:6379"),
+    ("cannot reach db.example:5432", "cannot reach cache.example:5432"),
+    ("cannot open /etc/app.conf", "cannot open /etc/db.conf"),
+    ("GET /v1/items failed", "GET /v2/items failed"),
+    ("Base64DecodeError", "Base32DecodeError"),
+    (traceback("a", "load", 10, "KeyError: 'x'"), traceback("a", "save", 10, "KeyError: 'x'")),
+    (traceback("a", "load", 10, "KeyError: 'x'"), traceback("a", "load", 10, "KeyError: 'y'")),
+]
+
+
+@pytest.mark.parametrize(("one", "other"), ONE_FAULT)
+def test_variable_parts_do_not_split_a_fault(one, other):
+    assert same(event(message=one), event(message=other))
+
+
+@pytest.mark.parametrize(("one", "other"), TWO_FAULTS)
+def test_different_faults_stay_apart(one, other):
+    assert not same(event(message=one), event(message=other))
+    assert not same(event(error=one), event(error=other))
+
+
+@pytest.mark.parametrize("name", ["source", "kind", "model", "status", "workflow", "node", "error_type"])
+def test_telling_fields_split_and_others_do_not(name):
+    assert not same(event(**{name: "1"}), event(**{name: "2"}))
+    assert same(event(status=429, latency_ms=1), event(status="429", latency_ms=2))
+
+
+def test_fingerprint_and_group_by_override():
+    assert same(event(message="a", fingerprint="db"), event(message="b", source="other", fingerprint="db"))
+    by_customer = Rule(group_by=["customer"])
+    assert same(event(message="a", customer=1), event(message="b", customer=1), by_customer)
+    assert not same(event(customer=1), event(customer=2), by_customer)

@@ -1,0 +1,191 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from notif_router.routing.quiet_hours import Span, quiet_until
+from tests.support.timeline import HOUR, MINUTE, START, Timeline, table
+
+
+def paris(text):
+    return datetime.fromisoformat(text).replace(tzinfo=ZoneInfo("Europe/Paris")).timestamp()
+
+
+def test_the_first_event_posts_at_once_and_repeats_wait_for_a_digest():
+    timeline = Timeline({})
+    for second in range(10):
+        timeline.at(second).emit()
+    assert timeline.at(5 * HOUR).kinds == [(0, "first"), (300, "digest")]
+    assert timeline.sent[1][3].attachment["title"].startswith("Still happening (×10)")
+    assert (timeline.incident.count, timeline.incident.state) == (10, "resolved")
+
+
+def test_digests_double_up_to_four_hours():
+    timeline = Timeline({})
+    for minute in range(15 * 60):
+        timeline.at(minute * MINUTE).emit()
+    times = [at / MINUTE for at, _ in timeline.kinds]
+    assert times == [0, 5, 15, 35, 75, 155, 315, 555, 795]
+
+
+def test_six_truncations_in_59_minutes_are_one_incident_that_escalates_at_the_third():
+    timeline = Timeline()
+    for minute in (0, 11, 23, 34, 47, 59):
+        timeline.at(minute * MINUTE).emit(message="finish_reason=length", kind="truncated", source="hermes-perso")
+    assert (timeline.incident.count, timeline.incident.severity) == (6, "critical")
+    assert [at for at, kind in timeline.kinds if kind in ("first", "escalation")] == [0, 23 * MINUTE]
+    assert timeline.at(3 * HOUR).kinds[-1] == (119 * MINUTE, "closing")
+
+
+def test_events_too_far_apart_do_not_escalate():
+    timeline = Timeline()
+    for minute in (0, 40, 80, 120):
+        timeline.at(minute * MINUTE).emit()
+    assert timeline.incident.escalated_at is None
+
+
+def test_windows_count_by_the_time_of_emit_so_a_drained_spool_is_no_burst():
+    timeline = Timeline()
+    for hours_ago in (9, 6, 3):
+        timeline.emit(at=START - hours_ago * HOUR)
+    assert timeline.at(1).kinds == [(0, "first")]
+    assert "9 h ago" in timeline.sent[0][3].attachment["text"]
+    assert timeline.incident.state == "open"
+
+
+def test_a_clock_that_runs_ahead_is_clamped():
+    timeline = Timeline({})
+    timeline.emit(at=START + 100 * HOUR)
+    assert timeline.incident.last_seen == START
+
+
+def test_a_bot_edits_the_count_at_most_every_ten_seconds_and_closes_in_the_thread():
+    timeline = Timeline({"defaults": {"resolve_after": "1m"}}, bot=True)
+    for second in range(25):
+        timeline.at(second).emit()
+    expected = [(0, "first"), (10, "edit"), (20, "edit"), (30, "edit"), (84, "closing"), (84, "edit")]
+    assert timeline.at(HOUR).kinds == expected
+    assert timeline.sent[-1][3].attachment["title"].startswith("Resolved")
+
+
+def test_acknowledging_stops_digests_and_escalation_but_not_the_count():
+    timeline = Timeline()
+    timeline.emit()
+    assert timeline.command("ack", timeline.incident.id) is None
+    for minute in range(1, 30):
+        timeline.at(minute * MINUTE).emit()
+    assert (timeline.kinds, timeline.incident.count) == ([(0, "first")], 30)
+
+
+def test_a_resolved_fault_that_returns_is_back_again_with_a_new_count():
+    timeline = Timeline({})
+    timeline.emit()
+    timeline.emit()
+    timeline.command("resolve", timeline.incident.id)
+    assert "nothing to acknowledge" in timeline.command("ack", timeline.incident.id)
+    timeline.at(MINUTE).emit()
+    assert timeline.kinds == [(0, "first"), (MINUTE, "first")]
+    assert timeline.sent[1][3].attachment["title"].startswith("Back again")
+    assert (timeline.incident.count, timeline.incident.episode) == (1, 2)
+
+
+def test_a_loop_slower_than_resolve_after_still_escalates():
+    timeline = Timeline({"defaults": {"resolve_after": "5m", "escalate": {"after": 3, "within": "1h"}}})
+    for minute in (0, 10, 20):
+        timeline.at(minute * MINUTE).emit()
+    assert timeline.kinds[-1] == (20 * MINUTE, "escalation")
+
+
+def test_below_its_threshold_an_incident_is_counted_and_silent():
+    timeline = Timeline({"defaults": {"threshold": {"count": 3, "within": "1m"}}})
+    outcomes = [timeline.at(second).emit()[0].outcome for second in (0, 50, 100, 105)]
+    assert outcomes == ["counted", "counted", "counted", "opened"]
+    assert (timeline.kinds, timeline.incident.count) == ([(105, "first")], 4)
+
+
+def test_an_escalation_may_be_said_in_another_channel():
+    timeline = Timeline({"defaults": {"escalate": {"after": 2, "channel": "ops"}, "resolve_after": "1m"}})
+    timeline.emit()
+    timeline.emit()
+    sent = [(channel, kind) for _, channel, kind, _ in timeline.at(HOUR).sent]
+    assert sent == [("system-errors", "first"), ("ops", "escalation"), ("system-errors", "closing"), ("ops", "closing")]
+
+
+def test_a_graver_repeat_is_told_at_once():
+    timeline = Timeline({})
+    timeline.emit(severity="warning")
+    timeline.at(1).emit(severity="critical")
+    assert timeline.kinds == [(0, "first"), (1, "digest")]
+
+
+def test_a_reload_keeps_incidents():
+    timeline = Timeline({})
+    timeline.emit()
+    timeline.table = table({"routes": [{"name": "new", "title": "Changed"}]})
+    timeline.emit()
+    assert (timeline.kinds, timeline.incident.count) == ([(0, "first")], 2)
+
+
+def test_past_the_cap_faults_are_grouped_coarsely_and_still_counted():
+    timeline = Timeline({}, incident_cap=20)
+    for number in range(100):
+        timeline.emit(kind=f"kind {number}")
+    assert len(timeline.incidents) == 22
+    assert sum(incident.count for incident in timeline.incidents.values()) == 100
+    assert "Too many incidents are open" in timeline.sent[-1][3].attachment["text"]
+
+
+def test_a_silence_holds_what_it_matches_and_sums_it_up_at_its_end():
+    timeline = Timeline({})
+    timeline.silence(HOUR, source="noisy*")
+    assert {timeline.emit(source="noisy-1", severity="critical")[0].outcome for _ in range(3)} == {"held"}
+    timeline.emit(source="other")
+    assert timeline.at(2 * HOUR).kinds == [(0, "first"), (HOUR, "first")]
+    summary = timeline.sent[1][3].attachment
+    assert summary["title"] == "Silence ended: 3 events held"
+    assert "alice: upgrade" in summary["text"]
+    assert "**×3** `LLM call failed in noisy-1: boom`" in summary["text"]
+
+
+def test_a_silenced_incident_sends_no_digest_and_does_not_pass_for_quiet():
+    timeline = Timeline({})
+    timeline.emit()
+    timeline.emit()
+    silence = timeline.silence(9 * HOUR, event="*")
+    for minute in range(10, 180, 10):
+        timeline.at(minute * MINUTE).emit()
+    assert (timeline.kinds, timeline.incident.state) == ([(0, "first")], "open")
+    timeline.command("expire", silence)
+    assert [kind for _, kind in timeline.at(172 * MINUTE).kinds] == ["first", "first", "digest"]
+
+
+def test_quiet_hours_hold_all_but_critical_until_morning():
+    routing = {"timezone": "Europe/Paris", "defaults": {"quiet_hours": [{"from": "22:00", "to": "07:00"}]}}
+    timeline = Timeline(routing, start=paris("2026-07-01T23:00"))
+    timeline.emit(message="minor")
+    timeline.at(2 * HOUR).emit(message="other")
+    timeline.emit(message="fire", severity="critical")
+    assert timeline.at(12 * HOUR).kinds == [(2 * HOUR, "first"), (8 * HOUR, "first")]
+    assert timeline.sent[1][3].attachment["title"] == "Quiet hours ended: 2 events held"
+
+
+NIGHT = {"from": "22:00", "to": "07:00"}
+
+
+@pytest.mark.parametrize(
+    ("spans", "now", "hours_left"),
+    [
+        ([NIGHT], "2026-07-01T21:59", None),
+        ([NIGHT], "2026-07-02T07:00", None),
+        ([NIGHT], "2026-07-01T22:00", 9),
+        ([NIGHT], "2026-03-28T22:00", 8),
+        ([NIGHT], "2026-10-24T22:00", 10),
+        ([{"from": "01:00", "to": "02:30"}], "2026-03-29T01:00", 1),
+        ([NIGHT, {"days": ["sat", "sun"]}], "2026-07-03T22:00", 57),
+        ([NIGHT | {"days": "fri"}], "2026-07-04T06:00", 1),
+        ([NIGHT | {"days": "fri"}], "2026-07-03T06:00", None),
+    ],
+)
+def test_quiet_hours_follow_the_wall_clock_across_daylight_saving(spans, now, hours_left):
+    until = quiet_until([Span.model_validate(span) for span in spans], "Europe/Paris", paris(now))
+    assert (until and (until - paris(now)) / HOUR) == hours_left
