@@ -12,7 +12,8 @@ def same(one, other, rule=None):
 
 
 def traceback(caller, function, line, said):
-    frames = f'  File "/app/{caller}.py", line 1, in main\n    go()\n  File "/app/lib.py", line {line}, in {function}\n    x()'
+    frames = f'  File "/app/{caller}.py", line 1, in main\n    go()\n'
+    frames += f'  File "/app/lib.py", line {line}, in {function}\n    x()'
     return f"Traceback (most recent call last):\n{frames}\n{said}"
 
 

@@ -133,8 +133,8 @@ hostile = st.lists(
     min_size=1,
     max_size=12,
 ).map("".join)  # fmt: skip
-TEMPLATES = [None, "{{ message }}", "a `{{ message }}` b", "```\n{{ message }}\n```", "@{{ message }}", "[x]({{ message }})",
-             "!{{ message }}{{ message }}"]  # fmt: skip
+TEMPLATES = [None, "{{ message }}", "a `{{ message }}` b", "```\n{{ message }}\n```", "@{{ message }}",
+             "[x]({{ message }})", "!{{ message }}{{ message }}"]  # fmt: skip
 
 
 def assert_inert(post):

@@ -44,26 +44,24 @@ _ERROR_CODE = re.compile(r"(?:ORA|PLS|TNS|SQL|ERR|ERROR|CVE|HTTP|E|TS|CS|PGRST|S
 _MEASURE = re.compile(r"(?:\d+(?:[.,]\d+)?(?:[nµum]?s|secs?|min|[mhdx]|[kmgt]i?[bo]?|b|st|nd|rd|th)?)+", re.I)
 _HEX = re.compile(r"0x[0-9a-f]+|(?=\D*\d)[0-9a-f]{7,}", re.IGNORECASE)
 
-_VARIABLE = re.compile(
-    "|".join(
-        (
-            r"(?P<uuid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)",
-            r"(?P<query>(?<=[\w/])\?[\w%.\[\]-]{1,80}=[^\s\"'<>)]*)",
-            r"(?P<temporary>(?:(?<!\w)(?:/private)?(?:/var)?/(?:tmp|folders|dev/shm)/|\\Temp\\)[^\s\"':,)]+)",
-            r"(?P<email>\b[\w.+-]{1,64}+@[a-z][\w-]*\.[a-z][\w.-]*)",
-            r"(?P<date>(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
-            rf"(?:\b\d\d? {_MONTH}\.? \d{{4}}|\b{_MONTH} +\d\d?\b(?:, \d{{4}})?))",
-            r"(?P<time>\b(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?[ap]m)?\b(?!:\w)"
-            r"|\b\d{4}-\d\d-\d\d\b)",
-            r"(?P<address>(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b\]?)"
-            r"(?:(?::|', )(?P<port>\d{1,5})\b)?)",
-            r"(?P<issued>\b(?:req|chatcmpl|cmpl|gen|call|msg|toolu|resp|run|cus|evt)[-_](?=(?-i:[a-z]*[A-Z\d]))"
-            r"(?-i:(?![A-Z]+\b))[a-z\d]{8,}+(?![-_]))",
-            r"(?P<word>(?<![\w-])(?=[\w-]{0,200}?\d|[a-f]{8,}\b|[\w-]{16})\w++(?:-\w++|[.,](?=\d)\w++)*+)",
-        )
-    ),
-    re.IGNORECASE,
+_VARIABLE_PARTS = (
+    r"(?P<uuid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)",
+    r"(?P<query>(?<=[\w/])\?[\w%.\[\]-]{1,80}=[^\s\"'<>)]*)",
+    r"(?P<temporary>(?:(?<!\w)(?:/private)?(?:/var)?/(?:tmp|folders|dev/shm)/|\\Temp\\)[^\s\"':,)]+)",
+    r"(?P<email>\b[\w.+-]{1,64}+@[a-z][\w-]*\.[a-z][\w.-]*)",
+    r"(?P<date>(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+    rf"(?:\b\d\d? {_MONTH}\.? \d{{4}}|\b{_MONTH} +\d\d?\b(?:, \d{{4}})?))",
+    r"(?P<time>\b(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?[ap]m)?\b(?!:\w)"
+    r"|\b\d{4}-\d\d-\d\d\b)",
+    r"(?P<address>(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b\]?)"
+    r"(?:(?::|', )(?P<port>\d{1,5})\b)?)",
+    r"(?P<issued>\b(?:req|chatcmpl|cmpl|gen|call|msg|toolu|resp|run|cus|evt)[-_](?=(?-i:[a-z]*[A-Z\d]))"
+    r"(?-i:(?![A-Z]+\b))[a-z\d]{8,}+(?![-_]))",
+    r"(?P<word>(?<![\w-])(?=[\w-]{0,200}?\d|[a-f]{8,}\b|[\w-]{16})\w++(?:-\w++|[.,](?=\d)\w++)*+)",
 )
+# Most of the time goes into trying each part at each place, so the insides of words and plain words are skipped.
+_WORTH_TRYING = r"(?:(?<!\w)(?! |[a-z]{4,7}+(?<!day) [^\d ])|(?=[?\\]))"
+_VARIABLE = re.compile(f"{_WORTH_TRYING}(?:{'|'.join(_VARIABLE_PARTS)})", re.IGNORECASE)
 _AMOUNTS = re.compile(r"#(?: ?(?:ms|s|secs?|seconds?|secondes?|min|minutes?|h|hours?|[kmg]i?b|bytes?)\b)?(?:,? #)*")
 _PLURAL = re.compile(r"(# [a-zé]+?)(?:ies|y|s|\(s\))?\b")
 
@@ -103,7 +101,7 @@ def _without_frames(text: str) -> str:
 @lru_cache(maxsize=2048)
 def _masked(text: str) -> str:
     masked = " ".join(_VARIABLE.sub(_replacement, text).split())
-    return _PLURAL.sub(r"\1", _AMOUNTS.sub("#", masked)) if "#" in masked else masked
+    return _PLURAL.sub(lambda found: found[1], _AMOUNTS.sub("#", masked)) if "#" in masked else masked
 
 
 def _replacement(found: re.Match[str]) -> str:
@@ -116,14 +114,19 @@ def _replacement(found: re.Match[str]) -> str:
     if found.lastgroup != "word":
         return "#"
     word, start = found[0], found.start()
-    before, after = found.string[max(0, start - 24) : start], found.string[found.end() : found.end() + 24]
+    before, after = found.string[max(0, start - 16) : start], found.string[found.end() : found.end() + 24]
     if word.isdecimal():
         return word if _names_the_fault(word, before, after) else "#"
-    if _ERROR_CODE.fullmatch(word) or (len(word) <= 6 and _NAMING.search(before) and not word[-1].islower()):
+    if _ERROR_CODE.fullmatch(word) or (len(word) <= 6 and _follows_a_naming_word(before) and not word[-1].islower()):
         return word
     if _MEASURE.fullmatch(word) or (_ID_LABEL.search(before) and not word.replace("_", "").isalpha()):
         return "#"
     return _mask_compound(word)
+
+
+@lru_cache(maxsize=2048)
+def _follows_a_naming_word(before: str) -> bool:
+    return bool(_NAMING.search(before))
 
 
 def _is_service_port(port: str) -> bool:
@@ -133,7 +136,7 @@ def _is_service_port(port: str) -> bool:
 def _names_the_fault(number: str, before: str, after: str) -> bool:
     if number in _SERVICE_PORTS and before.endswith((":", "port ", "port=")):
         return True
-    if len(number) <= 6 and _NAMING.search(before):
+    if len(number) <= 6 and _follows_a_naming_word(before):
         return not _COUNTED.match(after) or before.lower().endswith(("http ", "status ", "code "))
     if len(number) != 3 or number[0] not in "45" or int(number) % 100 > 31 or _COUNTED.match(after):
         return False

@@ -10,7 +10,7 @@ from notif_router.mattermost.headline import headline
 from notif_router.mattermost.words import Words
 from notif_router.operations import OperationError, Report, iso
 from notif_router.operations.commands import carry_out
-from notif_router.producer.envelope import new_id
+from notif_router.producer.receipt import new_id
 from notif_router.store import connection
 from notif_router.store.records import Records
 from notif_router.store.tables import Tables

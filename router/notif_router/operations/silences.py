@@ -9,7 +9,7 @@ from notif_router.incidents.model import Command, Hold, Silence
 from notif_router.operations import OperationError, Report, iso
 from notif_router.operations.commands import carry_out
 from notif_router.operations.incidents import incidents_named
-from notif_router.producer.envelope import new_id
+from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
 from notif_router.routing.loading import plain_message
 from notif_router.routing.matching import Match

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-
 from notif_router.producer.dispatch import dispatch
-from notif_router.producer.envelope import Envelope, UnusableEventError, new_id, seal
-from notif_router.producer.receipt import Receipt
-from notif_router.producer.repair import to_text
+from notif_router.producer.receipt import Receipt, UnusableEventError, new_id
+
+# Not from `typing`, which alone would cost more to import than this package.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import Any
+
+    from notif_router.producer.envelope import Envelope
 
 _BATCH = 500
 
@@ -64,13 +68,13 @@ def emit_many(events: Iterable[Mapping[str, object]]) -> list[Receipt]:
     receipts: list[Receipt] = []
     batch: list[Envelope | Receipt] = []
     try:
-        for arguments in [events] if isinstance(events, Mapping | str | bytes) else events:
+        for arguments in [events] if isinstance(events, dict | str | bytes) else events:
             batch.append(_seal(arguments))
             if len(batch) == _BATCH:
                 receipts += _send(batch)
                 batch = []
     except Exception as error:
-        batch.append(_rejected(f"the list of events could not be read ({to_text(error, 200)})"))
+        batch.append(_rejected(f"the list of events could not be read ({type(error).__name__})"))
     return receipts + _send(batch)
 
 
@@ -86,18 +90,15 @@ def notify_business(event: str = "", message: object = "", **keywords: object) -
 
 def mattermost_post_message(channel: str, text: str) -> Receipt:
     """Post Markdown to a channel that the routing file names. Mentions and images are made inert."""
-    name = "" if channel is None else to_text(channel, 200).strip()
-    body = "" if text is None else to_text(text)
-    if not name or not body.strip():
-        return _rejected("the text is empty" if name else "no channel is named")
-    return _send([_seal({"event": "message", "message": body}, post_to=name)])[0]
+    return _send([_seal((channel, text), is_message=True)])[0]
 
 
-def _seal(arguments: object, post_to: str | None = None) -> Envelope | Receipt:
+def _seal(given: Any, *, is_message: bool = False) -> Envelope | Receipt:
     try:
-        if not isinstance(arguments, Mapping):
-            return _rejected(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
-        return seal(arguments, post_to)
+        # At first use, so that a program which never emits pays nothing for json and re.
+        from notif_router.producer.envelope import seal, seal_message
+
+        return seal_message(*given) if is_message else seal(given)
     except UnusableEventError as error:
         return _rejected(str(error))
     except Exception as error:
@@ -105,7 +106,7 @@ def _seal(arguments: object, post_to: str | None = None) -> Envelope | Receipt:
 
 
 def _send(batch: list[Envelope | Receipt]) -> list[Receipt]:
-    envelopes = [item for item in batch if isinstance(item, Envelope)]
+    envelopes = [item for item in batch if not isinstance(item, Receipt)]
     try:
         sent = iter(dispatch(envelopes) if envelopes else ())
     except Exception as error:

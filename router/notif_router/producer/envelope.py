@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 import time
 from collections.abc import Mapping
 
 from notif_router import settings
 from notif_router.limits import EVENT_BYTES, FORMAT
+from notif_router.producer.receipt import UnusableEventError, new_id
 from notif_router.producer.repair import Repair, to_text, traceback_of
 from notif_router.text import clip, one_line, shorten
 
@@ -26,10 +26,6 @@ _SEVERITIES = {
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
-class UnusableEventError(Exception):
-    """Nothing can be made of the arguments. The message is the receipt's reason."""
-
-
 class Envelope:
     __slots__ = ("id", "payload", "urgent")
 
@@ -39,12 +35,17 @@ class Envelope:
         self.urgent = urgent
 
 
-def new_id() -> str:
-    return os.urandom(8).hex()
+def seal_message(channel: object, text: object) -> Envelope:
+    name, body = _label(channel, 200), "" if text is None else to_text(text)
+    if not name or not body.strip():
+        raise UnusableEventError("the text is empty" if name else "no channel is named")
+    return seal({"event": "message", "message": body}, post_to=name)
 
 
-def seal(arguments: Mapping[str, object], post_to: str | None = None) -> Envelope:
+def seal(arguments: object, post_to: str | None = None) -> Envelope:
     """`arguments` are those of `emit`; a key that it does not name is a field."""
+    if not isinstance(arguments, Mapping):
+        raise UnusableEventError(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
     name = _label(arguments.get("event"), 100)
     if not name:
         raise UnusableEventError('the event has no name: pass one such as "llm_error"')

@@ -1,5 +1,15 @@
 """What `emit()` gives back."""
 
+import os
+
+
+class UnusableEventError(Exception):
+    """Nothing can be made of the arguments. The message is the receipt's reason."""
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
 
 class Receipt:
     """`status` is "queued" (in Redis), "spooled" (on this disk only) or "rejected" (see `reason`)."""

@@ -74,6 +74,8 @@ class _Parser:
     def _expected(self, what: str, path: KeyPath) -> JsonError:
         if self._text.startswith("/*", self._at):
             return JsonError("this comment is never closed with */", self._at, path)
+        if self._text.startswith("```", self._at):
+            return JsonError("this is a Markdown fence. Remove the ``` lines around the JSON.", self._at, path)
         found = f"found {self._peek()!r}" if self._peek() else "but the file ends. Was it saved whole?"
         return JsonError(f"expected {what}, {found}", self._at, path)
 
@@ -94,6 +96,8 @@ class _Parser:
         if word and word[0].lower() in _LITERALS:
             self._at = word.end()
             return _LITERALS[word[0].lower()]
+        if word and word[0].lower() in ("nan", "infinity"):
+            raise JsonError(f"{word[0]} is not a number that can be used", self._at, path)
         if word or char == "@":
             raise JsonError("text needs quotes around it", self._at, path)
         raise self._expected("a value", path)

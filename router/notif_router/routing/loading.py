@@ -31,6 +31,8 @@ _PLAIN_WORDS = {
     "string_too_short": "this may not be empty",
     "bool_type": "expected true or false",
     "bool_parsing": "expected true or false",
+    "float_type": "expected a number",
+    "float_parsing": "expected a number, such as 0.5",
     "int_type": "expected a whole number",
     "int_parsing": "expected a whole number",
     "int_from_float": "expected a whole number",

@@ -78,7 +78,8 @@ def route(**given: Any) -> None:
     """Show where an event would go and how it would look. Sends nothing."""
     from notif_router.events import Event
     from notif_router.operations.preview import preview
-    from notif_router.producer.envelope import UnusableEventError, seal
+    from notif_router.producer.envelope import seal
+    from notif_router.producer.receipt import UnusableEventError
     from notif_router.routing import loading
 
     try:
