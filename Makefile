@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test lint bench setup dev-setup redis pins schema
+.PHONY: run demo test lint bench setup dev-setup redis postgresql pins schema
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -11,7 +11,7 @@ demo: setup
 	@$(BIN)/notif-router demo
 
 # Most tests wait on other processes, so more runners than cores pays.
-test: dev-setup
+test: dev-setup postgresql
 	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: dev-setup
@@ -26,8 +26,8 @@ bench: dev-setup
 setup: .venv/installed redis
 dev-setup: .venv/dev-installed redis
 
-redis: .venv/installed
-	@sh scripts/ensure-redis.sh
+redis postgresql: .venv/installed
+	@sh scripts/ensure-server.sh $@
 
 .venv/installed: requirements.txt pyproject.toml
 	@test -x $(BIN)/pip || { python="$(PYTHON)"; test -n "$$python" && "$$python" -m venv .venv; }
@@ -42,7 +42,7 @@ redis: .venv/installed
 	@touch $@
 
 # Needs uv.
-PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate --all-extras pyproject.toml
 pins:
 	$(PIN) -o requirements.txt
 	$(PIN) --group dev -c requirements.txt -o requirements-dev.txt

@@ -1,9 +1,12 @@
 import socket
 import statistics
 
+import requests
+
 from benchmarks.rig import EVENT, medians, rig
-from notif_router import emit
+from notif_router import agent_call, emit
 from notif_router.producer.envelope import seal
+from tests.support.provider import Provider
 
 
 def emit_cost():
@@ -28,4 +31,22 @@ def hung_redis():
     yield "1,000 emit() calls to a Redis that never answers", f"{seconds:.2f} s", "under 2 s", seconds < 2
 
 
-ALL = (emit_cost, import_cost, hung_redis)
+def agent_call_cost():
+    provider, body = Provider(), {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+    with rig() as (service, _), requests.Session() as session:
+        for state in ("up", "down"):
+            ours, bare = medians(
+                1000,
+                lambda: agent_call("Hello", model="m", base_url=provider.url),
+                lambda: session.post(provider.url + "/chat/completions", json=body).json(),
+            )
+            result = f"{(ours - bare) * 1e3:+.2f} ms on a kept-alive requests call ({bare * 1e3:.2f} ms)"
+            yield f"agent_call, median, Redis {state}", result, "2 ms at most", ours - bare <= 0.002
+            service.kill(service.server)
+        # Nothing is left for the exit to warn of.
+        service.start_redis()
+        service.run("flush")
+    provider.close()
+
+
+ALL = (emit_cost, import_cost, hung_redis, agent_call_cost)

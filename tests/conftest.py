@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import tempfile
@@ -5,7 +6,11 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
+from notif_router.store import keys
+from notif_router.testing import capture
 from tests.support.mattermost import Mattermost
+from tests.support.postgres import Postgres
+from tests.support.provider import Provider
 from tests.support.service import Service
 
 settings.register_profile(
@@ -38,3 +43,38 @@ def service(monkeypatch):
     yield service
     service.close()
     shutil.rmtree(service.folder, ignore_errors=True)
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    double = Provider()
+    monkeypatch.setenv("OPENAI_BASE_URL", double.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "PLANTED-key")
+    yield double
+    double.close()
+
+
+@pytest.fixture
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def alerts():
+    with capture() as events:
+        yield events
+
+
+@pytest.fixture
+def told(service):
+    """Gives the events and the rows that this process has put in a real Redis."""
+    service.start_redis()
+    service.redis.set(keys.FORMAT, 1)
+
+    def read():
+        streams = (service.redis.xrange(stream) for stream in (keys.EVENTS, keys.CALLS))
+        return [[json.loads(*fields.values()) for _, fields in entries] for entries in streams]
+
+    return read

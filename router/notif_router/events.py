@@ -15,6 +15,8 @@ RANK: dict[str, int] = {"info": 0, "warning": 1, "error": 2, "critical": 3}
 TELLING_FIELDS = ("workflow", "node", "kind", "model", "status", "error_type")
 
 _PYTHON_FRAME = re.compile(r'^ +(?:\| +)?File "([^"\n]+)", line \d+(?:, in (\S+))?', re.MULTILINE)
+_NODE_CRASH = re.compile(r"\s*(?:node:\S+|\S+\.[cm]?[jt]s):\d+\n")
+_EXCEPTION_LINE = re.compile(r"^[ |]*+([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
 _SAMPLE_TEXT = 3500
 _SAMPLE_FIELD = 2000
 _SAMPLE_FIELDS = 8000
@@ -44,6 +46,8 @@ class Event(BaseModel):
         """A built-in or a field, as routes name them. None when it is missing."""
         if key in ("event", "source", "severity", "message"):
             return getattr(self, key)
+        if key in ("error", "mode") and key not in self.fields:
+            return getattr(self, key) or None
         return _dig(self.fields, key.removeprefix("fields."))
 
     @property
@@ -92,6 +96,11 @@ def last_frame(text: str) -> re.Match[str] | None:
 
 def _telling_line(text: str) -> str:
     """A Python traceback names its exception after its last frame; other text starts with its point."""
+    # A group's own line only counts its members, and Node starts with a file's name.
+    if "sub-exception" in text or _NODE_CRASH.match(text):
+        named = [line for line in _EXCEPTION_LINE.findall(text) if "sub-exception" not in line]
+        if named:
+            return one_line(named[0][:1000])
     if frame := last_frame(text):
         indent = frame[0].index("File")
         for line in text[frame.end() :].split("\n")[1:]:

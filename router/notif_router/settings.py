@@ -29,10 +29,6 @@ def make_private_folder(path: str) -> str:
     return path
 
 
-def spool_folder() -> str:
-    return os.path.join(home(), "spool")
-
-
 def private_socket() -> str:
     folder = os.path.realpath(home())
     path = os.path.join(folder, "redis.sock")

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from notif_router.producer import dispatch
+from notif_router.producer.attribute_dict import AttributeDict
 
-__all__ = ["CapturedEvent", "capture"]
+__all__ = ["capture"]
 
 _UNSET = {
     "message": "",
@@ -20,23 +20,13 @@ _UNSET = {
 }
 
 
-class CapturedEvent(dict[str, Any]):
-    """An event as it would have left the process. Keys also read as attributes: `event.fields`."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
-
-
 @contextmanager
-def capture() -> Iterator[list[CapturedEvent]]:
+def capture() -> Iterator[list[AttributeDict]]:
     """Collect the events of every thread in a list, masked and shortened as usual, and send none."""
-    events: list[CapturedEvent] = []
+    events: list[AttributeDict] = []
 
     def collect(payload: bytes) -> None:
-        events.append(CapturedEvent({**_UNSET, "fields": {}, **json.loads(payload)}))
+        events.append(AttributeDict({**_UNSET, "fields": {}, **json.loads(payload)}))
 
     dispatch.collectors.append(collect)
     try:

@@ -2,6 +2,8 @@
 
 import codecs
 
+COLOUR_CODE = r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))"
+
 
 def shorten(text: str, limit: int) -> str:
     """Keep the head and the tail: a traceback names its origin first and its cause last."""

@@ -65,3 +65,14 @@ def test_a_file_made_by_init_replaces_the_packaged_copy_and_overwrites_nothing(s
     assert service.json("init")["kept"] == [".env"]
     service.wait_for(lambda status: status["config"]["path"] == str(service.routing_file.resolve()))
     assert (service.folder / ".env").read_text() == "MINE=1\n"
+
+
+def test_alerts_for_a_mistyped_channel_are_routed_anew_once_it_is_corrected(service, mattermost):
+    service.start(mattermost.as_webhook, to("opps"))
+    emit("x", "stranded")
+    service.wait_for(lambda status: not status["healthy"])
+    service.configure(to("ops"))
+    service.wait_for(lambda status: status["dead"] == 1 and status["healthy"])
+    service.json("replay")
+    assert [(post.channel, post.title[-8:]) for post in mattermost.wait_for_posts(1)] == [("ops", "stranded")]
+    assert service.settle()["accepted"] == 1

@@ -51,6 +51,7 @@ class Timeline:
         # (seconds since the start, channel, kind of post, the post)
         self.sent = []
         self.summaries = []
+        self.calls = {}
         self._told = defaultdict(Told)
         self._bot = bot
         self._cap = incident_cap
@@ -91,7 +92,13 @@ class Timeline:
     def _turn(self, act):
         live = sum(incident.is_live for incident in self.incidents.values())
         turn = Turn(
-            self.table, self.incidents, self.holds.values(), self.now, live_incidents=live, incident_cap=self._cap
+            self.table,
+            self.incidents,
+            self.holds.values(),
+            self.now,
+            live_incidents=live,
+            incident_cap=self._cap,
+            calls=self.calls,
         )
         act(turn)
         changes = turn.finish()

@@ -109,6 +109,8 @@ def test_huge_wide_and_deep_fields_are_bounded():
     payload = seal({"event": "x", "fields": {"deep": deep, "wide": wide} | many, "kind": "quota"}).payload
     assert len(payload) <= 64 * 1024
     assert json.loads(payload)["fields"]["kind"] == "quota"
+    wordy = {"event": "x", "fields": {f"k{number}": "v" * 100 for number in range(900)}, "kind": "quota"}
+    assert json.loads(seal(wordy).payload)["fields"]["kind"] == "quota"
     assert seal({"event": "x", "deep": deep}).payload.count(b"{") == 16
 
 

@@ -18,6 +18,11 @@ def traceback(caller, function, line, said):
 
 
 ONE_FAULT = [
+    ("queue depth: 500", "queue depth: 1300"),
+    ("tokens: 429", "tokens: 800"),
+    ("widget 404 broke", "widget 7 broke"),
+    ("Job 503 failed, n=404", "Job 9 failed, n=1"),
+    ("query returned 500 rows", "query returned 3 rows"),
     ("request 550e8400-e29b-41d4-a716-446655440000 failed", "request 6ba7b810-9dad-11d1-80b4-00c04fd430c8 failed"),
     ("id req_8fA3kQ91zXb2 refused", "id req_Zk29LmQ0pp7c refused"),
     ("chatcmpl-AbCdEfGhIjKlMnOpQrStUv was cut", "chatcmpl-9x8y7z6w5v4u3t2s1r0qPo was cut"),
@@ -51,6 +56,32 @@ ONE_FAULT = [
     (traceback("a", "load", 10, "KeyError: 'x'"), traceback("b", "load", 99, "KeyError: 'x'")),
 ]
 TWO_FAULTS = [
+    *(
+        (text.format(401), text.format(429))
+        for text in (
+            "GET /v1/models {}",
+            "OpenAI {}",
+            "Unexpected {} while fetching",
+            "Error {} credentials rejected",
+            "http_status={}",
+            "llm failed:{}",
+            "POST https://api.example/v1/chat {} (35ms)",
+            "L'API retourne {}",
+            "expected 200, was {}",
+        )
+    ),
+    ("KeyError: 'file_s3_bucket'", "KeyError: 'file_s3_region'"),
+    ("KeyError: 'user_2fa_enabled'", "KeyError: 'user_2fa_phone'"),
+    ("KeyError: 'customer_address1'", "KeyError: 'customer_address2'"),
+    ("task-s3-sync failed", "task-s3-purge failed"),
+    ("llama3:8b not found", "llama3:70b not found"),
+    ("Gemini 1.5 Pro is gone", "Gemini 2.5 Pro is gone"),
+    ("ECONNREFUSED 127.0.0.1:8000", "ECONNREFUSED 127.0.0.1:3000"),
+    ("ssh git@github.com", "ssh git@gitlab.com"),
+    ("backup.sh returned 1", "backup.sh returned 137"),
+    ("curl: (6) failed", "curl: (28) failed"),
+    ("SMTP 550", "SMTP 421"),
+    ("/dev/nvme0n1p1 is full", "/dev/nvme1n1p2 is full"),
     ("HTTP 401", "HTTP 429"),
     ("HTTP/1.1 502", "HTTP/1.1 503"),
     ("Error code: 401 - denied", "Error code: 403 - denied"),
@@ -110,3 +141,9 @@ def test_fingerprint_and_group_by_override():
     by_customer = Rule(group_by=["customer"])
     assert same(event(message="a", customer=1), event(message="b", customer=1), by_customer)
     assert not same(event(customer=1), event(customer=2), by_customer)
+    assert not same(event(message="a"), event(message="b"), by_customer)
+
+
+def test_an_event_without_text_is_told_apart_by_its_fields():
+    assert not same(event(message="", job="backup"), event(message="", job="billing"))
+    assert same(event(message="", job="backup", rows=1), event(message="", job="backup", rows=2))

@@ -8,6 +8,18 @@ from notif_router.masking import is_secret_key, mask_text
 from notif_router.producer.envelope import seal
 
 SHAPES = [
+    "\x1b[1msk-{}",
+    r"'a\nsk-{}'",
+    r"line\nBearer {}",
+    "smtp://me@mail.example:{}@smtp.example:587",
+    "password=ab&{}",
+    "OPENAI_KEY={}",
+    "curl -u admin:{}",
+    "['curl', '-u', 'admin:{}']",
+    "--access-token {}",
+    "[('x-api-key', '{}')]",
+    "api_keys=['{}']",
+    "mot de passe : {}",
     "Authorization: Bearer {}",
     "{{'Authorization': 'Basic {}'}}",
     "authorization={}",
@@ -80,6 +92,12 @@ def test_a_secret_at_the_edge_of_a_huge_text_does_not_leak_by_half():
         "task-runner-0123456789 and disk-usage-report-2026",
         "sk-learn-compatible estimator",
         "primary key=42 already exists",
+        "Missing secret: stripe_key",
+        "Missing credential: gmailOAuth",
+        "auth: invalid_grant",
+        "KeyError: 'password': not found",
+        "required: ['password', 'username']",
+        "idempotency_key=0123456789abcdef0123",
         "mail bob@example.com",
     ],
 )
@@ -103,6 +121,8 @@ def test_ordinary_keys(key):
 
 def test_keys_are_masked_at_any_depth_and_in_header_pairs():
     fields = {"request": {"headers": [("X-Api-Key", "s3cret")], "auth": {"pin": 1234}}, "prompt": "s3cret"}
+    fields |= {"command": ["psql", "--password", "s3cret"], "openai_key": "s3cret0123456789abc"}
+    fields |= {"parameters": [{"name": "X-Api-Key", "value": "s3cret"}]}
     payload = seal({"event": "x", "fields": fields, "max_tokens": 4096}).payload
     assert b"s3cret" not in payload
     assert b'"auth":"[masked]"' in payload

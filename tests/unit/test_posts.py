@@ -75,6 +75,20 @@ def test_the_cause_survives_an_exception_with_a_huge_text(posted):
     assert posted(event(message="", error=error)).title.endswith("OSError: full")
 
 
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (
+            "/app/index.js:12\n  throw err;\n  ^\n\nError: Cannot find module 'x'\n    at load",
+            "Error: Cannot find module 'x'",
+        ),
+        ("  | ExceptionGroup: in a TaskGroup (1 sub-exception)\n  +-+--- 1 ---\n    | OSError: full", "OSError: full"),
+    ],
+)
+def test_the_cause_is_found_in_a_node_crash_and_in_an_exception_group(posted, error, cause):
+    assert posted(event(message="", error=error)).title == f"LLM call failed in app: {cause}"
+
+
 def test_an_undeclared_event_says_so(posted):
     assert "undeclared" in posted(event("disk_full")).attachment["text"]
     assert "undeclared" not in posted(event("llm_error")).everything
@@ -105,6 +119,9 @@ def test_templates_and_runbook(posted):
         "{{ message * 999999999999 }}",
         "{{ message.__class__ }}",
         "{{ fields.big | replace('', fields.big) | replace('', fields.big) }}",
+        "{% for a in fields.big %}"
+        + "{% if fields.big|replace('x', 'abcdefghijklmnopqrstuvwxyz')|sort|sort %}!{% endif %}" * 20
+        + "{% endfor %}",
         "{{ '%999999999d' % 1 }}",
     ],
 )

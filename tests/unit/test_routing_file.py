@@ -138,6 +138,8 @@ def test_a_damaged_file_loads_or_is_refused_with_a_place(at, length, inserted):
         ([{"match": {"status": {"min": 500, "max": 400}}}], "never match"),
         ([{"match": {"soruce": "a"}}], 'Did you mean "source"?'),
         ([{"match": {"event": "llm_eror"}}], 'Did you mean "llm_error"?'),
+        ([{"group_by": "sorce"}], 'Did you mean "source"?'),
+        ([{"title": "{message}"}], "single braces"),
         ([{"fold": False, "threshold": {"count": 2}}], "no effect"),
         ([{"match": {"source": "a*"}, "continue": True}, {"match": {"source": "ab"}}], None),
         ([{"match": {"source": "ab"}}, {"match": {"source": "a*", "customer": "x"}}], None),

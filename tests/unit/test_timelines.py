@@ -113,9 +113,30 @@ def test_an_escalation_may_be_said_in_another_channel():
 
 def test_a_graver_repeat_is_told_at_once():
     timeline = Timeline({})
-    timeline.emit(severity="warning")
-    timeline.at(1).emit(severity="critical")
+    timeline.emit(message="disk at 80%", severity="warning")
+    timeline.command("ack", timeline.incident.id)
+    timeline.at(1).emit(message="disk at 100%", severity="critical")
     assert timeline.kinds == [(0, "first"), (1, "digest")]
+    assert timeline.sent[1][3].attachment["title"].endswith("disk at 100%")
+
+
+def test_a_summary_names_each_source_before_it_names_one_twice():
+    timeline = Timeline({})
+    timeline.silence(5, severity="error")
+    for number in range(20):
+        timeline.emit(kind=number)
+    timeline.emit("workflow_error", workflow="payroll")
+    assert "payroll" in timeline.at(5).sent[0][3].attachment["text"]
+
+
+def test_a_silence_that_ends_in_quiet_hours_leaves_its_summary_to_their_end():
+    every_day = {"days": ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]}
+    timeline = Timeline({"defaults": {"quiet_hours": every_day}})
+    timeline.silence(5, event="*")
+    timeline.emit()
+    assert timeline.at(MINUTE).sent == []
+    timeline.emit()
+    assert [summary.events for summary in timeline.at(7 * 24 * HOUR).summaries] == [2]
 
 
 def test_a_reload_keeps_incidents():

@@ -12,10 +12,9 @@ from dataclasses import replace
 import redis
 import structlog
 
-from notif_router import settings
 from notif_router.producer.spool import Spool
 from notif_router.store import connection, presence
-from notif_router.store.inlet import Inlet, NotStoredError
+from notif_router.store.inlet import FLOWS, Inlet, NotStoredError
 
 log = structlog.get_logger()
 
@@ -59,7 +58,7 @@ class Lifecycle:
         """Change what `status` says of this worker."""
         self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
 
-    def run(self, work: Callable[[], None], on_leaving: Callable[[], None] = lambda: None) -> None:
+    def run(self, work: Callable[[], None], on_leaving: Callable[[], object] = lambda: None) -> None:
         """Call `work` again and again until a stop is requested, through outages of Redis of any length."""
         for chore in (self._end_in_time, self._stay_present, self._drain_spool):
             threading.Thread(target=chore, daemon=True).start()
@@ -94,12 +93,13 @@ class Lifecycle:
             time.sleep(0.2)
 
     def _drain_spool(self) -> None:
-        spool, inlet = Spool(settings.spool_folder()), Inlet()
+        flows = [(flow, Spool(flow), Inlet(flow)) for flow in FLOWS]
         while not self.stop.requested:
-            with contextlib.suppress(NotStoredError):
-                drained = spool.drain(inlet)
-                if drained.sent or drained.torn:
-                    log.info("spool_drained", events=drained.sent, torn_lines=drained.torn)
+            for flow, spool, inlet in flows:
+                with contextlib.suppress(NotStoredError):
+                    drained = spool.drain(inlet)
+                    if drained.sent or drained.torn:
+                        log.info("spool_drained", **{flow: drained.sent}, torn_lines=drained.torn)
             time.sleep(0.5)
 
     def _end_in_time(self) -> None:

@@ -11,6 +11,7 @@ from notif_router import limits
 from notif_router.environment import Environment
 from notif_router.events import Event
 from notif_router.incidents.model import Command
+from notif_router.incidents.recovery import caller_of
 from notif_router.incidents.turn import Changes, Routed, Turn, crowded_ids, route
 from notif_router.routing.table import RoutingTable
 from notif_router.settings import SettingError
@@ -123,7 +124,12 @@ class RouteWorker:
         cap = min(limits.OPEN_INCIDENTS, batch.max_memory // _MEMORY_PER_INCIDENT or limits.OPEN_INCIDENTS)
         seen, incidents = self._turns.load(list(inputs.payloads), _touched(inputs, batch, cap))
 
-        turn = Turn(table, incidents, batch.holds, batch.now, live_incidents=batch.live_incidents, incident_cap=cap)
+        events = [item.event for item in inputs.ordered if isinstance(item, Routed)]
+        events += [incidents[timer].event for timer in batch.timers if timer in incidents]
+        calls = self._turns.recent_calls(set(filter(None, map(caller_of, events))), batch.now)
+
+        live = batch.live_incidents
+        turn = Turn(table, incidents, batch.holds, batch.now, live_incidents=live, incident_cap=cap, calls=calls)
         duplicates = 0
         for item in inputs.ordered:
             if isinstance(item, Command):

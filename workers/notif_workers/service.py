@@ -1,4 +1,4 @@
-"""Everything on one machine: a private Redis, one route worker and two deliver workers."""
+"""Everything on one machine: a private Redis, a route worker, two deliver workers and a record worker."""
 
 import contextlib
 import sys
@@ -82,6 +82,7 @@ def running_workers(variables: Mapping[str, str], *, draws: bool, quiet: bool = 
     children: list[Child] = []
     try:
         children.append(Child("route", [*worker, "route"], variables, own_group=False))
+        children.append(Child("record", [*worker, "record"], variables, own_group=False))
         children += (Child("deliver", deliver, variables, own_group=False) for _ in range(_DELIVER_WORKERS))
         yield children
     finally:

@@ -38,10 +38,12 @@ class Flush:
         self._outbox = outbox
         self._state = outbox.state
         self._per_minute = table.channel(outbox.channel).max_posts_per_minute
+        self._is_named = outbox.channel in table.channel_names
         self._stopping = stopping
         self._courier: Courier | DeliveryError
         try:
             sender = senders.for_channel(outbox.channel, table, variables)
+            outbox.is_only_drawn = senders.without_settings is not None
             self._courier = Courier(outbox, sender, Words(table.file.language, table.file.timezone), stopping)
         except DeliveryError as error:
             self._courier = error
@@ -189,13 +191,17 @@ class Flush:
             **({"mend": error.mend} if error.blocked else {}),
             retry_in=round(failure.retry_at - now, 1),
         )
-        if not retries.has_expired(item.delivery, failure, now):
+        # A mistyped name has been corrected, and nothing will ever unblock the old one.
+        is_abandoned = error.blocked and not self._is_named
+        if not (is_abandoned or retries.has_expired(item.delivery, failure, now)):
             self._outbox.settle(Settlement(item, progress, "keep"))
             return failure.retry_at
         reason = f"it failed for 24 h: {error.cause}"
+        if is_abandoned:
+            reason = f"the routing file no longer names this channel, and {error.cause}. `replay` routes it anew."
         self._give_up(item, progress, reason)
         for waiting in self._outbox.read(list(Lane), most=500):
-            if retries.has_expired(waiting.delivery, failure, now):
+            if is_abandoned or retries.has_expired(waiting.delivery, failure, now):
                 self._give_up(waiting, waiting.progress, reason)
         return failure.retry_at
 

@@ -1,6 +1,5 @@
 """Gather the incidents that a channel's budget holds back into one post."""
 
-import heapq
 from collections.abc import Sequence
 
 import structlog
@@ -8,7 +7,7 @@ import structlog
 from notif_router.delivery import budget
 from notif_router.delivery.courier import next_place
 from notif_router.events import RANK, Severity
-from notif_router.incidents.model import Delivery, Incident, Lane, Summary, SummaryLine, evolve
+from notif_router.incidents.model import Delivery, Incident, Lane, Summary, SummaryLine, evolve, most_telling
 from notif_router.incidents.progress import Attempt, after_summarising, owed
 from notif_router.store.outbox import Outbox, SettledRow, to_row
 
@@ -16,7 +15,6 @@ log = structlog.get_logger()
 
 _PAGE = 250
 _MOST_PAGES = 100
-_NAMED = 10
 
 
 def summarise(outbox: Outbox, lanes: Sequence[Lane], *, threads: bool) -> None:
@@ -44,7 +42,7 @@ def summarise(outbox: Outbox, lanes: Sequence[Lane], *, threads: bool) -> None:
                 progress = progress.after(Attempt(outbox.now, kind, "counted in a summary: over the budget"))
                 progress = evolve(progress, told=after_summarising(incident, progress.told))
             rows[delivery.id] = to_row(next_place(item, progress, threads=threads, now=outbox.now))
-        lines = heapq.nlargest(_NAMED, lines, key=lambda line: line.count)
+        lines = most_telling(lines)
         if len(items) < _PAGE:
             break
 

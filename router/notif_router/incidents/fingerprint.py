@@ -9,37 +9,12 @@ import re
 from functools import lru_cache
 
 from notif_router.events import TELLING_FIELDS, Event, as_text, last_frame
+from notif_router.incidents import numbers
 from notif_router.routing.schema import Rule
 from notif_router.text import shorten
 
 _LONGEST_READ = 4000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|fév|avr|mai|juin|juil|aoû|déc)[a-zéû]{0,6}"
-_SERVICE_PORTS = frozenset(
-    "1433 1521 2375 3306 5432 5672 5678 6333 6379 6432 8065 9092 9200 11211 11434 26379 27017".split()  # noqa: SIM905
-)
-# Before a number, these words say that it names the fault.
-_NAMING = re.compile(
-    r"(?:\b(?:http(?:/[\d.]+)?|status|statut|\w*code|errno|signal|sqlstate|exit|exited(?: with)?|rc|erreur)"
-    r"|error)[\s\"':=(\[]{0,4}-?$",
-    re.IGNORECASE,
-)
-# Around a number from 400 to 599, these say that it is an HTTP status.
-_BEFORE_STATUS = re.compile(
-    r"(?:^|[(\[>→—:-]|\b(?:returned|returns|got|gave|received|responded|response|answered|replied|said|with"
-    r"|failed|an?|upstream|api|provider|server|renvoyé|répondu|reçu))\s*$",
-    re.IGNORECASE,
-)
-_AFTER_STATUS = re.compile(
-    r"\W{0,3}(?:bad |unauthori|payment|forbidden|not found|not allowed|method not|conflict|gone|too many"
-    r"|unprocessable|internal|service un|gateway|client error|server error|error\b|response\b|status\b|from )",
-    re.IGNORECASE,
-)
-_COUNTED = re.compile(r"\s?(?:%|/\d|(?:ms|s|sec|min|[kmg]i?b|of|(?!was|has|this|access)[a-z]{2,}s)\b)", re.IGNORECASE)
-_ID_LABEL = re.compile(r"(?:\bid|_id|[a-z]Id|\bID|\buid|\bref|\btrace|\bray)[\s\"':=#]{1,4}$")
-_NUMBERED_THINGS = frozenset(
-    "job run task user order worker req request item batch part chunk row exec execution session thread "  # noqa: SIM905
-    "process msg message doc invoice customer attempt page file id trace call chatcmpl gen pod".split()
-)
 _ERROR_CODE = re.compile(r"(?:ORA|PLS|TNS|SQL|ERR|ERROR|CVE|HTTP|E|TS|CS|PGRST|SQLSTATE)[-_]?\d+|0x[8cC]\w{7}")
 _MEASURE = re.compile(r"(?:\d+(?:[.,]\d+)?(?:[nµum]?s|secs?|min|[mhdx]|[kmgt]i?[bo]?|b|st|nd|rd|th)?)+", re.I)
 _HEX = re.compile(r"0x[0-9a-f]+|(?=\D*\d)[0-9a-f]{7,}", re.IGNORECASE)
@@ -48,7 +23,7 @@ _VARIABLE_PARTS = (
     r"(?P<uuid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)",
     r"(?P<query>(?<=[\w/])\?[\w%.\[\]-]{1,80}=[^\s\"'<>)]*)",
     r"(?P<temporary>(?:(?<!\w)(?:/private)?(?:/var)?/(?:tmp|folders|dev/shm)/|\\Temp\\)[^\s\"':,)]+)",
-    r"(?P<email>\b[\w.+-]{1,64}+@[a-z][\w-]*\.[a-z][\w.-]*)",
+    r"(?P<email>\b(?!git@|root@)[\w.+-]{1,64}+@[a-z][\w-]*\.[a-z][\w.-]*)",
     r"(?P<date>(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
     rf"(?:\b\d\d? {_MONTH}\.? \d{{4}}|\b{_MONTH} +\d\d?\b(?:, \d{{4}})?))",
     r"(?P<time>\b(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?[ap]m)?\b(?!:\w)"
@@ -71,7 +46,14 @@ def fingerprint(event: Event, rule: Rule) -> str:
     if event.fingerprint:
         return f"given\0{event.fingerprint}"
     if rule.group_by is not None:
-        return "\0".join(("by", *(f"{key}={as_text(event.value_of(key))}" for key in sorted(rule.group_by))))
+        values = {key: event.value_of(key) for key in sorted(rule.group_by)}
+        # Events that lack every key have nothing in common, so they are not merged for it.
+        if not values or any(value is not None for value in values.values()):
+            return "\0".join(("by", *(f"{key}={as_text(value)}" for key, value in values.items())))
+    if not (event.message or event.error):
+        # Its fields are then all that it says.
+        said = " ".join(f"{name}={value}" for name, value in sorted(event.fields.items()) if isinstance(value, str))
+        return f"{coarse_fingerprint(event)}\0{mask_variable_parts(said)}"
     return f"{coarse_fingerprint(event)}\0{mask_variable_parts(event.message)}\0{mask_variable_parts(event.error)}"
 
 
@@ -108,7 +90,7 @@ def _replacement(found: re.Match[str]) -> str:
     if found.lastgroup == "query":
         return ""
     if found.lastgroup == "address":
-        return "#" + (f":{found['port']}" if _is_service_port(found["port"] or "") else "")
+        return "#" + (f":{found['port']}" if numbers.is_service_port(found["port"] or "") else "")
     if found.lastgroup == "issued":
         return re.sub(r"(?<=[-_]).*", "#", found[0])
     if found.lastgroup != "word":
@@ -116,34 +98,17 @@ def _replacement(found: re.Match[str]) -> str:
     word, start = found[0], found.start()
     before, after = found.string[max(0, start - 16) : start], found.string[found.end() : found.end() + 24]
     if word.isdecimal():
-        return word if _names_the_fault(word, before, after) else "#"
-    if _ERROR_CODE.fullmatch(word) or (len(word) <= 6 and _follows_a_naming_word(before) and not word[-1].islower()):
+        return word if numbers.names_the_fault(word, before, after) else "#"
+    if _ERROR_CODE.fullmatch(word) or (
+        len(word) <= 6 and numbers.follows_a_naming_word(before) and not word[-1].islower()
+    ):
         return word
-    if _MEASURE.fullmatch(word) or (_ID_LABEL.search(before) and not word.replace("_", "").isalpha()):
+    is_model_size = before.endswith(":") and re.fullmatch(r"[\d.]+b", word)
+    if is_model_size or numbers.is_a_version(before) or before.endswith("/dev/"):
+        return word
+    if _MEASURE.fullmatch(word) or (numbers.ID_LABEL.search(before) and not word.replace("_", "").isalpha()):
         return "#"
     return _mask_compound(word)
-
-
-@lru_cache(maxsize=2048)
-def _follows_a_naming_word(before: str) -> bool:
-    return bool(_NAMING.search(before))
-
-
-def _is_service_port(port: str) -> bool:
-    return port in _SERVICE_PORTS or 0 < len(port) < 4
-
-
-def _names_the_fault(number: str, before: str, after: str) -> bool:
-    if number in _SERVICE_PORTS and before.endswith((":", "port ", "port=")):
-        return True
-    if len(number) <= 6 and _follows_a_naming_word(before):
-        return not _COUNTED.match(after) or before.lower().endswith(("http ", "status ", "code "))
-    if len(number) != 3 or number[0] not in "45" or int(number) % 100 > 31 or _COUNTED.match(after):
-        return False
-    # "app.js:404" and "id: 404" are a line and an id.
-    if (before[-1:] == ":" and before[-2:-1].isalnum()) or _ID_LABEL.search(before):
-        return False
-    return bool(_BEFORE_STATUS.search(before) or _AFTER_STATUS.match(after))
 
 
 def _mask_compound(word: str) -> str:
@@ -152,13 +117,20 @@ def _mask_compound(word: str) -> str:
     is_constant = "_" in word and word.isupper()
     for index in range(0, len(parts), 2):
         part = parts[index]
-        is_numbered = index > 0 and parts[index - 2].lower() in _NUMBERED_THINGS and not is_constant
-        if _looks_random(part) or (is_numbered and not part.isalpha()):
+        is_numbered = index > 0 and parts[index - 2].lower() in numbers.NUMBERED_THINGS and not is_constant
+        # address_line_1 is a key's name.
+        is_numbered &= index == 2 or parts[index - 1] == "-"
+        if _looks_random(part) or (is_numbered and _is_a_serial(part)):
             # What follows a random part is random too, as in a pod's name.
             return "".join(parts[:index]) + "#"
         if part.isdecimal() and len(part) >= 3 and not is_constant:
             parts[index] = "#"
     return re.sub(r"(?<=[A-Za-z])\d{5,}", "#", "".join(parts))
+
+
+def _is_a_serial(part: str) -> bool:
+    """As against a word with a digit in it, such as s3, 2fa or oauth2."""
+    return part.isdecimal() or (len(part) >= 5 and sum(char.isdigit() for char in part) >= 2)
 
 
 def _looks_random(part: str) -> bool:

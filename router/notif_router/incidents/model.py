@@ -1,5 +1,7 @@
 """What the route worker keeps between turns, and what it owes to channels."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal, TypeVar
@@ -48,6 +50,14 @@ class Return:
 
 
 @dataclass(frozen=True)
+class Proportion:
+    """The calls of one source to one model in the last 15 minutes."""
+
+    failed: int
+    total: int
+
+
+@dataclass(frozen=True)
 class Incident:
     """The events of one channel that share a fingerprint. Each return of the fault is a new episode."""
 
@@ -85,6 +95,11 @@ class Incident:
     revised_count: int = 0
     postponed_until: float = 0
     story: tuple[Moment, ...] = ()
+    # For an LLM's failures.
+    proportion: Proportion | None = None
+    looked_at: float = 0
+    recovered: bool = False
+    false_recoveries: int = 0
 
     @property
     def rule(self) -> Rule:
@@ -107,6 +122,17 @@ class SummaryLine:
     count: int
 
 
+def most_telling(lines: Iterable[SummaryLine], number: int = 10) -> list[SummaryLine]:
+    """The largest, but each source's and workflow's largest first, so that one noisy source hides no other."""
+    seen: Counter[tuple[str, ...]] = Counter()
+    ranked: list[tuple[bool, int, SummaryLine]] = []
+    for line in sorted(lines, key=lambda line: -line.count):
+        origin = line.event.event, line.event.source, str(line.event.fields.get("workflow"))
+        ranked.append((seen[origin] > 0, len(ranked), line))
+        seen[origin] += 1
+    return sorted((line for *_, line in sorted(ranked)[:number]), key=lambda line: -line.count)
+
+
 @dataclass(frozen=True)
 class Summary:
     """Many things in one post: the largest by name, and all of them in the totals."""
@@ -126,6 +152,7 @@ class Single:
 
     event: Event
     destination: Destination
+    proportion: Proportion | None = None
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class Progress:
     refusals: int = 0
     # Set once Mattermost has refused it while accepting others. Only `replay` tries it again.
     refused: bool = False
+    # It was drawn in a terminal, for want of a Mattermost setting.
+    drawn: bool = False
 
     def after(self, attempt: Attempt) -> "Progress":
         """Keeps the first attempts and the latest."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from notif_router.events import RANK, Event, Severity
 from notif_router.incidents.model import Incident, Lane, Moment, Return, evolve
+from notif_router.incidents.recovery import RecentCalls, has_recovered, next_look
 from notif_router.limits import HOUR
 from notif_router.routing.schema import Rule
 from notif_router.routing.table import Destination
@@ -20,6 +21,7 @@ class Occurred(NamedTuple):
     incident_id: str
     destination: Destination
     crowded: bool = False
+    calls: RecentCalls | None = None
 
 
 class Held(NamedTuple):
@@ -28,6 +30,7 @@ class Held(NamedTuple):
 
 class TimerFired(NamedTuple):
     held_until: float | None = None
+    calls: RecentCalls | None = None
 
 
 class Acknowledged(NamedTuple):
@@ -57,7 +60,11 @@ def step(state: Incident | None, input: Input, rule: Rule, now: float) -> Step:
     match input:
         case Held():
             return Step(evolve(state, held=state.held + 1, touched_at=now))
-        case TimerFired(held_until):
+        case TimerFired(held_until, calls):
+            if next_look(state) <= now:
+                state = evolve(state, looked_at=now)
+                if held_until is None and has_recovered(state, calls):
+                    return _resolve(evolve(state, recovered=True), None, now)
             return _on_timer(state, held_until, rule, now)
         case Acknowledged(by) if state.state == "open":
             acknowledged = evolve(state, state="acknowledged", acted_by=by)
@@ -71,7 +78,7 @@ def next_timer(incident: Incident) -> float | None:
     if not incident.is_live:
         return None
     posts_at = max(min(_resolve_at(incident), _digest_at(incident)), incident.postponed_until)
-    return min(posts_at, _edit_at(incident))
+    return min(posts_at, _edit_at(incident), next_look(incident))
 
 
 def _begin(previous: Incident | None, input: Occurred, now: float) -> Incident:
@@ -89,6 +96,7 @@ def _begin(previous: Incident | None, input: Occurred, now: float) -> Incident:
     )
     if previous is None:
         return incident
+    is_relapse = previous.recovered and now - previous.touched_at < previous.rule.resolve_after
     # A loop slower than `resolve_after` must still reach its escalation.
     goes_on = previous.acted_by is None and previous.escalated_at is None
     return evolve(
@@ -97,6 +105,7 @@ def _begin(previous: Incident | None, input: Occurred, now: float) -> Incident:
         returned=None if previous.opened_at is None else Return(previous.last_seen, previous.count),
         recent=previous.recent if goes_on else (),
         story=previous.story,
+        false_recoveries=min(previous.false_recoveries + 1, 9) if is_relapse else 0,
     )
 
 
@@ -111,11 +120,17 @@ def _occur(incident: Incident, input: Occurred, rule: Rule, now: float) -> Step:
         destination=input.destination,
         severity=rule.severity if is_graver else incident.severity,
         count=incident.count + 1,
+        proportion=input.calls.proportion if input.calls else None,
         first_seen=min(at, incident.first_seen),
         last_seen=max(at, incident.last_seen),
         touched_at=now,
         recent=tuple(sorted((*incident.recent, at))[-watched:]) if watched else (),
     )
+
+    if is_graver:
+        # It is news even to whoever acknowledged the milder fault, and its own words are the ones to show.
+        state = "open" if incident.state == "acknowledged" else incident.state
+        incident = evolve(incident, event=input.event.sample(), state=state, acted_by=None)
 
     is_news = False
     if incident.state == "pending":
@@ -153,7 +168,8 @@ def _resolve(incident: Incident, by: str | None, now: float) -> Step:
     resolved = evolve(incident, state="resolved", resolved_at=now, acted_by=by)
     if incident.state == "pending":
         return Step(_note(resolved, "ended below its threshold", now, by))
-    return _tell(_note(resolved, "resolved" if by else "resolved after going quiet", now, by), Lane.CLOSING, now)
+    how = "resolved" if by else "recovered" if incident.recovered else "resolved after going quiet"
+    return _tell(_note(resolved, how, now, by), Lane.CLOSING, now)
 
 
 def _digest(incident: Incident, rule: Rule, now: float) -> Incident:

@@ -10,6 +10,7 @@ from notif_router.incidents import step as rules
 from notif_router.incidents.fingerprint import coarse_fingerprint, fingerprint, incident_id
 from notif_router.incidents.holds import Holds
 from notif_router.incidents.model import Command, Delivery, Hold, Incident, Lane, Outcome, Single, evolve
+from notif_router.incidents.recovery import Caller, RecentCalls, caller_of
 from notif_router.routing.table import Destination, Routing, RoutingTable
 
 # Room past the cap for incidents that are grouped without their message.
@@ -62,6 +63,7 @@ class Turn:
         *,
         live_incidents: int = 0,
         incident_cap: int = limits.OPEN_INCIDENTS,
+        calls: Mapping[Caller, RecentCalls] | None = None,
     ) -> None:
         self._table = table
         self._incidents = dict(incidents)
@@ -69,6 +71,7 @@ class Turn:
         self._now = now
         self._live = live_incidents
         self._cap = incident_cap
+        self._calls = calls or {}
         self._changes = Changes(holds=self._holds.changed)
 
     def event(self, routed: Routed) -> None:
@@ -86,7 +89,11 @@ class Turn:
                 self._end_hold(key)
         elif incident := self._incidents.get(key):
             hold = self._holds.holding(incident.event, key, incident.rule, incident.severity)
-            self._step(key, rules.TimerFired(hold.until if hold else None), incident.destination)
+            self._step(
+                key,
+                rules.TimerFired(hold.until if hold else None, self._calls_of(incident.event)),
+                incident.destination,
+            )
 
     def command(self, command: Command) -> None:
         self._changes.replies[command.id] = self._obey(command)
@@ -120,7 +127,7 @@ class Turn:
             key, crowded = coarse if has_room else last_resort, True
             self._changes.crowded += 1
         was_announced = self._is_live(key) and self._incidents[key].state != "pending"
-        incident = self._step(key, rules.Occurred(event, key, destination, crowded), destination)
+        incident = self._step(key, rules.Occurred(event, key, destination, crowded, self._calls_of(event)), destination)
         if incident.state == "pending":
             return Outcome("counted", channel, route_name, key, reason="below its threshold")
         reason = "too many incidents are open, so unlike faults share this one" if crowded else None
@@ -132,7 +139,9 @@ class Turn:
         lane = Lane.CRITICAL_EVENT if destination.rule.severity == "critical" else Lane.EVENT
         # The time tells this delivery from one for an equal `event_id` that history has since forgotten.
         delivery_id = f"{event.id}.{int(event.at):x}@{channel}"
-        delivery = Delivery(delivery_id, channel, lane, self._now, Single(event.sample(), destination))
+        calls = self._calls_of(event)
+        single = Single(event.sample(), destination, calls.proportion if calls else None)
+        delivery = Delivery(delivery_id, channel, lane, self._now, single)
         if event.post_to and channel not in self._table.channel_names:
             reason = f'the routing file names no channel "{channel}". Add it under "channels", then replay.'
             self._changes.dead.append((delivery, reason))
@@ -153,6 +162,7 @@ class Turn:
         elif target not in self._incidents:
             return f"there is no incident {target}"
         elif command.command == "resolve":
+            # Asking for what is so already is no failure.
             self._step(target, rules.Resolved(command.by), self._incidents[target].destination)
         elif self._incidents[target].state in ("pending", "resolved"):
             return f"{target} is {self._incidents[target].state}, so there is nothing to acknowledge"
@@ -162,6 +172,10 @@ class Turn:
 
     def _end_hold(self, hold_id: str) -> None:
         self._changes.deliveries |= {delivery.id: delivery for delivery in self._holds.end(hold_id)}
+
+    def _calls_of(self, event: Event) -> RecentCalls | None:
+        caller = caller_of(event) if self._calls else None
+        return self._calls.get(caller) if caller else None
 
     def _is_live(self, key: str) -> bool:
         return key in self._incidents and self._incidents[key].is_live

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from notif_router.text import clip, encodable, one_line, shorten
+from notif_router.text import COLOUR_CODE, clip, encodable, one_line, shorten
 
 _BREAK = "\u200b"
-_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))")
+_COLOUR_CODE = re.compile(COLOUR_CODE)
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 # Control characters, and those that reverse the direction of the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -59,7 +59,9 @@ def link(value: object) -> str | None:
     """An http or https address, with nothing in it that could end a Markdown link."""
     if not isinstance(value, str) or len(value) > 2000 or not _LINK.fullmatch(value.strip()):
         return None
-    return quote(printable(value.strip()), safe=":/?#&=%+,;~")
+    # A user name or a masked password would make the link fail.
+    address = re.sub(r"(?<=://)[^/]*@", "", printable(value.strip()), count=1)
+    return quote(address, safe=":/?#&=%+,;~")
 
 
 def fill(pieces: Sequence[str], limit: int) -> str:
@@ -85,7 +87,7 @@ def _for_its_place(value: str, before: str) -> str:
         return guard + markdown(one_line(value), len(value) * 2).replace("`", "ˋ")
     if re.search(r"(?:\]\(|https?://)[^\s)]*$", line):
         return (link(value) or "#") if line.endswith("](") else quote(printable(value), safe="/")
-    return guard + prose(value)
+    return guard + "\n".join(filter(None, map(prose, printable(value).split("\n"))))
 
 
 def _open_fence(text: str) -> str:

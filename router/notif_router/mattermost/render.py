@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from notif_router.events import TELLING_FIELDS, Event, as_text
-from notif_router.incidents.model import Delivery, Incident, Single, Summary
+from notif_router.incidents.model import Delivery, Incident, Proportion, Single, Summary, most_telling
 from notif_router.incidents.progress import PostKind, Told
 from notif_router.mattermost import inert
 from notif_router.mattermost.headline import LONGEST, from_template, headline
@@ -24,7 +24,6 @@ _COLOURS = {
 _LINK_FIELDS = ("url", "link", "execution_url")
 _LATE_AFTER = 60
 _MOST_FIELDS = 10
-_SUMMARY_LINES = 10
 # Mattermost cuts a post at 16,383 characters, and a cut fence would turn the rest into live Markdown.
 _LONGEST_MESSAGE = 15_000
 _LONGEST_BLOCK = 3500
@@ -39,7 +38,7 @@ def render(
     if isinstance(subject, Single):
         if subject.event.post_to is not None:
             return _direct_message(subject.event.message)
-        return renderer.single(subject.event, subject.destination)
+        return renderer.single(subject)
     if kind in ("first", "edit") or not told.shown:
         return renderer.incident(subject, is_escalation=kind == "escalation", is_edit=kind == "edit")
     return renderer.follow_up(subject, kind, told)
@@ -55,12 +54,12 @@ class _Renderer:
         self._now = now
         self._mentions = mentions
 
-    def single(self, event: Event, destination: Destination) -> Post:
-        rule = destination.rule
+    def single(self, single: Single) -> Post:
+        event, destination, rule = single.event, single.destination, single.destination.rule
         return self._post(
             headline(event, rule, self._words),
             rule.severity,
-            self._body(event, destination, 1, self._lateness(event.at)),
+            self._body(event, destination, 1, self._proportion(single.proportion) + self._lateness(event.at)),
             ids=event.id,
             at=event.at,
             fields=self._fields(event, rule),
@@ -83,8 +82,8 @@ class _Renderer:
         fields = self._fields(event, rule)
         if incident.count > 1:
             fields[1:1] = [
-                _field(words.field("count"), str(incident.count)),
-                _field(words.field("last_seen"), words.time(incident.last_seen, self._now)),
+                _field(words("count"), str(incident.count)),
+                _field(words("last_seen"), words.time(incident.last_seen, self._now)),
             ]
         return self._post(
             title,
@@ -117,7 +116,7 @@ class _Renderer:
 
     def summary(self, summary: Summary) -> Post:
         words = self._words
-        largest = sorted(summary.lines, key=lambda line: -line.count)[:_SUMMARY_LINES]
+        largest = most_telling(summary.lines)
         lines = [
             f"- **×{line.count}** "
             + inert.code_span(headline(line.event, line.destination.rule, words, line.count), 160)
@@ -166,7 +165,8 @@ class _Renderer:
         elif not rule.details:
             said = [words("no_details")]
         else:
-            texts = [event.error] if event.message.strip() in event.error else [event.message, event.error]
+            detail = event.error or as_text(event.fields.get("stderr") or "")
+            texts = [detail] if event.message.strip() in detail else [event.message, detail]
             blocks = [inert.code_block(text, _LONGEST_BLOCK) for text in texts if text.strip()]
             said = blocks or ([] if event.fields and rule.title else [words("no_message")])
         actions = self._runbook(event, rule)
@@ -190,18 +190,18 @@ class _Renderer:
         return [f"[{label}]({link})" if link else f"**{label}**{self._words('colon')}{text}"]
 
     def _fields(self, event: Event, rule: Rule) -> list[dict[str, Any]]:
-        fields = [_field(self._words.field("source"), inert.code_span(event.source))]
+        fields = [_field(self._words("source"), inert.code_span(event.source))]
         if not rule.details:
             return fields
         names = [name for name in TELLING_FIELDS if name in event.fields]
-        names += [name for name in event.fields if name not in TELLING_FIELDS and name != "audience"]
+        names += [name for name in event.fields if name not in TELLING_FIELDS and name not in ("audience", "stderr")]
         names = [
             name
             for name in names
             if event.fields[name] not in (None, "") and not (name in _LINK_FIELDS and inert.link(event.fields[name]))
         ]
         for name in names[:_MOST_FIELDS]:
-            title = self._words.field(name) if name in TELLING_FIELDS else inert.plain(name, 40)
+            title = inert.plain(self._words.field(name), 40)
             fields.append(_field(title, inert.code_span(as_text(event.fields[name]))))
         if others := names[_MOST_FIELDS:]:
             text = ", ".join(f"{name}={as_text(event.fields[name])[:40]}" for name in others[:40])
@@ -212,12 +212,19 @@ class _Renderer:
         first, last = (self._words.time(at, self._now) for at in (incident.first_seen, incident.last_seen))
         return self._words("tally" if incident.count > 1 else "once", count=incident.count, first=first, last=last)
 
+    def _proportion(self, proportion: Proportion | None) -> list[str]:
+        if proportion is None:
+            return []
+        return [self._words.counting("proportion", proportion.total, failed=proportion.failed, total=proportion.total)]
+
     def _state(self, incident: Incident) -> list[str]:
+        if incident.recovered:
+            return [self._words("recovered")]
         if incident.acted_by:
             phrase = "acknowledged" if incident.is_live else "resolved_by"
             return [self._words(phrase, by=inert.code_span(incident.acted_by, 60))]
         quiet = self._words.duration(incident.rule.resolve_after)
-        return [] if incident.is_live else [self._words("resolved", quiet=quiet)]
+        return self._proportion(incident.proportion) if incident.is_live else [self._words("resolved", quiet=quiet)]
 
     def _lateness(self, at: float) -> list[str]:
         age = self._now - at

@@ -2,13 +2,11 @@
 
 import json
 import re
-import time
 from collections.abc import Callable, Mapping
-from email.utils import parsedate_to_datetime
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from notif_router.bounded_http import BoundedSession, NetworkError, Reply
+from notif_router.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
 from notif_router.masking import MASK, mask_text
 from notif_router.mattermost.inert import printable
 from notif_router.mattermost.post import Post
@@ -80,14 +78,16 @@ class Transport:
         cause = f"HTTP {status}: {said}" if said else f"HTTP {status}"
         if status == 429:
             mend = "It is tried again by itself. If it lasts, raise Mattermost's rate limit."
-            return DeliveryError("rate limited (HTTP 429)", mend, retry_after=_retry_after(reply))
+            return DeliveryError(
+                "rate limited (HTTP 429)", mend, retry_after=seconds_to_wait(reply.headers.get("Retry-After", ""))
+            )
         if status >= 500 or status == 408:
             return DeliveryError(
                 f"the server failed ({cause})",
                 "It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy.",
                 may_be_the_post=status == 500 and "deduplicate" not in error_id(reply),
                 may_have_arrived=True,
-                retry_after=_retry_after(reply),
+                retry_after=seconds_to_wait(reply.headers.get("Retry-After", "")),
             )
         if 300 <= status < 400:
             return self._redirected(reply)
@@ -137,13 +137,3 @@ def tidy_url(url: str, setting: str) -> str:
     if not is_usable or re.search(r"\s", parts.geturl()):
         raise DeliveryError(f"{setting} is not an address", "Write it whole, starting with https://.", blocked=True)
     return parts._replace(path=re.sub("/+", "/", parts.path).rstrip("/"), fragment="").geturl()
-
-
-def _retry_after(reply: Reply) -> float:
-    value = reply.headers.get("Retry-After", "").strip()
-    try:
-        if re.fullmatch(r"[\d.]+", value):
-            return float(value)
-        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
-    except ValueError:
-        return 0

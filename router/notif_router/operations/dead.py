@@ -11,6 +11,7 @@ from notif_router.operations import OperationError, Report, iso
 from notif_router.operations.incidents import words_in_force
 from notif_router.store import connection
 from notif_router.store.records import Dead, Records
+from notif_router.store.tables import Tables
 
 
 def dead(client: redis.Redis) -> list[Report]:
@@ -29,8 +30,8 @@ def replay(client: redis.Redis, wanted: Sequence[str]) -> Report:
         for unknown in set(wanted).difference(*names.values()):
             raise OperationError(f"nothing dead has the id {unknown}. `notif-router dead` lists what is.")
         entries = [entry for entry in entries if names[entry.id].intersection(wanted)]
-    now = connection.now(client)
-    replayed = sum(records.replay(entry, now) for entry in entries)
+    now, table = connection.now(client), Tables(client).in_force()
+    replayed = sum(records.replay(entry, now, table.channel_names if table else ()) for entry in entries)
     return {"replayed": replayed, "left": len(entries) - replayed}
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
+from typing import Any
 
 import redis
 
@@ -13,6 +13,7 @@ from notif_router.mattermost.post import Post
 from notif_router.mattermost.transport import DeliveryError
 from notif_router.mattermost.words import Words
 from notif_router.operations import Report
+from notif_router.operations.telemetry import findings
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
@@ -41,6 +42,8 @@ def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> 
     elif table:
         with ThreadPoolExecutor(4) as pool:
             checks += pool.map(lambda name: _channel_check(name, table, variables, send), table.channel_names)
+    if table:
+        checks += [_check("telemetry", *finding) for finding in findings(variables, table.file.telemetry)]
     return {"ok": all(check["result"] != "failed" for check in checks), "checks": checks}
 
 
@@ -91,5 +94,5 @@ def _channel_check(name: str, table: RoutingTable, variables: Mapping[str, str],
     return _check(subject, "ok", "a test post was sent")
 
 
-def _check(subject: str, result: Literal["ok", "warning", "failed"], found: str, mend: str = "") -> Report:
+def _check(subject: str, result: str, found: str, mend: str = "") -> Report:
     return {"subject": subject, "result": result, "found": found, "mend": mend}

@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import redis
 
-from notif_router import settings
 from notif_router.events import Event
 from notif_router.incidents.model import Incident, Outcome
 from notif_router.operations import OperationError, Report, iso
@@ -18,7 +17,7 @@ from notif_router.store.tables import Tables
 def explain(client: redis.Redis, wanted: str) -> Report:
     # A delivery's id starts with that of its event or incident.
     wanted = wanted.strip().lower().partition(".")[0]
-    if event := _find(wanted, Spool(settings.spool_folder()).waiting()):
+    if event := _find(wanted, Spool().waiting()):
         return _event(event, "spooled")
     records = Records(client)
     if incident := records.incident(wanted):

@@ -2,14 +2,19 @@
 
 import time
 
-from notif_router import settings
 from notif_router.operations import Report
 from notif_router.producer.spool import Spool
-from notif_router.store.inlet import Inlet, NotStoredError
+from notif_router.store.inlet import FLOWS, Inlet, NotStoredError
 
 
 def flush_spool() -> Report:
-    spool, inlet = Spool(settings.spool_folder()), Inlet()
+    """Events and LLM calls are counted together."""
+    events, calls = (_flush(Spool(flow), Inlet(flow)) for flow in FLOWS)
+    totals = {name: events[name] + calls[name] for name in ("sent", "torn", "left")}
+    return totals | {"reason": events["reason"] or calls["reason"]}
+
+
+def _flush(spool: Spool, inlet: Inlet) -> Report:
     before, torn, reason = spool.count(), 0, None
     try:
         # A worker or a producer may be in the middle of a file.

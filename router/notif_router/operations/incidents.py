@@ -62,6 +62,7 @@ def describe(incident: Incident, words: Words) -> Report:
         "first_event": incident.event.id,
         "first_seen": iso(incident.first_seen),
         "last_seen": iso(incident.last_seen),
+        "recovered": incident.recovered,
         "held": incident.held,
         "episode": incident.episode,
         "by": incident.acted_by,

@@ -18,7 +18,7 @@ _START = "Start it with `notif-router up`."
 
 def status(client: redis.Redis) -> Report:
     """Never raises for a Redis that is away: that is one of the things it reports."""
-    spooled = Spool(settings.spool_folder()).count()
+    spooled = Spool().count()
     report: Report = {"healthy": False, "accepted": 0, "backlog": 0, "outbox": 0, "dead": 0, "spooled": spooled}
     report |= {"incidents": 0, "outcomes": {}, "workers": [], "channels": [], "config": {}, "notes": []}
     report["redis"] = {"address": connection.redis_address(), "reachable": False}
@@ -26,6 +26,8 @@ def status(client: redis.Redis) -> Report:
         return report | _from_redis(client, spooled)
     except redis.RedisError as error:
         mend = "Check the server and ROUTER_REDIS_URL." if settings.setting("ROUTER_REDIS_URL") else _START
+        if isinstance(error, redis.TimeoutError):
+            mend = "It is running but stuck. Check the machine's memory and disk, then restart it."
         return report | {"problems": [_problem(f"{connection.describe(error)}, so the counts are unknown", mend)]}
 
 
@@ -51,12 +53,14 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     problems = [
         _problem(f"no {role} worker is running", _START)
         for role in ("route", "deliver")
-        if not any(worker.role == role for worker in workers)
+        if not any(worker.role == role and worker.active for worker in workers)
     ]
     problems += channel_problems(channels, now)
     if config_error:
         mend = "Mend the file and save it. Until then the last good one stays in force."
         problems.append(_problem(f"the routing file is broken: {config_error}", mend))
+    for cause, mend in {worker.database_error for worker in workers if worker.database_error}:
+        problems.append(_problem(f"LLM calls are not being recorded ({totals.calls} waiting): {cause}", mend))
     if limit and used / limit > limits.REFUSE_EVENTS_AT:
         mend = "It empties as deliveries go out. Unblock any channel, or raise maxmemory."
         problems.append(_problem(f"Redis is {used / limit:.0%} full, so producers spool to disk", mend))
@@ -71,6 +75,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         "outbox": totals.outbox,
         "dead": totals.dead,
         "incidents": totals.live_incidents,
+        "telemetry": {"waiting": totals.calls, "refused": totals.refused_calls},
         "outcomes": {name.partition(":")[2]: count for name, count in totals.counts.items() if ":" in name},
         "workers": [
             {"name": worker.name, "role": worker.role, "host": worker.host, "pid": worker.pid, "active": worker.active}
@@ -105,6 +110,11 @@ def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iter
         yield f"Given up on: {totals.dead}. `notif-router dead` lists them, and `replay` sends them again."
     if spooled:
         yield f"In this disk's spool: {spooled}. They go out as soon as Redis takes them."
+    if totals.calls and not any(worker.role == "record" for worker in workers):
+        yield f"LLM calls waiting for `notif-router worker record`: {totals.calls}."
+    if totals.refused_calls:
+        lost = totals.counts.get("calls_forgotten", 0)
+        yield f"LLM calls that the database refuses, retried hourly: {totals.refused_calls} ({lost} lost)."
     if count := totals.counts.get("dead_forgotten"):
         yield f"Lost past the dead list's cap of {limits.DEAD_DELIVERIES}: {count}."
     if count := totals.counts.get("history_forgotten_early"):

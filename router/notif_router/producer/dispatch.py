@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from notif_router.producer.envelope import Envelope
-    from notif_router.producer.sender import Sender
+    from notif_router.producer.sender import Senders
 
 collectors: list[Callable[[bytes], None]] = []
-_senders: dict[tuple[str, str], Sender] = {}
+_senders: dict[tuple[str, str], Senders] = {}
 _inert_because: str | None = None
 
 
@@ -29,21 +29,26 @@ def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
     if _inert_because:
         return [Receipt(envelope.id, "rejected", _inert_because) for envelope in envelopes]
     if not collectors:
-        return _sender().send(envelopes)
+        return _sender().events.send(envelopes)
     for collect in list(collectors):
         for envelope in envelopes:
             collect(envelope.payload)
     return [Receipt(envelope.id, "queued") for envelope in envelopes]
 
 
-def _sender() -> Sender:
+def dispatch_call(envelope: Envelope) -> Receipt:
+    """Under `capture()` a call is dropped: a test's calls are not telemetry."""
+    return Receipt(envelope.id, "queued") if collectors else _sender().calls.send([envelope])[0]
+
+
+def _sender() -> Senders:
     where = settings.setting("ROUTER_REDIS_URL"), settings.setting("ROUTER_HOME")
     if sender := _senders.get(where):
         return sender
     # Imported at first use, since redis-py costs far more to import than this package may.
-    from notif_router.producer.sender import Sender
+    from notif_router.producer.sender import Senders
 
-    return _senders.setdefault(where, Sender())
+    return _senders.setdefault(where, Senders())
 
 
 def _start_afresh_in_child() -> None:

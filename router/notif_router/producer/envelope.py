@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import time
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from notif_router import settings
 from notif_router.limits import EVENT_BYTES, FORMAT
 from notif_router.producer.receipt import UnusableEventError, new_id
 from notif_router.producer.repair import Repair, to_text, traceback_of
+from notif_router.store.tags import tag_of
 from notif_router.text import clip, one_line, shorten
 
 _KEYWORDS = frozenset(("event", "message", "source", "severity", "event_id", "fingerprint", "mode", "error", "fields"))
@@ -27,29 +29,29 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 
 class Envelope:
-    __slots__ = ("id", "payload", "urgent")
+    __slots__ = ("id", "payload", "tag")
 
-    def __init__(self, id: str, payload: bytes, *, urgent: bool) -> None:
+    def __init__(self, id: str, payload: bytes, tag: str) -> None:
         self.id = id
         self.payload = payload
-        self.urgent = urgent
+        self.tag = tag
 
 
-def seal_message(channel: object, text: object) -> Envelope:
-    name, body = _label(channel, 200), "" if text is None else to_text(text)
+def seal_message(channel: object, text: object, **keywords: object) -> Envelope:
+    name, body = label(channel, 200), "" if text is None else to_text(text)
     if not name or not body.strip():
         raise UnusableEventError("the text is empty" if name else "no channel is named")
-    return seal({"event": "message", "message": body}, post_to=name)
+    return seal({"event": "message", "message": body, **keywords}, post_to=name)
 
 
 def seal(arguments: object, post_to: str | None = None) -> Envelope:
     """`arguments` are those of `emit`; a key that it does not name is a field."""
     if not isinstance(arguments, Mapping):
         raise UnusableEventError(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
-    name = _label(arguments.get("event"), 100)
+    name = label(arguments.get("event"), 100)
     if not name:
         raise UnusableEventError('the event has no name: pass one such as "llm_error"')
-    source = _label(arguments.get("source"), 100) or _label(settings.default_source(), 100)
+    source = label(arguments.get("source"), 100) or label(settings.default_source(), 100)
     record: dict[str, object] = {"v": FORMAT, "id": new_id(), "at": time.time(), "event": name}
     record["source"] = source
     fields = _fields(arguments)
@@ -67,12 +69,12 @@ def seal(arguments: object, post_to: str | None = None) -> Envelope:
     if message is not None:
         record["message"] = _body(message)
 
-    if severity := _label(arguments.get("severity"), 100):
+    if severity := label(arguments.get("severity"), 100):
         if severity.lower() in _SEVERITIES:
             record["severity"] = _SEVERITIES[severity.lower()]
         else:
             fields.setdefault("unknown_severity", severity)
-    if mode := _label(arguments.get("mode"), 40) or _label(settings.setting("ROUTER_MODE") or None, 40):
+    if mode := label(arguments.get("mode"), 40) or label(settings.setting("ROUTER_MODE") or None, 40):
         record["mode"] = mode.lower()
     if event_id := _identity(arguments.get("event_id")):
         record["event_id"] = event_id
@@ -83,10 +85,10 @@ def seal(arguments: object, post_to: str | None = None) -> Envelope:
         record["post_to"] = post_to
     if fields:
         record["fields"] = fields
-    return Envelope(str(record["id"]), _fit(record), urgent=record.get("severity") == "critical")
+    return Envelope(str(record["id"]), _fit(record), tag_of(record))
 
 
-def _label(value: object, limit: int) -> str:
+def label(value: object, limit: int) -> str:
     if value is None:
         return ""
     if type(value) is not str and hasattr(type(value), "__members__"):
@@ -109,8 +111,6 @@ def _identity(value: object) -> str:
 
 
 def _digest(text: str) -> str:
-    import hashlib
-
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
@@ -137,10 +137,15 @@ def _fit(record: dict[str, object]) -> bytes:
             if key in record:
                 smaller[key] = shorten(str(record[key]), max(limit, 2000))
         if isinstance(fields := record.get("fields"), dict):
-            kept = list(fields.items())[: None if limit > 200 else limit]
-            smaller["fields"] = {name: _shrink(value, max(limit, 200)) for name, value in kept}
+            kept = fields if limit > 200 else _shortest(fields, limit)
+            smaller["fields"] = {name: _shrink(value, max(limit, 200)) for name, value in kept.items()}
         payload = _encode(smaller).encode()
     return payload
+
+
+def _shortest(fields: dict[str, object], number: int) -> dict[str, object]:
+    kept = sorted(fields.items(), key=lambda field: len(_encode(field[1])))[:number]
+    return dict(kept) | {"…": f"{len(fields) - len(kept)} more were left out"} if len(kept) < len(fields) else fields
 
 
 def _shrink(value: object, limit: int) -> object:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Set
 from itertools import islice
 
 from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
-from notif_router.masking import MASK, is_secret_key, mask_text
+from notif_router.masking import MASK, is_secret_field, is_secret_key, mask_text
 from notif_router.text import clip, encodable, shorten
 
 _MOST_VALUES = 4000
@@ -93,8 +93,9 @@ class Repair:
                 repaired["…"] = "more was left out"
                 break
             name = _key_name(key)
-            is_secret = is_secret_key(name) and value is not None and type(value) is not bool
-            repaired[name] = MASK if is_secret else self.value(value)
+            # n8n writes a header as {"name": "X-Api-Key", "value": "…"}.
+            label = repaired.get("name") or repaired.get("key") if name == "value" else name
+            repaired[name] = MASK if is_secret_field(str(label), value) else self.value(value)
         return repaired
 
     def _text(self, value: object) -> str:
@@ -126,7 +127,9 @@ class Repair:
         for item in items:
             if self._values_left <= 0:
                 return [*repaired, "…"]
-            repaired.append(self.value(item))
+            flag = repaired[-1] if repaired else None
+            follows_flag = type(flag) is str and flag.startswith("--") and is_secret_key(flag[:80])
+            repaired.append(MASK if follows_flag else self.value(item))
         return repaired
 
 

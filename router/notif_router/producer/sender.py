@@ -6,25 +6,43 @@ import sys
 import threading
 import time
 
-from notif_router import settings
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
-from notif_router.store.inlet import Inlet, NotStoredError, in_chunks
+from notif_router.store.inlet import Flow, Inlet, NotStoredError, in_chunks
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _SECONDS_AT_EXIT = 0.5
 
 
-class Sender:
+class Senders:
+    """One for events and one for LLM calls. Between them they wait once, and warn once."""
+
     def __init__(self) -> None:
-        self._inlet = Inlet()
-        self._spool = Spool(settings.spool_folder())
+        self.warned: set[str] = set()
+        # Exit handlers run last first, and events matter more.
+        self.calls = Sender("calls", self)
+        self.events = Sender("events", self)
+
+    def disown(self) -> None:
+        self.events.disown()
+        self.calls.disown()
+
+    @property
+    def hang(self) -> bool:
+        return self.events.inlet.hangs or self.calls.inlet.hangs
+
+
+class Sender:
+    def __init__(self, flow: Flow, both: Senders) -> None:
+        self.inlet = Inlet(flow)
+        self._flow = flow
+        self._both = both
+        self._spool = Spool(flow)
         # While this is set no caller waits for Redis: only the background thread tries it.
         self._trouble: str | None = None
         self._has_spooled = False
         self._has_sent = False
-        self._warned = False
         self._disowned = False
         self._draining = threading.Lock()
         atexit.register(self._at_exit)
@@ -32,7 +50,7 @@ class Sender:
     def send(self, envelopes: list[Envelope]) -> list[Receipt]:
         receipts: list[Receipt] = []
         for chunk in in_chunks(envelopes, lambda envelope: len(envelope.payload)):
-            if self._trouble is None and self._store(chunk):
+            if self._trouble is None and not self._both.hang and self._store(chunk):
                 receipts += [Receipt(envelope.id, "queued") for envelope in chunk]
             else:
                 receipts += [self._to_spool(envelope) for envelope in chunk]
@@ -45,20 +63,20 @@ class Sender:
 
     def _store(self, chunk: list[Envelope]) -> bool:
         try:
-            self._inlet.store([(envelope.payload, envelope.urgent) for envelope in chunk])
+            self.inlet.store([(envelope.payload, envelope.tag) for envelope in chunk])
         except NotStoredError as error:
             self._trouble = str(error)
             return False
         if not self._has_sent:
             self._has_sent = True
-            if not self._inlet.worker_seen:
-                self._warn("no worker has ever run on this Redis, so events wait. Run `notif-router up`.")
+            if not self.inlet.worker_seen:
+                self._warn("unseen", "no worker has ever run on this Redis, so events wait. Run `notif-router up`.")
             if self._spool.files():
                 self._drain_in_background()
         return True
 
     def _to_spool(self, envelope: Envelope) -> Receipt:
-        trouble = self._trouble or "Redis was unavailable"
+        trouble = self._trouble or "Redis does not answer"
         try:
             self._spool.append(envelope.payload)
         except SpoolError as error:
@@ -87,8 +105,8 @@ class Sender:
 
     def _drain(self, until: float | None = None) -> bool:
         try:
-            self._inlet.store([])
-            self._spool.drain(self._inlet, until)
+            self.inlet.store([])
+            self._spool.drain(self.inlet, until)
         except NotStoredError as error:
             self._trouble = str(error)
             return False
@@ -100,20 +118,20 @@ class Sender:
             return
         until = time.monotonic() + _SECONDS_AT_EXIT
         # A Redis that hangs has had its one wait. Otherwise, the background thread may hold a file.
-        while not self._inlet.hangs and self._drain(until) and self._spool.files():
+        while not self._both.hang and self._drain(until) and self._spool.files():
             if time.monotonic() > until or not self._draining.locked():
                 break
             time.sleep(0.01)
         if self._spool.holds_own_events():
-            self._warned = False
             self._warn(
-                f"events are waiting in {self._spool.folder}, because {self._trouble or 'time ran out'}. "
-                "They go out when `notif-router up` or `notif-router flush` runs here."
+                "spooled",
+                f"{self._flow} are waiting in {self._spool.folder}, because {self._trouble or 'Redis is slow'}. "
+                "They go out when `notif-router up` or `notif-router flush` runs here.",
             )
 
-    def _warn(self, text: str) -> None:
+    def _warn(self, topic: str, text: str) -> None:
         # Straight to stderr, since `logging` and `warnings` belong to the host.
-        if not self._warned:
-            self._warned = True
+        if topic not in self._both.warned:
+            self._both.warned.add(topic)
             with contextlib.suppress(Exception):
                 sys.stderr.write(f"notif-router: {text}\n")

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from notif_router import limits, settings
-from notif_router.store.inlet import Inlet, in_chunks
+from notif_router.store.inlet import Flow, Inlet, in_chunks
+from notif_router.store.tags import tag_of
 
 _FILE_BYTES = limits.MIB
 _SUFFIX = ".jsonl"
@@ -32,8 +33,10 @@ class Drained:
 
 
 class Spool:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, flow: Flow = "events") -> None:
+        self._home = settings.home()
+        self.folder = os.path.join(self._home, "spool" if flow == "events" else "spool-calls")
+        self._cap = limits.SPOOL_BYTES if flow == "events" else limits.CALLS_SPOOL_BYTES
         # Re-entrant, since a signal handler may emit while its thread is in here.
         self._guard = threading.RLock()
         self._file: BinaryIO | None = None
@@ -104,16 +107,16 @@ class Spool:
     def _reserve(self, size: int) -> None:
         # Other processes write and drain too, so the measure is taken again often.
         if time.monotonic() - self._measured_at > 0.25:
-            self._room = limits.SPOOL_BYTES - sum(map(_size_of, self.files()))
+            self._room = self._cap - sum(map(_size_of, self.files()))
             self._measured_at = time.monotonic()
         if size > self._room:
-            raise SpoolError(f"the spool {self.folder} is full ({limits.SPOOL_BYTES // limits.MIB} MiB)")
+            raise SpoolError(f"the spool {self.folder} is full ({self._cap // limits.MIB} MiB)")
         self._room -= size
 
     def _locked_file(self) -> BinaryIO:
         while True:
             if self._file is None:
-                settings.make_private_folder(os.path.dirname(self.folder))
+                settings.make_private_folder(self._home)
                 settings.make_private_folder(self.folder)
                 name = f"{time.time_ns():020d}-{os.urandom(4).hex()}{_SUFFIX}"
                 path = os.path.join(self.folder, name)
@@ -183,7 +186,7 @@ def _send_file(file: BinaryIO, inlet: Inlet, drained: Drained, until: float | No
     for chunk in in_chunks(lines[skip:], len):
         if until is not None and time.monotonic() > until:
             return False
-        events = [(line, event.get("severity") == "critical") for line in chunk if (event := _parse(line))]
+        events = [(line, tag_of(event)) for line in chunk if (event := _parse(line))]
         inlet.store(events)
         drained.sent += len(events)
         drained.torn += len(chunk) - len(events)

@@ -36,8 +36,14 @@ def _clock(value: object) -> str:
     raise ValueError('expected a time of day such as "07:00" or "22:30"')
 
 
+def _day(value: object) -> str:
+    if re.search(r"\w\s*[-,]\s*\w", str(value)):
+        raise ValueError('list each day: ["mon", "tue", "wed"]')
+    return choose(value, _DAY_SPELLINGS, "day")
+
+
 Clock = Annotated[str, BeforeValidator(_clock)]
-Day = Annotated[str, BeforeValidator(lambda value: choose(value, _DAY_SPELLINGS, "day"))]
+Day = Annotated[str, BeforeValidator(_day)]
 
 
 class Span(Section):
@@ -49,8 +55,6 @@ class Span(Section):
 
     @model_validator(mode="after")
     def _has_a_length(self) -> Self:
-        if not self.model_fields_set:
-            raise ValueError('give "days", or "from" and "to", or all three')
         if self.start == self.end:
             raise ValueError('"from" and "to" are the same. For whole days, give "days" alone.')
         return self

@@ -1,5 +1,6 @@
 """Faults that a routing file can have although each of its keys is well formed."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -29,14 +30,24 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
     sections = [("defaults",), *(("events", name) for name in table.file.events)]
     places: list[KeyPath] = [*sections, *(("routes", index) for index in range(len(table.file.routes)))]
     for place, rule in zip(places, table.rules, strict=True):
+        for key in rule.group_by or ():
+            yield from _misspelt_key((*place, "group_by"), key)
+        if any(not span.model_fields_set for span in rule.quiet_hours or ()):
+            yield (*place, "quiet_hours"), 'a span with no "days", "from" or "to" is quiet all the time'
+        for key in ("title", "text", "runbook"):
+            if re.search(r"(?<!\{)\{[a-z_.]+\}", getattr(rule, key) or ""):
+                yield (*place, key), "single braces are shown as they are. A value is written {{ message }}."
         for key in _NEED_FOLDING:
             if not rule.fold and key in rule.model_fields_set and getattr(rule, key):
                 yield (*place, key), 'this has no effect beside "fold": false'
+    for name in table.file.events:
+        if "*" in name or "?" in name:
+            yield ("events", name), 'an event is declared by its exact name. Globs work in the "match" of a route.'
     for name, channel in table.file.channels.items():
         for key in ("webhook_url", "token"):
             if (value := getattr(channel, key)) and not VARIABLE.search(value):
                 yield (("channels", name, key), "a secret is written out. Put it in .env and write ${NAME} here.")
-    for key in sorted(table.file.model_fields_set & {"watch", "telemetry"}):
+    for key in sorted(table.file.model_fields_set & {"watch"}):
         yield (key,), "this release checks this section but does not act on it"
 
 
@@ -95,12 +106,15 @@ def _covers(wider: Any, narrower: Any) -> bool:
     return "regex" not in str(wider) and compile_test(wider)(narrower)
 
 
+def _misspelt_key(at: KeyPath, key: str) -> Iterator[Finding]:
+    usual = (*BUILT_IN_KEYS, *TELLING_FIELDS, "audience", "error", "mode")
+    if key not in usual and "." not in key and (hint := did_you_mean(key, usual, 0.8)):
+        yield at, f'"{key}" is read as a field.{hint} If not, write "fields.{key}".'
+
+
 def _misspelt(table: RoutingTable, index: int, route: Route) -> Iterator[Finding]:
-    usual = (*BUILT_IN_KEYS, *TELLING_FIELDS, "audience")
-    places: list[tuple[KeyPath, str]] = [(("match", key), key) for key in route.match]
-    for at, key in [*places, *((("group_by",), key) for key in route.group_by or ())]:
-        if key not in usual and "." not in key and (hint := did_you_mean(key, usual, 0.8)):
-            yield ("routes", index, *at), f'"{key}" is read as a field.{hint} If not, write "fields.{key}".'
+    for key in route.match:
+        yield from _misspelt_key(("routes", index, "match", key), key)
     name, declared = route.match.get("event"), table.file.events
     if isinstance(name, str) and not any(map(compile_test(name), declared)):
         hint = did_you_mean(name, declared, 0.85)

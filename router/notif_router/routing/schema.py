@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from notif_router.calls import COLUMNS
 from notif_router.routing.matching import Match, compile_pattern
 from notif_router.routing.quiet_hours import Clock, Span
 from notif_router.routing.templates import Template
@@ -25,6 +26,7 @@ from notif_router.routing.values import (
     Severity,
     Switchable,
     TimeZone,
+    did_you_mean,
 )
 
 
@@ -38,6 +40,12 @@ def _known_version(version: int) -> int:
     if version != 1:
         raise ValueError("this release reads version 1. Upgrade notif-router, or write 1.")
     return version
+
+
+def _known_column(name: str) -> str:
+    if name not in COLUMNS:
+        raise ValueError("unknown column." + (did_you_mean(name, COLUMNS) or f" Known: {', '.join(COLUMNS)}."))
+    return name
 
 
 def _valid_pattern(pattern: str) -> str:
@@ -167,7 +175,8 @@ class Report(Section):
 
 class Telemetry(Section):
     table: Name = "telemetrie.appels_llm"
-    columns: dict[str, Name | None] = Field(default_factory=dict)
+    columns: dict[Annotated[str, AfterValidator(_known_column)], Name | None] = Field(default_factory=dict)
+    """Our name for a column, and its name in a table that exists already. null leaves it out."""
     report: Report | None = None
     prices_per_million: dict[str, Price] = Field(default_factory=dict)
 

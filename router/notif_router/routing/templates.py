@@ -1,7 +1,10 @@
 """Operators' templates: Jinja2's sandbox, less everything that could run long or grow large."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from contextvars import ContextVar
+from functools import lru_cache, wraps
 from itertools import islice
 from typing import Annotated, Any
 
@@ -17,6 +20,8 @@ VARIABLES = ("event", "message", "source", "severity", "error", "cause", "fields
 
 _LONGEST_RESULT = 64_000
 _MOST_TURNS = 50
+_MOST_SECONDS = 0.1
+_deadline: ContextVar[float] = ContextVar("template_deadline", default=math.inf)
 _FILTERS = (
     *("abs", "capitalize", "count", "d", "default", "dictsort", "first", "float", "int", "items", "last"),
     *("length", "lower", "max", "min", "sort", "string", "title", "trim", "truncate", "upper", "urlencode"),
@@ -78,6 +83,19 @@ def _marked(value: Any) -> str:
     return _OPEN + text.replace(_OPEN, "").replace(_CLOSE, "") + _CLOSE
 
 
+def _timed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Each step is short, and this bounds their sum."""
+
+    @wraps(function)
+    def timed(*args: Any, **kwargs: Any) -> Any:
+        if time.thread_time() > _deadline.get():
+            raise TemplateError("it takes too long")
+        _within_bounds(max((len(arg) for arg in args if isinstance(arg, str | list)), default=0))
+        return function(*args, **kwargs)
+
+    return timed
+
+
 def _make_sandbox() -> _Sandbox:
     sandbox = _Sandbox(undefined=jinja2.StrictUndefined, finalize=_marked, optimized=False)
     own: dict[str, Callable[..., Any]] = {
@@ -88,7 +106,9 @@ def _make_sandbox() -> _Sandbox:
         "tojson": as_text,
         "first_turns": lambda items: list(islice(items, _MOST_TURNS)),
     }
-    sandbox.filters = {name: sandbox.filters[name] for name in _FILTERS} | own
+    filters = {name: sandbox.filters[name] for name in _FILTERS} | own
+    sandbox.filters = {name: _timed(function) for name, function in filters.items()}
+    sandbox.call = _timed(sandbox.call)  # type: ignore[method-assign]
     sandbox.globals = {}
     return sandbox
 
@@ -99,8 +119,9 @@ _SANDBOX = _make_sandbox()
 def render(source: str, context: Mapping[str, Any]) -> list[str]:
     """Pieces of text: at even places the operator's own, at odd places what came from the event."""
     try:
-        output = ""
-        for piece in _compile(source).generate(context):
+        output, template = "", _compile(source)
+        _deadline.set(time.thread_time() + _MOST_SECONDS)
+        for piece in template.generate(context):
             output += piece
             if len(output) > _LONGEST_RESULT:
                 break

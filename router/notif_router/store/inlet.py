@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import redis
 
@@ -13,6 +13,10 @@ from notif_router.store.connection import connect, describe
 from notif_router.store.scripts import Argument, script
 
 T = TypeVar("T")
+
+# Alerts and telemetry travel apart, so that neither can hold up or crowd out the other.
+Flow = Literal["events", "calls"]
+FLOWS: tuple[Flow, ...] = ("events", "calls")
 
 _PATIENCE = 0.4
 # Small, so that one call cannot take a small Redis from under its limit to full.
@@ -40,15 +44,16 @@ def in_chunks(items: Sequence[T], size_of: Callable[[T], int]) -> Iterator[list[
 class Inlet:
     """Safe under threads without a lock, so a signal handler may use it too."""
 
-    def __init__(self) -> None:
+    def __init__(self, flow: Flow) -> None:
+        self._script = "ingest" if flow == "events" else "ingest_calls"
         self.worker_seen = True
         self.hangs = False
         self._client: redis.Redis | None = None
         self._idle: list[Any] = []
 
-    def store(self, events: Sequence[tuple[bytes, bool]]) -> None:
-        """Each is a payload and whether it is urgent. With none, only check that Redis would take some."""
-        arguments = [b"".join(b"u" if urgent else b"e" for _, urgent in events), *(event[0] for event in events)]
+    def store(self, events: Sequence[tuple[bytes, str]]) -> None:
+        """Each is a payload and its tag. With none, only check that Redis would take some."""
+        arguments = [",".join(tag for _, tag in events).encode(), *(event[0] for event in events)]
         try:
             stored, seen = self._call(arguments)
         except settings.SettingError as error:
@@ -70,7 +75,7 @@ class Inlet:
         return self._ingest(self._connect(deadline), arguments, deadline)
 
     def _ingest(self, connection: Any, arguments: Sequence[Argument], deadline: float) -> Any:
-        sha, source = script("ingest")
+        sha, source = script(self._script)
         try:
             try:
                 reply = _ask(connection, deadline, "EVALSHA", sha, 0, *arguments)

@@ -31,3 +31,10 @@ DEAD = PREFIX + "dead"  # hash: id -> delivery, or unreadable event, that was gi
 DEAD_WHY = PREFIX + "dead-why"  # hash: id -> reason
 DEAD_ORDER = PREFIX + "dead-order"  # sorted set: id by time
 CLAIM = PREFIX + "claim:"  # + a post's key. String, for a day: which of its duplicates stays
+
+CALLS = PREFIX + "calls"  # stream: LLM calls not yet in the database
+CALLS_REFUSED = PREFIX + "calls-refused"  # stream: those that the database would not take
+RECORD_LEASE = PREFIX + "record-lease"  # string: the record worker that is writing
+REPORTED = PREFIX + "reported"  # string: the day of the last daily report
+RATES = PREFIX + "rates:"  # + source and model. Hash, for a while: "minute outcome" -> calls
+SUCCESSES = PREFIX + "successes:"  # + source and model. List: times of the successes since its last failure

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 import redis
 
-from notif_router.incidents.model import Delivery, Incident, Lane
-from notif_router.incidents.progress import Progress
+from notif_router.incidents.model import Delivery, Incident, Lane, evolve
+from notif_router.incidents.progress import Progress, Told
 from notif_router.limits import DAY
 from notif_router.store import codec, keys
 from notif_router.store.scripts import Argument, run, section
@@ -94,6 +94,7 @@ class Outbox:
         self.state = codec.decode(ChannelState, state) if state else ChannelState()
         self.table_digest = digest.decode()
         self.now = 0.0
+        self.is_only_drawn = False
         self._client = client
         self._token = token
         self._additions = b""
@@ -153,6 +154,10 @@ class Outbox:
         except ValueError:
             self.settle_rows([(delivery_id, checksum, progress, 1, "bury", "this release cannot read it")])
             raise UnreadableDeliveryError(delivery_id.decode()) from None
+        if known.drawn != self.is_only_drawn:
+            # Once there is a Mattermost, an incident that goes on is news to it.
+            is_news = known.drawn and isinstance(delivery.subject, Incident) and delivery.subject.is_live
+            known = evolve(known, drawn=self.is_only_drawn, told=Told() if is_news else known.told)
         return Item(delivery, known, Lane(lane), position / 1000 if lane == Lane.EDIT else 0, checksum)
 
 

@@ -22,6 +22,8 @@ class Worker:
     config_error: str | None = None
     # A deliver worker that has no Mattermost setting.
     draws_in_terminal: bool = False
+    # A record worker that cannot write: the cause and the mend.
+    database_error: tuple[str, str] | None = None
 
 
 def announce(client: redis.Redis, worker: Worker) -> None:

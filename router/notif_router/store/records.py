@@ -1,14 +1,14 @@
 """What operators look up: history, incidents, holds, channels and the dead list."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import redis
 
 from notif_router.events import Event
-from notif_router.incidents.model import Delivery, Hold, Incident, Outcome, evolve
+from notif_router.incidents.model import Delivery, Hold, Incident, Outcome, Summary, evolve
 from notif_router.incidents.progress import Progress
 from notif_router.store import codec, keys
 from notif_router.store.outbox import ChannelState
@@ -35,6 +35,8 @@ class Totals:
     outbox: int
     dead: int
     live_incidents: int
+    calls: int
+    refused_calls: int
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,11 @@ class Records:
         for stream in (keys.EVENTS, keys.URGENT):
             pipeline.xlen(stream).xrange(stream, count=1)
         pipeline.hlen(keys.DELIVERIES).hlen(keys.DEAD).zcard(keys.TIMERS).hlen(keys.HOLDS)
-        counts, events, first, urgent, first_urgent, outbox, dead, timers, holds = pipeline.execute()
+        pipeline.xlen(keys.CALLS).xlen(keys.CALLS_REFUSED)
+        counts, events, first, urgent, first_urgent, outbox, dead, timers, holds, *calls = pipeline.execute()
         arrivals = [int(position.split(b"-")[0]) / 1000 for position, _ in first + first_urgent]
         counts = {name.decode(): int(count) for name, count in counts.items()}
-        return Totals(counts, events + urgent, min(arrivals, default=None), outbox, dead, timers - holds)
+        return Totals(counts, events + urgent, min(arrivals, default=None), outbox, dead, timers - holds, *calls)
 
     def memory(self) -> tuple[int, int]:
         """Bytes in use and the limit, which is 0 when there is none or it cannot be read."""
@@ -136,9 +139,13 @@ class Records:
             if key in reasons and key in payloads
         ]
 
-    def replay(self, dead: Dead, now: float) -> bool:
+    def replay(self, dead: Dead, now: float, channel_names: Collection[str]) -> bool:
+        """What was meant for a channel that is not among `channel_names` is routed anew."""
         if dead.delivery is None:
-            return "@" not in dead.id and bool(run(self._client, "replay", dead.id))
+            return "@" not in dead.id and bool(run(self._client, "replay", dead.id, ""))
+        subject = dead.delivery.subject
+        if dead.delivery.channel not in channel_names and not isinstance(subject, Summary):
+            return bool(run(self._client, "replay", dead.id, "", subject.event.id, subject.event.model_dump_json()))
         # Its 24 hours of retries start again.
         delivery = evolve(dead.delivery, queued_at=now)
         progress = evolve(self.delivery(dead.id)[0] or Progress(), refused=False, refusals=0)

@@ -8,13 +8,18 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import redis
+import structlog
 
-from notif_router.incidents.model import Command, Hold, Incident, Outcome
+from notif_router.incidents.model import Command, Hold, Incident, Outcome, Proportion
+from notif_router.incidents.recovery import Caller, RecentCalls
 from notif_router.incidents.step import next_timer
 from notif_router.incidents.turn import Changes
-from notif_router.limits import FORMAT
+from notif_router.limits import FORMAT, RATE_MINUTES
 from notif_router.store import codec, keys
 from notif_router.store.scripts import Argument, run, section
+from notif_router.store.tags import caller_key
+
+log = structlog.get_logger()
 
 LEASE_SECONDS = 5
 _WAKE_AGAIN_AFTER = 2
@@ -77,8 +82,17 @@ class Turns:
             for line in lines
         ]
         timers = [timer.decode() for timer in timers]
-        holds = [codec.decode(Hold, hold) for hold in holds]
+        holds = [hold for key, stored in zip(holds[::2], holds[1::2], strict=True) if (hold := self._hold(key, stored))]
         return Batch(float(now), digest.decode(), entries, timers, holds, live, max_memory, bool(paused))
+
+    def _hold(self, key: bytes, stored: bytes) -> Hold | None:
+        """Every turn reads every hold, so one that cannot be read would stop all routing. It ends instead."""
+        try:
+            return codec.decode(Hold, stored)
+        except ValueError:
+            log.error("hold_unreadable", hold=key.decode())
+            self._client.hdel(keys.HOLDS, key)
+            return None
 
     def wait_for_entries(self, seconds: float) -> None:
         self._client.xread({keys.URGENT: 0, keys.EVENTS: 0}, count=1, block=int(seconds * 1000))
@@ -88,6 +102,19 @@ class Turns:
         seen, stored = run(self._client, "load_turn", " ".join(event_ids), " ".join(incident_ids))
         incidents = (codec.decode(Incident, incident) for incident in stored)
         return {event_id.decode() for event_id in seen}, {incident.id: incident for incident in incidents}
+
+    def recent_calls(self, callers: Collection[Caller], now: float) -> dict[Caller, RecentCalls]:
+        """For those of `callers` that telemetry has heard from."""
+        pipeline = self._client.pipeline(transaction=False)
+        for key in (caller_key(*caller) for caller in callers):
+            pipeline.hgetall(keys.RATES + key)
+            pipeline.lrange(keys.SUCCESSES + key, 0, -1)
+        replies = pipeline.execute()
+        return {
+            caller: RecentCalls(_proportion(rates, now), [float(at) for at in successes])
+            for caller, rates, successes in zip(callers, replies[::2], replies[1::2], strict=True)
+            if rates or successes
+        }
 
     def commit(
         self,
@@ -151,6 +178,14 @@ def withdraw_command(client: redis.Redis, position: bytes) -> None:
 @lru_cache(maxsize=1024)
 def _encoded(outcome: Outcome) -> bytes:
     return json.dumps({name: value for name, value in vars(outcome).items() if value is not None}).encode()
+
+
+def _proportion(rates: Mapping[bytes, bytes], now: float) -> Proportion | None:
+    counts: Counter[bytes] = Counter()
+    for field, count in rates.items():
+        minute, outcome = field.split()
+        counts[outcome] += int(count) if int(minute) > now // 60 - RATE_MINUTES else 0
+    return Proportion(counts[b"failed"], counts.total()) if counts[b"failed"] else None
 
 
 def _or_blank(moment: float | None) -> Argument:

@@ -95,7 +95,7 @@ def _match(matchers: list[str]) -> dict[str, Any]:
             key, operator, value = found.groups()
             tests = {key: value if operator == "=" else {_OPERATORS[operator]: value}}
         else:
-            raise click.UsageError(f'write a matcher as key=value, not "{matcher}"')
+            raise click.UsageError(f'write a matcher as key=value, or with != ~ >= <=, not "{matcher}"')
         for key, test in tests.items():
             if key in match and not _can_merge(match[key], test):
                 raise click.UsageError(f'{key} is given twice. For either of two, write \'{{"{key}": ["a", "b"]}}\'.')

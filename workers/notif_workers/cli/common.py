@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from notif_router import settings
+from notif_router.durations import parse_duration
 from notif_router.environment import Environment
 
 if TYPE_CHECKING:
@@ -44,6 +45,19 @@ def client() -> redis.Redis:
     from notif_router.store import connection
 
     return connection.connect()
+
+
+class _Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            return parse_duration(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+DURATION = _Duration()
 
 
 class Commands(click.Group):

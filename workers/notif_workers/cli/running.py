@@ -91,6 +91,15 @@ def _require_mattermost_setting() -> None:
         raise click.ClickException(f"there is no Mattermost setting, so nothing to deliver to. {senders.HOW_TO_SET_UP}")
 
 
+@worker.command("record")
+def record_worker() -> None:
+    """Write LLM calls to the database, and post the daily report."""
+    from notif_workers.record import RecordWorker
+
+    _configure_logs("record")
+    RecordWorker(environment()).run()
+
+
 @worker.command("redis")
 def redis_worker() -> None:
     """Run the private Redis, unless ROUTER_REDIS_URL is set."""

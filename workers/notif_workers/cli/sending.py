@@ -1,6 +1,8 @@
 """Commands that take an event from the shell."""
 
 import json
+import os
+import platform
 import re
 import sys
 from collections.abc import Callable
@@ -10,10 +12,11 @@ import click
 
 from notif_router import emit_many, settings
 from notif_workers.cli import views
-from notif_workers.cli.common import json_option, report
+from notif_workers.cli.common import environment, json_option, report
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_WHERE_THE_ROUTER_IS = ("ROUTER_HOME", "ROUTER_REDIS_URL")
 _KEYWORDS = ("source", "severity", "mode", "event_id", "fingerprint", "error")
 
 
@@ -99,4 +102,29 @@ def flush() -> None:
     report(result, views.flushed, ok=not result["left"])
 
 
-COMMANDS = (emit, route, flush)
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--name", help="The workflow's name. By default, the program's.")
+@click.option("--source", help="Who is speaking. By default ROUTER_SOURCE, else this machine's name.")
+@click.argument("command", nargs=-1, required=True)
+def run(name: str | None, source: str | None, command: tuple[str, ...]) -> None:
+    """Run a command, and alert if it fails. Its output and its exit status are passed on.
+
+    \b
+    notif-router run --name backup -- pg_dump -f backup.sql main
+    """
+    from notif_workers.watched_command import run_watched
+
+    # It learns where the router is, and none of the secrets in .env.
+    shared = {name: value for name in _WHERE_THE_ROUTER_IS if (value := settings.setting(name))}
+    name, source = name or _program_name(command), source or settings.setting("ROUTER_SOURCE") or platform.node()
+    sys.exit(run_watched(command, environment().inherited | shared, name=name, source=source))
+
+
+def _program_name(command: tuple[str, ...]) -> str:
+    """For `python backup.py`, the script."""
+    program, script = (os.path.basename(word) for word in (*command, "")[:2])
+    is_interpreter = re.fullmatch(r"python[\d.]*|(?:ba|z|da)?sh|node|perl|ruby|php", program)
+    return script if is_interpreter and re.fullmatch(r"\w[\w.-]*", script) else program
+
+
+COMMANDS = (emit, run, route, flush)

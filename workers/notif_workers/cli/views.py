@@ -24,7 +24,7 @@ def _say(text: str = "", colour: str | None = None) -> None:
     click.secho(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text), fg=colour)
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[object]], when_empty: str) -> None:
+def table(headings: Sequence[str], rows: Sequence[Sequence[object]], when_empty: str) -> None:
     if not rows:
         return _say(when_empty)
     lines = [list(headings), *([one_line(str(cell)) for cell in row] for row in rows[:_MOST_ROWS])]
@@ -174,12 +174,12 @@ def incidents(data: list[Report]) -> None:
         (it["id"], it["state"], it["severity"], it["count"], it["last_seen"], it["channel"], clip(it["title"], 100))
         for it in data
     ]
-    _table(("ID", "STATE", "SEVERITY", "COUNT", "LAST SEEN", "CHANNEL", "TITLE"), rows, "No incidents.")
+    table(("ID", "STATE", "SEVERITY", "COUNT", "LAST SEEN", "CHANNEL", "TITLE"), rows, "No incidents.")
 
 
 def dead(data: list[Report]) -> None:
     rows = [(it["id"], it["at"], clip(it["title"], 60), it["reason"]) for it in data]
-    _table(("ID", "GIVEN UP AT", "TITLE", "REASON"), rows, "Nothing has been given up on.")
+    table(("ID", "GIVEN UP AT", "TITLE", "REASON"), rows, "Nothing has been given up on.")
 
 
 def replayed(data: Report) -> None:
@@ -192,7 +192,7 @@ def silences(data: list[Report]) -> None:
         (it["id"], it["until"], it["held"], it["author"], it["incident"] or json.dumps(it["match"]), it["reason"])
         for it in data
     ]
-    _table(("ID", "UNTIL", "HELD", "AUTHOR", "MATCH", "REASON"), rows, "No silences.")
+    table(("ID", "UNTIL", "HELD", "AUTHOR", "MATCH", "REASON"), rows, "No silences.")
 
 
 def expired(data: Report) -> None:

@@ -45,7 +45,7 @@ return {
   urgent,
   events,
   timers,
-  has_work and redis.call('HVALS', K.HOLDS) or {},
+  has_work and redis.call('HGETALL', K.HOLDS) or {},
   redis.call('ZCARD', K.TIMERS) - redis.call('HLEN', K.HOLDS),
   limit,
   paused and 1 or 0,

@@ -1,0 +1,53 @@
+"""An LLM call as the workers read it: one row of telemetry. Producers write this format without importing it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    v: Literal[1] = 1
+    call: str = Field(pattern=r"^[0-9a-f]{32}$")
+    at: float = Field(ge=0, lt=1e11)
+    source: str
+    model: str
+    success: bool
+    latency_ms: int | None = None
+    attempts: int = 1
+    accepted: bool | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    cost: float | None = None
+    error_kind: str | None = None
+    error_message: str | None = None
+    status: int | None = None
+    # What replies that could not be used, such as truncated ones, were still charged.
+    billed_prompt_tokens: int | None = None
+    billed_completion_tokens: int | None = None
+    billed_cost: float | None = None
+
+
+# The table of calls, in PostgreSQL's types.
+COLUMNS = {
+    "call_id": "uuid PRIMARY KEY",
+    "called_at": "timestamptz NOT NULL",
+    "source": "text NOT NULL",
+    "model": "text NOT NULL",
+    "success": "boolean NOT NULL",
+    "latency_ms": "integer",
+    "attempts": "integer",
+    "accepted": "boolean",
+    "prompt_tokens": "integer",
+    "completion_tokens": "integer",
+    "total_tokens": "integer",
+    "cost": "numeric",
+    "error_kind": "text",
+    "error_message": "text",
+    "status": "integer",
+    "billed_prompt_tokens": "integer",
+    "billed_completion_tokens": "integer",
+    "billed_cost": "numeric",
+}

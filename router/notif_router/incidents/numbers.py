@@ -1,0 +1,83 @@
+"""Does a number in a message name the fault, or merely count something? The words around it decide."""
+
+import re
+from functools import lru_cache
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Things that are numbered one by one, and quantities.
+NUMBERED_THINGS = _words(
+    "job run task user order worker req request item batch part chunk row exec execution session thread process msg "
+    "message doc document invoice customer attempt page file id trace call chatcmpl gen pod record line step event "
+    "ticket account client node entry iteration retry try pid number no commande facture ligne tâche"
+)
+_QUANTITIES = _words("depth size count length total limit remaining used requested after in of took latency max min")
+_SERVICE_PORTS = _words(
+    "1234 1433 1521 2375 3000 3001 3306 4000 5000 5432 5672 5678 6333 6379 6432 8000 8065 8080 8443 8888 9000 9090 "
+    "9092 9200 11211 11434 26379 27017"
+)
+_STATUSES = _words(
+    "400 401 402 403 404 405 406 407 408 409 410 411 412 413 414 415 416 417 418 421 422 423 424 425 426 428 429 431 "
+    "451 498 499 500 501 502 503 504 505 507 508 511 520 521 522 523 524 525 526 529 530"
+)
+_BRINGS_A_STATUS = _words(
+    "returns got gave response said with a an was is upstream api provider server proxy gateway nginx openai anthropic "
+    "deepseek mistral groq gemini openrouter cloudflare retourne renvoie répond renvoyé répondu reçu"
+)
+_NAMING = re.compile(
+    r"(?:(?:\b|_)(?:http(?:/[\d.]+)?|status|statut|errno|signal|sqlstate|exit|exited(?: with)?|returned|rc|erreur"
+    r"|smtp|curl|closed)|code|error)[\s\"':=(\[]{0,4}-?$",
+    re.IGNORECASE,
+)
+_HAS_VERSIONS = re.compile(r"(?i)\b(?:gemini|claude|sonnet|opus|haiku|gpt|llama|grok|qwen|python|tls|version) $")
+_REASON_PHRASE = re.compile(
+    r"\W{0,3}(?:bad |unauthori|payment|forbidden|not found|not allowed|method not|conflict|gone|too many|overloaded"
+    r"|unprocessable|internal|service un|gateway|client error|server error|error\b|response\b|status\b|from )",
+    re.IGNORECASE,
+)
+_COUNTED = re.compile(r"\s?(?:%|/\d|(?:ms|s|sec|min|[kmg]i?b|of|(?!was|has|this|access)[a-z]{2,}s)\b)", re.IGNORECASE)
+ID_LABEL = re.compile(r"(?:\bid|_id|[a-z]Id|\bID|\buid|\bref|\btrace|\bray)[\s\"':=#]{1,4}$")
+
+
+def is_service_port(port: str) -> bool:
+    return port in _SERVICE_PORTS or 0 < len(port) < 4
+
+
+@lru_cache(maxsize=2048)
+def follows_a_naming_word(before: str) -> bool:
+    return bool(_NAMING.search(before))
+
+
+def is_a_version(before: str) -> bool:
+    return before.endswith(" ") and bool(_HAS_VERSIONS.search(before))
+
+
+def names_the_fault(number: str, before: str, after: str) -> bool:
+    if number in _SERVICE_PORTS and before.endswith((":", "port ", "port=")):
+        return True
+    if len(number) <= 6 and follows_a_naming_word(before):
+        # "error: 404 rows were skipped" counts; "Error 401 credentials rejected" does not.
+        is_plain = number in _STATUSES and before.lower().endswith(("http ", "status ", "code ", "error "))
+        return is_plain or not _COUNTED.match(after)
+    return number in _STATUSES and not _COUNTED.match(after) and _is_a_status(before, after)
+
+
+def _is_a_status(before: str, after: str) -> bool:
+    if ID_LABEL.search(before) or before.endswith(("/", "#")):
+        return False
+    previous = (before.split() or [""])[-1]
+    word = previous.strip(":=\"'(").lower().rpartition("_")[2]
+    if _REASON_PHRASE.match(after) and word not in NUMBERED_THINGS:
+        return True
+    if word in NUMBERED_THINGS or word in _QUANTITIES or before.endswith("="):
+        return False
+    if before.endswith(":"):
+        # "app.js:404" is a line.
+        return "." not in previous
+    is_set_apart = not word or (previous[-1] in "([>→—:-" and not word.endswith("s"))
+    # A name or an address is followed by what it answered; a common noun, by its number.
+    is_a_name = not previous.islower() or "/" in previous
+    return is_set_apart or is_a_name or word in _BRINGS_A_STATUS or word.endswith("ed")

@@ -1,0 +1,1 @@
+"""LLM calls that fail cleanly. Judging a reply is pure."""

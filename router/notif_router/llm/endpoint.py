@@ -1,0 +1,99 @@
+"""One request to an OpenAI-compatible endpoint."""
+
+import json
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from notif_router import settings
+from notif_router.bounded_http import BoundedSession, NetworkError
+from notif_router.limits import MIB
+from notif_router.llm.completion import ends_a_stream
+from notif_router.llm.judge import Verdict, judge
+from notif_router.llm.result import CallError
+
+LARGEST_REPLY = 32 * MIB
+_PATH = "/chat/completions"
+_MOST_IDLE = 16
+
+# Connections that are kept alive, by server.
+_idle: dict[str, list[BoundedSession]] = {}
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def output_cap(body: Mapping[str, Any]) -> object:
+    return body.get("max_completion_tokens") or body.get("max_tokens")
+
+
+class Endpoint:
+    def __init__(self, base_url: str | None, api_key: str | None) -> None:
+        self.api_key = str(settings.setting("OPENAI_API_KEY") if api_key is None else api_key).strip()
+        self.cancelled = threading.Event()
+        self._base_url = str(base_url or settings.setting("OPENAI_BASE_URL") or "https://api.openai.com/v1").strip()
+        self._session: BoundedSession | None = None
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        if session := self._session:
+            session.interrupt()
+
+    def ask(self, body: Mapping[str, Any], seconds: float) -> Verdict:
+        base = urlsplit(self._base_url)
+        if base.scheme not in ("http", "https") or not base.hostname:
+            return Verdict(CallError("bad_request", "base_url must start with https:// or http://."))
+        if not (self.api_key.isascii() and self.api_key.isprintable()):
+            return Verdict(CallError("auth", "The API key holds characters that no key has."))
+        url = base._replace(path=base.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
+        headers = {"Content-Type": "application/json", "User-Agent": "notif-router"}
+        headers |= {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        payload = json.dumps(body, allow_nan=False, default=_plain).encode()
+
+        idle = _idle.setdefault(f"{base.scheme}://{base.netloc}", [])
+        try:
+            session = self._session = idle.pop()
+        except IndexError:
+            session = self._session = BoundedSession(url)
+        try:
+            reply = session.request(
+                "POST",
+                url,
+                deadline=seconds,
+                body=payload,
+                headers=headers,
+                max_bytes=LARGEST_REPLY,
+                is_whole=ends_a_stream,
+            )
+        except NetworkError as error:
+            session.close()
+            return _after_network_error(error, output_cap(body))
+        finally:
+            self._session = None
+        if len(idle) < _MOST_IDLE:
+            idle.append(session)
+        if len(reply.body) > LARGEST_REPLY:
+            return Verdict(
+                CallError("malformed", f"The reply is larger than {LARGEST_REPLY // MIB} MiB.", reply.status)
+            )
+        return judge(reply.status, reply.headers, reply.body, output_cap(body))
+
+
+def _after_network_error(error: NetworkError, cap: object) -> Verdict:
+    partial = error.partial
+    if partial and (partial.status >= 400 or b"data:" in partial.body[:4000]):
+        # A stream may have said all that matters, an error or its end, before it was cut or left hanging.
+        verdict = judge(partial.status, partial.headers, partial.body, cap)
+        lacks_its_end = verdict.error and verdict.error.kind in ("truncated", "empty") and verdict.error.retryable
+        if not (error.is_timeout and lacks_its_end):
+            return verdict
+    if error.is_timeout:
+        return Verdict(CallError("timeout", "No complete reply came before the deadline.", None, True))
+    return Verdict(CallError("network", f"The provider could not be reached: {error}.", None, not error.is_tls))
+
+
+def _plain(value: Any) -> Any:
+    """A message object from the `openai` package may be passed back as it came."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(exclude_none=True)
+    raise TypeError(f"{type(value).__name__} cannot be sent as JSON")

@@ -1,0 +1,137 @@
+"""The verdict on one reply (rule E2). The model's own text is never searched for signs of failure."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from notif_router.bounded_http import seconds_to_wait
+from notif_router.llm.classify import classify
+from notif_router.llm.complaint import read_complaint
+from notif_router.llm.completion import Completion, ToolCall, parse_json, read_completion
+from notif_router.llm.result import CallError
+from notif_router.producer.attribute_dict import AttributeDict
+from notif_router.producer.call_record import read_usage
+from notif_router.text import clip
+
+WRITE_IN_PARTS = "The same request would be cut again: write the output in parts."
+
+# The first that a finish reason holds decides, whatever its case or suffix.
+_FINISH_REASONS = (
+    ("malformed", r"malformed|unexpected.tool.call|invalid.tool"),
+    ("truncated", r"length|max.?(?:output.|completion.|new.)?tokens?|token.?limit|context.window|truncat"),
+    ("content_filter", r"filter|safety|recitation|prohibited|block|spii|sensitive|refusal|guardrail|moderat"),
+    ("timeout", r"time.?out|time.limit"),
+    ("provider_error", r"error|insufficient|abort|cancel|fail|overload"),
+)
+_UNFINISHED_VALUE = re.compile(r"t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}\\?")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    error: CallError | None = None
+    content: str | None = None
+    tool_calls: list[AttributeDict] = field(default_factory=list)
+    # On a failure too: it is what the reply was billed.
+    usage: dict[str, float | None] = field(default_factory=dict)
+    retry_after: float | None = None
+
+
+def judge(status: int, headers: Mapping[str, str], body: bytes, max_tokens: object = None) -> Verdict:
+    text = body.decode(errors="replace").lstrip("\ufeff")
+    completion = read_completion(text)
+    usage = read_usage(completion.usage)
+    if not 200 <= status < 300 or completion.error is not None:
+        return _reported_error(status, headers, completion.error or text, usage)
+    if fault := _fault_of(completion, text, usage.get("completion_tokens"), max_tokens):
+        kind, message, retryable = fault
+        return Verdict(CallError(kind, message, status, retryable), usage=usage)
+    content = completion.text if completion.text.strip() else None
+    return Verdict(None, content, [_as_openai(call) for call in completion.tool_calls], usage)
+
+
+def _reported_error(status: int, headers: Mapping[str, str], error: Any, usage: dict[str, float | None]) -> Verdict:
+    complaint = read_complaint(error)
+    real_status = (complaint.status or status) if status < 300 else status
+    kind, retryable = classify(real_status, complaint)
+    message = complaint.reason or (f"HTTP {status}, with no reason given" if status >= 300 else "An error, unexplained")
+    if 300 <= status < 400:
+        message = f"The server redirects (HTTP {status}). Put the final address in base_url."
+    retry_after = _retry_after(headers) or complaint.retry_delay
+    return Verdict(CallError(kind, message, real_status, retryable), usage=usage, retry_after=retry_after)
+
+
+def _fault_of(reply: Completion, text: str, used: float | None, cap: object) -> tuple[str, str, bool] | None:
+    """A fault of a reply that reports no error: its kind, its words, and whether it is retryable."""
+    if fault := _bad_finish(reply):
+        return fault
+    if reply.refused:
+        return "content_filter", "The model refused to answer.", False
+    if reply.is_stream and not (reply.is_done or reply.finish_reasons):
+        if reply.text or reply.tool_calls:
+            return "truncated", "The stream stopped before its end.", True
+        return "empty", "The stream stopped before any content.", True
+    # Some servers repair or relabel a cut tool call, and then the count of tokens is the only sign.
+    is_at_cap = used is not None and isinstance(cap, int) and used >= cap > 0
+    if is_at_cap and (reply.tool_calls or not reply.text.strip()):
+        return "truncated", f"The reply used all of max_tokens, so it was cut. {WRITE_IN_PARTS}", False
+    if fault := next(filter(None, map(_bad_tool_call, reply.tool_calls)), None):
+        return fault
+    if reply.is_unreadable:
+        # A page may be quoted by its heading. Broken JSON may not, since it holds the answer.
+        page = f": {clip(read_complaint(text).reason, 200)}" if text.lstrip().startswith("<") else "."
+        return "malformed", f"The reply is not valid JSON{page}", True
+    if not reply.tool_calls and not reply.text.strip():
+        return (
+            "empty",
+            "The reply has no text and no tool call." if reply.has_choice else "The reply has no choices.",
+            True,
+        )
+    return None
+
+
+def _bad_finish(reply: Completion) -> tuple[str, str, bool] | None:
+    for reason in reply.finish_reasons:
+        kind = next((kind for kind, pattern in _FINISH_REASONS if re.search(pattern, reason.lower())), None)
+        # Gemini may quote the whole call after the reason's name.
+        named = "finish_reason=" + "".join(re.findall(r"^[\w-]{1,40}(?:: ?[A-Z_]{1,40}\b)?", reason))
+        if kind == "truncated":
+            return kind, f"The reply was cut at the output limit ({named}). {WRITE_IN_PARTS}", False
+        if kind == "content_filter":
+            return kind, f"The provider's filter stopped the reply ({named}).", False
+        if kind:
+            return kind, f"The provider could not finish the reply ({named}).", True
+    return None
+
+
+def _bad_tool_call(call: ToolCall) -> tuple[str, str, bool] | None:
+    arguments, name = call.arguments.strip(), clip(call.name, 60)
+    if arguments and parse_json(arguments) is None and arguments != "null":
+        if stops_short(arguments):
+            return "truncated", f"The arguments of the tool {name} stop short. {WRITE_IN_PARTS}", False
+        return "malformed", f"The arguments of the tool {name} are not valid JSON.", True
+    return None if call.name else ("malformed", "A tool call has no name.", True)
+
+
+def stops_short(text: str) -> bool:
+    """True for the beginning of valid JSON, as against JSON that goes wrong in the middle."""
+    try:
+        json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        rest = text[error.pos :].strip()
+        return not rest or error.msg.startswith("Unterminated") or bool(_UNFINISHED_VALUE.fullmatch(rest))
+    except (ValueError, RecursionError):
+        return False
+    return False
+
+
+def _as_openai(call: ToolCall) -> AttributeDict:
+    arguments = "{}" if call.arguments.strip() in ("", "null") else call.arguments
+    function = AttributeDict(name=call.name, arguments=arguments)
+    return AttributeDict(call.extras | {"id": call.id, "type": "function", "function": function})
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    milliseconds = seconds_to_wait(headers.get("retry-after-ms", "")) / 1000
+    return milliseconds or seconds_to_wait(headers.get("retry-after", "")) or None

@@ -1,0 +1,106 @@
+"""Report on LLM calls, and set up and check their table."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import redis
+
+from notif_router.mattermost.inert import code_span
+from notif_router.mattermost.words import Words
+from notif_router.operations import OperationError, Report, iso
+from notif_router.routing import loading
+from notif_router.routing.schema import Telemetry
+from notif_router.store.tables import Tables
+from notif_router.telemetry import ddl
+from notif_router.telemetry.database import REPORT_URL, URL, DatabaseError, Sqlite
+from notif_router.telemetry.opening import open_database
+from notif_router.telemetry.usage import usage_since
+
+_MOST_POSTED = 30
+
+
+def telemetry_config(client: redis.Redis) -> Telemetry:
+    """This folder's routing file if there is one, else the table in force."""
+    path = loading.routing_file_path()
+    with contextlib.suppress(redis.RedisError):
+        if path == loading.PACKAGED_FILE and (table := Tables(client).in_force()):
+            return table.file.telemetry
+    return loading.load(path).table.file.telemetry
+
+
+def usage(variables: Mapping[str, str], config: Telemetry, seconds: float) -> Report:
+    since = time.time() - seconds
+    try:
+        with contextlib.closing(open_database(variables, config, to_read=True)) as database:
+            return {"since": iso(since)} | usage_since(database, since)
+    except DatabaseError as error:
+        raise OperationError(str(error)) from None
+
+
+def usage_cells(figures: Report) -> list[str]:
+    """Calls, failures, latency, cost and wasted cost, for a row of a table."""
+    kinds = ", ".join(f"{kind} {count}" for kind, count in figures["failures_by_kind"].items())
+    failed = f"{figures['failure_rate']:.1%} ({kinds})" if kinds else "0"
+    latency = " / ".join("–" if value is None else str(value) for value in figures["latency_ms"].values())
+    costs = ["–" if cost is None else f"{cost:.4f}" for cost in (figures["cost"], figures["wasted_cost"])]
+    return [str(figures["calls"]), failed, latency, *costs]
+
+
+def usage_as_markdown(report: Report, words: Words) -> str:
+    def row(names: list[str], figures: Report) -> str:
+        calls, failed, *rest = usage_cells(figures)
+        # A pipe would end the cell, even in code.
+        return "| " + " | ".join(cell.replace("|", "¦") for cell in (*names, calls, code_span(failed), *rest)) + " |"
+
+    groups = report["groups"][:_MOST_POSTED]
+    rows = [row([code_span(str(it["model"]), 60), code_span(str(it["source"]), 60)], it) for it in groups]
+    table = [words("usage_columns"), "|---|---|--:|---|---|--:|--:|", *rows, row(["**Total**", ""], report)]
+    return "\n".join([f"#### {words('usage_title')}", *(table if groups else [words("usage_none")])])
+
+
+def initialise(variables: Mapping[str, str], config: Telemetry, *, role: str, only_print: bool) -> Report:
+    writer, reader = role, role.removesuffix("_writer") + "_reader"
+    if only_print:
+        return {"sql": ddl.script(config, writer, reader)}
+    try:
+        database: Any = open_database(variables, config)
+        with contextlib.closing(database):
+            if isinstance(database, Sqlite):
+                database.layout()
+                return {"table": config.table, "file": database.path}
+            created, passwords = database.initialise(writer, reader)
+    except DatabaseError as error:
+        raise OperationError(str(error)) from None
+    roles = [
+        {"role": name, "setting": setting, "password": passwords.get(name)}
+        for name, setting in ((writer, URL), (reader, REPORT_URL))
+    ]
+    return {"table": config.table, "created": created, "roles": roles}
+
+
+def findings(variables: Mapping[str, str], config: Telemetry) -> Iterator[tuple[str, str, str]]:
+    """For `doctor`: a result, what was found, and the mend."""
+    try:
+        database: Any = open_database(variables, config)
+        with contextlib.closing(database):
+            layout = database.layout()
+            rights = {"INSERT"} if isinstance(database, Sqlite) else database.rights()
+    except DatabaseError as error:
+        yield "failed", error.cause, error.mend
+        return
+    if "INSERT" not in rights:
+        yield "failed", f"this role may not insert into {config.table}", "Use the role that `db init` makes."
+        return
+    yield "ok", f"calls go to {database.path if isinstance(database, Sqlite) else config.table}", ""
+    if rights != {"INSERT"}:
+        yield "warning", "this role can also change or delete rows", "Use the append-only role that `db init` makes."
+    if layout.missing:
+        mend = "Map each in telemetry.columns, to a column or to null."
+        yield "warning", f"the table has no column for {', '.join(layout.missing)}", mend
+    if not layout.has_unique_call_id:
+        yield "warning", "there is no unique call_id, so a crash can duplicate rows", "Add a unique column for it."
+    if layout.demanding:
+        found = f"{', '.join(layout.demanding)} may not be null, so some rows will be refused"
+        yield "warning", found, "Drop NOT NULL there: a failed call has no tokens and no cost."

@@ -1,0 +1,46 @@
+"""The record worker's side of Redis: the stream of LLM calls."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import redis
+
+from notif_router import limits
+from notif_router.store import keys
+from notif_router.store.scripts import run
+
+_LEASE_SECONDS = 15
+_BATCH = 500
+
+
+class StoredCall(NamedTuple):
+    position: bytes
+    payload: bytes
+
+
+class CallStream:
+    def __init__(self, client: redis.Redis, worker_name: str) -> None:
+        self._client: Any = client
+        self._name = worker_name
+
+    def hold_lease(self, seconds: float = _LEASE_SECONDS) -> bool:
+        """One writer at a time, since a table that existed before us may have no unique call id."""
+        return bool(run(self._client, "record_lease", self._name, int(seconds * 1000)))
+
+    def read(self, wait: float) -> list[StoredCall]:
+        reply = self._client.xread({keys.CALLS: 0}, count=_BATCH, block=int(wait * 1000))
+        return [StoredCall(position, fields.get(b"call", b"")) for position, fields in (reply[0][1] if reply else ())]
+
+    def finish(self, calls: Sequence[StoredCall], refused: Sequence[StoredCall]) -> None:
+        """Only once the database has committed. `refused` are among `calls`, and are kept apart."""
+        positions = b" ".join(call.position for call in calls)
+        run(self._client, "finish_calls", positions, *(call.payload for call in refused))
+
+    def retry_refused(self) -> None:
+        run(self._client, "retry_calls")
+
+    def last_report_day(self) -> str:
+        return str((self._client.get(keys.REPORTED) or b"").decode())
+
+    def note_report(self, day: str) -> None:
+        self._client.set(keys.REPORTED, day, ex=limits.HISTORY_SECONDS)

@@ -1,0 +1,1 @@
+"""The table of LLM calls, and reports on it."""

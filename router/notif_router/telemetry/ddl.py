@@ -1,0 +1,34 @@
+"""The SQL that sets the table up in PostgreSQL."""
+
+from notif_router.calls import COLUMNS
+from notif_router.routing.schema import Telemetry
+from notif_router.telemetry.database import column_names, quoted
+
+
+def table_name(config: Telemetry) -> str:
+    return ".".join(map(quoted, config.table.split(".", 1)))
+
+
+def _schema(config: Telemetry) -> str | None:
+    schema, dot, _ = config.table.partition(".")
+    return quoted(schema) if dot else None
+
+
+def create_table(config: Telemetry) -> list[str]:
+    names, table = column_names(config), table_name(config)
+    columns = ",\n".join(f"    {quoted(theirs)} {COLUMNS[ours]}" for ours, theirs in names.items())
+    statements = [f"CREATE SCHEMA IF NOT EXISTS {schema}"] if (schema := _schema(config)) else []
+    statements.append(f"CREATE TABLE {table} (\n{columns}\n)")
+    return statements + ([f"CREATE INDEX ON {table} ({quoted(names['called_at'])})"] if "called_at" in names else [])
+
+
+def grants(config: Telemetry, writer: str, reader: str) -> list[str]:
+    table, schema, writer, reader = table_name(config), _schema(config), quoted(writer), quoted(reader)
+    usage = [f"GRANT USAGE ON SCHEMA {schema} TO {writer}, {reader}"] if schema else []
+    return [*usage, f"GRANT INSERT ON {table} TO {writer}", f"GRANT SELECT ON {table} TO {reader}"]
+
+
+def script(config: Telemetry, writer: str, reader: str) -> str:
+    roles = [f"CREATE ROLE {quoted(role)} LOGIN" for role in (writer, reader)]
+    statements = [*create_table(config), *roles, *grants(config, writer, reader)]
+    return "".join(f"{statement};\n" for statement in statements) + "-- Then give each role a password: \\password\n"

@@ -1,0 +1,26 @@
+"""Choose the database that the settings name."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from notif_router import settings
+from notif_router.routing.schema import Telemetry
+from notif_router.telemetry.database import REPORT_URL, URL, Database, DatabaseError, Sqlite
+
+
+def open_database(variables: Mapping[str, str], config: Telemetry, *, to_read: bool = False) -> Database:
+    """Connects at first use."""
+    setting = REPORT_URL if to_read and variables.get(REPORT_URL) else URL
+    url = variables.get(setting, "").strip()
+    if not url or url.startswith("sqlite:///"):
+        path = url.removeprefix("sqlite:///") or os.path.join(settings.home(), "telemetry.sqlite3")
+        return Sqlite(os.path.abspath(path), config)
+    try:
+        from notif_router.telemetry.postgres import Postgres
+    except ImportError:
+        raise DatabaseError(
+            "PostgreSQL's driver is not installed", "Install notif-router's `postgres` extra."
+        ) from None
+    # SQLAlchemy's spelling names a driver too.
+    return Postgres(re.sub(r"^postgres(?:ql)?\+\w+://", "postgresql://", url), setting, config)

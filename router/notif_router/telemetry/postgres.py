@@ -1,0 +1,115 @@
+"""The table of calls in PostgreSQL, written with no right but INSERT."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import psycopg
+from psycopg import errors, sql
+from psycopg.conninfo import conninfo_to_dict
+
+from notif_router.masking import mask_text
+from notif_router.routing.schema import Telemetry
+from notif_router.telemetry import ddl
+from notif_router.telemetry.database import Column, Database, DatabaseError, quoted
+from notif_router.text import clip
+
+# A database that hangs must not hold the worker for ever.
+_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+# The catalogue is open to every role, whereas information_schema shows only what a role may use.
+_COLUMNS = """
+    SELECT attname,
+           EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisunique AND indpred IS NULL
+                   AND attnum = ANY (indkey)),
+           attnotnull,
+           atthasdef OR attidentity <> ''
+    FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped
+"""
+
+
+class Postgres(Database):
+    placeholder = "%s"
+
+    def __init__(self, url: str, setting: str, config: Telemetry) -> None:
+        super().__init__(config)
+        self.table = ddl.table_name(config)
+        self._url = url
+        self._setting = setting
+        self._connection: psycopg.Connection[Any] | None = None
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator[psycopg.Cursor[Any]]:
+        try:
+            self._connection = self._connection or self._connect()
+            with self._connection.transaction(), self._connection.cursor() as cursor:
+                yield cursor
+        except psycopg.Error as error:
+            failure = self._failure(error)
+            if not failure.is_about_a_row:
+                self.close()
+            raise failure from None
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def initialise(self, writer: str, reader: str) -> tuple[bool, dict[str, str]]:
+        """Gives whether the table was made, and the password of each role that was."""
+        with self.session() as cursor:
+            is_new = not cursor.execute(_COLUMNS, [self.table]).fetchall()
+            known = {name for (name,) in cursor.execute("SELECT rolname FROM pg_roles")}
+            passwords = {role: secrets.token_urlsafe(24) for role in (writer, reader) if role not in known}
+            for role, password in passwords.items():
+                # Hashed here, so that the server's log cannot show it.
+                hashed = cursor.connection.pgconn.encrypt_password(password.encode(), role.encode()).decode()
+                cursor.execute(sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(sql.Identifier(role), hashed))
+            for statement in (ddl.create_table(self.config) if is_new else []) + ddl.grants(
+                self.config, writer, reader
+            ):
+                cursor.execute(statement)
+            # An existing table may number its rows with a sequence.
+            query = "SELECT pg_get_serial_sequence(%s, attname) FROM pg_attribute WHERE attrelid = to_regclass(%s)"
+            query += " AND attnum > 0 AND NOT attisdropped"
+            for (sequence,) in cursor.execute(query, [self.table] * 2).fetchall():
+                if sequence:
+                    cursor.execute(f"GRANT USAGE ON SEQUENCE {sequence} TO {quoted(writer)}")
+        return is_new, passwords
+
+    def rights(self) -> set[str]:
+        with self.session() as cursor:
+            query = "SELECT r FROM unnest(ARRAY['INSERT', 'UPDATE', 'DELETE']) r WHERE has_table_privilege(%s, r)"
+            return {right for (right,) in cursor.execute(query, [self.table])}
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        try:
+            options: dict[str, Any] = _PATIENCE | conninfo_to_dict(self._url)
+        except psycopg.Error:
+            mend = "Write it as postgresql://user:password@host:5432/database."
+            raise DatabaseError(f"{self._setting} cannot be read", mend) from None
+        # Nothing is prepared, so that a pooler in transaction mode works too.
+        return psycopg.connect(**options, autocommit=True, prepare_threshold=None)
+
+    def _sql(self, text: str) -> str:
+        return super()._sql(text.replace("%", "%%"))
+
+    def _columns(self, cursor: Any) -> dict[str, Column]:
+        found = {name: Column(*facts) for name, *facts in cursor.execute(_COLUMNS, [self.table])}
+        if not found:
+            raise DatabaseError(f"there is no table {self.config.table}", "Make it with `notif-router db init`.")
+        return found
+
+    def _failure(self, error: psycopg.Error) -> DatabaseError:
+        # The first line alone: the others repeat the row.
+        cause = clip(mask_text(str(error).partition("\n")[0]), 250).rstrip(".")
+        if isinstance(error, psycopg.DataError | psycopg.IntegrityError | errors.RaiseException):
+            return DatabaseError(cause, "`notif-router doctor` checks the table.", is_about_a_row=True)
+        if isinstance(error, errors.InsufficientPrivilege):
+            mend = (
+                "The worker needs INSERT, `report` needs SELECT (ROUTER_REPORT_DATABASE_URL), and `db init` an owner."
+            )
+            return DatabaseError(cause, mend)
+        if isinstance(error, psycopg.OperationalError):
+            return DatabaseError(cause, f"Check that PostgreSQL is up, and {self._setting}.")
+        return DatabaseError(cause, "Check telemetry.columns against the table.")

@@ -1,0 +1,57 @@
+"""Sum the calls of a period up, by model and source."""
+
+import math
+from array import array
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
+from typing import Any
+
+from notif_router.telemetry.database import Database
+
+_READ = ("model", "source", "success", "error_kind", "latency_ms", "cost", "billed_cost")
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.calls = 0
+        self.failures: Counter[str] = Counter()
+        self.latencies = array("d")
+        self.cost: float | None = None
+        self.wasted: float | None = None
+
+    def add(self, row: dict[str, Any]) -> None:
+        self.calls += 1
+        if row["error_kind"] or row["success"] in (False, "false"):
+            self.failures[row["error_kind"] or "unknown"] += 1
+        if row["latency_ms"] is not None:
+            self.latencies.append(float(row["latency_ms"]))
+        if row["cost"] is not None:
+            self.cost = (self.cost or 0) + float(row["cost"])
+        if row["billed_cost"] is not None:
+            self.wasted = (self.wasted or 0) + float(row["billed_cost"])
+
+    def figures(self) -> dict[str, Any]:
+        ordered = sorted(self.latencies)
+        return {
+            "calls": self.calls,
+            "failures": self.failures.total(),
+            "failure_rate": self.failures.total() / self.calls if self.calls else 0,
+            "failures_by_kind": dict(self.failures.most_common()),
+            "latency_ms": {
+                f"p{rank}": round(ordered[math.ceil(len(ordered) * rank / 100) - 1]) if ordered else None
+                for rank in (50, 95, 99)
+            },
+            "cost": self.cost and round(self.cost, 10),
+            "wasted_cost": self.wasted and round(self.wasted, 10),
+        }
+
+
+def usage_since(database: Database, since: float) -> dict[str, Any]:
+    total = _Tally()
+    groups: defaultdict[tuple[object, object], _Tally] = defaultdict(_Tally)
+    for row in database.select(_READ, datetime.fromtimestamp(since, UTC)):
+        total.add(row)
+        groups[row["model"], row["source"]].add(row)
+    ordered = sorted(groups.items(), key=lambda group: -group[1].calls)
+    rows = [{"model": model, "source": source} | tally.figures() for (model, source), tally in ordered]
+    return total.figures() | {"groups": rows}

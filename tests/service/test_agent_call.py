@@ -1,0 +1,213 @@
+import asyncio
+import json
+import threading
+
+import openai
+import pytest
+
+from notif_router import CallFailedError, agent_call, agent_call_async, error_handler, guard, log_llm_call
+from notif_router.producer import api, call_record
+from tests.support.postgres import free_port
+from tests.support.provider import USAGE, answer, failure, reply, stream
+from tests.support.waiting import wait_until
+
+SOON = {"retry-after-ms": "1"}
+HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+
+
+def test_e1_a_failure_is_one_result_one_row_and_one_alert(provider, told):
+    provider.will(failure(503, "No capacity.", SOON))
+    with error_handler("report"):
+        result = agent_call("Hello", model="m", source="agent")
+    (event,), (row,) = told()
+    assert (result.success, result.attempts, len(provider.requests)) == (False, 3, 3)
+    assert (event["event"], event["source"], event["message"]) == ("llm_error", "agent", "No capacity.")
+    expected = {"kind": "provider_error", "model": "m", "status": 503, "latency_ms": result.latency_ms, "attempts": 3}
+    assert event["fields"] == expected
+    assert (row["success"], row["error_kind"], "total_tokens" in row) == (False, "provider_error", False)
+
+
+def test_e1_a_failure_that_is_then_raised_is_not_reported_again(provider, alerts):
+    provider.will(failure(401))
+    with pytest.raises(CallFailedError, match="auth: It failed"), error_handler("outer"), error_handler("inner"):
+        agent_call("Hello", model="m").raise_for_error()
+    assert [alert.event for alert in alerts] == ["llm_error"]
+
+
+def test_e3_failure_and_success_have_the_same_shape(provider, alerts):
+    provider.will(answer("Hi"), answer("cut", "length"))
+    success, cut = agent_call("Hello", model="m", max_tokens=50), agent_call("Hello", model="m")
+    assert vars(success).keys() == vars(cut).keys()
+    assert (success.success, success.content, success.usage, success.error) == (
+        True,
+        "Hi",
+        USAGE | {"cost": None},
+        None,
+    )
+    assert (cut.success, cut.content, cut.usage, cut.error.kind, cut.attempts) == (False, None, None, "truncated", 1)
+    assert "write the output in parts" in alerts[0].message
+    sent = {"max_tokens": 50, "path": "/v1/chat/completions", "authorization": "Bearer PLANTED-key"}
+    assert provider.requests[0] == HELLO | sent
+
+
+def test_e4_a_failure_to_log_or_notify_never_hides_the_result(provider, monkeypatch):
+    monkeypatch.setenv("ROUTER_HOME", "/dev/null/home")
+    provider.will(answer(), failure(401), answer(), failure(401))
+    assert [agent_call("Hello", model="m").success for _ in range(2)] == [True, False]
+    monkeypatch.setattr(api, "emit", None)
+    monkeypatch.setattr(call_record, "record_call", None)
+    assert [agent_call("Hello", model="m").success for _ in range(2)] == [True, False]
+
+
+def test_e7_a_weak_answer_moves_to_a_better_model_and_alerts_nobody(provider, told):
+    provider.will(lambda request: answer({"small": "no", "medium": "{", "large": '{"a": 1}'}[request["model"]]))
+    result = agent_call("Hello", model="small", accept=json.loads, better_models=["medium", "large", "unused"])
+    assert (result.model, result.accepted, result.attempts) == ("large", True, 3)
+    last = agent_call("Hello", model="small", accept=lambda it: len(it.content) > 5, better_models=["medium"])
+    assert (last.success, last.accepted, last.content) == (True, False, "{")
+    events, rows = told()
+    assert events == []
+    assert [(row["success"], row["accepted"]) for row in rows] == [(True, False)] * 2 + [(True, True)] + [
+        (True, False)
+    ] * 2
+
+
+def test_e8_latency_runs_from_the_start_of_the_call_and_retry_after_is_honoured(provider, told):
+    provider.will(failure(429, headers={"retry-after": "0.7"}), failure(400))
+    result = agent_call("Hello", model="m")
+    assert result.latency_ms >= 700
+    assert told()[1][0]["latency_ms"] >= 700
+
+
+def test_a_retry_that_works_is_one_successful_row(provider, told):
+    provider.will(failure(500, headers=SOON), answer())
+    assert agent_call("Hello", model="m").attempts == 2
+    events, rows = told()
+    assert (events, [row["success"] for row in rows]) == ([], [True])
+
+
+def test_a_wait_beyond_the_deadline_gives_the_real_reason_at_once(provider, alerts):
+    provider.will(failure(429, headers={"retry-after": "3600"}))
+    result = agent_call("Hello", model="m")
+    assert (result.error.kind, result.attempts) == ("rate_limited", 1)
+
+
+@pytest.mark.parametrize("planned", [reply("", then="drip"), stream("a", then="drip")])
+def test_the_deadline_holds_against_keep_alive_bytes(provider, alerts, planned):
+    provider.will(planned)
+    assert agent_call("Hello", model="m", deadline=0.5).error.kind == "timeout"
+    wait_until(lambda: provider.hang_ups == 1)
+
+
+def test_bad_arguments_and_a_closed_port_are_failures_too(provider, alerts):
+    calls = [
+        {"base_url": f"http://127.0.0.1:{free_port()}", "retries": 0},
+        {"base_url": "localhost"},
+        {"tools": [object()]},
+    ]
+    kinds = [agent_call("Hello", model="m", **keywords).error.kind for keywords in [*calls, {"api_key": "a\nb"}]]
+    assert kinds == ["network", "bad_request", "bad_request", "auth"]
+    assert len(alerts) == 4
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        "Invalid content: {prompt} (key PLANTED-key)",
+        "Invalid content near 'Dupont owes'",
+        "Invalid content: ...that Mrs Dupont owes us...",
+        "Invalid content: PLANTED-4021",
+        "Invalid content [{{'loc': ('body',), 'input': {{'content': 'Dupont",
+    ],
+)
+def test_an_error_that_quotes_the_prompt_or_the_key_is_cleaned(provider, told, echo):
+    prompt = "Write that Mrs Dupont owes us\nfor invoice PLANTED-4021, politely."
+    provider.will(failure(400, echo.format(prompt=prompt)))
+    assert agent_call(prompt, model="m").error.message.startswith("Invalid content")
+    assert not [word for word in ("PLANTED", "Dupont") if word in json.dumps(told())]
+
+
+def test_async_calls_run_side_by_side_and_a_cancelled_one_is_quiet(provider, told):
+    everyone = threading.Barrier(20)
+
+    async def accept(text):
+        return text == "Done."
+
+    async def main():
+        provider.will(lambda _: (everyone.wait(20), answer())[1])
+        results = await asyncio.gather(*(agent_call_async("Hello", model="m", accept=accept) for _ in range(20)))
+        provider.will(reply("", then="drip"))
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(agent_call_async("Hello", model="m"), 1)
+        return results
+
+    assert all(result.accepted for result in asyncio.run(main()))
+    wait_until(lambda: provider.hang_ups == 1)
+    assert [len(stream) for stream in told()] == [0, 20]
+
+
+def test_log_llm_call_is_a_row_and_no_alert(told):
+    log_llm_call(model="m", success=True, latency_ms=1.6, usage=openai.types.CompletionUsage(**USAGE))
+    log_llm_call(model="m\0", success=False, latency_ms="soon", usage=USAGE, error=ValueError("password=x1"))
+    events, (good, bad) = told()
+    assert (events, good["latency_ms"], good["total_tokens"]) == ([], 2, 33)
+    assert (bad["error_message"], bad["billed_prompt_tokens"]) == ("ValueError: password=[masked]", 24)
+    assert "prompt_tokens" not in bad
+
+
+def use_sync(client, streamed):
+    result = client.chat.completions.create(**HELLO, stream=streamed)
+    return [chunk.model_dump() for chunk in result] if streamed else result.model_dump()
+
+
+def use_async(client, streamed):
+    async def main():
+        async with client:
+            result = await client.chat.completions.create(**HELLO, stream=streamed)
+            return [chunk.model_dump() async for chunk in result] if streamed else result.model_dump()
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize(("kind_of_client", "use"), [(openai.OpenAI, use_sync), (openai.AsyncOpenAI, use_async)])
+@pytest.mark.parametrize(
+    ("planned", "streamed", "kind"),
+    [
+        (answer(), False, None),
+        (answer("cut", "length"), False, "truncated"),
+        (failure(200, code=429), False, "rate_limited"),
+        (failure(503, headers=SOON), False, "provider_error"),
+        (stream("a", {"choices": [], "usage": USAGE}, "[DONE]"), True, None),
+        (stream("a"), True, "truncated"),
+        (stream("a", then="cut"), True, "truncated"),
+        (stream("a", {"error": {"message": "Overloaded"}}), True, "provider_error"),
+    ],
+)
+def test_guard_gives_the_same_rows_and_alerts_and_changes_nothing(
+    provider, told, kind_of_client, use, planned, streamed, kind
+):
+    def outcome(client, mode):
+        try:
+            with error_handler("agent", mode=mode):
+                return use(client, streamed)
+        except Exception as error:
+            return type(error), str(error)
+
+    provider.will(planned)
+    guarded = guard(guard(kind_of_client()), source="sdk").with_options(max_retries=1)
+    assert outcome(guarded, "production") == outcome(kind_of_client(max_retries=1), "manual")
+    events, (row,) = told()
+    assert [(event["source"], event["fields"].get("kind")) for event in events] == ([("sdk", kind)] if kind else [])
+    assert (row.get("error_kind"), row.get("total_tokens")) == (kind, None if kind else 33)
+
+
+def test_guard_covers_helpers_a_reader_who_leaves_and_a_closed_port(provider, told):
+    client = guard(openai.OpenAI(max_retries=0))
+    provider.will(answer(), stream("a", "b", then="hold"))
+    assert client.chat.completions.with_raw_response.create(**HELLO).parse().choices[0].message.content == "Done."
+    with client.chat.completions.create(**HELLO, stream=True) as chunks:
+        next(chunks)
+    with pytest.raises(openai.APIConnectionError):
+        client.with_options(base_url=f"http://127.0.0.1:{free_port()}").chat.completions.create(**HELLO)
+    events, rows = told()
+    assert ([row["success"] for row in rows], events[0]["fields"]["kind"]) == ([True, True, False], "network")

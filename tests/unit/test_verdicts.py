@@ -1,0 +1,167 @@
+"""Replies as providers send them, over real HTTP. The cases here are model-written and model-labelled."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from notif_router import agent_call
+from notif_router.llm.judge import judge, stops_short
+from tests.support.provider import answer, failure, reply, stream
+from tests.support.service import REPOSITORY
+
+CASES = [json.loads(line) for line in (REPOSITORY / "tests/cases/llm_replies.jsonl").read_text("utf-8").splitlines()]
+
+
+def tool(arguments, name="write"):
+    return [{"id": "c1", "type": "function", "function": {"name": name, "arguments": arguments}}]
+
+
+def delta(finish_reason=None, **parts):
+    return {"choices": [{"index": 0, "delta": parts, "finish_reason": finish_reason}]}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_e2_each_case_gets_its_verdict(provider, alerts, case):
+    provider.will(case)
+    result, expected = agent_call("Hello", model="m", stream=case["stream"], retries=0), case["expect"]
+    assert (result.success, result.content) == (expected["success"], expected.get("content"))
+    if not result.success:
+        assert (result.error.kind, result.error.retryable) == (expected["kind"], expected["retryable"])
+    assert [alert.fields["kind"] for alert in alerts] == ([] if result.success else [expected["kind"]])
+    assert "sample prompt excerpt" not in json.dumps(alerts)
+
+
+@pytest.mark.parametrize(
+    ("planned", "kind", "retryable"),
+    [
+        (
+            failure(429, "You exceeded your current quota, check your billing.", code="insufficient_quota"),
+            "quota",
+            False,
+        ),
+        (failure(403, "Key limit exceeded (monthly limit)."), "quota", False),
+        (failure(403, "Your team has used all available credits or reached its spending limit."), "quota", False),
+        (failure(400, "Your credit balance is too low to access the API."), "quota", False),
+        (failure(429, "Rate limit reached on tokens per day (TPD). Try again in 7m."), "quota", False),
+        (failure(429, "Rate limit reached on requests per min (RPM). Add a payment method."), "rate_limited", True),
+        (failure(429, "Too many tokens, please wait before trying again."), "rate_limited", True),
+        (failure(429, "Rate limit exceeded. Add 10 credits to unlock more."), "rate_limited", True),
+        (
+            failure(413, "Request too large on tokens per minute (TPM): Limit 6000, Requested 9,100"),
+            "rate_limited",
+            False,
+        ),
+        (reply("", 429), "rate_limited", True),
+        (failure(400, "Incorrect API key provided: xa***9z."), "auth", False),
+        (failure(500, "AuthenticationError: invalid x-api-key"), "auth", False),
+        (reply({"detail": "Not authenticated"}, 401), "auth", False),
+        (reply("<html><title>Just a moment...</title></html>", 403), "auth", False),
+        (failure(400, "prompt is too long: 210000 tokens > 200000 maximum"), "context_length", False),
+        (
+            reply({"object": "error", "message": "This model's maximum context length is 4096."}, 400),
+            "context_length",
+            False,
+        ),
+        (failure(400, "The input token count (1200000) exceeds the maximum allowed."), "context_length", False),
+        (
+            failure(400, "Input data may contain inappropriate content.", code="data_inspection_failed"),
+            "content_filter",
+            False,
+        ),
+        (failure(400, "max_tokens is too large: 99999."), "bad_request", False),
+        (failure(404, "The model `m` does not exist."), "bad_request", False),
+        (reply("", 301, {"location": "/elsewhere"}), "bad_request", False),
+        (failure(400, "Failed to call a function.", code="tool_use_failed"), "malformed", True),
+        (reply("<html><h1>502 Bad Gateway</h1></html>", 502), "provider_error", True),
+        (reply("upstream request timeout", 504), "timeout", True),
+        (reply([{"error": {"code": 503, "message": "The model is overloaded."}}]), "provider_error", True),
+        (reply({"code": 401, "msg": "token expired"}), "auth", False),
+        (reply("<!doctype html><title>Sign in</title>"), "malformed", True),
+        (reply('{"choices": [{"message": {"content": "PLANTED'), "malformed", True),
+        (reply({"choices": None}), "empty", True),
+        (answer(" \n"), "empty", True),
+        (answer("PLANTED", "MAX_TOKENS"), "truncated", False),
+        (answer("PLANTED", "model_length"), "truncated", False),
+        (answer(None, "SAFETY"), "content_filter", False),
+        (answer(None, "tool_calls", tool_calls=tool('{"a": [1, tru')), "truncated", False),
+        (answer(None, "tool_calls", {"completion_tokens": 100}, tool_calls=tool("{}")), "truncated", False),
+        (stream("PLANTED", {"error": {"message": "Rate limit exceeded", "code": 429}}, "[DONE]"), "rate_limited", True),
+        (
+            reply('event: error\ndata: {"type": "overloaded_error", "message": "Overloaded"}\n\n'),
+            "provider_error",
+            True,
+        ),
+        (stream("PLANTED", then="cut"), "truncated", True),
+        (stream("[DONE]"), "empty", True),
+        (reply('{"choices', then="cut"), "network", True),
+        (reply("", then="flood"), "malformed", False),
+    ],
+)
+def test_other_faults_of_the_same_kinds(provider, alerts, planned, kind, retryable):
+    provider.will(planned)
+    error = agent_call("Hello", model="m", max_tokens=100, retries=0).error
+    assert (error.kind, error.retryable) == (kind, retryable)
+    assert error.message
+    assert "PLANTED" not in json.dumps(alerts)
+
+
+def test_the_real_reason_is_dug_out(provider, alerts):
+    expected = {
+        "openrouter-200-rate-limited": "This model is rate-limited upstream for now.",
+        "openrouter-400-nested-raw": "The requested output format cannot be used with these messages.",
+        "mistral-422-message-object": "body.max_completion_tokens: This field is not accepted.",
+        "cloudflare-524-html": "llm.example.com | 524: A timeout occurred",
+        "minimax-200-base-resp": "insufficient balance",
+    }
+    for case in (case for case in CASES if case["id"] in expected):
+        provider.will(case)
+        assert agent_call("Hello", model="m", retries=0).error.message == alerts[-1].message == expected.pop(case["id"])
+    assert not expected
+
+
+def test_streamed_tool_calls_are_joined_with_or_without_an_index(provider, alerts):
+    def piece(**call):
+        return delta(
+            tool_calls=[call | {"function": {key: call.pop(key) for key in ("name", "arguments") if key in call}}]
+        )
+
+    indexed = [
+        piece(index=0, id="a", name="f"),
+        piece(index=1, id="b", name="g", arguments="{}"),
+        piece(index=0, arguments="[1]"),
+    ]
+    bare = [piece(id="a", name="f", arguments="["), piece(arguments="1]"), piece(id="b", name="g")]
+    for pieces in (indexed, bare):
+        provider.will(stream(*pieces, delta("tool_calls"), "[DONE]"))
+        calls = agent_call("Hello", model="m", stream=True).tool_calls
+        assert [(it.id, it.function.name, it["function"]["arguments"]) for it in calls] == [
+            ("a", "f", "[1]"),
+            ("b", "g", "{}"),
+        ]
+
+
+def test_a_stream_left_open_after_its_end_and_text_at_the_cap_are_successes(provider, alerts):
+    provider.will(stream("a\u2028", "é", "[DONE]", then="hold"), answer(usage={"completion_tokens": 9}))
+    assert agent_call("Hello", model="m", stream=True).content == "a\u2028é"
+    assert agent_call("Hello", model="m", max_tokens=9).success
+
+
+def test_every_beginning_of_valid_json_stops_short():
+    whole = json.dumps({"a": [1.5e-30, -2, True, False, None], "é😀": {"b": 'x"\\\n'}})
+    assert [size for size in range(1, len(whole)) if not stops_short(whole[:size])] == []
+
+
+KEYS = ["choices", "message", "delta", "content", "tool_calls", "function", "arguments", "error", "usage"]
+KEYS += ["finish_reason", "index", "type", "text", "code"]
+shapes = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["", "text", "error", "length", "{"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=4),
+)
+
+
+@given(st.sampled_from([200, 400]), shapes, st.sampled_from(["{}", '{{"choices": [{}]}}', "data: {}\n\n"]))
+def test_any_shape_of_reply_gets_a_verdict(status, shape, frame):
+    verdict = judge(status, {}, frame.format(json.dumps(shape)).encode(), 5)
+    assert bool(verdict.error) != bool(verdict.content or verdict.tool_calls)

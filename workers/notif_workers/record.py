@@ -1,0 +1,126 @@
+"""The record worker: moves LLM calls from Redis to the database, and posts the daily report."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import structlog
+
+from notif_router.calls import Call
+from notif_router.environment import Environment
+from notif_router.limits import DAY, HOUR
+from notif_router.mattermost.words import Words
+from notif_router.operations import OperationError
+from notif_router.operations.telemetry import usage, usage_as_markdown
+from notif_router.producer.dispatch import dispatch
+from notif_router.producer.envelope import seal_message
+from notif_router.routing.schema import RoutingFile, Telemetry
+from notif_router.store.calls import CallStream, StoredCall
+from notif_router.store.tables import Tables
+from notif_router.telemetry.database import URL, Database, DatabaseError
+from notif_router.telemetry.opening import open_database
+from notif_router.telemetry.rows import Row, to_row
+from notif_workers.lifecycle import Lifecycle
+
+log = structlog.get_logger()
+
+_REPORT_IS_STALE_AFTER = 6 * HOUR
+
+
+class RecordWorker:
+    def __init__(self, environment: Environment) -> None:
+        self._life = Lifecycle("record")
+        self._environment = environment
+        self._stream = CallStream(self._life.client, self._life.worker.name)
+        self._tables = Tables(self._life.client)
+        self._database: Database | None = None
+        self._opened_with: object = None
+        self._retry_refused_at = 0.0
+        self._report_at = 0.0
+
+    def run(self) -> None:
+        self._life.run(self._turn, on_leaving=lambda: self._stream.hold_lease(0.001))
+
+    def _turn(self) -> None:
+        is_active = self._stream.hold_lease()
+        calls = self._stream.read(wait=1) if is_active else []
+        table = self._tables.in_force()
+        if table is None or not is_active:
+            return self._life.stop.sleep(0.5)
+        variables = self._environment.current()
+        try:
+            database = self._database_for(variables, table.file.telemetry)
+            if calls:
+                with self._life.busy:
+                    self._stream.finish(calls, self._write(database, calls))
+                self._note(None)
+        except DatabaseError as error:
+            self._note(error)
+            self._life.stop.sleep(1)
+        if time.monotonic() >= self._retry_refused_at:
+            self._retry_refused_at = time.monotonic() + HOUR
+            self._stream.retry_refused()
+        return self._report_if_due(table.file, variables)
+
+    def _database_for(self, variables: Mapping[str, str], config: Telemetry) -> Database:
+        if self._database is None or self._opened_with != (variables.get(URL), config):
+            if self._database:
+                self._database.close()
+            self._database, self._opened_with = open_database(variables, config), (variables.get(URL), config)
+            self._retry_refused_at = 0
+        return self._database
+
+    def _write(self, database: Database, calls: list[StoredCall]) -> list[StoredCall]:
+        """Gives those that cannot be written. One bad row must not hold up the others."""
+        rows: dict[StoredCall, Row] = {}
+        for stored in calls:
+            try:
+                rows[stored] = to_row(Call.model_validate_json(stored.payload), database.config.prices_per_million)
+            except ValueError:
+                log.error("call_refused", cause="it is not in a format that this release reads")
+        refused = [stored for stored in calls if stored not in rows]
+        if _refusal(database, list(rows.values())):
+            for stored, row in rows.items():
+                if cause := _refusal(database, [row]):
+                    log.error("call_refused", call_id=row["call_id"], cause=cause)
+                    refused.append(stored)
+        return refused
+
+    def _note(self, error: DatabaseError | None) -> None:
+        problem = (error.cause, error.mend) if error else None
+        if problem != self._life.worker.database_error:
+            self._life.describe(database_error=problem)
+            if error:
+                log.warning("database_away", cause=error.cause, mend=error.mend)
+            else:
+                log.info("database_back")
+
+    def _report_if_due(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
+        wanted, now = file.telemetry.report, datetime.now(ZoneInfo(file.timezone))
+        if wanted is None or time.monotonic() < self._report_at:
+            return
+        hour, minute = map(int, wanted.at.split(":"))
+        late_by = (now.hour - hour % 24) * HOUR + (now.minute - minute) * 60
+        day = now.date().isoformat()
+        if not 0 <= late_by < _REPORT_IS_STALE_AFTER or self._stream.last_report_day() == day:
+            return
+        try:
+            text = usage_as_markdown(usage(variables, file.telemetry, DAY), Words(file.language, file.timezone))
+        except OperationError as error:
+            self._report_at = time.monotonic() + 60
+            log.warning("report_failed", cause=str(error))
+            return
+        # The id makes a report count once, should this worker die before it notes the day.
+        dispatch([seal_message(wanted.channel, text, source="notif-router", event_id=f"report {day}")])
+        self._stream.note_report(day)
+
+
+def _refusal(database: Database, rows: list[Row]) -> str | None:
+    try:
+        database.insert(rows)
+    except DatabaseError as error:
+        if not error.is_about_a_row:
+            raise
+        return error.cause
+    return None
