@@ -13,9 +13,12 @@ from notif_router.producer.receipt import Receipt
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from notif_router.llm.call import agent_call, agent_call_async
+    from notif_router.llm.parts.generation import generate_in_parts
+    from notif_router.llm.parts.pages import review_pages
     from notif_router.llm.result import CallError, CallFailedError, CallResult
     from notif_router.llm.sdk_guard import guard
     from notif_router.producer.call_record import log_llm_call
+    from notif_router.producer.deadlines import heartbeat, watchdog
     from notif_router.producer.handlers import error_handler, rq_exception_handler
     from notif_router.producer.logging_handler import LoggingHandler
 
@@ -31,17 +34,24 @@ __all__ = [
     "emit_async",
     "emit_many",
     "error_handler",
+    "generate_in_parts",
     "guard",
+    "heartbeat",
     "log_llm_call",
     "mattermost_post_message",
     "notify_business",
     "notify_system",
+    "review_pages",
     "rq_exception_handler",
+    "watchdog",
 ]
 
 # Imported at first use, so that a program which only emits does not pay for `requests`.
 _ON_DEMAND = {
     "llm.call": ("agent_call", "agent_call_async"),
+    "llm.parts.generation": ("generate_in_parts",),
+    "llm.parts.pages": ("review_pages",),
+    "producer.deadlines": ("heartbeat", "watchdog"),
     "llm.result": ("CallError", "CallFailedError", "CallResult"),
     "llm.sdk_guard": ("guard",),
     "producer.call_record": ("log_llm_call",),

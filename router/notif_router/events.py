@@ -41,6 +41,8 @@ class Event(BaseModel):
     fields: dict[str, Any] = Field(default_factory=dict)
     # Set by mattermost_post_message: the message is Markdown for this channel, and is not routed.
     post_to: str | None = None
+    # Set for a missed deadline: that no more events come is the fault itself, not its end.
+    ongoing: bool = False
 
     def value_of(self, key: str) -> Any:
         """A built-in or a field, as routes name them. None when it is missing."""

@@ -1,6 +1,7 @@
 """Small operations on text that every layer needs."""
 
 import codecs
+import os
 
 COLOUR_CODE = r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))"
 
@@ -48,6 +49,17 @@ def decode_file(raw: bytes) -> str:
     # Line by line, since a second editor may have added Windows-1252 lines to a UTF-8 file.
     text = raw.decode(encoding, "replace") if encoding else "".join(map(_decode_line, raw.splitlines(keepends=True)))
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: os.PathLike[str], text: str, *, sync: bool = True) -> None:
+    """A reader sees the old file or the new one, whenever the writer is killed."""
+    draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.tmp"
+    with open(draft, "w", encoding="utf-8") as file:
+        file.write(text)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
+    os.replace(draft, path)
 
 
 def _decode_line(line: bytes) -> str:

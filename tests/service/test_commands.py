@@ -80,6 +80,8 @@ def test_demo_ends_by_itself_and_posts_nowhere(private, mattermost):
     result = private.run("demo", **mattermost.as_bot)
     assert result.returncode == 0, result.stderr
     assert "Keeps happening" in result.stdout
+    assert result.stdout.count("LLM call failed in hermes-tt") == 1
+    assert "12 sections and 5,286 words came out whole, in 13 parts" in result.stdout
     assert mattermost.requests == []
 
 

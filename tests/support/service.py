@@ -94,7 +94,7 @@ class Service:
         return json.loads(result.stdout)
 
     def python(self, code, **more):
-        return self.execute(sys.executable, "-c", "from notif_router import *\n" + code, **more)
+        return self.execute(sys.executable, "-c", "from notif_router import emit\n" + code, **more)
 
     def status(self):
         return status(self.redis)

@@ -22,7 +22,9 @@ _numbers = itertools.count()
 
 
 def event(name="llm_error", message="boom", *, at=START, source="app", error="", **fields):
-    built_in = {key: fields.pop(key) for key in ("severity", "mode", "fingerprint", "post_to") if key in fields}
+    built_in = {
+        key: fields.pop(key) for key in ("severity", "mode", "fingerprint", "post_to", "ongoing") if key in fields
+    }
     return Event(
         id=f"{next(_numbers):016x}",
         at=at,

@@ -7,16 +7,17 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from notif_router import Receipt, emit, emit_many, notify_business
+from notif_router import Receipt, agent_call, emit, emit_many, generate_in_parts, notify_business
 from notif_router.operations import OperationError
 from notif_router.operations.explain import explain
 from notif_router.operations.status import status
 from notif_router.routing.loading import PACKAGED_FILE
 from notif_router.store import connection
-from notif_workers import service
+from notif_workers import demo_model, service
 from notif_workers.cli import views
 from notif_workers.lifecycle import Stop
 
@@ -61,6 +62,8 @@ class _Tour:
             emit("workflow_error", source="reports", workflow="weekly_report", error=error)
         self._until_delivered()
 
+        self._truncation()
+
         self._step("Business news takes another route, to its own channel.")
         notify_business("invoice_paid", "Invoice F-042 was paid", source="billing", amount="1,200 €")
         self._until_delivered()
@@ -71,6 +74,18 @@ class _Tour:
         self._step("Any event can be explained.")
         self._explain(first)
         click.echo("\nThat is all. `notif-router init`, then `notif-router up`, sets up the real thing.")
+
+    def _truncation(self) -> None:
+        with demo_model.running_model() as url:
+            options: dict[str, Any] = {"model": "demo-model", "base_url": url, "api_key": "", "source": "hermes-tt"}
+            self._step("An agent asks for 12 sections in one reply. It is cut: one request, one alert, no retry.")
+            agent_call("Write the whole course: " + ", ".join(demo_model.SECTIONS), **options)
+            self._until_delivered()
+
+            self._step("The same document, in parts. A part that is still too long is split, and nobody is alerted.")
+            document = generate_in_parts("A course", demo_model.SECTIONS, **options)
+            sections, words = len({part.index for part in document.parts}), len((document.content or "").split())
+            click.echo(f"{sections} sections and {words:,} words came out whole, in {len(document.parts)} parts.")
 
     def _step(self, text: str) -> None:
         self._steps += 1

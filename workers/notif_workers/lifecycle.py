@@ -26,15 +26,21 @@ _LONGEST_POST = 25.0
 class Stop:
     """Set by SIGTERM or SIGINT. A plain flag, since a handler that takes a lock can deadlock."""
 
-    def __init__(self) -> None:
-        self.requested = False
+    def __init__(self, *, follows_supervisor: bool = False) -> None:
+        self._requested = False
+        self._supervisor = int(os.environ.get(SUPERVISOR_VARIABLE, 0)) if follows_supervisor else 0
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             # Under nohup, a closed terminal is no reason to stop.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self.request)
 
+    @property
+    def requested(self) -> bool:
+        """A child must not outlive its supervisor either."""
+        return self._requested or (bool(self._supervisor) and os.getppid() != self._supervisor)
+
     def request(self, *_: object) -> None:
-        self.requested = True
+        self._requested = True
 
     def sleep(self, seconds: float) -> None:
         until = time.monotonic() + seconds
@@ -48,7 +54,7 @@ class Lifecycle:
         name = f"{role}-{host}-{os.getpid()}-{os.urandom(2).hex()}"
         self.worker = presence.Worker(name, role, host, os.getpid())
         self.client = connection.connect()
-        self.stop = Stop()
+        self.stop = Stop(follows_supervisor=True)
         # Held while a post is in hand.
         self.busy = threading.Lock()
         self._redis_is_away = False
@@ -58,7 +64,12 @@ class Lifecycle:
         """Change what `status` says of this worker."""
         self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
 
-    def run(self, work: Callable[[], None], on_leaving: Callable[[], object] = lambda: None) -> None:
+    def run(
+        self,
+        work: Callable[[], None],
+        on_leaving: Callable[[], object] = lambda: None,
+        on_outage: Callable[[], object] = lambda: None,
+    ) -> None:
         """Call `work` again and again until a stop is requested, through outages of Redis of any length."""
         for chore in (self._end_in_time, self._stay_present, self._drain_spool):
             threading.Thread(target=chore, daemon=True).start()
@@ -69,6 +80,7 @@ class Lifecycle:
                 work()
             except redis.RedisError as error:
                 self._ready = False
+                on_outage()
                 if not self._redis_is_away:
                     self._redis_is_away = True
                     log.warning("redis_away", cause=connection.describe(error), at=connection.redis_address())
@@ -103,11 +115,8 @@ class Lifecycle:
             time.sleep(0.5)
 
     def _end_in_time(self) -> None:
-        """A hung Redis must not keep a stopping worker alive, nor may a worker outlive its supervisor."""
-        supervisor = os.environ.get(SUPERVISOR_VARIABLE)
+        """A hung Redis must not keep a stopping worker alive."""
         while not self.stop.requested:
-            if supervisor and os.getppid() != int(supervisor):
-                self.stop.request()
             time.sleep(0.25)
         self.busy.acquire(timeout=_LONGEST_POST)
         time.sleep(_EXIT_WITHIN)

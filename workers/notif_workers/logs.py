@@ -13,7 +13,8 @@ def configure(role: str, level: int = logging.INFO) -> None:
     on_terminal = sys.stderr.isatty()
 
     def prepare(_logger: WrappedLogger, _method: str, line: EventDict) -> EventDict:
-        line["process"] = role
+        # `watch` knows our own lines by this.
+        line["process"] = f"notif-router.{role}"
         return {
             key: mask_text(value) if isinstance(value, str) else value
             for key, value in line.items()

@@ -12,10 +12,11 @@ from notif_router.environment import Environment
 from notif_router.events import Event
 from notif_router.incidents.model import Command
 from notif_router.incidents.recovery import caller_of
-from notif_router.incidents.turn import Changes, Routed, Turn, crowded_ids, route
+from notif_router.incidents.turn import Changes, Routed, Turn, crowded_ids, route, targets
 from notif_router.routing.table import RoutingTable
 from notif_router.settings import SettingError
 from notif_router.store import codec
+from notif_router.store.deadlines import Deadlines
 from notif_router.store.jobs import Wakes
 from notif_router.store.scripts import LeaseLostError
 from notif_router.store.tables import Tables
@@ -49,14 +50,15 @@ class RouteWorker:
         self._turns = Turns(client, self._life.worker.name)
         self._tables = Tables(client)
         self._wakes = Wakes(client)
+        self._deadlines = Deadlines(client)
         self._file = FileWatch(self._tables)
         self._monitor = OutsideMonitor(client, environment)
         self._single_turns_left = 0
-        self._forget_at = 0.0
+        self._chores_at = 0.0
         self._has_routed = False
 
     def run(self) -> None:
-        self._life.run(self._turn, on_leaving=self._turns.release)
+        self._life.run(self._turn, on_leaving=self._turns.release, on_outage=self._deadlines.note_outage)
 
     def _turn(self) -> None:
         self._file.look()
@@ -73,9 +75,12 @@ class RouteWorker:
             self._route_or_find_culprit(batch, table)
         else:
             self._wakes.send(self._turns.overdue_channels())
+        is_time_for_chores = time.monotonic() >= self._chores_at
+        if is_time_for_chores:
+            self._chores_at = time.monotonic() + 0.7
+            self._deadlines.report_missed()
         # Under a storm, history must be forgotten as fast as it is written.
-        if len(batch.entries) > 20 or time.monotonic() >= self._forget_at:
-            self._forget_at = time.monotonic() + 1
+        if is_time_for_chores or len(batch.entries) > 20:
             for _ in range(20):
                 if not self._turns.forget_old():
                     break
@@ -122,7 +127,7 @@ class RouteWorker:
     def _route(self, batch: Batch, table: RoutingTable) -> None:
         inputs = _read(batch.entries, table)
         cap = min(limits.OPEN_INCIDENTS, batch.max_memory // _MEMORY_PER_INCIDENT or limits.OPEN_INCIDENTS)
-        seen, incidents = self._turns.load(list(inputs.payloads), _touched(inputs, batch, cap))
+        seen, incidents = self._turns.load(list(inputs.payloads), _touched(inputs, batch, table, cap))
 
         events = [item.event for item in inputs.ordered if isinstance(item, Routed)]
         events += [incidents[timer].event for timer in batch.timers if timer in incidents]
@@ -164,13 +169,13 @@ def _read(entries: list[Entry], table: RoutingTable) -> _Inputs:
     return inputs
 
 
-def _touched(inputs: _Inputs, batch: Batch, cap: int) -> set[str]:
+def _touched(inputs: _Inputs, batch: Batch, table: RoutingTable, cap: int) -> set[str]:
     """Every incident that the turn may read."""
     events = [item for item in inputs.ordered if isinstance(item, Routed)]
     touched = {key for routed in events for key in routed.incident_ids}
     if batch.live_incidents + len(touched) >= cap:
         touched.update(key for it in events for to in it.routing.destinations for key in crowded_ids(it.event, to))
-    return touched.union(batch.timers, (item.target for item in inputs.ordered if isinstance(item, Command)))
+    return touched.union(batch.timers, *(targets(it, table) for it in inputs.ordered if isinstance(it, Command)))
 
 
 def _set_aside(entry: Entry, error: Exception) -> SetAside:
@@ -189,7 +194,7 @@ def _log(inputs: _Inputs, changes: Changes) -> None:
     outcomes = dict(changes.outcomes)
     for item in inputs.ordered:
         if isinstance(item, Command):
-            log.info(item.command, target=item.target, by=item.by, refused=changes.replies[item.id])
+            log.info(item.command, target=item.target, by=item.by or None, refused=changes.replies[item.id])
             continue
         for outcome in outcomes.pop(item.event.id, ()):
             if outcome.outcome not in ("counted", "held"):

@@ -18,9 +18,12 @@ from notif_router.store.tables import Tables
 from notif_workers import private_redis
 from notif_workers.lifecycle import Stop
 from notif_workers.supervisor import Child, sole_owner_of_home, stop_all
+from notif_workers.watch.watches import Listed, follower_for
 
 log = structlog.get_logger()
 
+# -P keeps the current folder off the import path, where a user's redis.py would shadow the library.
+_OURSELVES = (sys.executable, "-P", "-m", "notif_workers")
 _DELIVER_WORKERS = 2
 _LOOK_EVERY = 0.2
 
@@ -33,8 +36,29 @@ def up(environment: Environment) -> None:
         table = _table_to_start_with()
         draws = not senders.has_any_setting(table, environment.current())
         _greet(table, draws=draws)
+        watches = _WatchStarter(environment.inherited)
         with running_workers(environment.inherited, draws=draws) as workers:
-            supervise([*servers, *workers], stop)
+            while not stop.requested:
+                workers += watches.start_if_listed()
+                _tend([*servers, *workers])
+
+
+class _WatchStarter:
+    """The process that watches logs is started only once the routing file lists one."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = variables
+        self._listed = Listed()
+        self._has_started = False
+
+    def start_if_listed(self) -> list[Child]:
+        if self._has_started or not (watches := self._listed.current()):
+            return []
+        self._has_started = True
+        # Now, so that nothing is missed of what is written while the process starts.
+        for watch in watches:
+            follower_for(watch).skip_the_past()
+        return [Child("watch", [*_OURSELVES, "watch"], self._variables, own_group=False)]
 
 
 def redis_alone(environment: Environment) -> None:
@@ -43,16 +67,16 @@ def redis_alone(environment: Environment) -> None:
     lock = contextlib.nullcontext() if settings.setting("ROUTER_REDIS_URL") else sole_owner_of_home()
     with lock, running_redis(environment.inherited, stop) as servers:
         log.info("redis" if servers else "redis_is_external", at=connection.redis_address())
-        supervise(servers, stop)
+        while not stop.requested:
+            _tend(servers)
         # The workers were signalled at the same moment, and need Redis to record the post in hand.
         time.sleep(1.5 if servers else 0)
 
 
-def supervise(children: list[Child], stop: Stop) -> None:
-    while not stop.requested:
-        for child in children:
-            child.restart_if_ended()
-        time.sleep(_LOOK_EVERY)
+def _tend(children: list[Child]) -> None:
+    for child in children:
+        child.restart_if_ended()
+    time.sleep(_LOOK_EVERY)
 
 
 @contextlib.contextmanager
@@ -76,8 +100,7 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
 
 @contextlib.contextmanager
 def running_workers(variables: Mapping[str, str], *, draws: bool, quiet: bool = False) -> Iterator[list[Child]]:
-    # -P keeps the current folder off the import path, where a user's redis.py would shadow the library.
-    worker = [sys.executable, "-P", "-m", "notif_workers", "worker", *(["--quiet"] if quiet else [])]
+    worker = [*_OURSELVES, "worker", *(["--quiet"] if quiet else [])]
     deliver = [*worker, "deliver", *(["--draw"] if draws else [])]
     children: list[Child] = []
     try:

@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from typing import IO
 
 from notif_router import emit
+from notif_router.producer.deadlines import seal_heartbeat
+from notif_router.producer.dispatch import dispatch_beat
 
 _TAIL_BYTES = 8000
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126
@@ -18,8 +20,13 @@ _NOT_FOUND, _NOT_RUNNABLE = 127, 126
 _NO_FAILURE = (0, 128 + signal.SIGINT, 128 + signal.SIGPIPE)
 
 
-def run_watched(command: Sequence[str], variables: Mapping[str, str], *, name: str, source: str) -> int:
+def run_watched(
+    command: Sequence[str], variables: Mapping[str, str], *, name: str, source: str, every: float | None
+) -> int:
     """Gives the status that a shell would. Arguments are never sent, since they often hold secrets."""
+    if every:
+        # So that a first run which never ends is noticed too.
+        dispatch_beat(seal_heartbeat(name, every, action="arm", source=source))
     started, tail = time.monotonic(), bytearray()
     try:
         process = subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, close_fds=False)
@@ -29,6 +36,9 @@ def run_watched(command: Sequence[str], variables: Mapping[str, str], *, name: s
         print(f"notif-router: {message}", file=sys.stderr)
     else:
         status, message = _wait(process, tail)
+    if every:
+        # After a failure too: that has its own alert.
+        dispatch_beat(seal_heartbeat(name, every, source=source))
     if status not in _NO_FAILURE:
         text = tail.decode(errors="replace").strip()
         last_line = "" if "Traceback (most recent" in text else text.replace("\r", "\n").rpartition("\n")[2].strip()

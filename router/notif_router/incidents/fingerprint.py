@@ -44,7 +44,7 @@ _PLURAL = re.compile(r"(# [a-zé]+?)(?:ies|y|s|\(s\))?\b")
 def fingerprint(event: Event, rule: Rule) -> str:
     """The producer's `fingerprint` wins, then the rule's `group_by`, then the automatic one."""
     if event.fingerprint:
-        return f"given\0{event.fingerprint}"
+        return given_fingerprint(event.fingerprint)
     if rule.group_by is not None:
         values = {key: event.value_of(key) for key in sorted(rule.group_by)}
         # Events that lack every key have nothing in common, so they are not merged for it.
@@ -55,6 +55,10 @@ def fingerprint(event: Event, rule: Rule) -> str:
         said = " ".join(f"{name}={value}" for name, value in sorted(event.fields.items()) if isinstance(value, str))
         return f"{coarse_fingerprint(event)}\0{mask_variable_parts(said)}"
     return f"{coarse_fingerprint(event)}\0{mask_variable_parts(event.message)}\0{mask_variable_parts(event.error)}"
+
+
+def given_fingerprint(text: str) -> str:
+    return f"given\0{text}"
 
 
 def coarse_fingerprint(event: Event) -> str:

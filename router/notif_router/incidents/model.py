@@ -203,10 +203,10 @@ class Hold:
 
 @dataclass(frozen=True)
 class Command:
-    """An operator's wish. It enters by the urgent stream, and gets a reply in the history."""
+    """An operator's wish, or a beat that ends an incident. It enters by the urgent stream; history has its reply."""
 
     id: str
-    command: Literal["ack", "resolve", "silence", "expire"]
+    command: Literal["ack", "resolve", "silence", "expire", "recover"]
     target: str
     by: str
     silence: Silence | None = None

@@ -38,7 +38,8 @@ class Acknowledged(NamedTuple):
 
 
 class Resolved(NamedTuple):
-    by: str
+    # None when a beat has come again.
+    by: str | None
 
 
 Input = Occurred | Held | TimerFired | Acknowledged | Resolved
@@ -70,7 +71,7 @@ def step(state: Incident | None, input: Input, rule: Rule, now: float) -> Step:
             acknowledged = evolve(state, state="acknowledged", acted_by=by)
             return _tell(_note(acknowledged, "acknowledged", now, by), Lane.EDIT, now)
         case Resolved(by):
-            return _resolve(state, by, now)
+            return _resolve(evolve(state, recovered=by is None), by, now)
     return Step(state)
 
 
@@ -134,7 +135,8 @@ def _occur(incident: Incident, input: Occurred, rule: Rule, now: float) -> Step:
 
     is_news = False
     if incident.state == "pending":
-        if threshold and not _reached(incident, threshold.count, threshold.within):
+        # A missed deadline is reported once, so it could never reach a threshold.
+        if threshold and not input.event.ongoing and not _reached(incident, threshold.count, threshold.within):
             return Step(incident)
         opened = evolve(incident, state="open", opened_at=now)
         incident = _announce(_note(opened, "back again" if incident.returned else "opened", now), rule, now)
@@ -204,6 +206,8 @@ def _news_lane(incident: Incident) -> Lane:
 
 def _resolve_at(incident: Incident) -> float:
     threshold = incident.rule.threshold if incident.state == "pending" else None
+    if incident.event.ongoing:
+        return float("inf")
     return incident.touched_at + (threshold.within if threshold else incident.rule.resolve_after)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from notif_router import limits
 from notif_router.events import Event
 from notif_router.incidents import step as rules
-from notif_router.incidents.fingerprint import coarse_fingerprint, fingerprint, incident_id
+from notif_router.incidents.fingerprint import coarse_fingerprint, fingerprint, given_fingerprint, incident_id
 from notif_router.incidents.holds import Holds
 from notif_router.incidents.model import Command, Delivery, Hold, Incident, Lane, Outcome, Single, evolve
 from notif_router.incidents.recovery import Caller, RecentCalls, caller_of
@@ -29,6 +29,13 @@ def route(event: Event, table: RoutingTable) -> Routed:
     routing = table.route(event)
     ids = [incident_id(place.channel, fingerprint(event, place.rule)) for place in routing.destinations]
     return Routed(event, routing, ids)
+
+
+def targets(command: Command, table: RoutingTable) -> list[str]:
+    """A beat names a fingerprint, which may be an incident in any channel."""
+    if command.command != "recover":
+        return [command.target]
+    return [incident_id(channel, given_fingerprint(command.target)) for channel in table.channel_names]
 
 
 def crowded_ids(event: Event, destination: Destination) -> tuple[str, str]:
@@ -121,7 +128,7 @@ class Turn:
             return self._send_alone(event, destination)
 
         crowded = False
-        if self._live >= self._cap and not self._is_live(key):
+        if self._live >= self._cap and not event.ongoing and not self._is_live(key):
             coarse, last_resort = crowded_ids(event, destination)
             has_room = self._is_live(coarse) or self._live < self._cap * _COARSE_SHARE
             key, crowded = coarse if has_room else last_resort, True
@@ -151,7 +158,10 @@ class Turn:
 
     def _obey(self, command: Command) -> str | None:
         target = command.target
-        if command.command == "silence":
+        if command.command == "recover":
+            for key in filter(self._is_live, targets(command, self._table)):
+                self._step(key, rules.Resolved(None), self._incidents[key].destination)
+        elif command.command == "silence":
             if self._holds.silences >= limits.SILENCES:
                 return f"there are already {limits.SILENCES} silences. Expire one first."
             self._holds.save(Hold(target, self._now, self._now + command.seconds, command.silence))

@@ -133,6 +133,7 @@ class Call:
         self._deadline = deadline
         self._retries = retries
         self._started = time.monotonic()
+        self.tokens_when_cut: float | None = None
 
     def run(
         self, request: Request, accept: Callable[[Any], object] | None, better_models: Sequence[str] | None
@@ -155,6 +156,7 @@ class Call:
         started = time.monotonic()
         verdict, attempts, billed = self._with_retries(request)
         if error := verdict.error:
+            self.tokens_when_cut = verdict.usage.get("completion_tokens")
             message = without_private_text(error.message, request.messages, self._endpoint.api_key)
             result = CallResult(False, None, None, replace(error, message=message))
         else:

@@ -219,7 +219,7 @@ class _Renderer:
 
     def _state(self, incident: Incident) -> list[str]:
         if incident.recovered:
-            return [self._words("recovered")]
+            return [self._words("beats_again" if incident.event.ongoing else "recovered")]
         if incident.acted_by:
             phrase = "acknowledged" if incident.is_live else "resolved_by"
             return [self._words(phrase, by=inert.code_span(incident.acted_by, 60))]

@@ -38,6 +38,7 @@ _PHRASES = {
     "resolved_by": ("Resolved by {by}.", "Résolu par {by}."),
     "resolved": ("Resolved: quiet for {quiet}.", "Résolu : plus rien depuis {quiet}."),
     "recovered": ("Recovered: its calls succeed again.", "Rétabli : ses appels réussissent de nouveau."),
+    "beats_again": ("Recovered: it was heard from again.", "Rétabli : il a redonné signe de vie."),
     "proportion": (
         "Failed: {failed} of {total} call{s} in 15 min.",
         "En échec : {failed} sur {total} appel{s} en 15 min.",

@@ -8,10 +8,10 @@ from notif_router.store.inlet import FLOWS, Inlet, NotStoredError
 
 
 def flush_spool() -> Report:
-    """Events and LLM calls are counted together."""
-    events, calls = (_flush(Spool(flow), Inlet(flow)) for flow in FLOWS)
-    totals = {name: events[name] + calls[name] for name in ("sent", "torn", "left")}
-    return totals | {"reason": events["reason"] or calls["reason"]}
+    """Every flow is counted together."""
+    flushed = [_flush(Spool(flow), Inlet(flow)) for flow in FLOWS]
+    totals = {name: sum(it[name] for it in flushed) for name in ("sent", "torn", "left")}
+    return totals | {"reason": next((it["reason"] for it in flushed if it["reason"]), None)}
 
 
 def _flush(spool: Spool, inlet: Inlet) -> Report:

@@ -119,6 +119,8 @@ def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iter
         yield f"Lost past the dead list's cap of {limits.DEAD_DELIVERIES}: {count}."
     if count := totals.counts.get("history_forgotten_early"):
         yield f"Forgotten early from history, because Redis needed the room: {count}."
+    if count := totals.counts.get("beats_refused"):
+        yield f"Beats refused past the cap of {limits.DEADLINES} watchdogs and heartbeats: {count}."
     if count := totals.counts.get("crowded"):
         yield f"Events grouped coarsely, because too many incidents were open: {count}."
 

@@ -29,7 +29,7 @@ def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
     if _inert_because:
         return [Receipt(envelope.id, "rejected", _inert_because) for envelope in envelopes]
     if not collectors:
-        return _sender().events.send(envelopes)
+        return _sender().of["events"].send(envelopes)
     for collect in list(collectors):
         for envelope in envelopes:
             collect(envelope.payload)
@@ -38,7 +38,13 @@ def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
 
 def dispatch_call(envelope: Envelope) -> Receipt:
     """Under `capture()` a call is dropped: a test's calls are not telemetry."""
-    return Receipt(envelope.id, "queued") if collectors else _sender().calls.send([envelope])[0]
+    return Receipt(envelope.id, "queued") if collectors else _sender().of["calls"].send([envelope])[0]
+
+
+def dispatch_beat(envelope: Envelope, *, may_spool: bool = False) -> Receipt:
+    if collectors:
+        return Receipt(envelope.id, "queued")
+    return _sender().of["beats"].send([envelope], may_spool=may_spool)[0]
 
 
 def _sender() -> Senders:

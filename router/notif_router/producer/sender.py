@@ -9,35 +9,34 @@ import time
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
-from notif_router.store.inlet import Flow, Inlet, NotStoredError, in_chunks
+from notif_router.store.inlet import FLOWS, Flow, Inlet, NotStoredError, in_chunks
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _SECONDS_AT_EXIT = 0.5
 
 
 class Senders:
-    """One for events and one for LLM calls. Between them they wait once, and warn once."""
+    """One for each flow. Between them they wait once, and warn once."""
 
     def __init__(self) -> None:
         self.warned: set[str] = set()
         # Exit handlers run last first, and events matter more.
-        self.calls = Sender("calls", self)
-        self.events = Sender("events", self)
+        self.of = {flow: Sender(flow, self) for flow in reversed(FLOWS)}
 
     def disown(self) -> None:
-        self.events.disown()
-        self.calls.disown()
+        for sender in self.of.values():
+            sender.disown()
 
     @property
     def hang(self) -> bool:
-        return self.events.inlet.hangs or self.calls.inlet.hangs
+        return any(sender.inlet.hangs for sender in self.of.values())
 
 
 class Sender:
-    def __init__(self, flow: Flow, both: Senders) -> None:
+    def __init__(self, flow: Flow, all_flows: Senders) -> None:
         self.inlet = Inlet(flow)
         self._flow = flow
-        self._both = both
+        self._all_flows = all_flows
         self._spool = Spool(flow)
         # While this is set no caller waits for Redis: only the background thread tries it.
         self._trouble: str | None = None
@@ -47,13 +46,13 @@ class Sender:
         self._draining = threading.Lock()
         atexit.register(self._at_exit)
 
-    def send(self, envelopes: list[Envelope]) -> list[Receipt]:
+    def send(self, envelopes: list[Envelope], *, may_spool: bool = True) -> list[Receipt]:
         receipts: list[Receipt] = []
         for chunk in in_chunks(envelopes, lambda envelope: len(envelope.payload)):
-            if self._trouble is None and not self._both.hang and self._store(chunk):
+            if self._trouble is None and not self._all_flows.hang and self._store(chunk):
                 receipts += [Receipt(envelope.id, "queued") for envelope in chunk]
             else:
-                receipts += [self._to_spool(envelope) for envelope in chunk]
+                receipts += [self._to_spool(envelope, may_spool) for envelope in chunk]
                 self._drain_in_background()
         return receipts
 
@@ -75,8 +74,10 @@ class Sender:
                 self._drain_in_background()
         return True
 
-    def _to_spool(self, envelope: Envelope) -> Receipt:
+    def _to_spool(self, envelope: Envelope, may_spool: bool) -> Receipt:
         trouble = self._trouble or "Redis does not answer"
+        if not may_spool:
+            return Receipt(envelope.id, "rejected", trouble)
         try:
             self._spool.append(envelope.payload)
         except SpoolError as error:
@@ -118,7 +119,7 @@ class Sender:
             return
         until = time.monotonic() + _SECONDS_AT_EXIT
         # A Redis that hangs has had its one wait. Otherwise, the background thread may hold a file.
-        while not self._both.hang and self._drain(until) and self._spool.files():
+        while not self._all_flows.hang and self._drain(until) and self._spool.files():
             if time.monotonic() > until or not self._draining.locked():
                 break
             time.sleep(0.01)
@@ -131,7 +132,7 @@ class Sender:
 
     def _warn(self, topic: str, text: str) -> None:
         # Straight to stderr, since `logging` and `warnings` belong to the host.
-        if topic not in self._both.warned:
-            self._both.warned.add(topic)
+        if topic not in self._all_flows.warned:
+            self._all_flows.warned.add(topic)
             with contextlib.suppress(Exception):
                 sys.stderr.write(f"notif-router: {text}\n")

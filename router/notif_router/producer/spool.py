@@ -35,7 +35,7 @@ class Drained:
 class Spool:
     def __init__(self, flow: Flow = "events") -> None:
         self._home = settings.home()
-        self.folder = os.path.join(self._home, "spool" if flow == "events" else "spool-calls")
+        self.folder = os.path.join(self._home, "spool" if flow == "events" else f"spool-{flow}")
         self._cap = limits.SPOOL_BYTES if flow == "events" else limits.CALLS_SPOOL_BYTES
         # Re-entrant, since a signal handler may emit while its thread is in here.
         self._guard = threading.RLock()

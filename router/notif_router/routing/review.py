@@ -47,8 +47,6 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         for key in ("webhook_url", "token"):
             if (value := getattr(channel, key)) and not VARIABLE.search(value):
                 yield (("channels", name, key), "a secret is written out. Put it in .env and write ${NAME} here.")
-    for key in sorted(table.file.model_fields_set & {"watch"}):
-        yield (key,), "this release checks this section but does not act on it"
 
 
 def _same_name(data: dict[str, Any], section: str, tidy: Callable[[str], str]) -> Iterator[Finding]:

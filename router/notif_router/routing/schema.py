@@ -151,7 +151,7 @@ class LinePattern(Section):
 
 
 class Watch(Section):
-    docker: Name | None = None
+    docker: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
     file: Annotated[str, Field(min_length=1)] | None = None
     source: Name | None = None
     patterns: OneOrMore[LinePattern] = ()

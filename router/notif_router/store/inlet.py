@@ -14,9 +14,9 @@ from notif_router.store.scripts import Argument, script
 
 T = TypeVar("T")
 
-# Alerts and telemetry travel apart, so that neither can hold up or crowd out the other.
-Flow = Literal["events", "calls"]
-FLOWS: tuple[Flow, ...] = ("events", "calls")
+# Alerts, telemetry and beats travel apart, so that none can hold up or crowd out another.
+Flow = Literal["events", "calls", "beats"]
+FLOWS: tuple[Flow, ...] = ("events", "calls", "beats")
 
 _PATIENCE = 0.4
 # Small, so that one call cannot take a small Redis from under its limit to full.
@@ -45,7 +45,7 @@ class Inlet:
     """Safe under threads without a lock, so a signal handler may use it too."""
 
     def __init__(self, flow: Flow) -> None:
-        self._script = "ingest" if flow == "events" else "ingest_calls"
+        self._script = f"ingest_{flow}"
         self.worker_seen = True
         self.hangs = False
         self._client: redis.Redis | None = None

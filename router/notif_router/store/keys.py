@@ -38,3 +38,8 @@ RECORD_LEASE = PREFIX + "record-lease"  # string: the record worker that is writ
 REPORTED = PREFIX + "reported"  # string: the day of the last daily report
 RATES = PREFIX + "rates:"  # + source and model. Hash, for a while: "minute outcome" -> calls
 SUCCESSES = PREFIX + "successes:"  # + source and model. List: times of the successes since its last failure
+
+DEADLINES = PREFIX + "deadlines"  # sorted set: "key run" of each watchdog and heartbeat, by its deadline
+BEATS = PREFIX + "beats"  # hash: "key run" -> its period, a space, its last beat
+MISSED = PREFIX + "missed"  # hash: key -> the run whose deadline has passed and was reported
+DEADLINES_SEEN = PREFIX + "deadlines-seen"  # string: when a route worker last looked at them

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 
 def tag_of(record: Mapping[str, object]) -> str:
+    if "beat" in record:
+        return " ".join(str(record.get(key)) for key in ("beat", "run", "action", "seconds"))
     if "call" not in record:
         return "u" if record.get("severity") == "critical" else "e"
     outcome = "ok" if record.get("success") else "failed"

@@ -189,7 +189,7 @@ def _proportion(rates: Mapping[bytes, bytes], now: float) -> Proportion | None:
 
 
 def _or_blank(moment: float | None) -> Argument:
-    return "" if moment is None else moment
+    return "" if moment is None else min(moment, 1e15)
 
 
 def _wakes(reply: list[Any]) -> list[Wake]:

@@ -41,6 +41,10 @@ def report(data: Any, view: Callable[[Any], None], *, ok: bool = True) -> None:
         sys.exit(1)
 
 
+def shell_source() -> str:
+    return settings.setting("ROUTER_SOURCE") or "shell"
+
+
 def client() -> redis.Redis:
     from notif_router.store import connection
 

@@ -12,7 +12,7 @@ import click
 
 from notif_router import emit_many, settings
 from notif_workers.cli import views
-from notif_workers.cli.common import environment, json_option, report
+from notif_workers.cli.common import DURATION, environment, json_option, report, shell_source
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -53,7 +53,7 @@ def _arguments(event: str, message: str, pairs: tuple[str, ...], **keywords: str
             arguments[key] = arguments[key] or value
         else:
             fields[key.removeprefix("fields.")] = _typed(value)
-    arguments["source"] = arguments["source"] or settings.setting("ROUTER_SOURCE") or "shell"
+    arguments["source"] = arguments["source"] or shell_source()
     return arguments
 
 
@@ -105,19 +105,20 @@ def flush() -> None:
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--name", help="The workflow's name. By default, the program's.")
 @click.option("--source", help="Who is speaking. By default ROUTER_SOURCE, else this machine's name.")
+@click.option("--every", type=DURATION, help="Also alert when no run ends for this long, and a tenth more.")
 @click.argument("command", nargs=-1, required=True)
-def run(name: str | None, source: str | None, command: tuple[str, ...]) -> None:
+def run(name: str | None, source: str | None, every: float | None, command: tuple[str, ...]) -> None:
     """Run a command, and alert if it fails. Its output and its exit status are passed on.
 
     \b
-    notif-router run --name backup -- pg_dump -f backup.sql main
+    notif-router run --name backup --every 1d -- pg_dump -f backup.sql main
     """
     from notif_workers.watched_command import run_watched
 
     # It learns where the router is, and none of the secrets in .env.
     shared = {name: value for name in _WHERE_THE_ROUTER_IS if (value := settings.setting(name))}
     name, source = name or _program_name(command), source or settings.setting("ROUTER_SOURCE") or platform.node()
-    sys.exit(run_watched(command, environment().inherited | shared, name=name, source=source))
+    sys.exit(run_watched(command, environment().inherited | shared, name=name, source=source, every=every))
 
 
 def _program_name(command: tuple[str, ...]) -> str:

@@ -1,0 +1,48 @@
+"""Put the parts together. No model is involved."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from notif_router.llm.parts.outline import Format, Outline
+
+_WRAPPED = re.compile(r"```(?:json|markdown|md)[ \t]*\n(.*)\n```", re.DOTALL | re.IGNORECASE)
+_HEADING = re.compile(r"#{1,6} +(?:(?:section )?\d+[.:)] *)?(.*?)[ #]*(?:\n|\Z)", re.IGNORECASE)
+
+
+def tidy(text: str, title: str, format: Format) -> str:
+    """Without the fence or the title that a model adds unasked. Raises ValueError for a part that is unusable."""
+    text = text.strip()
+    if wrapped := _WRAPPED.fullmatch(text if format == "markdown" else re.sub(r"^```\s*\n", "```json\n", text)):
+        text = wrapped[1].strip()
+    if format == "json":
+        json.loads(text)
+    elif (heading := _HEADING.match(text)) and title.casefold() in (
+        heading[1].casefold(),
+        heading[0].casefold().strip("# \n"),
+    ):
+        text = text[heading.end() :].strip()
+    if not text:
+        raise ValueError("it is empty")
+    return text
+
+
+def assemble(outline: Outline, texts: Sequence[Sequence[str]]) -> str:
+    """`texts` are each section's pieces."""
+    sections = list(zip(outline.sections, texts, strict=True))
+    if outline.format == "markdown":
+        return "\n\n".join("\n\n".join((f"## {section.title}", *pieces)) for section, pieces in sections) + "\n"
+    whole = {section.title: reduce(_joined, map(json.loads, pieces)) for section, pieces in sections}
+    return json.dumps(whole, ensure_ascii=False, indent=2) + "\n"
+
+
+def _joined(one: Any, other: Any) -> Any:
+    """Two halves of one value. Whatever their types, nothing of either is lost."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        shared = {key: _joined(one[key], other[key]) for key in one.keys() & other.keys() if one[key] != other[key]}
+        return one | other | shared
+    if isinstance(one, str) and isinstance(other, str):
+        return f"{one}\n\n{other}"
+    return [*(one if isinstance(one, list) else [one]), *(other if isinstance(other, list) else [other])]

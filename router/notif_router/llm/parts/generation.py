@@ -1,0 +1,207 @@
+"""`generate_in_parts`: one call a part, each checked and saved before the next."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from notif_router import settings
+from notif_router.llm import reporting
+from notif_router.llm.call import Call, Request
+from notif_router.llm.endpoint import Endpoint
+from notif_router.llm.parts.assembly import assemble, tidy
+from notif_router.llm.parts.outline import Format, Outline, Piece
+from notif_router.llm.result import Answer, CallError, CallFailedError, CallResult
+from notif_router.producer import api
+from notif_router.producer.repair import to_text
+from notif_router.text import decode_file, encodable, write_atomically
+
+_TRIES_PER_PART = 3
+
+Callback = Callable[[Any], object]
+
+
+@dataclass(frozen=True)
+class Part:
+    index: int
+    title: str
+    content: str
+    path: Path | None = None
+    # It was found in the working folder, and cost nothing.
+    reused: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    success: bool
+    content: str | None
+    error: CallError | None
+    # On a failure, those that were finished.
+    parts: list[Part] = field(default_factory=list)
+
+
+def generate_in_parts(
+    brief: str,
+    sections: Iterable[object],
+    *,
+    model: str,
+    workdir: str | os.PathLike[str] | None = None,
+    verify: Callback | None = None,
+    review: Callback | None = None,
+    deliver: Callback | None = None,
+    format: Format = "markdown",
+    max_depth: int = 3,
+    on_part: Callable[[Part], object] | None = None,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    source: str | None = None,
+    max_tokens: int | None = None,
+    stream: bool = False,
+    deadline: float | str = 300,
+    retries: int = 2,
+    extra_body: Mapping[str, Any] | None = None,
+) -> Document:
+    """Write a long document section by section. A failure is a result and one alert; calling again resumes.
+
+    `verify` gets each part and must return a true value. `review` gets the whole, and refuses it by returning False.
+    `deliver` then gets it once. Each is given text. Raises ValueError for an outline that cannot be used.
+    """
+    outline = Outline.of(brief, sections, format)
+    folder = Path(workdir or os.path.join(settings.home(), "parts"), outline.digest)
+    request = Request(model, None, max_tokens, None, stream, extra_body)
+    writer = _Writer(
+        outline,
+        folder,
+        request,
+        lambda: Call(Endpoint(base_url, api_key), source, deadline, retries),
+        verify,
+        max_depth,
+    )
+    try:
+        settings.make_private_folder(str(folder))
+        whole = assemble(outline, writer.write_all(on_part))
+        document = Document(True, whole, None, writer.parts)
+        if review and review(Answer.of(whole, document)) is False:
+            return Document(False, whole, CallError("refused", "The review refused the document."), writer.parts)
+        if deliver:
+            deliver(Answer.of(whole, document))
+    except CallFailedError as failure:
+        result = CallResult(False, None, None, failure.error, model=model, latency_ms=writer.milliseconds)
+        reporting.alert(result, source, part=f"{writer.section + 1} of {len(outline.sections)}")
+        return Document(False, None, failure.error, writer.parts)
+    except Exception as error:
+        api.emit("workflow_error", source=source, error=error, workflow="generate_in_parts")
+        return Document(False, None, CallError("workflow_error", to_text(error, 600)), writer.parts)
+    # Otherwise next week's run of the same brief would be handed this week's document.
+    if workdir is None:
+        shutil.rmtree(folder, ignore_errors=True)
+    return document
+
+
+class _Writer:
+    def __init__(
+        self,
+        outline: Outline,
+        folder: Path,
+        request: Request,
+        new_call: Callable[[], Call],
+        verify: Callback | None,
+        max_depth: int,
+    ) -> None:
+        self.parts: list[Part] = []
+        self.section = 0
+        self._outline = outline
+        self._folder = folder
+        self._request = request
+        self._new_call = new_call
+        self._verify = verify
+        self._max_depth = max_depth
+        self._started = time.monotonic()
+
+    @property
+    def milliseconds(self) -> int:
+        return round((time.monotonic() - self._started) * 1000)
+
+    def write_all(self, on_part: Callable[[Part], object] | None) -> list[list[str]]:
+        """Raises CallFailedError on giving up."""
+        for index in range(len(self._outline.sections)):
+            self.section, pending = index, [Piece(index)]
+            while pending:
+                piece = pending.pop(0)
+                outcome = self._saved(piece) or self._known_split(piece) or self._write(piece)
+                if isinstance(outcome, list):
+                    pending[:0] = outcome
+                    continue
+                self.parts.append(outcome)
+                if on_part:
+                    on_part(outcome)
+        return [[it.content for it in self.parts if it.index == index] for index in range(self.section + 1)]
+
+    def _path(self, piece: Piece) -> Path:
+        return self._folder / f"{piece.name}.{'md' if self._outline.format == 'markdown' else 'json'}"
+
+    def _cut_mark(self, piece: Piece) -> Path:
+        """With another model or a higher limit it is no longer the same request, and may be tried."""
+        request = self._request
+        digest = hashlib.sha256(repr((request.model, request.max_tokens, request.extra_body)).encode()).hexdigest()
+        return self._folder / f"{piece.name}.cut-{digest[:8]}"
+
+    def _checked(self, piece: Piece, text: str) -> Part | None:
+        title = self._outline.sections[piece.index].title
+        with contextlib.suppress(Exception):
+            part = Part(piece.index, title, tidy(encodable(text), title, self._outline.format), self._path(piece))
+            if self._verify is None or self._verify(Answer.of(part.content, part)):
+                return part
+        return None
+
+    def _saved(self, piece: Piece) -> Part | None:
+        path = self._path(piece)
+        part = self._checked(piece, decode_file(path.read_bytes())) if path.exists() else None
+        return part and replace(part, reused=True)
+
+    def _known_split(self, piece: Piece) -> list[Piece] | None:
+        mark = self._cut_mark(piece)
+        if mark.exists():
+            return self._split(piece, int(mark.read_text() or 0))
+        has_saved_halves = any(
+            self._folder.glob(f"{piece.name}{'' if piece.path else '-'}[ab]*{self._path(piece).suffix}")
+        )
+        return piece.halves(None) if has_saved_halves else None
+
+    def _split(self, piece: Piece, tokens: int) -> list[Piece]:
+        if len(piece.path) >= self._max_depth:
+            message = (
+                "A part is still cut at the output limit after being split. Raise max_tokens, or use smaller sections."
+            )
+            raise CallFailedError(CallError("truncated", message))
+        return piece.halves(tokens)
+
+    def _write(self, piece: Piece) -> Part | list[Piece]:
+        before = self.parts[-1].content if self.parts else ""
+        passed: list[Part] = []
+
+        def accept(text: str) -> bool:
+            passed.extend(filter(None, [self._checked(piece, str(text))]))
+            return bool(passed)
+
+        for attempt in range(_TRIES_PER_PART):
+            request = replace(self._request, messages=self._outline.prompt(piece, before, attempt > 0))
+            call = self._new_call()
+            error = call.recorded(request, accept).error
+            if error and error.kind == "truncated":
+                tokens = int(call.tokens_when_cut or request.max_tokens or 0)
+                # A stream that merely broke off may go through whole next time.
+                if not error.retryable:
+                    write_atomically(self._cut_mark(piece), str(tokens))
+                return self._split(piece, tokens)
+            if error:
+                raise CallFailedError(error)
+            if passed:
+                write_atomically(self._path(piece), passed[0].content + "\n")
+                return passed[0]
+        raise CallFailedError(CallError("malformed", f"A part failed its check {_TRIES_PER_PART} times.", None, True))

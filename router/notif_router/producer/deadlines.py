@@ -1,0 +1,97 @@
+"""Say "alert if you do not hear from me". The deadline lives in Redis, so it outlives a frozen or killed process."""
+
+import contextlib
+import hashlib
+import json
+import time
+from typing import Literal, Self
+
+from notif_router import settings
+from notif_router.durations import format_duration, parse_duration
+from notif_router.limits import FORMAT
+from notif_router.producer.dispatch import dispatch_beat
+from notif_router.producer.envelope import Envelope, label, seal
+from notif_router.producer.receipt import Receipt, new_id
+from notif_router.store.tags import tag_of
+
+# "start" is a beat that also ends an earlier run's incident; "arm" sets a deadline only where there is none.
+Action = Literal["start", "beat", "arm", "end"]
+
+
+def heartbeat(name: str, every: float | str = "1d", grace: float | str | None = None) -> Receipt:
+    """Alert unless this is called again within `every` plus `grace`, by default a tenth of `every`. Never raises."""
+    try:
+        return dispatch_beat(seal_heartbeat(name, every, grace))
+    except Exception as error:
+        return Receipt(new_id(), "rejected", str(error) if isinstance(error, ValueError) else type(error).__name__)
+
+
+def seal_heartbeat(
+    name: object, every: object, grace: object = None, *, action: Action = "start", source: str | None = None
+) -> Envelope:
+    """Raises ValueError."""
+    workflow, period = label(name, 100), parse_duration(every)
+    if not workflow:
+        raise ValueError("a heartbeat needs a name")
+    slack = period / 10 if grace is None else 0 if grace in (0, "0", "0s") else parse_duration(grace)
+    message = f"No heartbeat for {format_duration(period + slack)}; one is expected every {format_duration(period)}"
+    alert: dict[str, object] = {"message": message, "source": source, "workflow": workflow, "kind": "missed_heartbeat"}
+    # By name alone, so that a shell can forget what a program started.
+    return _seal(f"heartbeat {workflow}", "0", action, period + slack, alert)
+
+
+class watchdog:
+    """Inside the block, alert when `beat()` has not been called for `idle`. Sync or async."""
+
+    def __init__(self, name: str, idle: float | str = "5m", *, source: str | None = None) -> None:
+        self._name = label(name, 100)
+        self._idle = parse_duration(idle)
+        self._source = source or settings.default_source()
+        self._run = new_id()
+        self._step = ""
+        self._sent_at = 0.0
+
+    def beat(self, step: object = None) -> None:
+        """`step` says where the work is, and is shown in the alert. Never raises."""
+        with contextlib.suppress(Exception):
+            named = self._step if step is None else label(step, 200)
+            # A tight loop may beat far more often than a deadline needs.
+            if named != self._step or time.monotonic() - self._sent_at > min(1, self._idle / 50):
+                self._step = named
+                self._send("beat")
+
+    def __enter__(self) -> Self:
+        self._run, self._step = new_id(), ""
+        self._send("start")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._send("end")
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(self, *_: object) -> None:
+        self._send("end")
+
+    def _send(self, action: Action) -> None:
+        message = f"No sign of life for {format_duration(self._idle)}"
+        alert: dict[str, object] = {"source": self._source, "workflow": self._name, "kind": "stalled"}
+        alert |= (
+            {"message": f"{message}; last step: {self._step}", "step": self._step}
+            if self._step
+            else {"message": message}
+        )
+        with contextlib.suppress(Exception):
+            self._sent_at = time.monotonic()
+            envelope = _seal(f"watchdog {self._source} {self._name}", self._run, action, self._idle, alert)
+            # An old beat proves nothing, but an end that is lost would raise a false alarm.
+            dispatch_beat(envelope, may_spool=action == "end")
+
+
+def _seal(identity: str, run: str, action: Action, seconds: float, alert: dict[str, object]) -> Envelope:
+    key = hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
+    event = seal({"event": "workflow_error", "fingerprint": f"deadline {key}", **alert})
+    record: dict[str, object] = {"v": FORMAT, "beat": key, "run": run, "action": action, "seconds": round(seconds, 3)}
+    payload = json.dumps(record | {"alert": json.loads(event.payload)}).encode()
+    return Envelope(event.id, payload, tag_of(record))

@@ -1,0 +1,1 @@
+"""What other programs say, turned into the arguments of `emit`. Pure."""

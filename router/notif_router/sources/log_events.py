@@ -1,0 +1,143 @@
+"""Log lines to events: the operator's patterns, then Hermes's truncations and freezes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from notif_router.routing.matching import compile_pattern
+from notif_router.routing.schema import LinePattern
+from notif_router.sources.log_line import LogLine
+from notif_router.text import clip
+
+Arguments = dict[str, Any]
+
+# Our log as JSON and on a terminal, a producer's warning, and a post drawn in the terminal.
+_OUR_OWN = re.compile(r'process"?[=:] ?"?notif-router\.|(?:^|\| )(?:notif-router: |[│╭╰])')
+# From here on a line holds the user's content, which may go on over later lines.
+_CONTENT = re.compile(r"(?:\(was:|(?<=Repaired malformed tool_call arguments for )\S+:)")
+_NEW_RECORD = re.compile(
+    r"\W{0,3}[\d:,. T-]{0,30}(?:[\w.]+ - )?(?:DEBUG|INFO|WARNING|ERROR|CRITICAL) (?:\[[^\]]*\] )?(?:[\w.]+:|-) "
+    r"|.{0,30}?(?:⚠|❌)"
+)
+_IN_PARTS = "The same request would be cut again: write the output in parts."
+_OPENING, _RETRYING, _FOLLOWING = "opening", "retrying", "following"
+# Each sign of a truncation, its place among the lines of one failure, and what to say of it.
+_TRUNCATIONS = [
+    (re.compile(pattern, re.IGNORECASE), place, message)
+    for pattern, place, message in (
+        (r"Response truncated .{0,40}filled the context window", _OPENING, "The prompt filled the context window."),
+        (
+            r"Response truncated \(finish_reason=\\?['\"‘’]?length|Response truncated due to output length",
+            _OPENING,
+            f"The reply was cut at the output limit (finish_reason=length). {_IN_PARTS}",
+        ),
+        (
+            r"Response truncated \S+ (?:stream ended|server ended)|Stream interrupted by network error \(finish",
+            _OPENING,
+            "The stream stopped before its end.",
+        ),
+        (r"Truncated tool call detected \S+ retrying", _RETRYING, f"A tool call was cut. {_IN_PARTS}"),
+        (
+            r"Truncated tool call (?:response|arguments) detected|Stream kept dropping mid tool-call",
+            _FOLLOWING,
+            f"A tool call was cut, and was not run. {_IN_PARTS}",
+        ),
+        (
+            r"Response still truncated after \d|First response truncated",
+            _FOLLOWING,
+            f"The reply was cut, and the agent gave up. {_IN_PARTS}",
+        ),
+        (
+            r"Unrepairable tool_call arguments for (?P<tool>[\w.:-]{1,80})",
+            _FOLLOWING,
+            f"A tool's arguments could not be read, most likely because they were cut. {_IN_PARTS}",
+        ),
+    )
+]
+_IDLE = re.compile(r"(?:\bAgent|\bJob ['\"](?P<job>.{1,200}?)['\"]) idle for (?P<seconds>\d{1,9})(?:\.\d+)?s \(")
+_IDLE_DETAILS = re.compile(r"\| (iteration|tool)=([^\s|]{1,80})")
+_ONE_FAILURE_GAP = 15
+_ONE_FAILURE_LENGTH = 120
+
+
+@dataclass
+class _Failure:
+    first: tuple[float | None, float]
+    last: tuple[float | None, float]
+    awaits_an_opening: bool
+
+
+class LogReader:
+    """For one log. `now` is when a line is read."""
+
+    def __init__(self, source: str, patterns: Sequence[LinePattern] = ()) -> None:
+        self._source = source
+        self._patterns = [(compile_pattern(pattern.regex), pattern) for pattern in patterns]
+        self._failure: _Failure | None = None
+        self._is_in_content = False
+
+    def read(self, line: LogLine, now: float) -> Arguments | None:
+        text = self._without_content(line.text)
+        if not text or _OUR_OWN.search(line.text):
+            return None
+        found = self._by_operator(text) or self._truncation(text, (line.at, now)) or _stall(text)
+        return found and {"source": self._source} | found
+
+    def _without_content(self, text: str) -> str:
+        if self._is_in_content and not _NEW_RECORD.match(text):
+            self._is_in_content = not text.endswith(")")
+            return ""
+        content = _CONTENT.search(text) if "tool_call" in text else None
+        self._is_in_content = content is not None and content[0] == "(was:" and not text.endswith(")")
+        return text[: content.start()].rstrip() if content else text
+
+    def _by_operator(self, text: str) -> Arguments | None:
+        for regex, pattern in self._patterns:
+            if found := regex.search(text):
+                groups = {name: value for name, value in found.groupdict().items() if value is not None}
+                message = clip(groups.pop("message", text), 4000)
+                fields = pattern.fields | {name: clip(value, 500) for name, value in groups.items()}
+                return {"event": pattern.event, "message": message, "severity": pattern.severity, "fields": fields}
+        return None
+
+    def _truncation(self, text: str, moment: tuple[float | None, float]) -> Arguments | None:
+        for pattern, place, message in _TRUNCATIONS:
+            if found := pattern.search(text):
+                if self._joins_last_failure(place, moment):
+                    return None
+                fields = {"kind": "truncated", **found.groupdict()}
+                fingerprint = f"truncations of {self._source}"
+                return {"event": "llm_error", "message": message, "fields": fields, "fingerprint": fingerprint}
+        return None
+
+    def _joins_last_failure(self, place: str, moment: tuple[float | None, float]) -> bool:
+        failure = self._failure
+        joins = (
+            failure is not None
+            and _apart(failure.last, moment) <= _ONE_FAILURE_GAP
+            and _apart(failure.first, moment) <= _ONE_FAILURE_LENGTH
+            # A saved log without timestamps is read in an instant, so there each opening line is a new failure.
+            and (place != _OPENING or moment[0] is not None or failure.awaits_an_opening)
+        )
+        if failure and joins:
+            failure.last, failure.awaits_an_opening = moment, place == _RETRYING
+        else:
+            self._failure = _Failure(moment, moment, place == _RETRYING)
+        return joins
+
+
+def _apart(one: tuple[float | None, float], other: tuple[float | None, float]) -> float:
+    return abs(other[1] - one[1] if one[0] is None or other[0] is None else other[0] - one[0])
+
+
+def _stall(text: str) -> Arguments | None:
+    idle = _IDLE.search(text)
+    if idle is None:
+        return None
+    # `last_activity` and the session's key are left out: they can hold what a user wrote.
+    details = dict(_IDLE_DETAILS.findall(text))
+    where = f" in the tool {details['tool']}" if details.get("tool", "none").lower() != "none" else ""
+    when = f", at iteration {details['iteration']}" if "iteration" in details else ""
+    fields = {"kind": "stalled", **({"workflow": idle["job"]} if idle["job"] else {}), **details}
+    return {"event": "workflow_error", "message": f"Frozen for {idle['seconds']} s{where}{when}", "fields": fields}

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from notif_router.routing.schema import LinePattern
+from notif_router.sources.log_events import LogReader
+from notif_router.sources.log_line import read_line
+from tests.support.service import REPOSITORY
+
+LINES = (REPOSITORY / "tests/cases/hermes.log").read_text("utf-8").splitlines()
+CUT = "⚠️  Response truncated (finish_reason='length') - model hit max output tokens"
+EVERYTHING = [LinePattern(regex="PLANTED.*|FATAL (?P<message>.*?)(?: in (?P<node>\\w+))?$")]
+
+
+def events(lines, patterns=(), seconds_apart=0):
+    reader = LogReader("agent", patterns)
+    raw = [line if isinstance(line, bytes) else line.encode() for line in lines]
+    return list(filter(None, (reader.read(read_line(line), place * seconds_apart) for place, line in enumerate(raw))))
+
+
+FORMS = {
+    "as it is": lambda line: line,
+    "crlf": lambda line: line + "\r\n",
+    "docker json": lambda line: json.dumps({"log": line[31:] + "\n", "stream": "stdout", "time": line[:30]}),
+    "compose": lambda line: f"agent-1  | {line}",
+    "log file": lambda line: f"{line[:10]} {line[11:19]},000 {line[31:]}",
+    "no timestamps": lambda line: line[31:],
+    "windows-1252": lambda line: line.encode("cp1252", "replace"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_incidents_log_is_six_truncations_and_one_stall_in_every_form(form):
+    found = events(map(FORMS[form], LINES), EVERYTHING)
+    assert [event["fields"]["kind"] for event in found] == ["truncated"] * 6 + ["stalled"]
+    assert found[-1]["fields"] == {"kind": "stalled", "iteration": "16/90", "tool": "process"}
+    assert "PLANTED" not in json.dumps(found)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "⚠️  Stream interrupted by network error (finish_reason='length' on partial-stream-stub)",
+        "⚠️  Truncated tool call detected — retrying API call (2/4)...",
+        "⚠️  Truncated tool call response detected again — refusing to execute incomplete tool arguments.",
+        "⚠️  Truncated tool call arguments detected (finish_reason='tool_calls') — refusing to execute.",
+        "⚠️  Stream kept dropping mid tool-call after 4 retries — the action was not executed.",
+        "⚠️  Response truncated — stream ended before completion",
+        "❌ First response truncated - cannot recover",
+        "WARNING run_agent: Unrepairable tool_call arguments for patch — replaced (was: " + "PLANTED" * 50_000,
+        json.dumps({"log": "Unrepairable tool_call arguments for patch (was: " + "PLANTEDé" * 50_000}),
+    ],
+    ids=lambda line: line[:40],
+)
+def test_each_sign_of_truncation(line):
+    (event,) = events([line])
+    assert (event["event"], event["fingerprint"]) == ("llm_error", "truncations of agent")
+    assert "PLANTED" not in json.dumps(event)
+
+
+def test_without_timestamps_the_time_of_reading_and_the_order_of_lines_decide():
+    retried = [CUT, "⚠️  Truncated tool call detected — retrying API call (1/4)...", CUT, "❌ First response truncated"]
+    assert (len(events(retried)), len(events(retried, seconds_apart=60))) == (1, 4)
+
+
+def test_a_frozen_job_is_named():
+    line = "ERROR cron.scheduler: Job 'digest' idle for 600s (inactivity limit 600s)"
+    line += " | last_activity=PLANTED | iteration=2/9 | tool=none"
+    (event,) = events([line])
+    assert (event["message"], event["fields"]["workflow"]) == ("Frozen for 600 s, at iteration 2/9", "digest")
+
+
+def test_an_operators_pattern_gives_its_groups():
+    (event,) = events([b"\xff\x1b[31mFATAL disk full in writer\x1b[0m"], EVERYTHING)
+    assert (event["event"], event["message"], event["fields"]) == ("workflow_error", "disk full", {"node": "writer"})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "WARNING agent.message_sanitization: Sanitized empty tool_call arguments for list_files",
+        f"WARNING agent.message_sanitization: Repaired malformed tool_call arguments for w: PLANTED {CUT} → x",
+        json.dumps({"cause": f"FATAL {CUT}", "process": "notif-router.route"}),
+        f"12:00:00 [warning  ] suppressed cause='FATAL {CUT}' process=notif-router.route",
+        "│ FATAL disk full │",
+    ],
+)
+def test_harmless_lines_and_our_own_never_match(line):
+    assert events([line], EVERYTHING) == []

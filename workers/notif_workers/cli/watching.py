@@ -1,0 +1,80 @@
+"""Commands that notice what a program does not say itself: its log, and its silence."""
+
+import os
+import sys
+
+import click
+
+from notif_workers.cli import views
+from notif_workers.cli.common import DURATION, json_option, report, shell_source
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--docker", metavar="CONTAINER", help="Follow this container's log.")
+@click.option("--source", help="Whose log it is. By default, the file's or the container's name.")
+@json_option
+def watch(file: str | None, docker: str | None, source: str | None) -> None:
+    """Turn log lines into events.
+
+    Follows FILE from where it last stopped, or else from its start. With -, reads standard input to its end.
+    With neither, runs the watches that the routing file lists. A listed watch of the same log or source lends
+    its patterns.
+    """
+    from notif_router.routing.schema import Watch
+    from notif_router.sources.log_events import LogReader
+    from notif_workers import logs
+    from notif_workers.lifecycle import Stop
+    from notif_workers.watch import watches
+    from notif_workers.watch.lines import Feed, all_lines
+
+    logs.configure("watch")
+    listed = watches.Listed()
+    if file and docker:
+        raise click.UsageError("give a FILE or --docker, not both")
+    if not (file or docker):
+        if not listed.current():
+            raise click.UsageError('give a FILE, - or --docker, or list logs under "watch" in the routing file')
+        return watches.run_listed(listed, Stop(follows_supervisor=True))
+
+    def is_the_same(other: Watch) -> bool:
+        is_same_file = file and other.file and os.path.abspath(other.file) == os.path.abspath(file)
+        return bool(is_same_file or (docker and other.docker == docker) or watches.source_of(other) == source)
+
+    alike = [other for other in listed.current() if is_the_same(other)]
+    source = source or (watches.source_of(alike[0]) if alike else shell_source() if file == "-" else None)
+    wanted = Watch.model_construct(file=file, docker=docker, source=source)
+    reader = LogReader(watches.source_of(wanted), [pattern for other in alike for pattern in other.patterns])
+    if file == "-":
+        feed = Feed(reader, lambda: False)
+        for line in all_lines(sys.stdin.buffer):
+            feed.take(line)
+    else:
+        stop = Stop()
+        feed = Feed(reader, lambda: stop.requested)
+        watches.follower_for(wanted).follow(feed)
+    totals = {"lines": feed.lines, "events": feed.events}
+    return report(totals, lambda _: click.echo(f"Lines read: {feed.lines}. Events: {feed.events}."))
+
+
+@click.command()
+@click.argument("name")
+@click.option("--every", type=DURATION, default="1d", show_default=True, help="How often a beat is expected.")
+@click.option("--grace", help="How late it may be. By default, a tenth of that.")
+@click.option("--forget", is_flag=True, help="Expect no more beats, and close its incident.")
+@json_option
+def heartbeat(name: str, every: float, grace: str | None, forget: bool) -> None:
+    """Beat once. An alert follows if the next beat does not come in time."""
+    from notif_router.producer.deadlines import seal_heartbeat
+    from notif_router.producer.dispatch import dispatch_beat
+
+    try:
+        beat = seal_heartbeat(name, every, grace, action="end" if forget else "start", source=shell_source())
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    receipt = dispatch_beat(beat)
+    data = {"id": name, "status": receipt.status, "reason": receipt.reason}
+    report(data, views.receipt, ok=receipt.status == "queued")
+
+
+COMMANDS = (watch, heartbeat)

@@ -1,0 +1,1 @@
+"""Follow logs, and emit what their lines say."""

@@ -1,0 +1,75 @@
+"""Follow a container's log by its name, through its restarts and ours, without replaying old lines."""
+
+import hashlib
+import re
+import subprocess
+import threading
+import time
+from datetime import UTC, datetime
+
+import structlog
+
+from notif_router.text import clip
+from notif_workers.watch.lines import Feed, Position, all_lines, pause
+
+log = structlog.get_logger()
+
+_STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?Z ")
+
+
+class DockerFollower:
+    def __init__(self, container: str, source: str) -> None:
+        self._container = container
+        self._position = Position("docker", container, source)
+        self._complaint = ""
+
+    def skip_the_past(self) -> None:
+        if self._position.load() is None:
+            self._position.save(since=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z"), last="")
+
+    def follow(self, feed: Feed) -> None:
+        self.skip_the_past()
+        while not feed.stopping():
+            try:
+                self._follow_once(feed)
+            except OSError as error:
+                self._complain(f"docker cannot be run: {error.strerror}")
+            pause(1, feed.stopping)
+
+    def _follow_once(self, feed: Feed) -> None:
+        saved = self._position.load() or {}
+        since, seen = saved["since"], saved["last"]
+        command = ["docker", "logs", "--follow", "--timestamps", "--since", seen or since, self._container]
+        last, saved_at = seen, time.monotonic()
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ) as docker:
+            threading.Thread(target=_end_when_stopping, args=(docker, feed), daemon=True).start()
+            for line in all_lines(docker.stdout) if docker.stdout else ():
+                found = _STAMP.match(line)
+                if found is None:
+                    self._complain(line.decode(errors="replace").strip())
+                    continue
+                stamp = f"{found[1].decode()}.{(found[2] or b'').decode():0<9}Z"
+                # `--since` includes the line at that very time.
+                if stamp > seen:
+                    if not feed.take(line, hashlib.sha256(line).hexdigest()[:32]):
+                        break
+                    last, self._complaint = max(last, stamp), ""
+                if time.monotonic() - saved_at > 1:
+                    self._position.save(since=since, last=last)
+                    saved_at = time.monotonic()
+        self._position.save(since=since, last=last)
+
+    def _complain(self, text: str) -> None:
+        # Only Docker's own words are logged: any other text without a timestamp may be the container's.
+        if text != self._complaint and re.match(r"docker |Error|Cannot connect|permission denied|failed to", text):
+            self._complaint = text
+            log.warning("container_unreadable", container=self._container, cause=clip(text, 200))
+
+
+def _end_when_stopping(docker: subprocess.Popen[bytes], feed: Feed) -> None:
+    while docker.poll() is None:
+        if feed.stopping():
+            docker.terminate()
+        time.sleep(0.2)

@@ -1,0 +1,80 @@
+"""Run the watches that the routing file lists, and follow its changes."""
+
+import contextlib
+import threading
+from pathlib import Path
+
+import redis
+import structlog
+
+from notif_router.routing import loading
+from notif_router.routing.schema import Watch
+from notif_router.sources.log_events import LogReader
+from notif_router.store import connection
+from notif_router.store.tables import Tables
+from notif_workers.lifecycle import Stop
+from notif_workers.watch.docker import DockerFollower
+from notif_workers.watch.file import FileFollower
+from notif_workers.watch.lines import Feed
+
+log = structlog.get_logger()
+
+
+def source_of(watch: Watch) -> str:
+    return watch.source or watch.docker or Path(watch.file or "").stem
+
+
+def follower_for(watch: Watch) -> FileFollower | DockerFollower:
+    source = source_of(watch)
+    return DockerFollower(watch.docker, source) if watch.docker else FileFollower(watch.file or "", source)
+
+
+class Listed:
+    """The watches of this host's own file, since logs are on this host. A broken file changes nothing."""
+
+    def __init__(self) -> None:
+        self._content: bytes | None = None
+        self._watches: tuple[Watch, ...] | None = None
+
+    def current(self) -> tuple[Watch, ...]:
+        with contextlib.suppress(loading.RoutingFileError):
+            path = loading.routing_file_path()
+            if (content := loading.read_bytes(path)) != self._content:
+                self._content = content
+                self._watches = loading.load_bytes(content, path).table.file.watch
+        if self._watches is None:
+            with contextlib.suppress(redis.RedisError), connection.connect() as client:
+                table = Tables(client).in_force()
+                self._watches = table.file.watch if table else None
+        return self._watches or ()
+
+
+class _Running(threading.Thread):
+    def __init__(self, watch: Watch) -> None:
+        super().__init__(daemon=True)
+        self.watch = watch
+        self.cancelled = threading.Event()
+        self.start()
+
+    def run(self) -> None:
+        source = source_of(self.watch)
+        log.info("watching", log=self.watch.docker or self.watch.file, source=source)
+        try:
+            follower = follower_for(self.watch)
+            follower.skip_the_past()
+            follower.follow(Feed(LogReader(source, self.watch.patterns), self.cancelled.is_set))
+        except Exception:
+            log.exception("watch_failed", source=source)
+            self.cancelled.wait(5)
+
+
+def run_listed(listed: Listed, stop: Stop) -> None:
+    running: list[_Running] = []
+    while running or not stop.requested:
+        wanted = () if stop.requested else listed.current()
+        for thread in [thread for thread in running if thread.watch not in wanted or not thread.is_alive()]:
+            thread.cancelled.set()
+            thread.join(3)
+            running.remove(thread)
+        running += [_Running(watch) for watch in wanted if all(thread.watch != watch for thread in running)]
+        stop.sleep(0.5)
