@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test lint bench setup dev-setup redis postgresql pins schema
+.PHONY: run demo test test-n8n lint bench setup dev-setup redis postgresql pins schema
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -13,6 +13,12 @@ demo: setup
 # Most tests wait on other processes, so more runners than cores pays.
 test: dev-setup postgresql
 	$(BIN)/pytest -q -n 4 --dist worksteal
+
+# Installs n8n in .venv/n8n on first use: 3 GB and several minutes.
+N8N ?= $(CURDIR)/.venv/n8n
+test-n8n: dev-setup
+	@sh scripts/ensure-n8n.sh "$(N8N)"
+	N8N_FOLDER="$(N8N)" $(BIN)/pytest -q tests/n8n
 
 lint: dev-setup
 	$(BIN)/ruff check .

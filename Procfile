@@ -1,3 +1,4 @@
+web: notif-router web --port "${PORT:-8070}"
 redis: notif-router worker redis
 route: notif-router worker route
 deliver: notif-router worker deliver

@@ -26,7 +26,7 @@ def footprint():
     with rig() as (service, mattermost):
         service.configure(UNFOLDED)
         up = psutil.Process(service.spawn("up", **mattermost.as_webhook).pid)
-        service.wait_for(lambda status: len(status["workers"]) == 4)
+        service.wait_for(lambda status: len(status["workers"]) == 5)
         start = time.time()
         emit_many([EVENT] * 2000)
         seconds = mattermost.wait_for_posts(2000, timeout=120)[-1].at - start

@@ -7,8 +7,8 @@ import pytest
 
 from notif_router import CallFailedError, agent_call, agent_call_async, error_handler, guard, log_llm_call
 from notif_router.producer import api, call_record
-from tests.support.postgres import free_port
 from tests.support.provider import USAGE, answer, failure, reply, stream
+from tests.support.service import free_port
 from tests.support.waiting import wait_until
 
 SOON = {"retry-after-ms": "1"}

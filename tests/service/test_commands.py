@@ -19,7 +19,7 @@ def private(service):
     return service
 
 
-def wait_until_healthy(service, workers=4):
+def wait_until_healthy(service, workers=5):
     def is_up():
         status = service.json("status")
         return status["healthy"] and len(status["workers"]) == workers and status
@@ -53,7 +53,7 @@ def test_up_draws_alerts_restarts_what_dies_and_leaves_nothing_behind(private, m
 
     children = psutil.Process(up.pid).children()
     up.send_signal(signal.SIGINT)
-    assert (up.wait(10), len(children), list(filter(is_running, children))) == (0, 5, [])
+    assert (up.wait(10), len(children), list(filter(is_running, children))) == (0, 6, [])
 
 
 def test_killing_up_alone_leaves_no_worker_and_a_long_home_still_works(private):
@@ -69,7 +69,7 @@ def test_the_procfile_runs_under_honcho(private, mattermost):
     shutil.copy(REPOSITORY / "Procfile", private.folder)
     (private.folder / ".env").write_text(f"ROUTER_MATTERMOST_WEBHOOK_URL={mattermost.webhook_url}\n")
     private.launch("honcho", "start")
-    wait_until_healthy(private, workers=3)
+    wait_until_healthy(private, workers=4)
     private.run("emit", "workflow_error", "boom")
     assert mattermost.wait_for_posts(1)[0].channel == "system-errors"
     assert "1 workers" in private.execute("rq", "info", "-u", f"unix://{private.home}/redis.sock").stdout

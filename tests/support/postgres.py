@@ -5,7 +5,6 @@ import glob
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from tests.support.service import BIN
+from tests.support.service import BIN, free_port
 from tests.support.waiting import wait_until
 
 # PostgreSQL refuses to run as root.
@@ -23,12 +22,6 @@ _AS = {"user": "nobody"} if os.geteuid() == 0 else {}
 def _program(name):
     folders = [*sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True), str(BIN), os.environ["PATH"]]
     return shutil.which(name, path=os.pathsep.join(folders))
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Postgres:

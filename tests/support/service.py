@@ -3,14 +3,17 @@
 import contextlib
 import json
 import os
+import random
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import redis
+import requests
 
 from notif_router.operations.status import status
 from tests.support.waiting import wait_until
@@ -22,6 +25,14 @@ REPOSITORY = Path(__file__).parents[2]
 UNFOLDED = {"defaults": {"fold": False}, "channels": {"system-errors": {"max_posts_per_minute": None}}}
 
 
+def free_port():
+    """Below the range that the kernel hands to outgoing connections, which could take it before we listen."""
+    while True:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port := random.SystemRandom().randrange(12_000, 32_000)))
+            return port
+
+
 class Service:
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -29,6 +40,12 @@ class Service:
         self.socket = self.folder / "r.sock"
         self.routing_file = self.folder / "config" / "routage_notifs.json"
         self.variables = {"ROUTER_HOME": str(self.home), "ROUTER_REDIS_URL": f"unix://{self.socket}"}
+        self.url = f"http://127.0.0.1:{free_port()}"
+        self.variables |= {
+            "ROUTER_LISTEN": self.url,
+            "ROUTER_TOKEN": "send-token,old-token",
+            "ROUTER_ADMIN_TOKEN": "admin-token",
+        }
         self.redis = redis.Redis(unix_socket_path=str(self.socket), protocol=2, retry=None)
         self.server = self.route = None
         self.deliver = []
@@ -53,6 +70,22 @@ class Service:
         wanted = {process.pid for process in (self.route, *self.deliver)}
         self.wait_for(lambda report: wanted <= {it["pid"] for it in report["workers"]} and report["config"]["path"])
         return self
+
+    def start_web(self, **more):
+        process = self.spawn("web", **more)
+        wait_until(self._web_answers, 30, lambda: self.output)
+        return process
+
+    def _web_answers(self):
+        with contextlib.suppress(requests.ConnectionError):
+            return requests.get(self.url + "/healthz", timeout=10).ok
+
+    def post(self, path, body=None, *, token="send-token", headers=None, **options):
+        headers = {"Authorization": f"Bearer {token}"} | (headers or {})
+        return requests.post(self.url + path, json=body, headers=headers, timeout=30, **options)
+
+    def get(self, path, *, token="admin-token"):
+        return requests.get(self.url + path, headers={"Authorization": f"Bearer {token}"}, timeout=30)
 
     def start_redis(self, *options):
         program = shutil.which("redis-server", path=self.environment()["PATH"]) or "valkey-server"

@@ -50,6 +50,8 @@ class Stop:
 
 class Lifecycle:
     def __init__(self, role: str) -> None:
+        # That is for producers. A worker that followed it could send to itself.
+        os.environ.pop("ROUTER_URL", None)
         host = socket.gethostname()
         name = f"{role}-{host}-{os.getpid()}-{os.urandom(2).hex()}"
         self.worker = presence.Worker(name, role, host, os.getpid())

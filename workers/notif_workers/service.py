@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import redis
 import structlog
 
-from notif_router import settings
+from notif_router import settings, tokens
 from notif_router.environment import Environment
 from notif_router.mattermost import senders
 from notif_router.routing import loading
@@ -19,6 +19,7 @@ from notif_workers import private_redis
 from notif_workers.lifecycle import Stop
 from notif_workers.supervisor import Child, sole_owner_of_home, stop_all
 from notif_workers.watch.watches import Listed, follower_for
+from notif_workers.web import address
 
 log = structlog.get_logger()
 
@@ -35,12 +36,18 @@ def up(environment: Environment) -> None:
             return
         table = _table_to_start_with()
         draws = not senders.has_any_setting(table, environment.current())
-        _greet(table, draws=draws)
+        tokens.generate_missing(environment)
+        _greet(table, environment.current(), draws=draws)
         watches = _WatchStarter(environment.inherited)
         with running_workers(environment.inherited, draws=draws) as workers:
+            workers += start_web(environment.inherited) if address.is_installed() else []
             while not stop.requested:
                 workers += watches.start_if_listed()
                 _tend([*servers, *workers])
+
+
+def start_web(variables: Mapping[str, str]) -> list[Child]:
+    return [Child("web", [*_OURSELVES, "web"], variables, own_group=False)]
 
 
 class _WatchStarter:
@@ -136,11 +143,14 @@ def _table_to_start_with() -> RoutingTable | None:
         return table
 
 
-def _greet(table: RoutingTable | None, *, draws: bool) -> None:
+def _greet(table: RoutingTable | None, variables: Mapping[str, str], *, draws: bool) -> None:
     path = table.path if table else "unknown until Redis answers"
     if path == str(loading.PACKAGED_FILE):
         path += " (the packaged copy; `notif-router init` writes one of your own)"
     _say(f"Routing file: {path}\nRedis:        {connection.redis_address()}")
+    _say(
+        f"Console:      {address.public_url(variables) if address.is_installed() else 'none; it needs the `web` extra'}"
+    )
     if draws:
         _say(f"No Mattermost setting: alerts are drawn here, and posted nowhere.\n{senders.HOW_TO_SET_UP}")
     _say(f'From another shell, try: {_command_name()} emit llm_error "HTTP 503 from the provider"')

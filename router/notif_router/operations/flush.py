@@ -3,18 +3,19 @@
 import time
 
 from notif_router.operations import Report
+from notif_router.producer.sender import inlet_for
 from notif_router.producer.spool import Spool
-from notif_router.store.inlet import FLOWS, Inlet, NotStoredError
+from notif_router.store.inlet import FLOWS, AnyInlet, NotStoredError
 
 
 def flush_spool() -> Report:
     """Every flow is counted together."""
-    flushed = [_flush(Spool(flow), Inlet(flow)) for flow in FLOWS]
+    flushed = [_flush(Spool(flow), inlet_for(flow)) for flow in FLOWS]
     totals = {name: sum(it[name] for it in flushed) for name in ("sent", "torn", "left")}
     return totals | {"reason": next((it["reason"] for it in flushed if it["reason"]), None)}
 
 
-def _flush(spool: Spool, inlet: Inlet) -> Report:
+def _flush(spool: Spool, inlet: AnyInlet) -> Report:
     before, torn, reason = spool.count(), 0, None
     try:
         # A worker or a producer may be in the middle of a file.

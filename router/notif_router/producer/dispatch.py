@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from notif_router.producer.envelope import Envelope
-    from notif_router.producer.sender import Senders
+    from notif_router.producer.sender import Sender, Senders
+    from notif_router.store.inlet import Flow
 
 collectors: list[Callable[[bytes], None]] = []
-_senders: dict[tuple[str, str], Senders] = {}
+_senders: dict[tuple[str, ...], Senders] = {}
 _inert_because: str | None = None
 
 
@@ -29,7 +30,7 @@ def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
     if _inert_because:
         return [Receipt(envelope.id, "rejected", _inert_because) for envelope in envelopes]
     if not collectors:
-        return _sender().of["events"].send(envelopes)
+        return sender_of("events").send(envelopes)
     for collect in list(collectors):
         for envelope in envelopes:
             collect(envelope.payload)
@@ -38,17 +39,21 @@ def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
 
 def dispatch_call(envelope: Envelope) -> Receipt:
     """Under `capture()` a call is dropped: a test's calls are not telemetry."""
-    return Receipt(envelope.id, "queued") if collectors else _sender().of["calls"].send([envelope])[0]
+    return Receipt(envelope.id, "queued") if collectors else sender_of("calls").send([envelope])[0]
 
 
 def dispatch_beat(envelope: Envelope, *, may_spool: bool = False) -> Receipt:
     if collectors:
         return Receipt(envelope.id, "queued")
-    return _sender().of["beats"].send([envelope], may_spool=may_spool)[0]
+    return sender_of("beats").send([envelope], may_spool=may_spool)[0]
 
 
-def _sender() -> Senders:
-    where = settings.setting("ROUTER_REDIS_URL"), settings.setting("ROUTER_HOME")
+def sender_of(flow: Flow) -> Sender:
+    return _all_flows().of[flow]
+
+
+def _all_flows() -> Senders:
+    where = settings.setting("ROUTER_REDIS_URL"), settings.setting("ROUTER_HOME"), settings.setting("ROUTER_URL")
     if sender := _senders.get(where):
         return sender
     # Imported at first use, since redis-py costs far more to import than this package may.

@@ -44,8 +44,8 @@ def seal_message(channel: object, text: object, **keywords: object) -> Envelope:
     return seal({"event": "message", "message": body, **keywords}, post_to=name)
 
 
-def seal(arguments: object, post_to: str | None = None) -> Envelope:
-    """`arguments` are those of `emit`; a key that it does not name is a field."""
+def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, object] | None = None) -> Envelope:
+    """`arguments` are those of `emit`; a key that it does not name is a field. `keep` is an earlier id and time."""
     if not isinstance(arguments, Mapping):
         raise UnusableEventError(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
     name = label(arguments.get("event"), 100)
@@ -85,6 +85,7 @@ def seal(arguments: object, post_to: str | None = None) -> Envelope:
         record["post_to"] = post_to
     if fields:
         record["fields"] = fields
+    record |= keep or {}
     return Envelope(str(record["id"]), _fit(record), tag_of(record))
 
 

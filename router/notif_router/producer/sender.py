@@ -6,13 +6,22 @@ import sys
 import threading
 import time
 
+from notif_router import settings
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
-from notif_router.store.inlet import FLOWS, Flow, Inlet, NotStoredError, in_chunks
+from notif_router.store.inlet import FLOWS, AnyInlet, Flow, Inlet, NotStoredError, in_chunks
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _SECONDS_AT_EXIT = 0.5
+
+
+def inlet_for(flow: Flow) -> AnyInlet:
+    if settings.setting("ROUTER_URL"):
+        from notif_router.producer.http_inlet import HttpInlet
+
+        return HttpInlet(flow)
+    return Inlet(flow)
 
 
 class Senders:
@@ -34,7 +43,7 @@ class Senders:
 
 class Sender:
     def __init__(self, flow: Flow, all_flows: Senders) -> None:
-        self.inlet = Inlet(flow)
+        self.inlet = inlet_for(flow)
         self._flow = flow
         self._all_flows = all_flows
         self._spool = Spool(flow)
@@ -75,7 +84,7 @@ class Sender:
         return True
 
     def _to_spool(self, envelope: Envelope, may_spool: bool) -> Receipt:
-        trouble = self._trouble or "Redis does not answer"
+        trouble = self._trouble or "the router does not answer"
         if not may_spool:
             return Receipt(envelope.id, "rejected", trouble)
         try:
@@ -106,7 +115,7 @@ class Sender:
 
     def _drain(self, until: float | None = None) -> bool:
         try:
-            self.inlet.store([])
+            self.inlet.store([], hurried=until is not None)
             self._spool.drain(self.inlet, until)
         except NotStoredError as error:
             self._trouble = str(error)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from notif_router import limits, settings
-from notif_router.store.inlet import Flow, Inlet, in_chunks
+from notif_router.store.inlet import AnyInlet, Flow, in_chunks
 from notif_router.store.tags import tag_of
 
 _FILE_BYTES = limits.MIB
@@ -88,7 +88,7 @@ class Spool:
     def count(self) -> int:
         return sum(1 for _ in self.waiting())
 
-    def drain(self, inlet: Inlet, until: float | None = None) -> Drained:
+    def drain(self, inlet: AnyInlet, until: float | None = None) -> Drained:
         """Send every file that nobody else holds. Raises NotStoredError when Redis stops taking events."""
         drained = Drained()
         for path in self.files():
@@ -177,7 +177,7 @@ def _read(file: BinaryIO) -> tuple[list[bytes], int | None]:
     return lines, sent + 1 if header["spool"] == limits.FORMAT and isinstance(sent, int) else None
 
 
-def _send_file(file: BinaryIO, inlet: Inlet, drained: Drained, until: float | None) -> bool:
+def _send_file(file: BinaryIO, inlet: AnyInlet, drained: Drained, until: float | None) -> bool:
     """True once Redis has every whole line."""
     lines, skip = _read(file)
     if skip is None:
@@ -187,7 +187,7 @@ def _send_file(file: BinaryIO, inlet: Inlet, drained: Drained, until: float | No
         if until is not None and time.monotonic() > until:
             return False
         events = [(line, tag_of(event)) for line in chunk if (event := _parse(line))]
-        inlet.store(events)
+        inlet.store(events, hurried=until is not None)
         drained.sent += len(events)
         drained.torn += len(chunk) - len(events)
         sent += len(chunk)

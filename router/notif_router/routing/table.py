@@ -86,7 +86,7 @@ class RoutingTable:
         return list(dict.fromkeys(names))
 
     def route(self, event: Event) -> Routing:
-        if reason := _suppression(event):
+        if reason := suppression(event):
             return Routing(suppressed=reason)
         if event.post_to is not None:
             return Routing((Destination(tidy_channel_name(event.post_to), Rule(severity="info", fold=False)),))
@@ -146,11 +146,13 @@ def _given(rule: Rule) -> dict[str, Any]:
     return {key: getattr(rule, key) for key in rule.model_fields_set & _RULE_KEYS}
 
 
-def _suppression(event: Event) -> str | None:
+def is_delivery_chain(workflow: object) -> bool:
+    return isinstance(workflow, str) and bool(_DELIVERY_CHAIN.fullmatch(workflow.strip()))
+
+
+def suppression(event: Event) -> str | None:
     if event.mode == "manual":
         return "it comes from a manual run (rule E6)"
-    workflow = event.fields.get("workflow")
-    is_chain = isinstance(workflow, str) and _DELIVERY_CHAIN.fullmatch(workflow.strip())
-    if is_chain and folded(event.event) == "workflow_error":
+    if is_delivery_chain(event.fields.get("workflow")) and folded(event.event) == "workflow_error":
         return "the workflow that failed is part of the delivery chain, and posting it could loop (rule E5)"
     return None

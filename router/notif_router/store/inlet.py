@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import redis
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 Flow = Literal["events", "calls", "beats"]
 FLOWS: tuple[Flow, ...] = ("events", "calls", "beats")
 
-_PATIENCE = 0.4
+PATIENCE = 0.4
 # Small, so that one call cannot take a small Redis from under its limit to full.
 _CHUNK_BYTES = 128 * KIB
 _CHUNK_EVENTS = 500
@@ -41,6 +41,26 @@ def in_chunks(items: Sequence[T], size_of: Callable[[T], int]) -> Iterator[list[
         yield chunk
 
 
+def run_for_at_most(seconds: float, work: Callable[[], None]) -> None:
+    """In a thread that is then left behind, because a name lookup obeys no timeout and a handshake is several waits."""
+    thread = threading.Thread(target=work, name="notif-router-connect", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        # No thread can start while the interpreter shuts down.
+        work()
+    else:
+        thread.join(seconds)
+
+
+class AnyInlet(Protocol):
+    worker_seen: bool
+    hangs: bool
+
+    def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
+        """Raises NotStoredError. `hurried` is false when nobody waits for it."""
+
+
 class Inlet:
     """Safe under threads without a lock, so a signal handler may use it too."""
 
@@ -51,7 +71,7 @@ class Inlet:
         self._client: redis.Redis | None = None
         self._idle: list[Any] = []
 
-    def store(self, events: Sequence[tuple[bytes, str]]) -> None:
+    def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
         """Each is a payload and its tag. With none, only check that Redis would take some."""
         arguments = [",".join(tag for _, tag in events).encode(), *(event[0] for event in events)]
         try:
@@ -66,7 +86,7 @@ class Inlet:
             raise NotStoredError("Redis is full")
 
     def _call(self, arguments: Sequence[Argument]) -> Any:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + PATIENCE
         try:
             return self._ingest(self._idle.pop(), arguments, deadline)
         except (IndexError, redis.ConnectionError, redis.ReadOnlyError):
@@ -88,7 +108,7 @@ class Inlet:
         return reply
 
     def _connect(self, deadline: float) -> Any:
-        self._client = self._client or connect(_PATIENCE)
+        self._client = self._client or connect(PATIENCE)
         pool = self._client.connection_pool
         connection = pool.connection_class(**pool.connection_kwargs)
         outcome: list[Exception | None] = []
@@ -100,13 +120,7 @@ class Inlet:
             except Exception as error:
                 outcome.append(error)
 
-        # In a thread, because a name lookup obeys no timeout and a handshake is several waits.
-        thread = threading.Thread(target=attempt, name="notif-router-connect", daemon=True)
-        try:
-            thread.start()
-            thread.join(max(0, deadline - time.monotonic()))
-        except RuntimeError:
-            attempt()
+        run_for_at_most(max(0, deadline - time.monotonic()), attempt)
         if not outcome:
             raise redis.TimeoutError
         if failure := outcome[0]:

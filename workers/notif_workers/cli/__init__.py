@@ -2,7 +2,7 @@
 
 import click
 
-from notif_workers.cli import acting, generating, inspecting, running, sending, telemetry, watching
+from notif_workers.cli import acting, connecting, generating, inspecting, running, sending, telemetry, watching
 from notif_workers.cli.common import Commands
 
 
@@ -15,7 +15,7 @@ def cli() -> None:
     """
 
 
-for module in (running, sending, watching, inspecting, acting, generating, telemetry):
+for module in (running, sending, watching, inspecting, acting, generating, telemetry, connecting):
     for command in module.COMMANDS:
         cli.add_command(command)
 

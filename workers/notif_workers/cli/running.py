@@ -109,4 +109,14 @@ def redis_worker() -> None:
     service.redis_alone(environment())
 
 
-COMMANDS = (demo, init, up, worker)
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), help="Used when ROUTER_LISTEN names none.")
+def web(port: int | None) -> None:
+    """Run the HTTP API and the console."""
+    from notif_workers.web.server import serve
+
+    _configure_logs("web")
+    serve(environment(), port)
+
+
+COMMANDS = (demo, init, up, worker, web)

@@ -16,7 +16,7 @@ from notif_workers.cli.common import DURATION, environment, json_option, report,
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_WHERE_THE_ROUTER_IS = ("ROUTER_HOME", "ROUTER_REDIS_URL")
+_WHERE_THE_ROUTER_IS = ("ROUTER_HOME", "ROUTER_REDIS_URL", "ROUTER_URL")
 _KEYWORDS = ("source", "severity", "mode", "event_id", "fingerprint", "error")
 
 
@@ -115,8 +115,9 @@ def run(name: str | None, source: str | None, every: float | None, command: tupl
     """
     from notif_workers.watched_command import run_watched
 
-    # It learns where the router is, and none of the secrets in .env.
+    # It learns where the router is, and no other setting of .env.
     shared = {name: value for name in _WHERE_THE_ROUTER_IS if (value := settings.setting(name))}
+    shared |= {"ROUTER_TOKEN": settings.setting("ROUTER_TOKEN")} if "ROUTER_URL" in shared else {}
     name, source = name or _program_name(command), source or settings.setting("ROUTER_SOURCE") or platform.node()
     sys.exit(run_watched(command, environment().inherited | shared, name=name, source=source, every=every))
 

@@ -197,3 +197,11 @@ def silences(data: list[Report]) -> None:
 
 def expired(data: Report) -> None:
     _say(f"Ended {data['id']}. It held {_counted(data['held'], 'event')}.")
+
+
+def lint_findings(data: Report) -> None:
+    for finding in data["findings"]:
+        place = " › ".join(filter(None, (finding["workflow"], finding["node"])))
+        _say(f"{finding['file']}  {place}{place and ': '}{finding['message']} [{finding['rule']}]")
+    summary = f"{_counted(data['workflows'], 'workflow')}, {_counted(len(data['findings']), 'finding')}."
+    _say(summary, "green" if data["ok"] else "red")

@@ -1,0 +1,78 @@
+"""The producer's way to the router when ROUTER_URL is set. Without `requests`, which is slow to import."""
+
+import http.client
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from notif_router import settings
+from notif_router.store.inlet import PATIENCE, Flow, NotStoredError, run_for_at_most
+
+# Nobody waits for the background thread, and a slow link must still drain.
+_BACKGROUND_PATIENCE = 10.0
+
+
+class HttpInlet:
+    def __init__(self, flow: Flow) -> None:
+        self.worker_seen = True
+        self.hangs = False
+        self._url = settings.setting("ROUTER_URL")
+        self._flow = flow
+        self._idle: list[http.client.HTTPConnection] = []
+
+    def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
+        body, outcome = b"\n".join(payload for payload, _ in events), list[int | Exception]()
+        patience = PATIENCE if hurried else _BACKGROUND_PATIENCE
+
+        def attempt() -> None:
+            try:
+                outcome.append(self._post(body, patience))
+            except Exception as error:
+                outcome.append(error)
+
+        run_for_at_most(patience, attempt)
+        result = outcome[0] if outcome else TimeoutError()
+        self.hangs = isinstance(result, TimeoutError)
+        if result != 202:
+            raise NotStoredError(_in_words(result))
+
+    def _post(self, body: bytes, patience: float) -> int:
+        try:
+            return self._post_on(self._idle.pop(), body, patience)
+        except (IndexError, ConnectionError, http.client.HTTPException):
+            # None is idle, or the server has closed it. Sending twice is safe: an id counts once.
+            self._idle.clear()
+        url = urlsplit(self._url)
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise ValueError
+        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        return self._post_on(kind(url.hostname, url.port, timeout=patience), body, patience)
+
+    def _post_on(self, connection: http.client.HTTPConnection, body: bytes, patience: float) -> int:
+        token = settings.setting("ROUTER_TOKEN").partition(",")[0].strip()
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/x-ndjson"}
+        try:
+            if connection.sock:
+                connection.sock.settimeout(patience)
+            connection.request("POST", f"{urlsplit(self._url).path.rstrip('/')}/v1/records/{self._flow}", body, headers)
+            response = connection.getresponse()
+            response.read(65_536)
+        except BaseException:
+            connection.close()
+            raise
+        if response.status == 202:
+            self._idle.append(connection)
+        else:
+            connection.close()
+        return response.status
+
+
+def _in_words(result: int | Exception) -> str:
+    if result in (401, 403):
+        return "the router refuses ROUTER_TOKEN"
+    if isinstance(result, int):
+        return f"ROUTER_URL answers with HTTP {result}"
+    if isinstance(result, TimeoutError):
+        return "the router does not answer"
+    if isinstance(result, OSError | http.client.HTTPException):
+        return f"the router cannot be reached at ROUTER_URL ({type(result).__name__})"
+    return "ROUTER_URL or ROUTER_TOKEN cannot be read. The first looks like http://host:8070"

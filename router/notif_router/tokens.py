@@ -1,0 +1,52 @@
+"""The two tokens: one may send, the other may read and act. Each setting may list several, for rotation."""
+
+import fcntl
+import hashlib
+import hmac
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+from notif_router import settings
+from notif_router.environment import Environment
+from notif_router.text import decode_file
+
+SEND, ADMIN = "ROUTER_TOKEN", "ROUTER_ADMIN_TOKEN"
+
+
+def tokens(variables: Mapping[str, str], name: str) -> list[str]:
+    """The first is the current one."""
+    return [token for word in variables.get(name, "").split(",") if (token := word.strip())]
+
+
+def is_among(given: str, known: list[str]) -> bool:
+    return any(hmac.compare_digest(given.encode(errors="replace"), token.encode(errors="replace")) for token in known)
+
+
+def signatures(keys: list[str], *parts: object) -> list[str]:
+    """One for each key, the current one first. The first part names the purpose, so none serves for another."""
+    message = "\0".join(map(str, parts)).encode(errors="replace")
+    return [hmac.new(key.encode(errors="replace"), message, hashlib.sha256).hexdigest()[:40] for key in keys]
+
+
+def generate_missing(environment: Environment) -> None:
+    """They go in `.env` in ROUTER_HOME, which every command reads."""
+    if all(tokens(environment.current(), name) for name in (SEND, ADMIN)):
+        return
+    path = Path(settings.home(), ".env")
+    try:
+        settings.make_private_folder(settings.home())
+        with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+            # Two processes may start at once.
+            fcntl.flock(file, fcntl.LOCK_EX)
+            missing = [name for name in (SEND, ADMIN) if not tokens(environment.current(), name)]
+            lines = [
+                *decode_file(file.read()).splitlines(),
+                *(f"{name}={secrets.token_urlsafe(32)}" for name in missing),
+            ]
+            file.seek(0)
+            file.write("".join(f"{line}\n" for line in lines).encode())
+            file.truncate()
+    except OSError as error:
+        raise settings.SettingError(f"{path} cannot be written ({error.strerror}). Set {SEND} and {ADMIN}.") from None

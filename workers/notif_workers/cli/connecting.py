@@ -1,0 +1,115 @@
+"""Commands for producers that are not on this machine's Python."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from notif_workers.cli import views
+from notif_workers.cli.common import environment, json_option, report
+
+_FROM_A_CONTAINER = """\
+In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
+172.17.0.1:8070), give the container the extra host host.docker.internal:host-gateway, and use that name instead."""
+
+_SNIPPETS = {
+    "n8n": """\
+1. In n8n, make a Header Auth credential called notif-router:
+     Name   Authorization
+     Value  Bearer {token}
+2. Paste this onto the canvas of a new workflow called error_handler, choose that credential, and publish it:
+
+{workflow}
+
+3. In each production workflow's settings, choose error_handler as the Error Workflow.
+   A run by hand alerts nobody, so test with a published workflow. `notif-router lint-n8n` checks your exports.""",
+    "hermes": """\
+In the agent's environment:
+
+ROUTER_TOKEN={token}
+
+In its config.yaml, with its own name at the end of the address:
+
+hooks:
+  outbound:
+    - url: {url}/v1/hermes/hermes
+      events: [api_request_error]
+      secret_env: ROUTER_TOKEN
+
+Truncations and freezes reach no hook, and Hermes 0.19 has no outbound hooks. So watch its log too, in the routing file:
+
+"watch": [{{"docker": "CONTAINER", "source": "hermes"}}]""",
+    "cron": """\
+With crontab -e. This alerts when the job fails, and when it has not run for a day:
+
+0 3 * * * {variable} {command} run --name backup --every 1d -- /path/to/backup.sh
+
+From a machine without notif-router:
+
+0 3 * * * /path/to/backup.sh && curl -fsS -X POST -H 'Authorization: Bearer {token}' \
+'{url}/v1/heartbeats/backup?every=1d'""",
+    "python": """\
+from notif_router import emit
+
+emit("workflow_error", "The export failed", workflow="export")
+
+On this machine and as this user, set {variable} unless that is the default. Anywhere else:
+
+ROUTER_URL={url}
+ROUTER_TOKEN={token}""",
+}
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(list(_SNIPPETS), case_sensitive=False))
+@json_option
+def connect(kind: str) -> None:
+    """Print what to paste into n8n, Hermes, cron or Python. It holds the sending token."""
+    import os
+    import shlex
+    import sys
+
+    from notif_router import settings, tokens
+    from notif_workers.web.address import public_url
+
+    tokens.generate_missing(environment())
+    variables = environment().current()
+    url, token = public_url(variables), tokens.tokens(variables, tokens.SEND)[0]
+    name = "ROUTER_REDIS_URL" if settings.setting("ROUTER_REDIS_URL") else "ROUTER_HOME"
+    text = _SNIPPETS[kind].format(
+        url=url,
+        token=token,
+        workflow=json.dumps(_n8n_handler(url)),
+        variable=f"{name}={shlex.quote(settings.setting('ROUTER_REDIS_URL') or settings.home())}",
+        command=shlex.quote(os.path.abspath(sys.argv[0])),
+    )
+    text += f"\n\n{_FROM_A_CONTAINER}" if "//127." in url and kind != "cron" else ""
+    report({"kind": kind, "url": url, "token": token, "text": text}, lambda _: click.echo(text))
+
+
+def _n8n_handler(url: str) -> dict[str, Any]:
+    request: dict[str, Any] = {"method": "POST", "url": f"{url}/v1/n8n", "sendBody": True, "specifyBody": "json"}
+    request |= {"jsonBody": "={{ JSON.stringify($json) }}", "options": {"timeout": 10_000}}
+    request |= {"authentication": "genericCredentialType", "genericAuthType": "httpHeaderAuth"}
+    trigger = {"name": "Error Trigger", "type": "n8n-nodes-base.errorTrigger", "typeVersion": 1, "parameters": {}}
+    notify = {"name": "Notify", "type": "n8n-nodes-base.httpRequest", "typeVersion": 4.2, "parameters": request}
+    notify |= {"retryOnFail": True, "onError": "continueRegularOutput"}
+    return {
+        "nodes": [trigger | {"position": [0, 0]}, notify | {"position": [220, 0]}],
+        "connections": {"Error Trigger": {"main": [[{"node": "Notify", "type": "main", "index": 0}]]}},
+    }
+
+
+@click.command("lint-n8n")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@json_option
+def lint_n8n(paths: tuple[Path, ...]) -> None:
+    """Check n8n workflow exports, in files or folders, for silent failures and loops."""
+    from notif_router.operations.n8n_exports import lint_exports
+
+    result = lint_exports(paths)
+    report(result, views.lint_findings, ok=result["ok"])
+
+
+COMMANDS = (connect, lint_n8n)

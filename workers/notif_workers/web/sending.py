@@ -1,0 +1,113 @@
+"""The routes that take events, calls and beats. 202 means that Redis or the spool has it."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
+from fastapi.responses import JSONResponse
+
+from notif_router.limits import EVENT_DEPTH
+from notif_router.operations import Report, intake
+from notif_router.producer.deadlines import seal_heartbeat
+from notif_router.producer.envelope import Envelope, seal
+from notif_router.sources.hermes import hermes_event
+from notif_router.sources.n8n import n8n_event
+from notif_router.store.inlet import Flow
+from notif_workers.web import access
+from notif_workers.web.bodies import parse, read_body
+
+# Their payloads hold node parameters and prompts, which are deep and are dropped.
+_FOREIGN_DEPTH = 64
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    401: {"description": "The token or signature is missing or wrong."},
+    413: {"description": "Over 1 MiB."},
+    422: {"description": "Not usable. Nothing was stored, and `index` names a list's bad item."},
+    503: {"description": "Neither Redis nor the spool can take it. See Retry-After."},
+}
+
+signed = APIRouter(prefix="/v1", tags=["Sending"], responses=_REFUSALS)
+router = APIRouter(prefix="/v1", tags=["Sending"], responses=_REFUSALS, dependencies=[Depends(access.may_send)])
+
+Body = Annotated[bytes, Depends(read_body)]
+Key = Annotated[str | None, Header(alias="Idempotency-Key", description="A request sent again counts once.")]
+
+
+def _takes(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    """For OpenAPI alone: bodies are read by hand, so that bounds come before parsing."""
+    item = {"type": "object", "properties": properties, "required": required}
+    schema = {"anyOf": [item, {"type": "array", "items": item}]}
+    return {"requestBody": {"required": bool(required), "content": {"application/json": {"schema": schema}}}}
+
+
+def _texts(*names: str) -> dict[str, Any]:
+    return {name: {"type": "string"} for name in names}
+
+
+def _accepted(reports: list[Report], body: object) -> JSONResponse:
+    return JSONResponse(reports if isinstance(body, list) else reports[0], 202)
+
+
+_EVENT = _texts("event", "message", "source", "severity", "event_id", "fingerprint", "mode", "error")
+
+
+@router.post("/events", status_code=202, openapi_extra=_takes(_EVENT | {"fields": {"type": "object"}}, ["event"]))
+def send_events(raw: Body, key: Key = None) -> JSONResponse:
+    """The arguments of `emit`, or a list of them. Any other key is a field."""
+    body = parse(raw, deepest=EVENT_DEPTH)
+    return _accepted(intake.store("events", intake.seal_all(body, intake.seal_event, key)), body)
+
+
+@router.post(
+    "/n8n", status_code=202, openapi_extra=_takes({"execution": {}, "trigger": {}, "workflow": {}}, ["workflow"])
+)
+def send_n8n_error(raw: Body, key: Key = None, source: str = "n8n") -> JSONResponse:
+    """An item of the Error Trigger, untouched. `reason` says why nothing will be posted, when that is so."""
+    body = parse(raw, deepest=_FOREIGN_DEPTH)
+    envelopes = intake.seal_all(body, lambda item, key: intake.seal_event(n8n_event(item), key, source), key)
+    reports = zip(intake.store("events", envelopes), map(intake.why_not_posted, envelopes), strict=True)
+    return _accepted([it | ({"reason": f"Nothing is posted: {why}."} if why else {}) for it, why in reports], body)
+
+
+_CALL = _texts("model", "source") | {"success": {"type": "boolean"}, "latency_ms": {}, "usage": {}, "error": {}}
+
+
+@router.post("/llm-calls", status_code=202, openapi_extra=_takes(_CALL, ["model", "success"]))
+def log_llm_calls(raw: Body, key: Key = None) -> JSONResponse:
+    """The arguments of `log_llm_call`, or a list of them."""
+    body = parse(raw, deepest=EVENT_DEPTH)
+    return _accepted(intake.store("calls", intake.seal_all(body, intake.seal_llm_call, key)), body)
+
+
+@router.post("/heartbeats/{name}", status_code=202, openapi_extra=_takes(_texts("every", "grace", "source"), []))
+def beat(name: str, raw: Body, every: str = "1d", grace: Annotated[str | None, Query()] = None) -> JSONResponse:
+    """One beat. `every` and `grace` may be in the body or in the query."""
+
+    def seal_beat(item: dict[str, Any], _key: str | None) -> Envelope:
+        source = str(item.get("source") or "http")
+        return seal_heartbeat(name, item.get("every", every), item.get("grace", grace), source=source)
+
+    body = parse(raw or b"{}", deepest=EVENT_DEPTH)
+    return _accepted(intake.store("beats", intake.seal_all(body, seal_beat, None)), body)
+
+
+@router.post("/records/{flow}", status_code=202)
+def take_records(flow: Flow, raw: Body) -> Report:
+    """For the Python library with ROUTER_URL: records in their stored format, one a line."""
+    lines = raw.splitlines()
+    if any(line.startswith(b'{"v":') and not line.replace(b" ", b"").startswith(b'{"v":1,') for line in lines):
+        raise HTTPException(422, "these records are of a later format. Upgrade the router.")
+    # A line that cannot be read would hold up its producer's spool for ever if it were refused.
+    envelopes = list(filter(None, (intake.reseal(flow, line) for line in lines)))
+    return {"stored": len(intake.store(flow, envelopes)), "unreadable": len(lines) - len(envelopes)}
+
+
+@signed.post("/hermes/{source}", status_code=202, openapi_extra=_takes(_texts("hook_event_name"), ["hook_event_name"]))
+def take_hermes_hook(source: str, request: Request, raw: Body) -> Report:
+    """Hermes's outbound webhook, signed in X-Hermes-Signature-256 with ROUTER_TOKEN."""
+    access.require_hermes_signature(request, raw)
+    try:
+        event = hermes_event(parse(raw, deepest=_FOREIGN_DEPTH))
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
+    if isinstance(event, str):
+        return {"id": None, "status": "ignored", "reason": f"Nothing is posted: {event}."}
+    return intake.store("events", [seal(event | {"source": source})])[0]

@@ -1,0 +1,68 @@
+"""Run the web process."""
+
+import os
+import socket
+import threading
+
+import structlog
+
+from notif_router import tokens
+from notif_router.environment import Environment
+from notif_router.settings import SettingError
+from notif_workers.lifecycle import SUPERVISOR_VARIABLE, Lifecycle, Stop
+from notif_workers.web import address
+
+log = structlog.get_logger()
+
+
+def serve(environment: Environment, port: int | None) -> None:
+    if not address.is_installed():
+        raise SettingError("the web process needs notif-router's `web` extra")
+    tokens.generate_missing(environment)
+    life = Lifecycle("web")
+    host, port = address.listen_address(environment.current(), port)
+    listener = _listen(host, port, life.stop)
+    if listener is None:
+        return
+    import uvicorn
+
+    from notif_workers.web.app import make_app
+
+    # What a request leaves out must not be filled in from this process's own settings.
+    os.environ.pop("ROUTER_MODE", None)
+    # No access log: a link that logs you in is a secret.
+    options = {"log_config": None, "access_log": False, "server_header": False, "timeout_graceful_shutdown": 2}
+    config = uvicorn.Config(make_app(environment, life.client), limit_concurrency=500, ws="none", **options)  # type: ignore[arg-type]
+    server = uvicorn.Server(config)
+    serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    serving.start()
+    log.info("listening", address=f"{host}:{port}")
+
+    def look() -> None:
+        if not serving.is_alive():
+            raise SettingError("the web server has stopped")
+        life.stop.sleep(1)
+
+    life.run(look)
+    server.should_exit = True
+    serving.join()
+
+
+def _listen(host: str, port: int, stop: Stop) -> socket.socket | None:
+    has_complained = False
+    while not stop.requested:
+        try:
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except OSError as error:
+            cause = f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}). Choose another ROUTER_LISTEN."
+            # Under `up`, alerts go on meanwhile, and the port may come free.
+            if SUPERVISOR_VARIABLE not in os.environ:
+                raise SettingError(cause) from None
+            if not has_complained:
+                log.error("web_unavailable", cause=cause)
+            has_complained = True
+            stop.sleep(1)
+        else:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    return None
