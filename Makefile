@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-n8n lint bench setup dev-setup redis postgresql pins schema
+.PHONY: run demo test test-n8n lint bench setup dev-setup redis postgresql chromium alertmanager pins schema
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -11,7 +11,7 @@ demo: setup
 	@$(BIN)/notif-router demo
 
 # Most tests wait on other processes, so more runners than cores pays.
-test: dev-setup postgresql
+test: dev-setup postgresql chromium
 	$(BIN)/pytest -q -n 4 --dist worksteal
 
 # Installs n8n in .venv/n8n on first use: 3 GB and several minutes.
@@ -32,7 +32,7 @@ bench: dev-setup
 setup: .venv/installed redis
 dev-setup: .venv/dev-installed redis
 
-redis postgresql: .venv/installed
+redis postgresql chromium alertmanager: .venv/installed
 	@sh scripts/ensure-server.sh $@
 
 .venv/installed: requirements.txt pyproject.toml

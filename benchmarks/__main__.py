@@ -2,9 +2,9 @@ import os
 import platform
 import sys
 
-from benchmarks import producer, service, storms
+from benchmarks import producer, service, storms, web
 
-BENCHMARKS = {function.__name__: function for module in (producer, service, storms) for function in module.ALL}
+BENCHMARKS = {function.__name__: function for module in (producer, service, storms, web) for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")

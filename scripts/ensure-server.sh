@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: ensure-server.sh redis|postgresql
+# Usage: ensure-server.sh redis|postgresql|chromium|alertmanager
 # Makes a server's programs available to the virtual environment, unless the machine has them already.
 set -u
 venv="$(pwd)/.venv"
@@ -14,6 +14,14 @@ redis)
 postgresql)
     if have initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then exit 0; fi
     programs="postgres initdb" debian=postgresql homebrew=postgresql@17 conda_forge=postgresql
+    ;;
+chromium)
+    if have chromedriver; then exit 0; fi
+    programs=chromedriver debian=chromium-driver homebrew=chromedriver conda_forge=""
+    ;;
+alertmanager)
+    if have prometheus-alertmanager || have alertmanager; then exit 0; fi
+    programs=alertmanager debian=prometheus-alertmanager homebrew="" conda_forge=""
     ;;
 esac
 name=${programs%% *}
@@ -33,12 +41,13 @@ from_debian() {
 }
 
 from_homebrew() {
-    have brew || return 1
+    [ -n "$homebrew" ] && have brew || return 1
     echo "$name is not on PATH: installing it with Homebrew."
     brew install "$homebrew" && link_from "$(brew --prefix "$homebrew")/bin"
 }
 
 from_conda_forge() {
+    [ -n "$conda_forge" ] || return 1
     for conda in micromamba mamba conda; do
         have "$conda" || continue
         echo "$name is not on PATH: installing it from conda-forge, in .venv/$conda_forge."

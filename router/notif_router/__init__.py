@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from notif_router.llm.sdk_guard import guard
     from notif_router.producer.call_record import log_llm_call
     from notif_router.producer.deadlines import heartbeat, watchdog
-    from notif_router.producer.handlers import error_handler, rq_exception_handler
+    from notif_router.producer.handlers import error_handler, rq_exception_handler, rq_killed_handler
     from notif_router.producer.logging_handler import LoggingHandler
 
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "notify_system",
     "review_pages",
     "rq_exception_handler",
+    "rq_killed_handler",
     "watchdog",
 ]
 
@@ -55,7 +56,7 @@ _ON_DEMAND = {
     "llm.result": ("CallError", "CallFailedError", "CallResult"),
     "llm.sdk_guard": ("guard",),
     "producer.call_record": ("log_llm_call",),
-    "producer.handlers": ("error_handler", "rq_exception_handler"),
+    "producer.handlers": ("error_handler", "rq_exception_handler", "rq_killed_handler"),
     "producer.logging_handler": ("LoggingHandler",),
 }
 

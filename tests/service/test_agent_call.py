@@ -117,6 +117,7 @@ def test_bad_arguments_and_a_closed_port_are_failures_too(provider, alerts):
         "Invalid content near 'Dupont owes'",
         "Invalid content: ...that Mrs Dupont owes us...",
         "Invalid content: PLANTED-4021",
+        r'Invalid content: "Mrs \u0044upont owes"',
         "Invalid content [{{'loc': ('body',), 'input': {{'content': 'Dupont",
     ],
 )

@@ -87,3 +87,19 @@ def test_the_review_renders_pages_and_can_refuse_delivery(provider, alerts, tmp_
     assert (document.success, document.error.kind, alerts) == (False, "refused", [])
     assert len(pages) > 1
     assert all(page.read_bytes().startswith(b"\x89PNG") for page in pages)
+
+
+def test_a_bug_in_a_callback_ends_the_run_and_an_async_one_is_refused(provider, alerts):
+    async def review(_):
+        return False
+
+    with pytest.raises(TypeError, match="review is async"):
+        generate_in_parts("Brief", ["A"], model="m", review=review)
+    assert "AttributeError" in generate_in_parts("Brief", ["A"], model="m", verify=lambda it: it.nope).error.message
+    assert (len(provider.requests), [alert.event for alert in alerts]) == (1, ["workflow_error"])
+
+
+@pytest.mark.parametrize("text", ["```json\n[1]\n```", "```markdown\n# a\n```\n\n```python\nb\n```"])
+def test_a_parts_own_code_blocks_are_kept(provider, alerts, text):
+    provider.will(answer(text))
+    assert generate_in_parts("Brief", ["A"], model="m").content == f"## A\n\n{text}\n"

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+import requests
+
 from tests.support import mattermost_text
 from tests.support.waiting import wait_until
 
@@ -271,6 +273,15 @@ class Mattermost:
                 self._delete(self._post(post_id, 403, "api.context.permissions.app_error"))
                 return 200, {"status": "OK"}
         raise Refusal(404, "api.context.404.app_error")
+
+    def click(self, post, action, **altered):
+        """As the server does it: a plain POST of the button's context, and then the update that comes back."""
+        (button,) = (it["integration"] for it in post.attachment["actions"] if it["id"] == action)
+        body = {"user_name": "alice", "post_id": post.id, "context": button["context"] | altered}
+        response = requests.post(button["url"], json=body, timeout=30)
+        if response.status_code == 200 and (update := response.json().get("update")):
+            post.message, post.props = update.get("message", ""), update.get("props", post.props)
+        return response
 
     def delete(self, post):
         with self._lock:

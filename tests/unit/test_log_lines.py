@@ -63,6 +63,21 @@ def test_without_timestamps_the_time_of_reading_and_the_order_of_lines_decide():
     assert (len(events(retried)), len(events(retried, seconds_apart=60))) == (1, 4)
 
 
+def test_buffered_retries_are_one_failure_in_any_order():
+    retries = [f"⚠️  Truncated tool call detected — retrying API call ({number}/4)..." for number in range(1, 5)]
+    unrepairable = "WARNING a: Unrepairable tool_call arguments for w (was: x)"
+    for lines in ([CUT] * 5 + retries, [CUT, "Response truncated due to output length limit"], [unrepairable, CUT]):
+        assert len(events(lines)) == 1
+    assert len(events(f"Jul 01 1{hour}:00:00 host hermes[1]: {CUT}" for hour in range(3))) == 3
+
+
+def test_content_over_several_lines_matches_nothing_and_hides_no_later_record():
+    idle = "Agent idle for 5s (timeout 5s) | tool="
+    lines = ["WARNING a: Unrepairable tool_call arguments for w (was: f(x)", f"{idle}PLANTED)", f"{idle}PLANTED"]
+    lines += [f"agent  | ERROR    {idle}process", f"INFO gateway.run: a user asks why {CUT}"]
+    assert [event["fields"]["tool"] for event in events(lines)] == ["w", "process"]
+
+
 def test_a_frozen_job_is_named():
     line = "ERROR cron.scheduler: Job 'digest' idle for 600s (inactivity limit 600s)"
     line += " | last_activity=PLANTED | iteration=2/9 | tool=none"

@@ -53,6 +53,22 @@ def test_e2_each_case_gets_its_verdict(provider, alerts, case):
             "rate_limited",
             False,
         ),
+        (failure(403, "Your organization has reached its monthly limit of $100."), "quota", False),
+        (failure(429, "Project budget limit reached."), "quota", False),
+        (failure(429, "A Trial key is limited to 1000 API calls / month. See higher rate limits."), "quota", False),
+        (failure(400, "Your account balance is zero."), "quota", False),
+        (failure(400, "The API key you provided is incorrect."), "auth", False),
+        (failure(500, "Requested tokens (5000) exceed the model's limit of 4096"), "context_length", False),
+        (failure(429, "You exceeded your current quota, limit: 10. Please retry in 34.2s."), "rate_limited", True),
+        (failure(429, "Requests per hour limit exceeded", code="request_quota_exceeded"), "rate_limited", True),
+        (failure(503, "no available balancer backends"), "provider_error", True),
+        (failure(500, "The moderation service is temporarily unavailable."), "provider_error", True),
+        (failure(400, "Unknown parameter: 'safety_settings'"), "bad_request", False),
+        (failure(500, "error parsing tool call: raw='{PLANTED', err=unexpected end of JSON input"), "truncated", False),
+        (failure(500, "Failed to parse input at pos 12: PLANTED"), "provider_error", True),
+        (reply('{"choices": [{"message": {"content": "PLANTED', 502), "provider_error", True),
+        (reply({"code": 200, "success": False, "msg": "Insufficient balance"}), "quota", False),
+        (reply({"candidates": [{"finishReason": "MAX_TOKENS"}]}), "truncated", False),
         (reply("", 429), "rate_limited", True),
         (failure(400, "Incorrect API key provided: xa***9z."), "auth", False),
         (failure(500, "AuthenticationError: invalid x-api-key"), "auth", False),
@@ -146,6 +162,27 @@ def test_a_stream_left_open_after_its_end_and_text_at_the_cap_are_successes(prov
     provider.will(stream("a\u2028", "é", "[DONE]", then="hold"), answer(usage={"completion_tokens": 9}))
     assert agent_call("Hello", model="m", stream=True).content == "a\u2028é"
     assert agent_call("Hello", model="m", max_tokens=9).success
+
+
+@pytest.mark.parametrize(
+    ("planned", "content"),
+    [
+        (answer(None, tool_calls=[{"id": "c", "type": "custom", "custom": {"name": "sh", "input": "ls"}}]), None),
+        (answer(None, audio={"id": "a"}), None),
+        (
+            reply({"choices": [{"index": 1, "message": {"content": "a"}}], "error": {"code": 0, "message": "success"}}),
+            "a",
+        ),
+        (
+            stream(*({"choices": [{"index": at, "delta": {"content": it}}]} for at, it in enumerate("abc")), "[DONE]"),
+            "abc",
+        ),
+    ],
+)
+def test_unusual_replies_that_are_good(provider, alerts, planned, content):
+    provider.will(planned)
+    result = agent_call("Hello", model="m", retries=0)
+    assert (result.success, result.content) == (True, content)
 
 
 def test_every_beginning_of_valid_json_stops_short():

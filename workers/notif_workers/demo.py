@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import secrets
 import tempfile
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import Any
 import click
 
 from notif_router import Receipt, agent_call, emit, emit_many, generate_in_parts, notify_business
+from notif_router.limits import HOUR
 from notif_router.operations import OperationError
 from notif_router.operations.explain import explain
 from notif_router.operations.status import status
@@ -20,20 +22,32 @@ from notif_router.store import connection
 from notif_workers import demo_model, service
 from notif_workers.cli import views
 from notif_workers.lifecycle import Stop
+from notif_workers.web import address, login
 
 _PATIENCE = 30
 
 
-def demo() -> None:
+def demo(*, console: bool) -> None:
+    listen = os.environ.get("ROUTER_LISTEN") or "127.0.0.1:8071"
+    if console and not address.is_installed():
+        raise OperationError("the console needs notif-router's `web` extra")
     for name in [name for name in os.environ if name.startswith("ROUTER_")]:
         del os.environ[name]
     stop = Stop()
     # In a folder of its own, so that the workers find no .env with a real webhook.
     with tempfile.TemporaryDirectory(prefix="notif-router-demo-") as folder, contextlib.chdir(folder):
         Path("routing.json").write_bytes(PACKAGED_FILE.read_bytes())
-        os.environ.update(ROUTER_HOME=folder, ROUTER_CONFIG="routing.json")
-        with service.running_redis(os.environ, stop), service.running_workers(os.environ, draws=True, quiet=True):
+        os.environ.update(ROUTER_HOME=folder, ROUTER_CONFIG="routing.json", ROUTER_LISTEN=listen)
+        os.environ["ROUTER_ADMIN_TOKEN"] = secrets.token_urlsafe(24)
+        with (
+            service.running_redis(os.environ, stop),
+            service.running_workers(os.environ, draws=True, quiet=True) as workers,
+        ):
             _Tour(stop).run()
+            if console:
+                workers += service.start_web(os.environ)
+                click.echo(f"\nThe console is open on this data until Ctrl-C: {login.link(os.environ)}")
+                stop.sleep(HOUR)
 
 
 class _Tour:

@@ -175,6 +175,7 @@ def _touched(inputs: _Inputs, batch: Batch, table: RoutingTable, cap: int) -> se
     touched = {key for routed in events for key in routed.incident_ids}
     if batch.live_incidents + len(touched) >= cap:
         touched.update(key for it in events for to in it.routing.destinations for key in crowded_ids(it.event, to))
+    touched.update(hold.silence.incident for hold in batch.holds if hold.silence and hold.silence.incident)
     return touched.union(batch.timers, *(targets(it, table) for it in inputs.ordered if isinstance(it, Command)))
 
 

@@ -19,7 +19,7 @@ from notif_workers import private_redis
 from notif_workers.lifecycle import Stop
 from notif_workers.supervisor import Child, sole_owner_of_home, stop_all
 from notif_workers.watch.watches import Listed, follower_for
-from notif_workers.web import address
+from notif_workers.web import address, login
 
 log = structlog.get_logger()
 
@@ -148,9 +148,7 @@ def _greet(table: RoutingTable | None, variables: Mapping[str, str], *, draws: b
     if path == str(loading.PACKAGED_FILE):
         path += " (the packaged copy; `notif-router init` writes one of your own)"
     _say(f"Routing file: {path}\nRedis:        {connection.redis_address()}")
-    _say(
-        f"Console:      {address.public_url(variables) if address.is_installed() else 'none; it needs the `web` extra'}"
-    )
+    _say(f"Console:      {login.link(variables) if address.is_installed() else 'none; it needs the `web` extra'}")
     if draws:
         _say(f"No Mattermost setting: alerts are drawn here, and posted nowhere.\n{senders.HOW_TO_SET_UP}")
     _say(f'From another shell, try: {_command_name()} emit llm_error "HTTP 503 from the provider"')

@@ -18,9 +18,11 @@ from notif_router.incidents.progress import (
     after_losing_root,
     after_sending,
     owed,
+    state_shown,
 )
 from notif_router.incidents.step import EDIT_EVERY
 from notif_router.mattermost.bot import Bot, RootGoneError
+from notif_router.mattermost.buttons import Controls
 from notif_router.mattermost.render import render
 from notif_router.mattermost.transport import DeliveryError, Sender
 from notif_router.mattermost.words import Words
@@ -42,10 +44,15 @@ def about(delivery: Delivery) -> dict[str, str]:
     return {"event_id": subject.event.id, **incident, "channel": delivery.channel}
 
 
+def _first_owed(delivery: Delivery) -> float:
+    subject = delivery.subject
+    return (subject.opened_at if isinstance(subject, Incident) else None) or delivery.queued_at
+
+
 def edit_due(item: Item, progress: Progress) -> float:
     """Counts are edited every 10 s at most. What a person did shows at once."""
     subject, shown = item.delivery.subject, progress.told.root_shows
-    has_changed_state = isinstance(subject, Incident) and shown is not None and shown[1] != subject.state
+    has_changed_state = isinstance(subject, Incident) and shown is not None and shown[1] != state_shown(subject)
     return 0 if has_changed_state else progress.told.edited_at + EDIT_EVERY
 
 
@@ -64,11 +71,14 @@ def next_place(item: Item, progress: Progress, *, threads: bool, now: float) -> 
 
 
 class Courier:
-    def __init__(self, outbox: Outbox, sender: Sender, words: Words, stopping: Callable[[], bool]) -> None:
+    def __init__(
+        self, outbox: Outbox, sender: Sender, words: Words, controls: Controls, stopping: Callable[[], bool]
+    ) -> None:
         self._outbox = outbox
         self._sender = sender
         self._bot = sender if isinstance(sender, Bot) else None
         self._words = words
+        self._controls = controls
         self._stopping = stopping
         self.threads = self._bot is not None
         # The progress of the delivery last handled, which a failed attempt also changes.
@@ -115,7 +125,7 @@ class Courier:
         outbox.renew()
         now, key = outbox.now, f"{delivery.id}#{told.posts}"
         mentions = budget.allowed_mentions(outbox.state, delivery, kind, told, now)
-        post = render(delivery, kind, told, self._words, now, mentions)
+        post = render(delivery, kind, told, self._words, now, mentions, self._controls)
         told_after = after_sending(delivery, told, kind, key, now)
         attempt = InFlight(key, earlier.since if earlier else now, kind, told_after, tuple(mentions))
         if self._bot:
@@ -147,6 +157,8 @@ class Courier:
         is_budget_summary = isinstance(subject := item.delivery.subject, Summary) and subject.reason == "budget"
         if not is_budget_summary:
             budget.spend(outbox.state, item.lane, outbox.now)
+        if told.posts == 1:
+            outbox.latency = max(0, outbox.now + time.monotonic() - outbox.read_at - _first_owed(item.delivery))
         budget.note_pings(outbox.state, attempt.mentions, outbox.now)
         self._note(attempt.post, result, post_id)
         log.info("posted", **about(item.delivery), post=attempt.post, **({"how": result} if result != "posted" else {}))
@@ -154,7 +166,7 @@ class Courier:
 
     def _edit(self, bot: Bot, item: Item) -> None:
         told, now = self.progress.told, self._outbox.now
-        post = render(item.delivery, "edit", told, self._words, now)
+        post = render(item.delivery, "edit", told, self._words, now, controls=self._controls)
         if not bot.edit(told.root_id or "", post, key=told.root_key or ""):
             log.warning("edit_refused", **about(item.delivery))
         self._finish(item, told=after_sending(item.delivery, told, "edit", "", self._outbox.now))

@@ -10,6 +10,7 @@ from notif_router.delivery.courier import Courier, about, edit_due, next_place
 from notif_router.delivery.summary import summarise
 from notif_router.incidents.model import Lane, Summary, evolve
 from notif_router.incidents.progress import Attempt, PostKind, Progress, owed
+from notif_router.mattermost.buttons import Controls
 from notif_router.mattermost.senders import Senders
 from notif_router.mattermost.transport import DeliveryError
 from notif_router.mattermost.words import Words
@@ -44,7 +45,11 @@ class Flush:
         try:
             sender = senders.for_channel(outbox.channel, table, variables)
             outbox.is_only_drawn = senders.without_settings is not None
-            self._courier = Courier(outbox, sender, Words(table.file.language, table.file.timezone), stopping)
+            words, controls = (
+                Words(table.file.language, table.file.timezone),
+                Controls.of(table.channel(outbox.channel), variables),
+            )
+            self._courier = Courier(outbox, sender, words, controls, stopping)
         except DeliveryError as error:
             self._courier = error
 

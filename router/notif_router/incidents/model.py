@@ -12,6 +12,8 @@ from notif_router.routing.table import Destination
 
 T = TypeVar("T")
 
+ACTIVITY_SECONDS, ACTIVITY_SPANS = 300, 24
+
 # "pending" is below its threshold: counted, and not yet announced.
 State = Literal["pending", "open", "acknowledged", "resolved"]
 
@@ -95,6 +97,11 @@ class Incident:
     revised_count: int = 0
     postponed_until: float = 0
     story: tuple[Moment, ...] = ()
+    # Events by the span of time in which they were emitted, for the sparkline.
+    activity: dict[int, int] = field(default_factory=dict)
+    # For a silence of this incident alone. The hold is the truth; this is what posts show.
+    silenced_by: str | None = None
+    silenced_until: float = 0
     # For an LLM's failures.
     proportion: Proportion | None = None
     looked_at: float = 0

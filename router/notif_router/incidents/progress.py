@@ -119,5 +119,9 @@ def after_losing_root(told: Told) -> Told:
     return evolve(told, shown=told.closed, root_id=None, summarised=False)
 
 
+def state_shown(incident: Incident) -> str:
+    return f"{incident.state}, silenced" if incident.silenced_by and incident.is_live else incident.state
+
+
 def _face(incident: Incident) -> tuple[int, str, str]:
-    return incident.count, incident.state, incident.severity
+    return incident.count, state_shown(incident), incident.severity

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from notif_router.events import RANK, Event, Severity
-from notif_router.incidents.model import Incident, Lane, Moment, Return, evolve
+from notif_router.incidents.model import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident, Lane, Moment, Return, evolve
 from notif_router.incidents.recovery import RecentCalls, has_recovered, next_look
 from notif_router.limits import HOUR
 from notif_router.routing.schema import Rule
@@ -42,7 +42,14 @@ class Resolved(NamedTuple):
     by: str | None
 
 
-Input = Occurred | Held | TimerFired | Acknowledged | Resolved
+class Silenced(NamedTuple):
+    """A silence of this incident has begun, or with no author has ended."""
+
+    by: str | None
+    until: float = 0
+
+
+Input = Occurred | Silenced | Held | TimerFired | Acknowledged | Resolved
 
 
 class Step(NamedTuple):
@@ -70,6 +77,10 @@ def step(state: Incident | None, input: Input, rule: Rule, now: float) -> Step:
         case Acknowledged(by) if state.state == "open":
             acknowledged = evolve(state, state="acknowledged", acted_by=by)
             return _tell(_note(acknowledged, "acknowledged", now, by), Lane.EDIT, now)
+        case Silenced(by, until):
+            silenced = evolve(state, silenced_by=by, silenced_until=until)
+            silenced = _note(silenced, "silenced", now, by) if by else silenced
+            return Step(silenced) if state.state == "pending" else _tell(silenced, Lane.EDIT, now)
         case Resolved(by):
             return _resolve(evolve(state, recovered=by is None), by, now)
     return Step(state)
@@ -121,6 +132,7 @@ def _occur(incident: Incident, input: Occurred, rule: Rule, now: float) -> Step:
         destination=input.destination,
         severity=rule.severity if is_graver else incident.severity,
         count=incident.count + 1,
+        activity=_with_one_more(incident.activity, int(at // ACTIVITY_SECONDS)),
         proportion=input.calls.proportion if input.calls else None,
         first_seen=min(at, incident.first_seen),
         last_seen=max(at, incident.last_seen),
@@ -190,6 +202,13 @@ def _tell(incident: Incident, lane: Lane, now: float) -> Step:
 
 def _note(incident: Incident, what: str, now: float, by: str | None = None) -> Incident:
     return evolve(incident, story=(*incident.story, Moment(now, what, by))[-_LONGEST_STORY:])
+
+
+def _with_one_more(activity: dict[int, int], span: int) -> dict[int, int]:
+    more = activity | {span: activity.get(span, 0) + 1}
+    if len(more) > ACTIVITY_SPANS:
+        del more[min(more)]
+    return more
 
 
 def _reached(incident: Incident, count: int, within: float) -> bool:

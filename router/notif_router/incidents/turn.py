@@ -9,7 +9,7 @@ from notif_router.events import Event
 from notif_router.incidents import step as rules
 from notif_router.incidents.fingerprint import coarse_fingerprint, fingerprint, given_fingerprint, incident_id
 from notif_router.incidents.holds import Holds
-from notif_router.incidents.model import Command, Delivery, Hold, Incident, Lane, Outcome, Single, evolve
+from notif_router.incidents.model import Command, Delivery, Hold, Incident, Lane, Outcome, Silence, Single, evolve
 from notif_router.incidents.recovery import Caller, RecentCalls, caller_of
 from notif_router.routing.table import Destination, Routing, RoutingTable
 
@@ -34,7 +34,7 @@ def route(event: Event, table: RoutingTable) -> Routed:
 def targets(command: Command, table: RoutingTable) -> list[str]:
     """A beat names a fingerprint, which may be an incident in any channel."""
     if command.command != "recover":
-        return [command.target]
+        return [(command.silence and command.silence.incident) or command.target]
     return [incident_id(channel, given_fingerprint(command.target)) for channel in table.channel_names]
 
 
@@ -165,6 +165,7 @@ class Turn:
             if self._holds.silences >= limits.SILENCES:
                 return f"there are already {limits.SILENCES} silences. Expire one first."
             self._holds.save(Hold(target, self._now, self._now + command.seconds, command.silence))
+            self._show_silence(command.silence, rules.Silenced(command.by, self._now + command.seconds))
         elif command.command == "expire":
             if target not in self._holds.by_id:
                 return f"{target} has already ended"
@@ -180,7 +181,12 @@ class Turn:
             self._step(target, rules.Acknowledged(command.by), self._incidents[target].destination)
         return None
 
+    def _show_silence(self, silence: Silence | None, input: rules.Silenced) -> None:
+        if silence and silence.incident and self._is_live(silence.incident):
+            self._step(silence.incident, input, self._incidents[silence.incident].destination)
+
     def _end_hold(self, hold_id: str) -> None:
+        self._show_silence(self._holds.by_id[hold_id].silence, rules.Silenced(None))
         self._changes.deliveries |= {delivery.id: delivery for delivery in self._holds.end(hold_id)}
 
     def _calls_of(self, event: Event) -> RecentCalls | None:

@@ -63,6 +63,7 @@ def agent_call(
     `deadline` is wall-clock seconds for all of it. `accept` is given each answer; when it says no, or raises,
     the call moves to the next of `better_models`.
     """
+    refuse_async(accept=accept)
     request = Request(model, messages if prompt is None else prompt, max_tokens, tools, stream, extra_body)
     return Call(Endpoint(base_url, api_key), source, deadline, retries).run(request, accept, better_models)
 
@@ -157,7 +158,7 @@ class Call:
         verdict, attempts, billed = self._with_retries(request)
         if error := verdict.error:
             self.tokens_when_cut = verdict.usage.get("completion_tokens")
-            message = without_private_text(error.message, request.messages, self._endpoint.api_key)
+            message = without_private_text(error.message, request.messages, self._endpoint.api_key, request.model)
             result = CallResult(False, None, None, replace(error, message=message))
         else:
             result = CallResult(
@@ -194,6 +195,13 @@ class Call:
         is_number = isinstance(self._deadline, int | float)
         seconds = min(float(self._deadline), 1e7) if is_number else parse_duration(self._deadline or "365d")
         return self._started + seconds - time.monotonic()
+
+
+def refuse_async(**callbacks: object) -> None:
+    """An async callback would never be awaited, and would seem to say yes."""
+    for name, callback in callbacks.items():
+        if inspect.iscoroutinefunction(callback):
+            raise TypeError(f"{name} is async, and this function is not. Give it a plain function.")
 
 
 def _is_accepted(result: CallResult, accept: Callable[[Any], object] | None) -> bool:

@@ -8,10 +8,42 @@ from typing import Any
 from notif_router.llm.completion import parse_json
 from notif_router.text import clip, one_line
 
-_MESSAGE_KEYS = ("message", "msg", "detail", "status_msg", "error_msg", "error_message", "description", "title")
-_LABEL_KEYS = ("code", "type", "status", "status_code", "error_code", "error_type", "reason", "limit_source", "quotaId")
+_MESSAGE_KEYS = (
+    "message",
+    "msg",
+    "detail",
+    "status_msg",
+    "error_msg",
+    "error_message",
+    "description",
+    "title",
+    "Message",
+)
+_LABEL_KEYS = (
+    "code",
+    "Code",
+    "type",
+    "status",
+    "status_code",
+    "error_code",
+    "error_type",
+    "reason",
+    "limit_source",
+    "quotaId",
+)
 # Only these are opened. Others, such as `flagged_input`, `input` and `failed_generation`, repeat the prompt.
-_WRAPPER_KEYS = ("error", "errors", "metadata", "raw", "innererror", "details", "violations", "base_resp")
+_WRAPPER_KEYS = (
+    "error",
+    "errors",
+    "metadata",
+    "raw",
+    "innererror",
+    "details",
+    "violations",
+    "base_resp",
+    "Response",
+    "Error",
+)
 _SAYS_NOTHING = re.compile(r"(?:provider returned error|error|unknown error|upstream error)\.?", re.IGNORECASE)
 
 

@@ -27,6 +27,7 @@ class Completion:
     finish_reasons: list[str] = field(default_factory=list)
     usage: dict[str, Any] = field(default_factory=dict)
     refused: bool = False
+    has_media: bool = False
     has_choice: bool = False
     # The first part of the reply that reports an error.
     error: Any = None
@@ -67,6 +68,7 @@ class _Gatherer:
     def __init__(self) -> None:
         self.completion = Completion()
         self.pieces: list[str] = []
+        self._has_several_answers = False
         self._tools_by_index: dict[object, ToolCall] = {}
 
     def stream(self, text: str) -> None:
@@ -96,7 +98,8 @@ class _Gatherer:
             return
         for usage in (body.get("usage"), _dict(body.get("x_groq")).get("usage")):
             completion.usage |= {name: value for name, value in _dict(usage).items() if value is not None}
-        choices = [_dict(it) for it in _list(body.get("choices")) if _dict(it).get("index") in (0, None)]
+        choices = [_dict(it) for it in _list(body.get("choices"))]
+        choices = [it for it in choices if self._is_first_answer(it)] if completion.is_stream else choices
         if _reports_an_error(body, has_choices=bool(choices)):
             completion.error = completion.error or body
         if choices:
@@ -104,8 +107,20 @@ class _Gatherer:
         elif "stop_reason" in body:
             # Anthropic's own shape.
             self._choice({"message": body, "finish_reason": body["stop_reason"]})
+        elif reason := body.get("done_reason") or _dict(next(iter(_list(body.get("candidates"))), None)).get(
+            "finishReason"
+        ):
+            # Ollama's and Gemini's own shapes.
+            self._choice({"message": body.get("message"), "finish_reason": reason})
         elif reason := _dict(body.get("promptFeedback")).get("blockReason"):
             completion.finish_reasons.append(f"content_filter: {reason}")
+
+    def _is_first_answer(self, choice: dict[str, Any]) -> bool:
+        """With `n`, indexes tell answers apart and each opens with a role. Some servers number their chunks instead."""
+        index = str(choice.get("index") or 0)
+        if index != "0" and self.completion.has_choice and _dict(choice.get("delta")).get("role") and not self.pieces:
+            self._has_several_answers = True
+        return index == "0" or not self._has_several_answers
 
     def _choice(self, choice: dict[str, Any]) -> None:
         completion = self.completion
@@ -118,6 +133,7 @@ class _Gatherer:
             if isinstance(reason, str) and reason.strip().lower() not in ("", "null", "none"):
                 completion.finish_reasons.append(reason.strip())
         completion.refused |= bool(message.get("refusal"))
+        completion.has_media |= bool(message.get("audio") or message.get("images"))
         self._content(message.get("content", choice.get("text")))
         calls = _list(message.get("tool_calls"))
         if not calls and _dict(message.get("function_call")):
@@ -173,15 +189,23 @@ def _events(text: str) -> Iterator[tuple[str, str]]:
 def _has_error(holder: dict[str, Any]) -> bool:
     """`"error": null`, `{}` and `{"code": 0, "message": ""}` are how some gateways say that there is none."""
     error = holder.get("error")
-    return any(error.values()) if isinstance(error, dict) else bool(error)
+    if not isinstance(error, dict):
+        return bool(error)
+    return any(error.values()) and str(error.get("message")).lower() not in ("success", "ok")
 
 
 def _reports_an_error(body: dict[str, Any], *, has_choices: bool) -> bool:
-    if _has_error(body) or "error" in (body.get("object"), body.get("type")):
+    if (
+        _has_error(body)
+        or (body.get("success") is False and not has_choices)
+        or "error" in (body.get("object"), body.get("type"))
+    ):
         return True
     if _dict(body.get("base_resp")).get("status_code") not in (0, "0", None):
         return True
-    if has_choices or "stop_reason" in body or body.get("code") in (0, 200, "0", "200"):
+    if _dict(body.get("Response")).get("Error"):
+        return True
+    if has_choices or "stop_reason" in body or "done_reason" in body or body.get("code") in (0, 200, "0", "200"):
         return False
     said = (body.get(key) for key in ("errors", "detail", "message", "msg", "error_msg", "error_message", "error_code"))
     return any(said) and "usage" not in body

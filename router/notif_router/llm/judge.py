@@ -52,10 +52,13 @@ def judge(status: int, headers: Mapping[str, str], body: bytes, max_tokens: obje
 
 
 def _reported_error(status: int, headers: Mapping[str, str], error: Any, usage: dict[str, float | None]) -> Verdict:
-    complaint = read_complaint(error)
+    # A body that holds choices holds the answer, and is not quoted.
+    complaint = read_complaint("" if isinstance(error, str) and re.search(r'"choices"\s*:', error) else error)
     real_status = (complaint.status or status) if status < 300 else status
     kind, retryable = classify(real_status, complaint)
     message = complaint.reason or (f"HTTP {status}, with no reason given" if status >= 300 else "An error, unexplained")
+    if kind == "truncated":
+        message = f"The arguments of a tool call stop short. {WRITE_IN_PARTS}"
     if 300 <= status < 400:
         message = f"The server redirects (HTTP {status}). Put the final address in base_url."
     retry_after = _retry_after(headers) or complaint.retry_delay
@@ -82,7 +85,7 @@ def _fault_of(reply: Completion, text: str, used: float | None, cap: object) -> 
         # A page may be quoted by its heading. Broken JSON may not, since it holds the answer.
         page = f": {clip(read_complaint(text).reason, 200)}" if text.lstrip().startswith("<") else "."
         return "malformed", f"The reply is not valid JSON{page}", True
-    if not reply.tool_calls and not reply.text.strip():
+    if not (reply.tool_calls or reply.text.strip() or reply.has_media):
         return (
             "empty",
             "The reply has no text and no tool call." if reply.has_choice else "The reply has no choices.",
@@ -106,6 +109,8 @@ def _bad_finish(reply: Completion) -> tuple[str, str, bool] | None:
 
 
 def _bad_tool_call(call: ToolCall) -> tuple[str, str, bool] | None:
+    if "custom" in call.extras:
+        return None
     arguments, name = call.arguments.strip(), clip(call.name, 60)
     if arguments and parse_json(arguments) is None and arguments != "null":
         if stops_short(arguments):
@@ -127,6 +132,8 @@ def stops_short(text: str) -> bool:
 
 
 def _as_openai(call: ToolCall) -> AttributeDict:
+    if "custom" in call.extras:
+        return AttributeDict(call.extras | {"id": call.id, "type": "custom"})
     arguments = "{}" if call.arguments.strip() in ("", "null") else call.arguments
     function = AttributeDict(name=call.name, arguments=arguments)
     return AttributeDict(call.extras | {"id": call.id, "type": "function", "function": function})

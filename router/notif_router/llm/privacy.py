@@ -8,32 +8,48 @@ from notif_router.text import clip, encodable, one_line
 
 _LONGEST = 600
 _RUN_OF_WORDS = 4
-# Validation errors end by repeating the value that they refuse.
-_ECHO = re.compile(r"""["']input["']: |\binput_value=|\bfailed_generation\b""")
+_RUN_OF_LETTERS = 6
+_EDGES = "\"'`“”«».…,:;()[]{}"
+# From here on, an error repeats the value that it refuses, or the model's own output.
+_ECHO = re.compile(
+    r"""(?<=[{,] )["']input["']: |(?<=[{,])["']input["']: ?|\binput_value=|\bfailed_generation\b|\braw=|<tool_call>"""
+    r"""|(?<=parse input at pos )\d+:|["'](?:choices|content|arguments)["']: ?[\[{"']"""
+)
 _QUOTED = re.compile(r"""(?<=["'`“«])[^"'`”»]{6,}(?=["'`”»]|$)""")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{%d,}" % _RUN_OF_LETTERS)  # noqa: UP031
 
 
-def without_private_text(message: str, request: object, api_key: str = "") -> str:
-    """`request` is the messages that were sent."""
-    message = one_line(_ECHO.split(message.replace("\\n", " "))[0]).rstrip(" ,")
+def without_private_text(message: str, request: object, api_key: str = "", model: object = None) -> str:
+    """`request` is the messages that were sent. The name of `model` is kept even when the prompt has it."""
+    message = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), message.replace("\\n", " "))
+    message = one_line(encodable(_ECHO.split(message)[0])).rstrip(" ,{")
     if len(api_key) >= 6:
-        message = message.replace(api_key, MASK)
+        # Some servers show a long beginning of it.
+        message = re.sub(re.escape(api_key[:12]) + r"[\w-]*", MASK, message.replace(api_key, MASK))
     texts = [one_line(text) for text in _texts(request, 0)]
-    prompt = "\n".join(texts)
+    prompt = "\n".join(texts).replace(str(model), "\n") if len(str(model or "")) > 3 else "\n".join(texts)
     for whole in (text for text in texts if 8 <= len(text) <= len(message)):
         message = message.replace(whole, MASK)
-    message = _QUOTED.sub(lambda quoted: MASK if quoted[0].strip(" .…") in prompt else quoted[0], message)
 
-    words = message.split(" ")[:150]
-    bare = [word.strip("\"'`“”«».…,:;()[]{}") for word in words]
+    def unless_harmless(found: re.Match[str]) -> str:
+        # One lower-case word in quotes is a parameter's name.
+        text = found[0].strip(" .…")
+        return MASK if text in prompt and not re.fullmatch("[a-z_]+", text) else found[0]
+
+    def unless_its_own(found: re.Match[str]) -> str:
+        runs = (found[0][at : at + _RUN_OF_LETTERS] for at in range(len(found[0]) - _RUN_OF_LETTERS + 1))
+        return MASK if any(run in prompt for run in runs) else found[0]
+
+    words = _UNSPACED.sub(unless_its_own, _QUOTED.sub(unless_harmless, message)).split(" ")[:150]
+    bare = [word.strip(_EDGES) for word in words]
     # A long word with digits or dashes in it is a name or a number of the user's, not the provider's prose.
     is_quoted = [len(word) >= 10 and not word.replace("_", "").isalpha() and word in prompt for word in bare]
     for start in range(len(words) - _RUN_OF_WORDS + 1):
         end = start + _RUN_OF_WORDS
-        if " ".join(words[start:end]).strip("\"'`“”«».…,:;()[]{}") in prompt:
+        if " ".join(words[start:end]).strip(_EDGES) in prompt:
             is_quoted[start:end] = [True] * _RUN_OF_WORDS
     kept = " ".join(MASK if hidden else word for word, hidden in zip(words, is_quoted, strict=True))
-    return clip(mask_text(encodable(re.sub(rf"(?:{re.escape(MASK)} )+(?={re.escape(MASK)})", "", kept))), _LONGEST)
+    return clip(mask_text(re.sub(rf"(?:{re.escape(MASK)} )+(?={re.escape(MASK)})", "", kept)), _LONGEST)
 
 
 def _texts(value: object, depth: int) -> Iterator[str]:

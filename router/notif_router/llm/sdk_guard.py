@@ -188,7 +188,10 @@ class _Watched:
         self._is_over, self._has_alerted, error = True, verdict.error is not None, verdict.error
         if error:
             prompt = self._body.get("messages") or self._body.get("prompt")
-            error = replace(error, message=without_private_text(error.message, prompt, str(self._client.api_key)))
+            error = replace(
+                error,
+                message=without_private_text(error.message, prompt, str(self._client.api_key), self._body.get("model")),
+            )
         result = CallResult(not error, None, AttributeDict(verdict.usage), error, accepted=not error)
         latency = round((time.monotonic() - self._started) * 1000)
         result = replace(result, model=str(self._body.get("model")), latency_ms=latency, attempts=self._attempts)

@@ -39,7 +39,7 @@ class Bot:
             "channel_id": self._find_channel(),
             "root_id": root_id or "",
             "message": post.message,
-            "props": _props(post, key),
+            "props": props_of(post, key),
             "pending_post_id": key,
         }
         # Mattermost refuses a priority on a reply.
@@ -54,7 +54,7 @@ class Bot:
     def edit(self, post_id: str, post: Post, *, key: str) -> bool:
         """False when the server will not let this post be edited."""
         # `message` is left out: it holds the mentions, and sending it is what a time limit forbids.
-        reply = self._request("PUT", f"/posts/{post_id}/patch", {"props": _props(post, key)})
+        reply = self._request("PUT", f"/posts/{post_id}/patch", {"props": props_of(post, key)})
         if reply.status not in (400, 403, 404) or not error_id(reply):
             return bool(self._expect(reply, "id"))
         # A deleted post and a missing permission get the same answer.
@@ -164,6 +164,6 @@ class Bot:
         )
 
 
-def _props(post: Post, key: str) -> dict[str, Any]:
+def props_of(post: Post, key: str) -> dict[str, Any]:
     # `pending_post_id` is not stored, so the key is put where a later search can find it.
     return post.props | {_KEY_PROP: key} | ({"attachments": [post.attachment]} if post.attachment else {})

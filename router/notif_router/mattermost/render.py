@@ -7,6 +7,7 @@ from notif_router.events import TELLING_FIELDS, Event, as_text
 from notif_router.incidents.model import Delivery, Incident, Proportion, Single, Summary, most_telling
 from notif_router.incidents.progress import PostKind, Told
 from notif_router.mattermost import inert
+from notif_router.mattermost.buttons import Controls
 from notif_router.mattermost.headline import LONGEST, from_template, headline
 from notif_router.mattermost.post import Post
 from notif_router.mattermost.words import Words
@@ -22,6 +23,7 @@ _COLOURS = {
     "resolved": "#2da44e",
 }
 _LINK_FIELDS = ("url", "link", "execution_url")
+_NO_CONTROLS = Controls()
 _LATE_AFTER = 60
 _MOST_FIELDS = 10
 # Mattermost cuts a post at 16,383 characters, and a cut fence would turn the rest into live Markdown.
@@ -30,9 +32,15 @@ _LONGEST_BLOCK = 3500
 
 
 def render(
-    delivery: Delivery, kind: PostKind, told: Told, words: Words, now: float, mentions: Sequence[str] = ()
+    delivery: Delivery,
+    kind: PostKind,
+    told: Told,
+    words: Words,
+    now: float,
+    mentions: Sequence[str] = (),
+    controls: Controls = _NO_CONTROLS,
 ) -> Post:
-    subject, renderer = delivery.subject, _Renderer(words, now, " ".join(mentions))
+    subject, renderer = delivery.subject, _Renderer(words, now, " ".join(mentions), controls)
     if isinstance(subject, Summary):
         return renderer.summary(subject)
     if isinstance(subject, Single):
@@ -49,10 +57,11 @@ def _direct_message(text: str) -> Post:
 
 
 class _Renderer:
-    def __init__(self, words: Words, now: float, mentions: str) -> None:
+    def __init__(self, words: Words, now: float, mentions: str, controls: Controls) -> None:
         self._words = words
         self._now = now
         self._mentions = mentions
+        self._controls = controls
 
     def single(self, single: Single) -> Post:
         event, destination, rule = single.event, single.destination, single.destination.rule
@@ -74,6 +83,9 @@ class _Renderer:
         if returned := incident.returned:
             age = words.duration(incident.first_seen - returned.last_seen)
             notes.append(words("last_time", age=age, count=returned.count))
+        if incident.silenced_by and incident.is_live:
+            until = words.time(incident.silenced_until, self._now)
+            notes.append(words("silenced_by", by=inert.code_span(incident.silenced_by, 60), until=until))
         if incident.crowded:
             notes.append(words("crowded"))
         prefix = "closing" if not incident.is_live else "escalation" if is_escalation else "back_again"
@@ -88,12 +100,13 @@ class _Renderer:
         return self._post(
             title,
             incident.severity,
-            self._body(event, incident.destination, incident.count, notes),
+            self._body(event, incident.destination, incident.count, notes, self._console(incident)),
             ids=f"{event.id} · {incident.id}",
             at=incident.first_seen,
             fields=fields,
-            link=_link_of(event, rule),
+            link=_link_of(event, rule) or self._controls.link(incident),
             state=incident.state,
+            buttons=self._controls.buttons(incident, words),
         )
 
     def follow_up(self, incident: Incident, kind: PostKind, told: Told) -> Post:
@@ -110,8 +123,10 @@ class _Renderer:
             "\n\n".join(paragraphs),
             ids=incident.id,
             at=incident.last_seen,
-            link=_link_of(event, rule),
+            link=_link_of(event, rule) or self._controls.link(incident),
             state=incident.state,
+            # A reply stands under its root's buttons.
+            buttons=() if told.root_id else self._controls.buttons(incident, words),
         )
 
     def summary(self, summary: Summary) -> Post:
@@ -142,6 +157,7 @@ class _Renderer:
         fields: Sequence[dict[str, Any]] = (),
         link: str | None = None,
         state: str = "open",
+        buttons: Sequence[dict[str, Any]] = (),
     ) -> Post:
         label, shown = self._words(severity), inert.plain(title, LONGEST + 40)
         attachment: dict[str, Any] = {
@@ -155,10 +171,14 @@ class _Renderer:
         }
         if link:
             attachment["title_link"] = link
+        if buttons:
+            attachment["actions"] = list(buttons)
         minimal = Post(f"{self._mentions} **{label}** {inert.code_span(title)} {ids}".strip())
         return Post(self._mentions, attachment, severity == "critical" and state == "open", minimal)
 
-    def _body(self, event: Event, destination: Destination, count: int, notes: list[str]) -> str:
+    def _body(
+        self, event: Event, destination: Destination, count: int, notes: list[str], console: Sequence[str] = ()
+    ) -> str:
         rule, words = destination.rule, self._words
         if pieces := from_template(rule.text, event, rule, count):
             said = [inert.fill(pieces, 2 * _LONGEST_BLOCK)]
@@ -169,7 +189,7 @@ class _Renderer:
             texts = [detail] if event.message.strip() in detail else [event.message, detail]
             blocks = [inert.code_block(text, _LONGEST_BLOCK) for text in texts if text.strip()]
             said = blocks or ([] if event.fields and rule.title else [words("no_message")])
-        actions = self._runbook(event, rule)
+        actions = [*self._runbook(event, rule), *console]
         if link := _link_of(event, rule):
             actions.insert(0, f"[{words('open_link')}]({link})")
         undeclared = [f"_{words('undeclared')}_"] if destination.undeclared else []
@@ -207,6 +227,10 @@ class _Renderer:
             text = ", ".join(f"{name}={as_text(event.fields[name])[:40]}" for name in others[:40])
             fields.append(_field(self._words("more_fields"), inert.code_span(text, 400)))
         return fields
+
+    def _console(self, incident: Incident) -> list[str]:
+        link = self._controls.link(incident)
+        return [f"[{self._words('open_console')}]({link})"] if link else []
 
     def _tally(self, incident: Incident) -> str:
         first, last = (self._words.time(at, self._now) for at in (incident.first_seen, incident.last_seen))

@@ -10,5 +10,9 @@ class OperationError(Exception):
     """It could not be done. The message says why, and what to do."""
 
 
+class NotFoundError(OperationError):
+    """Nothing has that id."""
+
+
 def iso(moment: float | None) -> str | None:
     return None if moment is None else datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

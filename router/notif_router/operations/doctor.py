@@ -1,23 +1,29 @@
 """Test the routing file, Redis and every channel, with the code that delivers."""
 
+import ipaddress
 import os
+import socket
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 
 from notif_router import settings
 from notif_router.mattermost import senders
+from notif_router.mattermost.buttons import PUBLIC_URL, Controls
 from notif_router.mattermost.post import Post
 from notif_router.mattermost.transport import DeliveryError
 from notif_router.mattermost.words import Words
 from notif_router.operations import Report
 from notif_router.operations.telemetry import findings
 from notif_router.routing import loading
+from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
 from notif_router.store.tables import Tables
+from notif_router.tokens import ADMIN
 
 _OLDEST_REDIS = (6, 2)
 
@@ -43,8 +49,31 @@ def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> 
         with ThreadPoolExecutor(4) as pool:
             checks += pool.map(lambda name: _channel_check(name, table, variables, send), table.channel_names)
     if table:
+        checks += _button_checks(table, variables)
         checks += [_check("telemetry", *finding) for finding in findings(variables, table.file.telemetry)]
     return {"ok": all(check["result"] != "failed" for check in checks), "checks": checks}
+
+
+def _button_checks(table: RoutingTable, variables: Mapping[str, str]) -> Iterator[Report]:
+    if not any(channel.buttons for channel in table.file.channels.values()):
+        return
+    host = urlsplit(Controls.of(Channel(), variables).public_url or "").hostname
+    if not host or not variables.get(ADMIN):
+        mend = f"Set {PUBLIC_URL} to where Mattermost reaches the web process. Deliver workers need {ADMIN} too."
+        yield _check("buttons", "warning", f"posts have none, since {ADMIN if host else PUBLIC_URL} is not set", mend)
+    elif _is_public(host):
+        yield _check("buttons", "ok", f"Mattermost will call {host}")
+    else:
+        mend = f'In the System Console, under Developer, add {host} to "Allow untrusted internal connections to"'
+        found = f"{host} may be a private address, which Mattermost refuses to call"
+        yield _check("buttons", "warning", found, f"{mend} (ServiceSettings.AllowedUntrustedInternalConnections).")
+
+
+def _is_public(host: str) -> bool:
+    try:
+        return all(ipaddress.ip_address(found[4][0]).is_global for found in socket.getaddrinfo(host, None))
+    except (OSError, ValueError):
+        return False
 
 
 def _unreachable(error: redis.RedisError) -> Report:

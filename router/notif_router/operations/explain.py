@@ -7,7 +7,7 @@ import redis
 
 from notif_router.events import Event
 from notif_router.incidents.model import Incident, Outcome
-from notif_router.operations import OperationError, Report, iso
+from notif_router.operations import NotFoundError, Report, iso
 from notif_router.operations.incidents import describe, words_in_force
 from notif_router.producer.spool import Spool
 from notif_router.store.records import History, Records
@@ -28,7 +28,7 @@ def explain(client: redis.Redis, wanted: str) -> Report:
         return _event(event, "backlog")
     if history := history or records.history(wanted):
         return _routed(wanted, history, client)
-    raise OperationError(
+    raise NotFoundError(
         f"no event or incident has the id {wanted}. Use the id in a receipt or in a post's footer; "
         "history keeps 7 days or 200,000 events."
     )
@@ -89,6 +89,7 @@ def _incident(incident: Incident, client: redis.Redis) -> Report:
     channels = dict.fromkeys((incident.destination.channel, *incident.escalated_to))
     return describe(incident, words_in_force(client)) | {
         "kind": "incident",
+        "sample": incident.event.model_dump(include={"event", "source", "message", "error", "fields"}),
         "route": incident.destination.route,
         "story": [asdict(moment) | {"at": iso(moment.at)} for moment in incident.story],
         "deliveries": [_delivery(incident.delivery_id(channel), Records(client)) for channel in channels],

@@ -1,19 +1,21 @@
 """List incidents, acknowledge them and resolve them."""
 
+import time
 from typing import Literal
 
 import redis
 
-from notif_router.incidents.model import Command, Incident
+from notif_router.incidents.model import ACTIVITY_SECONDS, ACTIVITY_SPANS, Command, Incident
 from notif_router.limits import DAY
 from notif_router.mattermost.headline import headline
 from notif_router.mattermost.words import Words
-from notif_router.operations import OperationError, Report, iso
+from notif_router.operations import NotFoundError, Report, iso
 from notif_router.operations.commands import carry_out
 from notif_router.producer.receipt import new_id
 from notif_router.store import connection
 from notif_router.store.records import Records
 from notif_router.store.tables import Tables
+from notif_router.text import encodable
 
 
 def incidents(client: redis.Redis) -> list[Report]:
@@ -21,6 +23,13 @@ def incidents(client: redis.Redis) -> list[Report]:
     since, words = connection.now(client) - DAY, words_in_force(client)
     listed = [it for it in Records(client).incidents() if it.resolved_at is None or it.resolved_at > since]
     return [describe(it, words) for it in sorted(listed, key=lambda it: (not it.is_live, -it.last_seen))]
+
+
+def search(client: redis.Redis, text: str, *, resolved: bool, page: int, size: int) -> tuple[int, list[Report]]:
+    """How many hold every word of `text`, and one page of them, latest first."""
+    wanted, words = encodable(text).casefold().split()[:10], words_in_force(client)
+    total, found = Records(client).page_of_incidents(wanted, resolved=resolved, skip=(page - 1) * size, most=size)
+    return total, [describe(incident, words) for incident in found]
 
 
 def act(client: redis.Redis, action: Literal["ack", "resolve"], wanted: str, by: str) -> list[Report]:
@@ -40,7 +49,7 @@ def incidents_named(client: redis.Redis, wanted: str) -> list[str]:
     history = records.history(wanted)
     if found := [outcome.incident for outcome in (history.outcomes if history else ()) if outcome.incident]:
         return found
-    raise OperationError(f"there is no incident {wanted}. `notif-router incidents` lists them.")
+    raise NotFoundError(f"there is no incident {wanted}. `notif-router incidents` lists them.")
 
 
 def words_in_force(client: redis.Redis) -> Words:
@@ -49,6 +58,8 @@ def words_in_force(client: redis.Redis) -> Words:
 
 
 def describe(incident: Incident, words: Words) -> Report:
+    now = time.time()
+    latest = int(now // ACTIVITY_SECONDS)
     return {
         "id": incident.id,
         "title": headline(incident.event, incident.rule, words, incident.count),
@@ -65,5 +76,7 @@ def describe(incident: Incident, words: Words) -> Report:
         "recovered": incident.recovered,
         "held": incident.held,
         "episode": incident.episode,
+        "silenced_until": iso(incident.silenced_until) if incident.silenced_until > now else None,
+        "activity": [incident.activity.get(span, 0) for span in range(latest - ACTIVITY_SPANS + 1, latest + 1)],
         "by": incident.acted_by,
     }

@@ -2,6 +2,8 @@
 
 from dataclasses import asdict
 
+import redis
+
 from notif_router.delivery.budget import wanted_mentions
 from notif_router.events import Event
 from notif_router.incidents.model import Delivery, Lane, Single
@@ -11,6 +13,8 @@ from notif_router.mattermost.words import Words
 from notif_router.operations import Report
 from notif_router.routing.quiet_hours import quiet_until
 from notif_router.routing.table import Destination, RoutingTable
+from notif_router.store.records import Records
+from notif_router.text import clip
 
 
 def preview(event: Event, table: RoutingTable) -> Report:
@@ -42,3 +46,13 @@ def _destination(event: Event, destination: Destination, table: RoutingTable) ->
         "held_by_quiet_hours": is_quiet and rule.severity != "critical",
         "post": {"text": post.message, "attachments": [post.attachment]},
     }
+
+
+def recent_events(client: redis.Redis) -> list[Report]:
+    """One of each kind among the latest."""
+    latest = {
+        (it.event, it.source, clip(it.cause, 80)): it.id for it in Records(client).recent_events(60) if not it.post_to
+    }
+    return [
+        {"id": key, "event": name, "source": source, "cause": cause} for (name, source, cause), key in latest.items()
+    ][:10]

@@ -30,13 +30,19 @@ def telemetry_config(client: redis.Redis) -> Telemetry:
     return loading.load(path).table.file.telemetry
 
 
-def usage(variables: Mapping[str, str], config: Telemetry, seconds: float) -> Report:
+def usage(variables: Mapping[str, str], config: Telemetry, seconds: float, steps: int = 0) -> Report:
     since = time.time() - seconds
     try:
         with contextlib.closing(open_database(variables, config, to_read=True)) as database:
-            return {"since": iso(since)} | usage_since(database, since)
+            report: Report = {"since": iso(since)} | usage_since(database, since, since + seconds, steps)
     except DatabaseError as error:
         raise OperationError(str(error)) from None
+    for number, step in enumerate(report.get("steps", ())):
+        step |= {
+            "since": iso(since + seconds * number / steps),
+            "spent": (step["cost"] or 0) + (step["wasted_cost"] or 0),
+        }
+    return report
 
 
 def usage_cells(figures: Report) -> list[str]:
@@ -44,7 +50,10 @@ def usage_cells(figures: Report) -> list[str]:
     kinds = ", ".join(f"{kind} {count}" for kind, count in figures["failures_by_kind"].items())
     failed = f"{figures['failure_rate']:.1%} ({kinds})" if kinds else "0"
     latency = " / ".join("–" if value is None else str(value) for value in figures["latency_ms"].values())
-    costs = ["–" if cost is None else f"{cost:.4f}" for cost in (figures["cost"], figures["wasted_cost"])]
+    costs = [
+        "–" if cost is None else f"{cost:.{4 if cost >= 0.001 else 6}f}"
+        for cost in (figures["cost"], figures["wasted_cost"])
+    ]
     return [str(figures["calls"]), failed, latency, *costs]
 
 

@@ -69,7 +69,9 @@ class error_handler:
             (inspect.isgeneratorfunction, generator),
             (inspect.isasyncgenfunction, async_generator),
         )
-        wrapper: Any = next((wrapper for is_kind, wrapper in kinds if is_kind(function)), plain)
+        wrapper: Any = next(
+            (wrapper for is_kind, wrapper in kinds if is_kind(function) or is_kind(type(function).__call__)), plain
+        )
         return cast(F, functools.wraps(function)(wrapper))
 
     def __enter__(self) -> Self:
@@ -104,7 +106,7 @@ class error_handler:
             raise
 
     def _start(self) -> _Run:
-        outer = _runs.get()[-1].mode if _runs.get() else settings.setting("ROUTER_MODE")
+        outer = current_mode() or settings.setting("ROUTER_MODE")
         return _Run(time.monotonic(), str(self._mode or outer or "production").strip().lower())
 
     def _end(self) -> _Run:
@@ -117,6 +119,10 @@ class error_handler:
             return None
         mark_reported(error)
         return self._keywords | {"error": error, "mode": run.mode}
+
+
+def current_mode() -> str | None:
+    return _runs.get()[-1].mode if _runs.get() else None
 
 
 def is_failure(error: BaseException) -> bool:
@@ -138,3 +144,10 @@ def rq_exception_handler(job: Any, _kind: object, error: BaseException, _traceba
         if not job.retries_left and is_failure(error) and not was_reported(error):
             mark_reported(error)
             api.emit("workflow_error", error=error, workflow=job.func_name, queue=job.origin, job_id=job.id)
+
+
+def rq_killed_handler(job: Any, *_: object) -> None:
+    """For a worker's `work_horse_killed_handler`: a job that is killed raises nothing for the other handler to see."""
+    with contextlib.suppress(Exception):
+        message = "The job's process was killed, perhaps for lack of memory"
+        api.emit("workflow_error", message, workflow=job.func_name, queue=job.origin, job_id=job.id)

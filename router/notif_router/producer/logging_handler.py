@@ -5,6 +5,7 @@ import logging
 import threading
 
 from notif_router.producer import api
+from notif_router.producer.handlers import current_mode
 from notif_router.producer.reported import mark_reported, was_reported
 
 _OUR_LOGGERS = ("notif_router", "notif_workers")
@@ -40,7 +41,7 @@ class LoggingHandler(logging.Handler):
 
     def _send(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
-        if was_reported(error):
+        if current_mode() == "manual" or was_reported(error):
             return
         if error:
             mark_reported(error)

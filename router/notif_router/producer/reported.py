@@ -9,7 +9,8 @@ _ATTRIBUTE = "_notif_router_reported_at"
 
 def mark_reported(error: BaseException, *, for_good: bool = False) -> None:
     with contextlib.suppress(Exception):
-        setattr(error, _ATTRIBUTE, math.inf if for_good else time.monotonic())
+        # Not setattr, which a frozen dataclass refuses.
+        vars(error)[_ATTRIBUTE] = math.inf if for_good else time.monotonic()
 
 
 def was_reported(error: BaseException | None, since: float = -math.inf, depth: int = 0) -> bool:
@@ -23,4 +24,5 @@ def was_reported(error: BaseException | None, since: float = -math.inf, depth: i
         return True
     if isinstance(error, BaseExceptionGroup):
         return all(was_reported(member, since, depth + 1) for member in error.exceptions)
-    return was_reported(error.__cause__, since, depth + 1)
+    # `except …: sys.exit(1)` adds no fault of its own.
+    return was_reported(error.__context__ if isinstance(error, SystemExit) else error.__cause__, since, depth + 1)

@@ -121,6 +121,8 @@ class Channel(Section):
     """The certificate of a private authority, in PEM form."""
     max_posts_per_minute: Blankable[Annotated[int, Field(ge=1)]] = 20
     """null lifts the budget."""
+    buttons: Flag = False
+    """Put Acknowledge, Silence and Resolve under each incident. Needs ROUTER_PUBLIC_URL."""
 
     @model_validator(mode="after")
     def _has_one_way_in(self) -> Self:

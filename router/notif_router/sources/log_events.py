@@ -11,13 +11,16 @@ from notif_router.sources.log_line import LogLine
 from notif_router.text import clip
 
 # Our log as JSON and on a terminal, a producer's warning, and a post drawn in the terminal.
-_OUR_OWN = re.compile(r'process"?[=:] ?"?notif-router\.|(?:^|\| )(?:notif-router: |[│╭╰])')
+_OUR_OWN = re.compile(r'process"?[=:] ?"?notif-router\.|(?:^|\| )(?:notif-router: |[╭╰]|│.*│$)')
 # From here on a line holds the user's content, which may go on over later lines.
 _CONTENT = re.compile(r"(?:\(was:|(?<=Repaired malformed tool_call arguments for )\S+:)")
 _NEW_RECORD = re.compile(
-    r"\W{0,3}[\d:,. T-]{0,30}(?:[\w.]+ - )?(?:DEBUG|INFO|WARNING|ERROR|CRITICAL) (?:\[[^\]]*\] )?(?:[\w.]+:|-) "
-    r"|.{0,30}?(?:⚠|❌)"
+    r".{0,80}?(?:\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b(?: +\[[^\]]*\])?(?: +[\w.]+:| - |  )|⚠|❌)"
 )
+# Hermes logs what people say to it at these levels, and none of its failures.
+_CHATTER = re.compile(r".{0,60}?\b(?:DEBUG|INFO)\b(?: +\[[^\]]*\])? +(?:[\w.]+:|-) ")
+# The lines of one record are written at once.
+_CONTENT_LASTS = 1.0
 _IN_PARTS = "The same request would be cut again: write the output in parts."
 _OPENING, _RETRYING, _FOLLOWING = "opening", "retrying", "following"
 # Each sign of a truncation, its place among the lines of one failure, and what to say of it.
@@ -26,7 +29,7 @@ _TRUNCATIONS = [
     for pattern, place, message in (
         (r"Response truncated .{0,40}filled the context window", _OPENING, "The prompt filled the context window."),
         (
-            r"Response truncated \(finish_reason=\\?['\"‘’]?length|Response truncated due to output length",
+            r"Response truncated \(finish_reason=\\?['\"‘’]?length",
             _OPENING,
             f"The reply was cut at the output limit (finish_reason=length). {_IN_PARTS}",
         ),
@@ -42,7 +45,7 @@ _TRUNCATIONS = [
             f"A tool call was cut, and was not run. {_IN_PARTS}",
         ),
         (
-            r"Response still truncated after \d|First response truncated",
+            r"Response still truncated after \d|Response truncated due to output length|First response truncated",
             _FOLLOWING,
             f"The reply was cut, and the agent gave up. {_IN_PARTS}",
         ),
@@ -63,7 +66,8 @@ _ONE_FAILURE_LENGTH = 120
 class _Failure:
     first: tuple[float | None, float]
     last: tuple[float | None, float]
-    awaits_an_opening: bool
+    # The kinds of line that it has had, the latest last.
+    places: list[str]
 
 
 class LogReader:
@@ -73,21 +77,25 @@ class LogReader:
         self._source = source
         self._patterns = [(compile_pattern(pattern.regex), pattern) for pattern in patterns]
         self._failure: _Failure | None = None
-        self._is_in_content = False
+        self._content_since: tuple[float | None, float] | None = None
 
     def read(self, line: LogLine, now: float) -> Arguments | None:
-        text = self._without_content(line.text)
+        text = self._without_content(line.text, (line.at, now))
         if not text or _OUR_OWN.search(line.text):
             return None
-        found = self._by_operator(text) or self._truncation(text, (line.at, now)) or _stall(text)
+        found = self._by_operator(text)
+        if found is None and not _CHATTER.match(text):
+            found = self._truncation(text, (line.at, now)) or _stall(text)
         return found and {"source": self._source} | found
 
-    def _without_content(self, text: str) -> str:
-        if self._is_in_content and not _NEW_RECORD.match(text):
-            self._is_in_content = not text.endswith(")")
+    def _without_content(self, text: str, moment: tuple[float | None, float]) -> str:
+        """Content ends with ")", but so may any of its lines. So it lasts until a new record, or a later moment."""
+        since = self._content_since
+        if since and _apart(since, moment) <= _CONTENT_LASTS and not _NEW_RECORD.match(text):
             return ""
         content = _CONTENT.search(text) if "tool_call" in text else None
-        self._is_in_content = content is not None and content[0] == "(was:" and not text.endswith(")")
+        rest = text[content.end() :] if content and content[0] == "(was:" else ")"
+        self._content_since = moment if rest.count(")") <= rest.count("(") or not rest.endswith(")") else None
         return text[: content.start()].rstrip() if content else text
 
     def _by_operator(self, text: str) -> Arguments | None:
@@ -115,13 +123,19 @@ class LogReader:
             failure is not None
             and _apart(failure.last, moment) <= _ONE_FAILURE_GAP
             and _apart(failure.first, moment) <= _ONE_FAILURE_LENGTH
-            # A saved log without timestamps is read in an instant, so there each opening line is a new failure.
-            and (place != _OPENING or moment[0] is not None or failure.awaits_an_opening)
+            # A saved log without timestamps is read in an instant. There, a failure that has had its opening
+            # line and its consequence is over, and the next opening line starts another.
+            and not (
+                place == _OPENING
+                and moment[0] is None
+                and failure.places[-1] == _FOLLOWING
+                and _OPENING in failure.places
+            )
         )
         if failure and joins:
-            failure.last, failure.awaits_an_opening = moment, place == _RETRYING
+            failure.last, failure.places = moment, [*(it for it in failure.places if it != place), place]
         else:
-            self._failure = _Failure(moment, moment, place == _RETRYING)
+            self._failure = _Failure(moment, moment, [place])
         return joins
 
 

@@ -10,7 +10,9 @@ from notif_router.text import COLOUR_CODE
 LONGEST_LINE = 64 * 1024
 
 _DOCKER_TIME = re.compile(r"(?:[\w.-]+ +\| )?(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)) ?")
-_OWN_TIME = re.compile(r"\[?(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d(?:[.,]\d+)?)")
+_OWN_TIME = re.compile(
+    r"(?:[\w.-]+ +\| )?\[?(?:(\d{4}-\d\d-\d\d)[T ]|[A-Z][a-z]{2} [ \d]\d )?(\d\d:\d\d:\d\d(?:[.,]\d+)?)"
+)
 
 
 class LogLine(NamedTuple):

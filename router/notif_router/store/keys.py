@@ -18,6 +18,8 @@ HISTORY = PREFIX + "history"  # hash: event or command id -> outcomes, a newline
 HISTORY_ORDER = PREFIX + "history-order"  # list: one "time id id ..." for each commit
 INCIDENTS = PREFIX + "incidents"  # hash: id -> incident
 RESOLVED = PREFIX + "resolved"  # sorted set: incident id by time
+LIVE = PREFIX + "live"  # sorted set: incident id by its last event
+SEARCH = PREFIX + "search"  # hash: incident id -> the text that a search looks in
 HOLDS = PREFIX + "holds"  # hash: id -> silence or stretch of quiet hours
 TIMERS = PREFIX + "timers"  # sorted set: id of each live incident and hold, by due time
 
@@ -41,5 +43,5 @@ SUCCESSES = PREFIX + "successes:"  # + source and model. List: times of the succ
 
 DEADLINES = PREFIX + "deadlines"  # sorted set: "key run" of each watchdog and heartbeat, by its deadline
 BEATS = PREFIX + "beats"  # hash: "key run" -> its period, a space, its last beat
-MISSED = PREFIX + "missed"  # hash: key -> the run whose deadline has passed and was reported
+MISSED = PREFIX + "missed"  # hash: key -> the run whose deadline has passed and was reported, until a beat
 DEADLINES_SEEN = PREFIX + "deadlines-seen"  # string: when a route worker last looked at them

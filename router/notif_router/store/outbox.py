@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
@@ -16,6 +17,7 @@ from notif_router.store.scripts import Argument, run, section
 
 # Longer than a request's deadline, and renewed before each request.
 LEASE_SECONDS = 15
+LATENCY_BOUNDS = (0.025, 0.1, 0.5, 2.5, 15.0, 60.0, 300.0, 3600.0, float("inf"))
 _LANE = 2**44
 
 
@@ -93,7 +95,9 @@ class Outbox:
         self.channel = channel
         self.state = codec.decode(ChannelState, state) if state else ChannelState()
         self.table_digest = digest.decode()
-        self.now = 0.0
+        self.now = self.read_at = 0.0
+        # Of the post just made. It is counted with the next settlement.
+        self.latency: float | None = None
         self.is_only_drawn = False
         self._client = client
         self._token = token
@@ -123,8 +127,21 @@ class Outbox:
 
     def settle_rows(self, rows: Sequence[SettledRow], ahead: Delivery | None = None) -> None:
         first = [(ahead.id, codec.encode(ahead))] if ahead else []
-        state = codec.encode(self.state)
-        run(self._client, "settle", self.channel, self._token, state, *section(*rows), *section(*first))
+        state, counts = codec.encode(self.state), list[SettledRow]()
+        if (seconds := self.latency) is not None:
+            bound = next(bound for bound in LATENCY_BOUNDS if seconds <= bound)
+            counts = [(f"latency {bound}", 1), ("latency ms", round(seconds * 1000))]
+        run(
+            self._client,
+            "settle",
+            self.channel,
+            self._token,
+            state,
+            *section(*rows),
+            *section(*first),
+            *section(*counts),
+        )
+        self.latency = None
 
     def claim_post(self, key: str, post_id: str) -> str:
         """Of several posts made for one key, the first that is claimed stays. Gives that one."""
@@ -142,7 +159,7 @@ class Outbox:
     def _read(self, lanes: Sequence[Lane], skip: int, most: int) -> tuple[bytes, list[Item]]:
         arguments: list[Argument] = [self.channel, self._token, LEASE_SECONDS, skip, most, *map(int, lanes)]
         now, additions, rows = run(self._client, "read_outbox", *arguments)
-        self.now = float(now)
+        self.now, self.read_at = float(now), time.monotonic()
         return additions, [self._item(*row) for row in rows]
 
     def _item(self, delivery_id: bytes, score: Any, payload: bytes, progress: bytes) -> Item:

@@ -118,6 +118,17 @@ class Records:
         stored = dict(self._client.hscan_iter(keys.INCIDENTS, count=_PAGE))
         return [codec.decode(Incident, incident) for incident in stored.values()]
 
+    def page_of_incidents(
+        self, words: Collection[str], *, resolved: bool, skip: int, most: int
+    ) -> tuple[int, list[Incident]]:
+        total, stored = run(self._client, "list_incidents", int(resolved), skip, most, *words)
+        return total, [codec.decode(Incident, incident) for incident in stored]
+
+    def recent_events(self, most: int) -> list[Event]:
+        commits = self._client.lrange(keys.HISTORY_ORDER, -most, -1)
+        ids = [key.decode() for commit in commits for key in commit.split()[1:][-5:]][-most:]
+        return [history.event for history in map(self.history, reversed(ids)) if history and history.event]
+
     def holds(self) -> list[Hold]:
         return [codec.decode(Hold, hold) for hold in self._client.hvals(keys.HOLDS)]
 
@@ -128,15 +139,15 @@ class Records:
         progress, waiting, why = pipeline.execute()
         return codec.decode(Progress, progress) if progress else None, waiting, why.decode() if why else None
 
-    def dead(self) -> list[Dead]:
-        """Oldest first."""
-        order = self._client.zrange(keys.DEAD_ORDER, 0, -1, withscores=True)
-        reasons = self._client.hgetall(keys.DEAD_WHY)
-        payloads = dict(self._client.hscan_iter(keys.DEAD, count=_PAGE))
+    def dead(self, first: int = 0, last: int = -1) -> list[Dead]:
+        """Oldest first. The bounds are Redis's: both are included, and -1 is the newest."""
+        order = self._client.zrange(keys.DEAD_ORDER, first, last, withscores=True)
+        ids = [key for key, _ in order] or [""]
+        reasons, payloads = (self._client.hmget(key, ids) for key in (keys.DEAD_WHY, keys.DEAD))
         return [
-            Dead(key.decode(), at, reasons[key].decode(), _delivery_or_none(payloads[key]))
-            for key, at in order
-            if key in reasons and key in payloads
+            Dead(key.decode(), at, reason.decode(), _delivery_or_none(payload))
+            for (key, at), reason, payload in zip(order, reasons, payloads, strict=False)
+            if reason is not None and payload is not None
         ]
 
     def replay(self, dead: Dead, now: float, channel_names: Collection[str]) -> bool:

@@ -1,6 +1,7 @@
 """The routing table in force, shared through Redis so that every process uses the same one."""
 
 import socket
+from functools import lru_cache
 from typing import Any
 
 import redis
@@ -8,6 +9,8 @@ import redis
 from notif_router.routing.table import RoutingTable
 from notif_router.store import keys
 from notif_router.store.scripts import run
+
+_parsed = lru_cache(maxsize=4)(RoutingTable.from_stored)
 
 
 class Tables:
@@ -23,7 +26,7 @@ class Tables:
     def get(self, digest: str) -> RoutingTable | None:
         if self._last is None or self._last.digest != digest:
             stored = self._client.hget(keys.TABLES, digest)
-            self._last = RoutingTable.from_stored(stored) if stored else None
+            self._last = _parsed(stored) if stored else None
         return self._last
 
     def in_force(self) -> RoutingTable | None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import redis
 import structlog
 
+from notif_router.events import TELLING_FIELDS, as_text
 from notif_router.incidents.model import Command, Hold, Incident, Outcome, Proportion
 from notif_router.incidents.recovery import Caller, RecentCalls
 from notif_router.incidents.step import next_timer
@@ -145,7 +146,10 @@ class Turns:
             ),
             history,
             ((timer,) for timer in batch.timers),
-            ((it.id, codec.encode(it), _or_blank(next_timer(it))) for it in changes.incidents.values()),
+            (
+                (it.id, codec.encode(it), _or_blank(next_timer(it)), it.last_seen, _searchable(it))
+                for it in changes.incidents.values()
+            ),
             ((key, codec.encode(it), it.until) if it else (key, "", "") for key, it in changes.holds.items()),
             ((it.channel, it.id, int(it.lane), codec.encode(it)) for it in changes.deliveries.values()),
             (*set_aside, *((it.id, codec.encode(it), reason) for it, reason in changes.dead)),
@@ -186,6 +190,13 @@ def _proportion(rates: Mapping[bytes, bytes], now: float) -> Proportion | None:
         minute, outcome = field.split()
         counts[outcome] += int(count) if int(minute) > now // 60 - RATE_MINUTES else 0
     return Proportion(counts[b"failed"], counts.total()) if counts[b"failed"] else None
+
+
+def _searchable(incident: Incident) -> str:
+    event = incident.event
+    telling = (as_text(event.fields[name]) for name in TELLING_FIELDS if name in event.fields)
+    about = (incident.id, incident.destination.channel, incident.severity, incident.state, event.event, event.source)
+    return " ".join((*about, *telling, event.cause))[:600].casefold()
 
 
 def _or_blank(moment: float | None) -> Argument:

@@ -21,10 +21,11 @@ _PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval":
 _COLUMNS = """
     SELECT attname,
            EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisunique AND indpred IS NULL
-                   AND attnum = ANY (indkey)),
+                   AND attnum = ANY (indkey) AND (indnkeyatts = 1 OR relkind = 'p')),
            attnotnull,
            atthasdef OR attidentity <> ''
-    FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped
+    FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+    WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped
 """
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from notif_router.telemetry.database import Database
 
-_READ = ("model", "source", "success", "error_kind", "latency_ms", "cost", "billed_cost")
+_READ = ("called_at", "model", "source", "success", "error_kind", "latency_ms", "cost", "billed_cost")
 
 
 class _Tally:
@@ -46,12 +46,17 @@ class _Tally:
         }
 
 
-def usage_since(database: Database, since: float) -> dict[str, Any]:
+def usage_since(database: Database, since: float, now: float, steps: int = 0) -> dict[str, Any]:
+    """With `steps`, also the figures of so many equal stretches of the period."""
     total = _Tally()
     groups: defaultdict[tuple[object, object], _Tally] = defaultdict(_Tally)
+    stretches, length = [_Tally() for _ in range(steps)], (now - since) / max(1, steps)
     for row in database.select(_READ, datetime.fromtimestamp(since, UTC)):
         total.add(row)
         groups[row["model"], row["source"]].add(row)
+        if steps:
+            at = datetime.fromisoformat(str(row["called_at"])).timestamp()
+            stretches[max(0, min(steps - 1, int((at - since) // length)))].add(row)
     ordered = sorted(groups.items(), key=lambda group: -group[1].calls)
     rows = [{"model": model, "source": source} | tally.figures() for (model, source), tally in ordered]
-    return total.figures() | {"groups": rows}
+    return total.figures() | {"groups": rows} | ({"steps": [tally.figures() for tally in stretches]} if steps else {})

@@ -1,6 +1,7 @@
 """The command that writes a long document in parts."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ def _text_or_file(given: str) -> str:
         return decode_file(sys.stdin.buffer.read())
     if os.path.isfile(given):
         return decode_file(Path(given).read_bytes())
-    if " " not in given and given.endswith((".md", ".txt")):
+    if re.fullmatch(r"\S+\.[a-z]{2,8}", given):
         raise click.UsageError(f"there is no file {given}")
     return given
 
@@ -48,7 +49,11 @@ def generate(
     from notif_router import generate_in_parts, review_pages
 
     lines = decode_file(outline.read()).splitlines() if outline else []
-    titles = [*sections, *filter(None, (line.lstrip("#-* \t").strip() for line in lines))]
+    lines = [line for line in lines if line.strip()]
+    # One "# " heading above others is the document's own title.
+    if len(lines) > 1 and [line.startswith("# ") for line in lines] == [True] + [False] * (len(lines) - 1):
+        del lines[0]
+    titles = [*sections, *(re.sub(r"^\s*(?:#+|[-*]) +", "", line).strip() for line in lines)]
     if output and not output.parent.is_dir():
         raise click.UsageError(f"there is no folder {output.parent}")
     variables = environment().current()

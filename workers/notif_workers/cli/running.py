@@ -17,12 +17,13 @@ def _configure_logs(role: str) -> None:
 
 
 @click.command()
-def demo() -> None:
+@click.option("--console", is_flag=True, help="Then leave the console open on its data, for up to an hour.")
+def demo(console: bool) -> None:
     """Take a short tour. It needs no Mattermost and posts nowhere."""
     from notif_workers import demo
 
     _configure_logs("demo")
-    demo.demo()
+    demo.demo(console=console)
 
 
 @click.command()

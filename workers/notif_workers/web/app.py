@@ -6,12 +6,16 @@ import redis
 import structlog
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
+from fastapi.staticfiles import StaticFiles
 
 from notif_router.environment import Environment
-from notif_router.operations import OperationError
+from notif_router.mattermost.buttons import BUTTONS_PATH
+from notif_router.operations import NotFoundError, OperationError
 from notif_router.operations.intake import BadItemError, NotTakenError
 from notif_router.store import connection
-from notif_workers.web import access, sending
+from notif_workers.web import access, administering, sending
+from notif_workers.web.console import pages
+from notif_workers.web.console.visit import RefusedError
 
 log = structlog.get_logger()
 
@@ -20,8 +24,9 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN.
     app = FastAPI(title="notif-router", version=version("notif-router"), docs_url=None, redoc_url=None)
     app.state.environment, app.state.client = environment, client
-    for router in (sending.router, sending.signed):
+    for router in (sending.router, sending.signed, administering.router, administering.signed, pages.router):
         app.include_router(router)
+    app.mount("/static", StaticFiles(packages=[("notif_workers.web.console", "static")]))
 
     @app.get("/healthz", tags=["Health"])
     async def is_alive() -> dict[str, str]:
@@ -32,19 +37,22 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
         access.client(request).ping()
         return {"status": "ok"}
 
-    for kind in (BadItemError, NotTakenError, OperationError, redis.RedisError, Exception):
+    for kind in (BadItemError, NotTakenError, OperationError, RefusedError, redis.RedisError, Exception):
         app.add_exception_handler(kind, _answer)
     return app
 
 
 def _answer(request: Request, error: Exception) -> Response:
+    is_a_page = not request.url.path.startswith(("/v1/", "/readyz", "/metrics", BUTTONS_PATH))
+    if is_a_page and isinstance(error, RefusedError | OperationError | redis.RedisError):
+        return pages.refusal_page(request, error)
     if isinstance(error, BadItemError):
         return JSONResponse({"detail": str(error), "index": error.index}, 422)
     if isinstance(error, NotTakenError | redis.RedisError):
         cause = connection.describe(error) if isinstance(error, redis.RedisError) else str(error)
         return JSONResponse({"detail": cause}, 503, {"Retry-After": "5"})
     if isinstance(error, OperationError):
-        return JSONResponse({"detail": str(error)}, 409)
+        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 409)
     log.error(
         "request_failed", method=request.method, route=getattr(request.scope.get("route"), "path", None), exc_info=error
     )

@@ -8,17 +8,21 @@ from typing import Any
 
 from notif_router.llm.parts.outline import Format, Outline
 
-_WRAPPED = re.compile(r"```(?:json|markdown|md)[ \t]*\n(.*)\n```", re.DOTALL | re.IGNORECASE)
+_WRAPPED = {
+    format: re.compile(rf"```(?:{names})[ \t]*\n(.*)\n```", re.DOTALL | re.IGNORECASE)
+    for format, names in (("json", "json|"), ("markdown", "markdown|md"))
+}
 _HEADING = re.compile(r"#{1,6} +(?:(?:section )?\d+[.:)] *)?(.*?)[ #]*(?:\n|\Z)", re.IGNORECASE)
 
 
 def tidy(text: str, title: str, format: Format) -> str:
     """Without the fence or the title that a model adds unasked. Raises ValueError for a part that is unusable."""
     text = text.strip()
-    if wrapped := _WRAPPED.fullmatch(text if format == "markdown" else re.sub(r"^```\s*\n", "```json\n", text)):
+    wrapped = _WRAPPED[format].fullmatch(text)
+    if wrapped and (format == "json" or "\n```" not in wrapped[1]):
         text = wrapped[1].strip()
     if format == "json":
-        json.loads(text)
+        json.dumps(json.loads(text), allow_nan=False)
     elif (heading := _HEADING.match(text)) and title.casefold() in (
         heading[1].casefold(),
         heading[0].casefold().strip("# \n"),
@@ -41,7 +45,9 @@ def assemble(outline: Outline, texts: Sequence[Sequence[str]]) -> str:
 def _joined(one: Any, other: Any) -> Any:
     """Two halves of one value. Whatever their types, nothing of either is lost."""
     if isinstance(one, dict) and isinstance(other, dict):
-        shared = {key: _joined(one[key], other[key]) for key in one.keys() & other.keys() if one[key] != other[key]}
+        # A title that both halves repeat is said once; rows are kept even when they are alike.
+        keys = (key for key in one.keys() & other.keys() if isinstance(one[key], list | dict) or one[key] != other[key])
+        shared = {key: _joined(one[key], other[key]) for key in keys}
         return one | other | shared
     if isinstance(one, str) and isinstance(other, str):
         return f"{one}\n\n{other}"

@@ -12,13 +12,14 @@ from typing import Any
 
 from notif_router import settings
 from notif_router.llm import reporting
-from notif_router.llm.call import Call, Request
+from notif_router.llm.call import Call, Request, refuse_async
 from notif_router.llm.endpoint import Endpoint
 from notif_router.llm.parts.assembly import assemble, tidy
 from notif_router.llm.parts.outline import Format, Outline, Piece
 from notif_router.llm.result import Answer, CallError, CallFailedError, CallResult
 from notif_router.producer import api
 from notif_router.producer.repair import to_text
+from notif_router.producer.reported import was_reported
 from notif_router.text import decode_file, encodable, write_atomically
 
 _TRIES_PER_PART = 3
@@ -71,6 +72,7 @@ def generate_in_parts(
     `verify` gets each part and must return a true value. `review` gets the whole, and refuses it by returning False.
     `deliver` then gets it once. Each is given text. Raises ValueError for an outline that cannot be used.
     """
+    refuse_async(verify=verify, review=review, deliver=deliver, on_part=on_part)
     outline = Outline.of(brief, sections, format)
     folder = Path(workdir or os.path.join(settings.home(), "parts"), outline.digest)
     request = Request(model, None, max_tokens, None, stream, extra_body)
@@ -90,17 +92,22 @@ def generate_in_parts(
             return Document(False, whole, CallError("refused", "The review refused the document."), writer.parts)
         if deliver:
             deliver(Answer.of(whole, document))
-    except CallFailedError as failure:
+    except _GaveUpError as failure:
         result = CallResult(False, None, None, failure.error, model=model, latency_ms=writer.milliseconds)
         reporting.alert(result, source, part=f"{writer.section + 1} of {len(outline.sections)}")
         return Document(False, None, failure.error, writer.parts)
     except Exception as error:
-        api.emit("workflow_error", source=source, error=error, workflow="generate_in_parts")
+        if not was_reported(error):
+            api.emit("workflow_error", source=source, error=error, workflow="generate_in_parts")
         return Document(False, None, CallError("workflow_error", to_text(error, 600)), writer.parts)
     # Otherwise next week's run of the same brief would be handed this week's document.
     if workdir is None:
         shutil.rmtree(folder, ignore_errors=True)
     return document
+
+
+class _GaveUpError(CallFailedError):
+    """Of our own calls, as against one that a callback made and that is reported already."""
 
 
 class _Writer:
@@ -128,7 +135,7 @@ class _Writer:
         return round((time.monotonic() - self._started) * 1000)
 
     def write_all(self, on_part: Callable[[Part], object] | None) -> list[list[str]]:
-        """Raises CallFailedError on giving up."""
+        """Raises _GaveUpError on giving up."""
         for index in range(len(self._outline.sections)):
             self.section, pending = index, [Piece(index)]
             while pending:
@@ -153,7 +160,8 @@ class _Writer:
 
     def _checked(self, piece: Piece, text: str) -> Part | None:
         title = self._outline.sections[piece.index].title
-        with contextlib.suppress(Exception):
+        # These are how a check says no, `json.loads` included. Any other exception is a bug, and ends the run.
+        with contextlib.suppress(ValueError, AssertionError, LookupError):
             part = Part(piece.index, title, tidy(encodable(text), title, self._outline.format), self._path(piece))
             if self._verify is None or self._verify(Answer.of(part.content, part)):
                 return part
@@ -178,30 +186,25 @@ class _Writer:
             message = (
                 "A part is still cut at the output limit after being split. Raise max_tokens, or use smaller sections."
             )
-            raise CallFailedError(CallError("truncated", message))
+            raise _GaveUpError(CallError("truncated", message))
         return piece.halves(tokens)
 
     def _write(self, piece: Piece) -> Part | list[Piece]:
         before = self.parts[-1].content if self.parts else ""
-        passed: list[Part] = []
-
-        def accept(text: str) -> bool:
-            passed.extend(filter(None, [self._checked(piece, str(text))]))
-            return bool(passed)
-
         for attempt in range(_TRIES_PER_PART):
             request = replace(self._request, messages=self._outline.prompt(piece, before, attempt > 0))
             call = self._new_call()
-            error = call.recorded(request, accept).error
-            if error and error.kind == "truncated":
+            result = call.recorded(request)
+            error = result.error
+            if error and error.kind == "truncated" and not (error.retryable and piece.path):
                 tokens = int(call.tokens_when_cut or request.max_tokens or 0)
-                # A stream that merely broke off may go through whole next time.
+                # A stream that merely broke off is split once, and may go through whole next time.
                 if not error.retryable:
                     write_atomically(self._cut_mark(piece), str(tokens))
                 return self._split(piece, tokens)
             if error:
-                raise CallFailedError(error)
-            if passed:
-                write_atomically(self._path(piece), passed[0].content + "\n")
-                return passed[0]
-        raise CallFailedError(CallError("malformed", f"A part failed its check {_TRIES_PER_PART} times.", None, True))
+                raise _GaveUpError(error)
+            if part := self._checked(piece, result.content or ""):
+                write_atomically(self._path(piece), part.content + "\n")
+                return part
+        raise _GaveUpError(CallError("malformed", f"A part failed its check {_TRIES_PER_PART} times.", None, True))

@@ -61,20 +61,25 @@ def _string(text: str) -> str:
     return '"' + re.sub(r'[\\"\x00-\x1f]', lambda found: f"\\u{{{ord(found[0]):x}}}", text) + '"'
 
 
+def _breakable(code: str) -> str:
+    return re.sub(r"\S{60}", "\\g<0>\u200b", code)
+
+
 def _content(node: SyntaxTreeNode) -> str:
     if node.type in _LEAVES:
         return f"{{{_LEAVES[node.type]}}}"
     if node.type == "text":
         return f"text({_string(node.content)})"
     if node.type in ("code_inline", "fence", "code_block"):
-        return f"raw({_string(node.content.rstrip())}, block: {str(node.type != 'code_inline').lower()})"
+        return f"raw({_string(_breakable(node.content.rstrip()))}, block: {str(node.type != 'code_inline').lower()})"
     if node.type == "table":
         rows = [row for part in node.children for row in part.children]
         cells = ", ".join(_content(cell) for row in rows for cell in row.children)
         return f"table(columns: {len(rows[0].children)}, stroke: 0.5pt, {cells})"
     children = [_content(child) for child in node.children]
     if node.type in ("bullet_list", "ordered_list"):
-        return f"{'list' if node.type == 'bullet_list' else 'enum'}({', '.join(children)})"
+        opening = "list(" if node.type == "bullet_list" else f"enum(start: {int(node.attrs.get('start', 1))}, "
+        return f"{opening}{', '.join(children)})"
     inner = "{[];" + ";".join(children) + "}"
     if node.type == "heading":
         return f"heading(level: {node.tag[1]}, {inner})"

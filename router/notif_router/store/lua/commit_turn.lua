@@ -12,7 +12,7 @@ position = 3
 local read = section(2)       -- stream, entry ids separated by spaces
 local history = section(2)    -- id, record
 local timers = section(1)     -- id of a timer that fired
-local incidents = section(3)  -- id, incident, its next timer or "" once resolved
+local incidents = section(5)  -- id, incident, its next timer or "" once resolved, its last event's time, its text
 local holds = section(3)      -- id, hold or "" once ended, its end
 local deliveries = section(4) -- channel, id, lane, delivery
 local dead = section(3)       -- id, payload, reason
@@ -40,6 +40,8 @@ for at in incidents() do
   redis.call('HSET', K.INCIDENTS, id, ARGV[at + 1])
   redis.call('ZREM', timer == '' and K.TIMERS or K.RESOLVED, id)
   redis.call('ZADD', timer == '' and K.RESOLVED or K.TIMERS, timer == '' and now or timer, id)
+  redis.call('HSET', K.SEARCH, id, ARGV[at + 4])
+  if timer == '' then redis.call('ZREM', K.LIVE, id) else redis.call('ZADD', K.LIVE, ARGV[at + 3], id) end
 end
 for at in holds() do
   if ARGV[at + 1] == '' then

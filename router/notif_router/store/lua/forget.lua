@@ -35,6 +35,7 @@ local function forget(order, records, cap)
   for _, id in ipairs(ids) do
     -- A delivery that is back in an outbox still needs to know what was sent.
     if redis.call('HEXISTS', K.DELIVERIES, id) == 0 then redis.call('HDEL', records, id) end
+    if records == K.INCIDENTS then redis.call('HDEL', K.SEARCH, id) end
   end
   return #ids
 end

@@ -9,6 +9,8 @@ for key, run, action, seconds in string.gmatch(ARGV[1], '(%x+) (%x+) (%a+) ([%d.
   index = index + 1
   local id, missed = key .. ' ' .. run, redis.call('HGET', K.MISSED, key)
   local is_known = redis.call('HDEL', K.BEATS, '') + redis.call('HEXISTS', K.BEATS, id) == 1
+  -- A run that was killed never beats again. One that has gone through whole shows that the job works.
+  local ends_a_later_run = action == 'end' and is_known
   if action == 'end' then
     redis.call('ZREM', K.DEADLINES, id)
     redis.call('HDEL', K.BEATS, id)
@@ -20,7 +22,7 @@ for key, run, action, seconds in string.gmatch(ARGV[1], '(%x+) (%x+) (%a+) ([%d.
     redis.call('ZADD', K.DEADLINES, now + seconds, id)
     redis.call('HSET', K.BEATS, id, seconds .. ' ' .. ARGV[index])
   end
-  if missed and action ~= 'arm' and (missed == run or action == 'start') then
+  if missed and action ~= 'arm' and (missed == run or action == 'start' or ends_a_later_run) then
     redis.call('HDEL', K.MISSED, key)
     local command = '{"v":1,"id":"%s","command":"recover","target":"deadline %s","by":""}'
     redis.call('XADD', K.URGENT, '*', 'command', string.format(command, key .. time[1] .. time[2], key))

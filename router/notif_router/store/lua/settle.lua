@@ -1,7 +1,7 @@
 -- Record what a deliver worker did.
 -- ARGV: channel, token, the channel's state, then the sections named below.
 -- Invariants: nothing is written without the lease; a delivery that the route worker has renewed since it
--- was read stays where it is; running this twice does no more than running it once.
+-- was read stays where it is; running this twice changes nothing more but a metric.
 --include clock
 --include sections
 --include outbox
@@ -11,6 +11,7 @@ if redis.call('HGET', channel, 'holder') ~= ARGV[2] then return redis.error_repl
 position = 4
 local settled = section(6) -- id, SHA-1 of the payload read, progress, "1" if final, action, its argument
 local first = section(2)   -- id and payload of a delivery that goes ahead of all others
+local counts = section(2)  -- name, increase
 assert(position == #ARGV + 1, 'there are arguments left over')
 
 -- Deleting comes first, since a full Redis then lets the script go on.
@@ -30,6 +31,7 @@ for at in settled() do
     end
   end
 end
+for at in counts() do redis.call('HINCRBY', K.COUNTS, ARGV[at], ARGV[at + 1]) end
 for at in first() do
   redis.call('HSET', K.DELIVERIES, ARGV[at], ARGV[at + 1])
   redis.call('ZADD', outbox, 0, ARGV[at])

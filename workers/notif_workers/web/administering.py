@@ -1,0 +1,75 @@
+"""The routes that read and act, and the one that Mattermost's buttons call."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from prometheus_client import CollectorRegistry, generate_latest
+
+from notif_router.durations import parse_duration
+from notif_router.limits import EVENT_DEPTH
+from notif_router.mattermost.buttons import BUTTONS_PATH, is_signed
+from notif_router.operations import OperationError, Report, incidents, silences
+from notif_router.operations.clicks import click
+from notif_router.operations.explain import explain
+from notif_router.operations.metrics import Metrics
+from notif_router.producer.envelope import label
+from notif_router.sources import as_dict
+from notif_workers.web import access
+from notif_workers.web.bodies import parse, read_body
+
+router = APIRouter(tags=["Administering"], dependencies=[Depends(access.may_administer)])
+signed = APIRouter(include_in_schema=False)
+
+
+@router.get("/v1/incidents")
+def list_incidents(
+    request: Request,
+    response: Response,
+    q: str = "",
+    page: Annotated[int, Query(ge=1, le=100_000)] = 1,
+    resolved: bool = False,
+) -> list[Report]:
+    """Live incidents, latest first, 500 a page. X-Total-Count says how many there are."""
+    total, found = incidents.search(access.client(request), q, resolved=resolved, page=page, size=500)
+    response.headers["X-Total-Count"] = str(total)
+    return found
+
+
+@router.get("/v1/incidents/{id}")
+def explain_incident(request: Request, id: str) -> Report:
+    """Its story, as `explain` tells it. An event's id works too."""
+    return explain(access.client(request), id)
+
+
+@router.post("/v1/incidents/{id}/silence")
+def silence_incident(request: Request, id: str, by: str = "API", duration: str = "1h", reason: str = "") -> Report:
+    try:
+        seconds = parse_duration(duration)
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
+    return silences.add(access.client(request), {}, incident=id, seconds=seconds, author=by, reason=reason)
+
+
+@router.post("/v1/incidents/{id}/{action}")
+def act_on_incident(request: Request, id: str, action: Literal["ack", "resolve"], by: str = "API") -> Report:
+    return incidents.act(access.client(request), action, id, label(by, 60) or "API")[0]
+
+
+@router.get("/metrics")
+def metrics(request: Request) -> Response:
+    registry = CollectorRegistry(auto_describe=False)
+    registry.register(Metrics(access.client(request)))
+    return Response(generate_latest(registry), media_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+@signed.post(BUTTONS_PATH)
+def take_click(request: Request, raw: Annotated[bytes, Depends(read_body)]) -> Report:
+    body, variables = as_dict(parse(raw, deepest=EVENT_DEPTH)), access.variables(request)
+    context = as_dict(body.get("context"))
+    if not is_signed(context, variables):
+        raise HTTPException(403, "this button's context is not one that we signed")
+    try:
+        return click(access.client(request), variables, context, body.get("user_name"))
+    except OperationError as error:
+        # Mattermost shows the clicker nothing of an answer that is not a 200.
+        return {"ephemeral_text": str(error)}

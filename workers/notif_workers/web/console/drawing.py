@@ -1,0 +1,63 @@
+"""What the templates cannot do by themselves: times, bars, and a post's Markdown."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from notif_router.events import as_text
+from notif_router.mattermost.inert import link
+from notif_router.mattermost.words import Words
+
+__all__ = ["Clock", "as_text", "bars", "markdown"]
+
+
+class _PostMarkdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return link(url) is not None
+
+
+_MARKDOWN = _PostMarkdown("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
+
+
+def markdown(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(text))
+
+
+class Bar(NamedTuple):
+    """In a box of 100 by 100, from its top left."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+def bars(values: Sequence[float | None], top: float | None = None) -> list[Bar]:
+    """A value above zero is always tall enough to see."""
+    top, step = top or max((value or 0 for value in values), default=0) or 1, 100 / max(1, len(values))
+    heights = [max(4, 100 * value / top) if value else 0 for value in values]
+    return [
+        Bar(round(step * (at + 0.1), 2), round(100 - it, 1), round(step * 0.8, 2), round(it, 1))
+        for at, it in enumerate(heights)
+    ]
+
+
+class Clock:
+    def __init__(self, language: str, time_zone: str) -> None:
+        self._words = Words(language, time_zone)
+        self._zone = ZoneInfo(time_zone)
+        self._now = time.time()
+
+    def at(self, iso: str) -> str:
+        return self._words.time(datetime.fromisoformat(iso).timestamp(), self._now)
+
+    def short(self, iso: str) -> str:
+        return datetime.fromisoformat(iso).astimezone(self._zone).strftime(f"{self._words('date')} %H:%M")
+
+    def age(self, iso: str) -> str:
+        return " ".join(self._words.duration(self._now - datetime.fromisoformat(iso).timestamp()).split()[:2])

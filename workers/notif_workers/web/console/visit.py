@@ -1,0 +1,117 @@
+"""One request to the console: who is asking, in which language, and how a page is answered."""
+
+import contextlib
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlsplit
+
+import jinja2
+import redis
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from notif_router.mattermost.buttons import PUBLIC_URL
+from notif_router.mattermost.inert import link
+from notif_router.store.tables import Tables
+from notif_router.tokens import ADMIN, is_among, tokens
+from notif_workers.web import access, login
+from notif_workers.web.bodies import read_body
+from notif_workers.web.console import drawing
+from notif_workers.web.console.french import FRENCH
+
+SESSION_COOKIE, LANGUAGE_COOKIE = "notif_router_session", "notif_router_language"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {"markdown": drawing.markdown, "link": link, "bars": drawing.bars, "text": drawing.as_text}
+
+
+class RefusedError(Exception):
+    def __init__(self, status: int, reason: str = "") -> None:
+        self.status = status
+        self.reason = reason
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.client = access.client(request)
+        self.variables = access.variables(request)
+        self.form: dict[str, str] = {}
+        self.session = request.cookies.get(SESSION_COOKIE, "")
+        self.has_session = login.is_valid("session", self.session, self.variables)
+        bearer = request.headers.get("Authorization", "").partition(" ")[2].strip()
+        self.has_token = is_among(bearer, tokens(self.variables, ADMIN))
+        # Behind a proxy, the console may stand under a path.
+        public = urlsplit(self.variables.get(PUBLIC_URL, ""))
+        self.base = public.path.rstrip("/")
+        self._is_https = public.scheme == "https" and public.hostname == request.url.hostname
+
+    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        language, zone = "en", "UTC"
+        with contextlib.suppress(redis.RedisError):
+            if table := Tables(self.client).in_force():
+                language, zone = table.file.language, table.file.timezone
+        asked = self.request.headers.get("Accept-Language", "")[:2]
+        choices = (
+            self.request.query_params.get("lang"),
+            self.request.cookies.get(LANGUAGE_COOKIE),
+            asked.replace("en", ""),
+        )
+        language = next((choice for choice in choices if choice in ("en", "fr")), language)
+
+        def translated(text: str, **parts: object) -> str:
+            said = FRENCH.get(text, text) if language == "fr" else text
+            return said.format(**parts) if parts else said
+
+        values |= {"_": translated, "language": language, "base": self.base, "path": self.request.url.path}
+        values |= {"clock": drawing.Clock(language, zone), "is_logged_in": self.has_session or self.has_token}
+        values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
+        html = _TEMPLATES.get_template(f"{template}.html").render(values)
+        response = HTMLResponse(html.encode(errors="replace"), status, _HEADERS)
+        if self.request.query_params.get("lang") == language:
+            response.set_cookie(LANGUAGE_COOKIE, language, max_age=365 * 86400, httponly=True)
+        return response
+
+    def go_to(self, path: str) -> RedirectResponse:
+        is_ours = path.startswith("/") and not path.startswith(("//", "/\\")) and path.isprintable()
+        return RedirectResponse(self.base + (path if is_ours else "/"), 303, _HEADERS)
+
+    def log_in(self, path: str) -> RedirectResponse:
+        response, session = self.go_to(path), login.issue("session", self.variables)
+        response.set_cookie(SESSION_COOKIE, session, login.LIFE["session"], httponly=True, secure=self._is_https)
+        return response
+
+
+async def _anyone(request: Request) -> Visit:
+    visit = Visit(request)
+    if request.method == "POST":
+        visit.form = dict(parse_qsl((await read_body(request)).decode(errors="replace")))
+    return visit
+
+
+async def _operator(request: Request) -> Visit:
+    visit = Visit(request)
+    if not (visit.has_session or visit.has_token):
+        raise RefusedError(401)
+    visit = await _anyone(request)
+    # A browser sends its cookie from any site's form, and never a bearer token.
+    is_from_our_form = is_among(visit.form.get("csrf", ""), login.form_tokens(visit.session, visit.variables))
+    if request.method == "POST" and not (visit.has_token or is_from_our_form):
+        raise RefusedError(403, "This form is out of date. Go back, reload the page and try again.")
+    return visit
+
+
+Anyone = Annotated[Visit, Depends(_anyone)]
+Operator = Annotated[Visit, Depends(_operator)]
