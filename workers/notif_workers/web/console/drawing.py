@@ -1,5 +1,6 @@
 """What the templates cannot do by themselves: times, bars, and a post's Markdown."""
 
+import re
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,13 +8,11 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from notif_router.events import as_text
 from notif_router.mattermost.inert import link
 from notif_router.mattermost.words import Words
 
-__all__ = ["Clock", "as_text", "bars", "markdown"]
 
 
 class _PostMarkdown(MarkdownIt):
@@ -26,6 +25,11 @@ _MARKDOWN = _PostMarkdown("commonmark", {"html": False, "breaks": True}).enable(
 
 def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.render(text))
+
+
+def with_code(text: str) -> Markup:
+    """A sentence written for the terminal, whose commands stand in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text[:1].upper() + text[1:])))
 
 
 class Bar(NamedTuple):

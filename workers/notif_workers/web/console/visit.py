@@ -10,6 +10,7 @@ import redis
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from notif_router.events import as_text
 from notif_router.mattermost.buttons import PUBLIC_URL
 from notif_router.mattermost.inert import link
 from notif_router.store.tables import Tables
@@ -34,7 +35,8 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"markdown": drawing.markdown, "link": link, "bars": drawing.bars, "text": drawing.as_text}
+_TEMPLATES.filters |= {"markdown": drawing.markdown, "link": link, "bars": drawing.bars, "text": as_text}
+_TEMPLATES.filters["sentence"] = drawing.with_code
 
 
 class RefusedError(Exception):
