@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-n8n lint bench setup dev-setup redis postgresql chromium alertmanager pins schema
+.PHONY: run demo test test-tls test-valkey test-n8n lint chaos bench setup dev-setup redis postgresql chromium alertmanager pins schema
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -13,6 +13,15 @@ demo: setup
 # Most tests wait on other processes, so more runners than cores pays.
 test: dev-setup postgresql chromium
 	$(BIN)/pytest -q -n 4 --dist worksteal
+
+test-tls:
+	TEST_REDIS_TLS=1 $(MAKE) test
+
+# Needs micromamba.
+test-valkey: dev-setup
+	@test -d .venv/valkey || micromamba create -q -y -p .venv/valkey --override-channels -c conda-forge valkey-server
+	@mkdir -p .venv/valkey/as-redis && ln -sf ../bin/valkey-server .venv/valkey/as-redis/redis-server
+	TEST_REDIS_PATH="$(CURDIR)/.venv/valkey/as-redis" $(MAKE) test
 
 # Installs n8n in .venv/n8n on first use: 3 GB and several minutes.
 N8N ?= $(CURDIR)/.venv/n8n
@@ -26,7 +35,11 @@ lint: dev-setup
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-bench: dev-setup
+SEEDS ?= 1 2 3
+chaos: dev-setup postgresql
+	$(BIN)/python -m tests.chaos $(SEEDS)
+
+bench: dev-setup alertmanager
 	$(BIN)/python -m benchmarks $(ONLY)
 
 setup: .venv/installed redis

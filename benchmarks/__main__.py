@@ -2,14 +2,16 @@ import os
 import platform
 import sys
 
-from benchmarks import producer, service, storms, web
+from benchmarks import growth, peers, producer, service, storms, web
 
-BENCHMARKS = {function.__name__: function for module in (producer, service, storms, web) for function in module.ALL}
+BENCHMARKS = {
+    function.__name__: function for module in (peers, producer, service, storms, web, growth) for function in module.ALL
+}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 for name in sys.argv[1:] or BENCHMARKS:
     for measure, result, target, is_met in BENCHMARKS[name]():
-        verdict = "" if target is None else f"  [{'met' if is_met else 'MISSED'}: {target}]"
+        verdict = f"  [{'met' if is_met else 'MISSED'}: {target}]"
         print(f"{measure}: {result}{verdict}", flush=True)

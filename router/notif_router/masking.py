@@ -111,7 +111,7 @@ _KEY_WORDS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "jw
 _VENDOR_PREFIXES = (
     *("sk-", "sk_", "rk_live_", "gsk_", "xai-", "hf_", "r8_", "pplx-", "nvapi-", "tvly-", "whsec_", "npm_"),
     *("ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "xoxa-", "xapp-"),
-    *("csk-", "ya29.", "pypi-", "n8n_api_"),
+    *("csk-", "ya29.", "pypi-", "n8n_api_", "nrt_"),
 )
 
 # Each shape: substrings without which it cannot match, its pattern, and its replacement.

@@ -31,7 +31,7 @@ def signatures(keys: list[str], *parts: object) -> list[str]:
 
 
 def generate_missing(environment: Environment) -> None:
-    """They go in `.env` in ROUTER_HOME, which every command reads."""
+    """Their prefix lets masking know them. They go in `.env` in ROUTER_HOME, which every command reads."""
     if all(tokens(environment.current(), name) for name in (SEND, ADMIN)):
         return
     path = Path(settings.home(), ".env")
@@ -43,7 +43,7 @@ def generate_missing(environment: Environment) -> None:
             missing = [name for name in (SEND, ADMIN) if not tokens(environment.current(), name)]
             lines = [
                 *decode_file(file.read()).splitlines(),
-                *(f"{name}={secrets.token_urlsafe(32)}" for name in missing),
+                *(f"{name}=nrt_{secrets.token_urlsafe(32)}" for name in missing),
             ]
             file.seek(0)
             file.write("".join(f"{line}\n" for line in lines).encode())

@@ -144,6 +144,11 @@ def test_each_n8n_payload_gives_the_right_alert(service, mattermost):
         service.post("/v1/n8n", N8N[name]["payload"])
     service.settle()
     assert len(mattermost.posts) == before + 2
+    query = "INSERT INTO t VALUES ('PLANTED Jean Dupont')"
+    error = {"message": f"Failed query: {query}", "node": {"parameters": {"query": query}}}
+    error["cause"] = {"message": "Failed", "cause": {"code": "ENOSPC"}}
+    service.post("/v1/n8n", {"execution": {"error": error}})
+    assert mattermost.wait_for_posts(before + 3)[-1].title.endswith("ENOSPC — Failed query: [masked]")
     assert service.post("/v1/n8n", {"event": "x"}).status_code == 422
     assert "PLANTED" not in stored(service)
 

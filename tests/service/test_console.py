@@ -7,6 +7,7 @@ from selenium.webdriver import Keys
 
 from notif_router import emit, emit_many, log_llm_call, mattermost_post_message
 from notif_workers.web import login
+from notif_workers.web.console.drawing import with_code
 from notif_workers.web.console.french import FRENCH
 from tests.service.test_storms import WORDS
 from tests.support.browser import open_browser
@@ -86,7 +87,9 @@ def test_pages_need_a_login_and_forms_need_their_token(service, mattermost):
     assert elsewhere.headers["Location"] == "/"
 
     service.kill(service.server)
-    assert "Redis cannot be reached" in browser.get(service.url).text
+    page = browser.get(service.url).text
+    assert "Redis cannot be reached" in page
+    assert "cannot be listed until Redis is back" in page
 
 
 @pytest.mark.parametrize("way", ["as_webhook", "as_bot"])
@@ -128,6 +131,10 @@ def test_metrics(service, mattermost):
     assert expected.items() <= figures().items()
     service.kill(service.server)
     assert figures()["redis_up",] == 0
+
+
+def test_a_notice_shows_its_commands_as_code_and_nothing_else_as_markup():
+    assert with_code("run `up` <b>") == "Run <code>up</code> &lt;b&gt;"
 
 
 def test_every_phrase_of_the_templates_has_its_french():

@@ -96,7 +96,7 @@ def test_deleting_every_rq_key_midway_loses_nothing(service, mattermost):
     wait_until(delete_rq_keys_until_done, 60)
     service.settle()
     assert numbers(mattermost.posts) == list(range(200))
-    wait_until(lambda: "2 workers" in service.execute("rq", "info", "-u", f"unix://{service.socket}").stdout)
+    wait_until(lambda: "2 workers" in service.execute("rq", "info", "-u", service.variables["ROUTER_REDIS_URL"]).stdout)
 
 
 def test_a_job_cannot_run_other_code(service, mattermost):

@@ -118,6 +118,7 @@ class Mattermost:
         self._sub_path = sub_path
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.socket.listen(2048)
         self._server.double = self
         self._server.handle_error = lambda *_: None
         if tls:
@@ -155,7 +156,8 @@ class Mattermost:
 
     def fail_with(self, how, *, times=float("inf"), only="", headers=None):
         """`only` is text that the request's path or body must hold."""
-        self._faults.append(Fault(how, times, only, headers or {}))
+        self._faults.append(fault := Fault(how, times, only, headers or {}))
+        return fault
 
     def recover(self):
         self._faults.clear()

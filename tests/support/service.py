@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 import redis
 import requests
+import trustme
 
 from notif_router.operations.status import status
 from tests.support.waiting import wait_until
@@ -47,10 +48,22 @@ class Service:
             "ROUTER_ADMIN_TOKEN": "admin-token",
         }
         self.redis = redis.Redis(unix_socket_path=str(self.socket), protocol=2, retry=None)
+        self.redis_program = shutil.which("redis-server", path=self.environment()["PATH"]) or "valkey-server"
+        self._tls = self._over_tls() if os.environ.get("TEST_REDIS_TLS") else ()
         self.server = self.route = None
         self.deliver = []
         self._processes = []
         self._log = self.folder / "output.log"
+
+    def _over_tls(self):
+        """The product then reaches Redis by TLS with a password. Gives the server's options."""
+        authority, port = trustme.CA(), free_port()
+        authority.cert_pem.write_to_path(ca := self.folder / "redis-ca.pem")
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key := self.folder / "redis.pem")
+        self.variables["ROUTER_REDIS_URL"] = f"rediss://:s3cret@127.0.0.1:{port}?ssl_ca_certs={ca}"
+        self.redis = redis.Redis(unix_socket_path=str(self.socket), password="s3cret", protocol=2, retry=None)
+        files = ("--tls-cert-file", key, "--tls-key-file", key, "--tls-auth-clients", "no")
+        return "--bind", "127.0.0.1", "--tls-port", str(port), "--requirepass", "s3cret", *files
 
     def configure(self, routing):
         """Saved by rename, as careful editors do."""
@@ -88,9 +101,10 @@ class Service:
         return requests.get(self.url + path, headers={"Authorization": f"Bearer {token}"}, timeout=30)
 
     def start_redis(self, *options):
-        program = shutil.which("redis-server", path=self.environment()["PATH"]) or "valkey-server"
         fixed = ("--port", "0", "--unixsocket", self.socket, "--dir", self.folder, "--save", "")
-        self.server = self.launch(program, *fixed, "--appendonly", "yes", "--appendfsync", "no", *options)
+        self.server = self.launch(
+            self.redis_program, *fixed, *self._tls, "--appendonly", "yes", "--appendfsync", "no", *options
+        )
         wait_until(self._redis_answers)
 
     def _redis_answers(self):
@@ -99,7 +113,12 @@ class Service:
 
     def environment(self, **more):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ROUTER_")}
-        return inherited | {"PATH": f"{BIN}{os.pathsep}{inherited['PATH']}"} | self.variables | more
+        return (
+            inherited
+            | {"PATH": os.pathsep.join(filter(None, (inherited.get("TEST_REDIS_PATH"), str(BIN), inherited["PATH"])))}
+            | self.variables
+            | more
+        )
 
     def launch(self, *command, **more):
         with self._log.open("ab") as log:

@@ -39,6 +39,10 @@ SCHEDULE, ON_ERROR = node("Daily", "scheduleTrigger"), node("Oops", "errorTrigge
             ["stops-on-error"],
         ),
         ([workflow("a", node("Notify team", "slack", continueOnFail=True), node("Login", "httpRequest"))], []),
+        ([workflow("a", node("Tell", "slack"), node("writeLog", "postgres"))], ["stops-on-error"] * 2),
+        ([workflow("a", node("Log in to CRM", "httpRequest"), node("Get alerts", "httpRequest"))], []),
+        ([workflow("a", SCHEDULE, handler="b"), workflow("b", SCHEDULE, isArchived=True)], ["no-error-workflow"]),
+        ([workflow("a", node("Use", "code", {"jsCode": "/* $('A') */ $('Step ' + i); // $('B')"}))], []),
         ([workflow("a", pinData={"Daily": []}), workflow("b", pinData=None)], ["pin-data"]),
         ([workflow("a", node("Read1", "set"), node("Use", "set", {"a": ["={{ $('Read').item }}"]}))], ["unknown-node"]),
         (

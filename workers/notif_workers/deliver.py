@@ -36,14 +36,22 @@ class DeliverWorker:
         self._senders = Senders(without_settings)
         self._tables = Tables(self.life.client)
         self._wakes = Wakes(self.life.client)
+        self._unclosed: Outbox | None = None
 
     def run(self) -> None:
         # RQ's loop ends at some errors of Redis. Each new start is a new RQ worker under the same name.
-        self.life.run(lambda: _RqWorker(self).serve())
+        self.life.run(self._serve)
+
+    def _serve(self) -> None:
+        # Redis went away in the middle of a flush. Its channel need not wait for the lease to run out.
+        if self._unclosed:
+            self._unclosed.close(0)
+            self._unclosed = None
+        _RqWorker(self).serve()
 
     def flush(self, channel: str) -> None:
         with self.life.busy, contextlib.suppress(redis.RedisError):
-            outbox = Outbox.open(self.life.client, channel)
+            outbox = self._unclosed = Outbox.open(self.life.client, channel)
             if outbox is None:
                 return
             table = self._tables.get(outbox.table_digest)
@@ -51,6 +59,7 @@ class DeliverWorker:
                 outbox.close(0)
             elif Flush(outbox, table, self._senders, self._environment.current(), self._stopping).run():
                 self._wakes.send([Wake(channel, failing=False)], ahead=False)
+            self._unclosed = None
         if self.life.worker.draws_in_terminal and self._senders.without_settings is None:
             self.life.describe(draws_in_terminal=False)
 

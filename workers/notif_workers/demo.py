@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import socket
 import tempfile
 import time
 from collections.abc import Callable
@@ -28,7 +29,9 @@ _PATIENCE = 30
 
 
 def demo(*, console: bool) -> None:
-    listen = os.environ.get("ROUTER_LISTEN") or "127.0.0.1:8071"
+    # A port of its own, since a real router may be running here.
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        listen = f"127.0.0.1:{probe.getsockname()[1]}"
     if console and not address.is_installed():
         raise OperationError("the console needs notif-router's `web` extra")
     for name in [name for name in os.environ if name.startswith("ROUTER_")]:

@@ -32,7 +32,8 @@ class Controls:
         if not self.keys or not incident.is_live:
             return []
         buttons = []
-        for action in ("ack", "silence", "resolve") if incident.state == "open" else ("silence", "resolve"):
+        wanted = {"ack": incident.state == "open", "silence": not incident.silenced_by, "resolve": True}
+        for action in filter(wanted.get, wanted):
             context = {"incident": incident.id, "episode": _episode(incident), "action": action}
             context["signature"] = _signatures(list(self.keys), context)[0]
             integration = {"url": f"{self.public_url}{BUTTONS_PATH}", "context": context}

@@ -25,7 +25,8 @@ def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[st
     if incident is None or not is_about(context, incident):
         return {"ephemeral_text": words("button_stale")}
     if incident.is_live and context["action"] == "silence":
-        silences.add(client, {}, incident=incident.id, seconds=HOUR, author=by, reason="")
+        if not incident.silenced_by:
+            silences.add(client, {}, incident=incident.id, seconds=HOUR, author=by, reason="")
     elif incident.is_live:
         act(client, "ack" if context["action"] == "ack" else "resolve", incident.id, by)
 

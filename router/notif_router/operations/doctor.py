@@ -18,10 +18,12 @@ from notif_router.mattermost.transport import DeliveryError
 from notif_router.mattermost.words import Words
 from notif_router.operations import Report
 from notif_router.operations.telemetry import findings
+from notif_router.producer.sender import inlet_for
 from notif_router.routing import loading
 from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
+from notif_router.store.inlet import NotStoredError
 from notif_router.store.tables import Tables
 from notif_router.tokens import ADMIN
 
@@ -29,6 +31,8 @@ _OLDEST_REDIS = (6, 2)
 
 
 def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> Report:
+    if variables.get("ROUTER_URL") and not senders.has_any_setting(None, variables):
+        return _as_a_producer()
     checks = []
     table = None
     try:
@@ -54,13 +58,24 @@ def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> 
     return {"ok": all(check["result"] != "failed" for check in checks), "checks": checks}
 
 
+def _as_a_producer() -> Report:
+    try:
+        inlet_for("events").store([], hurried=False)
+    except NotStoredError as error:
+        mend = "`notif-router connect python`, on the router's machine, prints both settings."
+        return {"ok": False, "checks": [_check("ROUTER_URL", "failed", str(error), mend)]}
+    return {"ok": True, "checks": [_check("ROUTER_URL", "ok", "the router answers, and takes ROUTER_TOKEN")]}
+
+
 def _button_checks(table: RoutingTable, variables: Mapping[str, str]) -> Iterator[Report]:
     if not any(channel.buttons for channel in table.file.channels.values()):
         return
     host = urlsplit(Controls.of(Channel(), variables).public_url or "").hostname
     if not host or not variables.get(ADMIN):
         mend = f"Set {PUBLIC_URL} to where Mattermost reaches the web process. Deliver workers need {ADMIN} too."
-        yield _check("buttons", "warning", f"posts have none, since {ADMIN if host else PUBLIC_URL} is not set", mend)
+        yield _check(
+            "buttons", "warning", f"posts have none, since {ADMIN if host else PUBLIC_URL} is not usable", mend
+        )
     elif _is_public(host):
         yield _check("buttons", "ok", f"Mattermost will call {host}")
     else:

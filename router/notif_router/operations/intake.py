@@ -49,7 +49,10 @@ def seal_event(item: dict[str, Any], key: str | None, source: str = "http") -> E
         raise ValueError('"event" must be its name, such as "llm_error"')
     if not isinstance(item.get("fields"), dict | None):
         raise ValueError('"fields" must be an object')
-    event_id = key if item.get("event_id") is None else item["event_id"]
+    event_id = key if item.get("event_id") in (None, "") else item["event_id"]
+    # JavaScript's errors come as objects.
+    if isinstance(error := item.get("error"), dict) and isinstance(error.get("message"), str):
+        item = item | {"error": "\n".join(str(error[part]) for part in ("message", "stack") if error.get(part))}
     return seal(item | {"source": item.get("source") or source, "event_id": event_id})
 
 

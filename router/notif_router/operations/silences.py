@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from notif_router.incidents.model import Command, Hold, Silence
 from notif_router.operations import OperationError, Report, iso
 from notif_router.operations.commands import carry_out
-from notif_router.operations.incidents import incidents_named
+from notif_router.operations.incidents import describe, incidents_named, words_in_force
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
 from notif_router.routing.loading import plain_message
@@ -35,7 +35,11 @@ def add(
 
 def silences(client: redis.Redis) -> list[Report]:
     holds = sorted(Records(client).holds(), key=lambda hold: hold.until)
-    return [_describe(hold, hold.silence) for hold in holds if hold.silence]
+    reports, words = [_describe(hold, hold.silence) for hold in holds if hold.silence], words_in_force(client)
+    for report in reports:
+        incident = Records(client).incident(report["incident"] or "")
+        report["title"] = incident and describe(incident, words)["title"]
+    return reports
 
 
 def expire(client: redis.Redis, silence_id: str, by: str) -> Report:

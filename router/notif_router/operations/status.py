@@ -26,6 +26,8 @@ def status(client: redis.Redis) -> Report:
         return report | _from_redis(client, spooled)
     except redis.RedisError as error:
         mend = "Check the server and ROUTER_REDIS_URL." if settings.setting("ROUTER_REDIS_URL") else _START
+        if settings.setting("ROUTER_URL"):
+            mend = "This machine sends to ROUTER_URL. Run `status` where the router is, and `doctor` here."
         if isinstance(error, redis.TimeoutError):
             mend = "It is running but stuck. Check the machine's memory and disk, then restart it."
         return report | {"problems": [_problem(f"{connection.describe(error)}, so the counts are unknown", mend)]}

@@ -62,8 +62,10 @@ def hermes_event(hook: object) -> Arguments | str:
 def _will_be_retried(extra: dict[str, Any]) -> bool:
     # Hermes calls the hook before it counts the attempt, so its last one has retry_count = max_retries - 1.
     count, most = _number(extra.get("retry_count")), _number(extra.get("max_retries"))
+    # Without both counts nothing says that another attempt will come, and an alert too many beats none.
     return extra.get("retryable") is not False and count is not None and most is not None and count + 1 < most
 
 
 def _number(value: object) -> float | None:
+    value = int(value) if isinstance(value, str) and value.isascii() and value.isdecimal() and len(value) < 9 else value
     return value if isinstance(value, int | float) and 0 <= value < 1e9 else None

@@ -1,5 +1,7 @@
 """An item of n8n's Error Trigger as an event. Only named keys are read: the rest holds prompts and typed keys."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from notif_router.llm.complaint import read_complaint
@@ -7,8 +9,8 @@ from notif_router.llm.privacy import without_private_text
 from notif_router.routing.table import is_delivery_chain
 from notif_router.sources import Arguments, as_dict, as_line
 
-# n8n's own advice on a 429, which names no cause.
-_HINT = "Try spacing your requests out"
+# n8n's own advice on a 429, and its HTTP library's words. Neither names a cause.
+_STOCK = ("Try spacing your requests out", "Request failed with status code")
 
 
 def n8n_event(item: object) -> Arguments:
@@ -39,14 +41,19 @@ def n8n_event(item: object) -> Arguments:
 
 
 def _message(error: dict[str, Any]) -> str:
+    node = as_dict(error.get("node"))
+    request = as_dict(as_dict(error.get("context")).get("request")).get("body")
+    # An error may quote the request or the query that it refuses. For these nodes, the text is the parameter.
+    says_its_own = as_line(node.get("type")).endswith(("stopAndError", ".code"))
+    private = list(_texts([request, None if says_its_own else node.get("parameters")]))
+    model = as_dict(request).get("model")
+
     said = error["message"].strip() if isinstance(error.get("message"), str) else ""
     messages = error["messages"] if isinstance(error.get("messages"), list) else []
-    # A `cause` that is plain text is the node's own expression.
-    cause = as_dict(error.get("cause")).get("message")
+    cause = _innermost(error.get("cause"))
     candidates = (read_complaint(text).reason for text in (error.get("description"), *messages[:3], cause))
-    detail = next((text for text in candidates if text and text not in said and not text.startswith(_HINT)), "")
-    # A server may quote the request that it refuses.
-    detail = without_private_text(detail, as_dict(as_dict(error.get("context")).get("request")).get("body"))
+    detail = next((text for text in candidates if text and text not in said and not text.startswith(_STOCK)), "")
+    said, detail = (without_private_text(text, private, model=model) if private else text for text in (said, detail))
     if not (said and detail):
         return said or detail or "n8n gave no reason"
     # For a request or a trigger, `message` is a stock sentence.
@@ -54,16 +61,36 @@ def _message(error: dict[str, Any]) -> str:
     return f"{detail} — {said}" if is_stock else f"{said} — {detail}"
 
 
+def _innermost(cause: object) -> str:
+    # A `cause` that is plain text may be the node's own expression, so only a system's error code vouches for it.
+    if isinstance(cause, str):
+        return as_line(cause) if re.search(r"\bE[A-Z]{4,}\b", cause) and "{{" not in cause else ""
+    found = as_dict(cause)
+    own = as_line(found.get("message"), 500) or f"{as_line(found.get('code'))} {as_line(found.get('hostname'))}".strip()
+    return (found and _innermost(found.get("cause"))) or own
+
+
+def _texts(value: object) -> Iterator[str]:
+    """Less addresses and single words, which are settings such as a method, and which a real reason repeats."""
+    if isinstance(value, str) and not re.fullmatch(r"https?://\S*|[A-Za-z]*", value):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
+
+
 def _first_failure(
     run: dict[str, Any], workflow: dict[str, Any], error: dict[str, Any], *, is_posted: bool
 ) -> str | None:
     """A child and the parents that wait for it all name the child's execution, and so count once."""
-    origin = as_line(workflow.get("id")), as_line(run.get("id") or error.get("timestamp"))
+    moment = as_line(error.get("timestamp"))
+    origin = as_line(run.get("id")) or (moment and f"{as_line(workflow.get('id'))} at {moment}")
     if not is_posted:
         # A child that is only logged must not use up its parent's alert.
-        return f"logged {' '.join(origin)}" if origin[1] else None
+        return f"logged {origin}" if origin else None
+    cause = as_line(error.get("message"), 24)
     while error:
-        if error.get("executionId"):
-            origin = as_line(error.get("workflowId")), as_line(error["executionId"])
+        origin = as_line(error.get("executionId")) or origin
         error = as_dict(error.get("errorResponse"))
-    return " ".join(origin) if origin[1] else None
+    # Ids are small numbers that every instance uses, so the cause's words keep two instances apart.
+    return f"{origin} {cause}" if origin else None

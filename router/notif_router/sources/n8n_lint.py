@@ -9,11 +9,15 @@ from notif_router.sources import as_dict, as_line
 
 _NOT_PRODUCTION = ("manualTrigger", "executeWorkflowTrigger", "errorTrigger", "evaluationTrigger")
 _TRIGGER = re.compile(r"Trigger$|^(?:webhook|cron|interval|emailReadImap)$")
-_PLACEHOLDER = re.compile(r"[<{\[ ]|replace|your|todo|placeholder|xxx", re.IGNORECASE)
-_TELLS = re.compile(r"(?<![a-z])(?:log(?:ging|ger)?(?![a-z])|journal|notif|alert|telemetr|mattermost_post_message)")
+_PLACEHOLDER = re.compile(r"[<{\[ ]|^default$|replace|your|todo|placeholder|xxx", re.IGNORECASE)
+_TELLS = re.compile(
+    r"(?<![a-z])(?:log(?:s|ging|ger)?(?![a-z]| (?:in|out)\b)|journal|notif|alert|telemetr|mattermost_post)"
+)
+_READS = re.compile(r"(?:get|fetch|read|list|load|search|lire|récupérer)\b")
+_MESSENGERS = ("mattermost", "slack", "telegram", "discord", "emailSend", "microsoftTeams")
 _OUR_ROUTES = re.compile(r"/v1/(?:events|n8n|llm-calls|heartbeats)\b")
 _NEVER_SENDS = ("stickyNote", "set", "code", "function", "if", "switch", "noOp", "merge", "filter", "stopAndError")
-_REFERENCE = re.compile(r"""\$(?:\(|node\[|items\()\s*(["'`])((?:\\.|(?!\1)[^\\\n])*)\1""")
+_REFERENCE = re.compile(r"""(?:\$|\b_)(?:\(|node\[|items\()\s*(["'`])((?:\\.|(?!\1)[^\\\n])*)\1\s*[),\]]""")
 
 
 class Finding(NamedTuple):
@@ -67,7 +71,11 @@ def _error_workflow(workflow: Workflow, by_id: dict[str, Workflow]) -> Iterator[
         if is_set:
             message = "it is part of the delivery chain, so its error workflow can loop. Remove that setting."
             yield workflow.finding("error-workflow-on-delivery-chain", message)
-    elif not (is_set or workflow.is_handler) and any(map(_starts_production, workflow.nodes)):
+    elif handler and not handler.is_handler:
+        yield workflow.finding("no-error-workflow", f"its error workflow, {handler.name}, has no Error Trigger.")
+    elif not (is_set or workflow.export.get("isArchived") or workflow.is_handler) and any(
+        map(_starts_production, workflow.nodes)
+    ):
         message = "it runs in production with no error workflow, so it fails in silence. Set one in its settings."
         yield workflow.finding("no-error-workflow", message)
     if workflow.is_handler and (loop := _way_back(workflow, by_id)):
@@ -96,10 +104,11 @@ def _nodes(workflow: Workflow, by_id: dict[str, Workflow]) -> Iterator[Finding]:
             called and called.name,
             as_dict(parameters.get("workflowId")).get("cachedResultName"),
         )
-        tells = _TELLS.search(" ".join(map(as_line, names)).lower()) or _OUR_ROUTES.search(str(parameters.get("url")))
+        said = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", " ".join(map(as_line, names))).lower()
+        tells = _TELLS.search(said) or _kind(node) in _MESSENGERS or _OUR_ROUTES.search(str(parameters.get("url")))
         goes_on = str(node.get("onError")).startswith("continue") or node.get("continueOnFail")
         can_fail = _kind(node) not in _NEVER_SENDS and not _TRIGGER.search(_kind(node))
-        if (tells or _kind(node) == "mattermost") and can_fail and not goes_on:
+        if tells and not _READS.match(said) and can_fail and not goes_on:
             message = (
                 'it logs or notifies, and stops on error, which hides the real result. Set On Error to "Continue".'
             )
@@ -122,9 +131,9 @@ def _references(workflow: Workflow) -> Iterator[Finding]:
 
 
 def _code_in(value: object, key: str) -> Iterator[str]:
-    """Expressions, which start with "=", and code less its comment lines."""
-    if isinstance(value, str) and (value.startswith("=") or key.lower().endswith("code")):
-        yield re.sub(r"(?m)^\s*//.*", "", value)
+    """Expressions, which start with "=", and code less its comments."""
+    if isinstance(value, str) and (value.startswith("=") or "{{" in value or key.lower().endswith("code")):
+        yield re.sub(r"(?m)(?:^|(?<=[;\s]))//.*|/\*(?s:.*?)\*/", "", value)
     elif isinstance(value, dict | list):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _code_in(inner, str(name))

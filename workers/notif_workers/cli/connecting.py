@@ -45,7 +45,7 @@ With crontab -e. This alerts when the job fails, and when it has not run for a d
 
 0 3 * * * {variable} {command} run --name backup --every 1d -- /path/to/backup.sh
 
-From a machine without notif-router:
+From a machine without notif-router, once ROUTER_PUBLIC_URL is an address that it can reach:
 
 0 3 * * * /path/to/backup.sh && curl -fsS -X POST -H 'Authorization: Bearer {token}' \
 '{url}/v1/heartbeats/backup?every=1d'""",
@@ -73,6 +73,8 @@ def connect(kind: str) -> None:
     from notif_router import settings, tokens
     from notif_workers.web.address import public_url
 
+    if settings.setting("ROUTER_URL"):
+        raise click.ClickException("ROUTER_URL is set, so the router is elsewhere. Run `connect` on its machine.")
     tokens.generate_missing(environment())
     variables = environment().current()
     url, token = public_url(variables), tokens.tokens(variables, tokens.SEND)[0]
@@ -81,7 +83,7 @@ def connect(kind: str) -> None:
         url=url,
         token=token,
         workflow=json.dumps(_n8n_handler(url)),
-        variable=f"{name}={shlex.quote(settings.setting('ROUTER_REDIS_URL') or settings.home())}",
+        variable=f"{name}={shlex.quote(settings.setting('ROUTER_REDIS_URL') or settings.home())}".replace("%", "\\%"),
         command=shlex.quote(os.path.abspath(sys.argv[0])),
     )
     text += f"\n\n{_FROM_A_CONTAINER}" if "//127." in url and kind != "cron" else ""

@@ -25,4 +25,7 @@ def listen_address(variables: Mapping[str, str], port: int | None = None) -> tup
 def public_url(variables: Mapping[str, str]) -> str:
     host, port = listen_address(variables)
     host = "127.0.0.1" if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
-    return variables.get("ROUTER_PUBLIC_URL", "").strip().rstrip("/") or f"http://{host}:{port}"
+    given = variables.get("ROUTER_PUBLIC_URL", "").strip().rstrip("/")
+    if given and not re.match(r"https?://\S+$", given):
+        raise SettingError("ROUTER_PUBLIC_URL must start with https:// or http://")
+    return given or f"http://{host}:{port}"

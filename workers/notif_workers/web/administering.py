@@ -21,6 +21,13 @@ router = APIRouter(tags=["Administering"], dependencies=[Depends(access.may_admi
 signed = APIRouter(include_in_schema=False)
 
 
+def _object(raw: Annotated[bytes, Depends(read_body)]) -> Report:
+    return as_dict(parse(raw or b"{}", deepest=EVENT_DEPTH))
+
+
+Body = Annotated[Report, Depends(_object)]
+
+
 @router.get("/v1/incidents")
 def list_incidents(
     request: Request,
@@ -42,17 +49,23 @@ def explain_incident(request: Request, id: str) -> Report:
 
 
 @router.post("/v1/incidents/{id}/silence")
-def silence_incident(request: Request, id: str, by: str = "API", duration: str = "1h", reason: str = "") -> Report:
+def silence_incident(
+    request: Request, id: str, body: Body, by: str = "API", duration: str = "1h", reason: str = ""
+) -> Report:
+    """The same keys may be in a JSON body instead."""
+    by, reason = str(body.get("by", by)), str(body.get("reason", reason))
     try:
-        seconds = parse_duration(duration)
+        seconds = parse_duration(body.get("duration", duration))
     except ValueError as error:
         raise HTTPException(422, str(error)) from None
     return silences.add(access.client(request), {}, incident=id, seconds=seconds, author=by, reason=reason)
 
 
 @router.post("/v1/incidents/{id}/{action}")
-def act_on_incident(request: Request, id: str, action: Literal["ack", "resolve"], by: str = "API") -> Report:
-    return incidents.act(access.client(request), action, id, label(by, 60) or "API")[0]
+def act_on_incident(
+    request: Request, id: str, action: Literal["ack", "resolve"], body: Body, by: str = "API"
+) -> Report:
+    return incidents.act(access.client(request), action, id, label(body.get("by", by), 60) or "API")[0]
 
 
 @router.get("/metrics")
@@ -63,9 +76,8 @@ def metrics(request: Request) -> Response:
 
 
 @signed.post(BUTTONS_PATH)
-def take_click(request: Request, raw: Annotated[bytes, Depends(read_body)]) -> Report:
-    body, variables = as_dict(parse(raw, deepest=EVENT_DEPTH)), access.variables(request)
-    context = as_dict(body.get("context"))
+def take_click(request: Request, body: Body) -> Report:
+    context, variables = as_dict(body.get("context")), access.variables(request)
     if not is_signed(context, variables):
         raise HTTPException(403, "this button's context is not one that we signed")
     try:

@@ -28,6 +28,7 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("notif_workers.web.console", "static")]))
 
+    @app.head("/healthz", include_in_schema=False)
     @app.get("/healthz", tags=["Health"])
     async def is_alive() -> dict[str, str]:
         return {"status": "ok"}
@@ -36,6 +37,12 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
     def is_ready(request: Request) -> dict[str, str]:
         access.client(request).ping()
         return {"status": "ok"}
+
+    @app.exception_handler(404)
+    def no_such_route(request: Request, _: Exception) -> Response:
+        if "text/html" in request.headers.get("Accept", ""):
+            return pages.refusal_page(request, NotFoundError("There is no such page."))
+        return JSONResponse({"detail": "there is no such route"}, 404)
 
     for kind in (BadItemError, NotTakenError, OperationError, RefusedError, redis.RedisError, Exception):
         app.add_exception_handler(kind, _answer)

@@ -19,6 +19,7 @@ def serve(environment: Environment, port: int | None) -> None:
     if not address.is_installed():
         raise SettingError("the web process needs notif-router's `web` extra")
     tokens.generate_missing(environment)
+    address.public_url(environment.current())
     life = Lifecycle("web")
     host, port = address.listen_address(environment.current(), port)
     listener = _listen(host, port, life.stop)

@@ -14,7 +14,6 @@ from notif_router.mattermost.inert import link
 from notif_router.mattermost.words import Words
 
 
-
 class _PostMarkdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return link(url) is not None
@@ -29,7 +28,13 @@ def markdown(text: str) -> Markup:
 
 def with_code(text: str) -> Markup:
     """A sentence written for the terminal, whose commands stand in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text[:1].upper() + text[1:])))
+    return Markup(
+        re.sub(
+            r"`([^`]+)`",
+            r"<code>\1</code>",
+            str(escape(text if text.startswith("inc-") else text[:1].upper() + text[1:])),
+        )
+    )
 
 
 class Bar(NamedTuple):

@@ -33,6 +33,8 @@ FRENCH = {
     "{age} ago": "il y a {age}",
     "No incident matches.": "Aucun incident ne correspond.",
     "Show them all": "Tout afficher",
+    "Incidents cannot be listed until Redis is back.": "Les incidents ne peuvent pas être listés sans Redis.",
+    "There is no such page.": "Cette page n’existe pas.",
     "No incident here.": "Aucun incident ici.",
     "To see one, run this:": "Pour en voir un, lancez ceci :",
     "until {time}": "jusqu’à {time}",
@@ -107,6 +109,7 @@ FRENCH = {
     "Write fields as key=value, one a line, or as a JSON object.": (
         "Écrivez clé=valeur sur chaque ligne, ou un objet JSON."
     ),
+    "Error": "Erreur",
     "Severity": "Gravité",
     "as the routing file says": "selon le fichier de routage",
     "Route it": "Router",

@@ -1,5 +1,6 @@
 """The console's routes."""
 
+import contextlib
 import json
 import math
 import time
@@ -120,7 +121,8 @@ def playground(visit: Operator, event: str = "") -> Response:
     sent = explain(visit.client, event).get("event")
     if not isinstance(sent, dict):
         raise OperationError(f"{event} is not an event that can be read")
-    return _tried(visit, sent | {"fields": json.dumps(sent.get("fields", {}), ensure_ascii=False, indent=1)})
+    fields = sent.get("fields", {}) | ({"mode": sent["mode"]} if "mode" in sent else {})
+    return _tried(visit, sent | {"fields": json.dumps(fields, ensure_ascii=False, indent=1)})
 
 
 @router.post("/playground")
@@ -134,17 +136,19 @@ def _tried(visit: Visit, form: Report) -> Response:
     if table is None:
         raise OperationError("no routing file is in force yet. Start `notif-router up`.")
     try:
-        arguments = {name: form.get(name) or None for name in ("event", "message", "severity", "mode", "error")}
-        arguments |= {"source": form.get("source") or _AUTHOR, "fields": _fields(form.get("fields", ""))}
+        arguments = {name: form.get(name) or None for name in ("event", "message", "severity", "error")}
+        # As on the command line, a field that is named like one of emit's keywords is that keyword.
+        arguments |= {"source": form.get("source") or _AUTHOR} | _fields(form.get("fields", ""))
         values["result"] = preview(Event.model_validate_json(seal(arguments).payload), table)
     except (ValueError, RecursionError, UnusableEventError) as error:
         return visit.page("playground", 422, problem=str(error), **values)
     return visit.page("playground", **values)
 
 
-def _fields(text: str) -> object:
-    if text.lstrip().startswith("{"):
-        return json.loads(text)
+def _fields(text: str) -> Report:
+    with contextlib.suppress(json.JSONDecodeError):
+        if text.lstrip().startswith("{"):
+            return dict(json.loads(text))
     pairs = [line.partition("=") for line in text.splitlines() if line.strip()]
     if not all(key.strip() and equals for key, equals, _ in pairs):
         raise ValueError("Write fields as key=value, one a line, or as a JSON object.")
@@ -166,9 +170,9 @@ def _usage(variables: tuple[tuple[str, str], ...], config: str, since: str, _mom
 
 
 def refusal_page(request: Request, error: Exception) -> Response:
-    visit = Visit(request)
+    visit, back = Visit(request), f"{request.url.path}?{request.url.query}".removesuffix("?")
     if isinstance(error, RefusedError) and error.status == 401:
-        return visit.page("login", 401, next=request.url.path if request.method == "GET" else "/", problem="")
+        return visit.page("login", 401, next=back if request.method == "GET" else "/", problem="")
     code, reason = (error.status, error.reason) if isinstance(error, RefusedError) else (409, str(error))
     if isinstance(error, redis.RedisError):
         code, reason = 503, "Redis cannot be reached. Is notif-router up?"

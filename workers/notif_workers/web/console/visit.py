@@ -11,11 +11,11 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from notif_router.events import as_text
-from notif_router.mattermost.buttons import PUBLIC_URL
 from notif_router.mattermost.inert import link
 from notif_router.store.tables import Tables
 from notif_router.tokens import ADMIN, is_among, tokens
 from notif_workers.web import access, login
+from notif_workers.web.address import public_url
 from notif_workers.web.bodies import read_body
 from notif_workers.web.console import drawing
 from notif_workers.web.console.french import FRENCH
@@ -56,7 +56,7 @@ class Visit:
         bearer = request.headers.get("Authorization", "").partition(" ")[2].strip()
         self.has_token = is_among(bearer, tokens(self.variables, ADMIN))
         # Behind a proxy, the console may stand under a path.
-        public = urlsplit(self.variables.get(PUBLIC_URL, ""))
+        public = urlsplit(public_url(self.variables))
         self.base = public.path.rstrip("/")
         self._is_https = public.scheme == "https" and public.hostname == request.url.hostname
 
@@ -79,6 +79,7 @@ class Visit:
 
         values |= {"_": translated, "language": language, "base": self.base, "path": self.request.url.path}
         values |= {"clock": drawing.Clock(language, zone), "is_logged_in": self.has_session or self.has_token}
+        values["query"] = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
         values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
         html = _TEMPLATES.get_template(f"{template}.html").render(values)
         response = HTMLResponse(html.encode(errors="replace"), status, _HEADERS)

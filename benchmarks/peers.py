@@ -1,0 +1,152 @@
+"""Beside Alertmanager and Apprise, in one run, against one sink."""
+
+import contextlib
+import itertools
+import json
+import shutil
+import statistics
+import time
+
+import apprise
+import requests
+
+from benchmarks.rig import EVENT, medians, rig
+from benchmarks.storms import word
+from notif_router import emit, emit_many
+from tests.support.mattermost import HOOK
+from tests.support.service import UNFOLDED, free_port
+from tests.support.waiting import wait_until
+
+_NO_BUDGET = {"channels": UNFOLDED["channels"]}
+
+
+class Alertmanager:
+    def __init__(self, service, mattermost):
+        self._service, self._port, self._session = service, free_port(), requests.Session()
+        route = {"receiver": "sink", "group_by": ["group"], "group_wait": "0s", "group_interval": "5m"}
+        slack = {"api_url": mattermost.webhook_url, "channel": "ops", "text": "{{ .CommonAnnotations.message }}"}
+        config = {"route": route, "receivers": [{"name": "sink", "slack_configs": [slack]}]}
+        (service.folder / "alertmanager.yml").write_text(json.dumps(config))
+        self.start()
+
+    def start(self):
+        program = shutil.which("prometheus-alertmanager") or "alertmanager"
+        options = ("--config.file=alertmanager.yml", "--storage.path=alertmanager", "--cluster.listen-address=")
+        self.process = self._service.launch(program, *options, f"--web.listen-address=127.0.0.1:{self._port}")
+
+        def is_ready():
+            with contextlib.suppress(requests.ConnectionError):
+                return self._session.get(f"http://127.0.0.1:{self._port}/-/ready").ok
+
+        wait_until(is_ready)
+
+    def send(self, pairs):
+        """Each pair is a group and a number."""
+        labels = {"alertname": "llm_error", "source": EVENT["source"], "model": EVENT["model"]}
+        alerts = [
+            {"labels": labels | {"group": str(group), "n": str(number)}, "annotations": {"message": EVENT["message"]}}
+            for group, number in pairs
+        ]
+        for start in range(0, len(alerts), 500):
+            self._session.post(
+                f"http://127.0.0.1:{self._port}/api/v2/alerts", json=alerts[start : start + 500]
+            ).raise_for_status()
+
+    def grouped(self):
+        text = self._session.get(f"http://127.0.0.1:{self._port}/metrics").text
+        (line,) = (
+            it
+            for it in text.splitlines()
+            if it.startswith("alertmanager_dispatcher_alert_processing_duration_seconds_count")
+        )
+        return float(line.split()[1])
+
+
+def _apprise(mattermost):
+    sender = apprise.Apprise(f"mmost://127.0.0.1:{mattermost.port}/{HOOK}?channel=perso")
+    sender[0].request_rate_per_sec = 0
+    return lambda: sender.notify(body=EVENT["message"])
+
+
+def _seconds_until_posted(mattermost, count, send):
+    before, start = len(mattermost.posts), time.time()
+    send()
+    time.sleep(0.05)
+    return mattermost.wait_for_posts(before + count, timeout=120)[-1].at - start
+
+
+def producer_cost():
+    with rig() as (service, mattermost):
+        service.start(mattermost.as_webhook, deliver=2)
+        alertmanager, numbers = Alertmanager(service, mattermost), itertools.count()
+        actions = (lambda: emit(**EVENT), lambda: alertmanager.send([(0, next(numbers))]), _apprise(mattermost))
+        ours, theirs, apprises = (medians(1000, action)[0] * 1e3 for action in actions)
+    result = f"{ours:.2f} ms; Alertmanager {theirs:.2f} ms ({theirs / ours:.1f}×); Apprise {apprises:.2f} ms"
+    yield "Producer's cost per event, service running", result, "5× cheaper", theirs >= 5 * ours
+
+
+def first_post():
+    with rig() as (service, mattermost):
+        service.start(mattermost.as_webhook, _NO_BUDGET, deliver=2)
+        alertmanager, ours, theirs = Alertmanager(service, mattermost), [], []
+        for number in range(60):
+            ours.append(_seconds_until_posted(mattermost, 1, lambda n=number: emit(**EVENT, fingerprint=n)))
+            theirs.append(_seconds_until_posted(mattermost, 1, lambda n=number: alertmanager.send([(n, n)])))
+    ours, theirs = statistics.median(ours) * 1e3, statistics.median(theirs) * 1e3
+    result = f"{ours:.1f} ms; Alertmanager {theirs:.1f} ms ({ours / theirs:.1f}×)"
+    yield "First event to post, idle, median", result, "under 30 ms, and within 4×", ours < min(30, 4 * theirs)
+
+
+def storm():
+    ours, theirs = [], []
+    for _ in range(3):
+        with rig() as (service, mattermost):
+            service.start(mattermost.as_webhook, {}, deliver=2)
+            alertmanager, start = Alertmanager(service, mattermost), time.time()
+            emit_many(EVENT | {"message": f"{word(number % 10)} is down", "n": number} for number in range(20_000))
+            wait_until(lambda: not service.redis.xlen("notif:events"), 60)
+            ours.append(service.status()["accepted"] / (time.time() - start))
+            service.settle()
+            start = time.time()
+            alertmanager.send((number % 10, number) for number in range(20_000))
+            wait_until(lambda alertmanager=alertmanager: alertmanager.grouped() >= 20_000, 60)
+            theirs.append(20_000 / (time.time() - start))
+    ours, theirs = statistics.median(ours), statistics.median(theirs)
+    result = f"{ours:,.0f}/s; Alertmanager {theirs:,.0f}/s ({ours / theirs:.2f}×)"
+    yield "20,000 events in 10 groups, accepted and grouped", result, "0.6× or better", ours >= 0.6 * theirs
+
+
+def separate_posts():
+    with rig() as (service, mattermost):
+        service.start(mattermost.as_webhook, UNFOLDED, deliver=2)
+        alertmanager, notify = Alertmanager(service, mattermost), _apprise(mattermost)
+        sends = (
+            lambda: emit_many([EVENT] * 2000),
+            lambda: [notify() for _ in range(2000)],
+            lambda: alertmanager.send((number, number) for number in range(2000)),
+        )
+        ours, apprises, theirs = (2000 / _seconds_until_posted(mattermost, 2000, send) for send in sends)
+    result = f"{ours:.0f}/s; Apprise {apprises:.0f}/s ({ours / apprises:.1f}×); Alertmanager {theirs:.0f}/s"
+    yield "2,000 separate posts, no budget", result, "1.5× Apprise", ours >= 1.5 * apprises
+
+
+def crash():
+    with rig() as (service, mattermost):
+        service.start(mattermost.as_webhook, UNFOLDED, deliver=2)
+        alertmanager = Alertmanager(service, mattermost)
+        mattermost.fail_with(503)
+        emit_many([EVENT] * 200)
+        alertmanager.send((number, number) for number in range(200))
+        mattermost.wait_for_requests(201)
+        service.kill(service.server, service.route, *service.deliver, alertmanager.process)
+        mattermost.recover()
+        alertmanager.start()
+        service.start({}, deliver=2).settle(60)
+        time.sleep(10)
+        ours, theirs = (
+            200 - sum(post.channel == name for post in mattermost.posts) for name in ("system-errors", "ops")
+        )
+    yield "200 accepted, sink down, kill -9, restart", f"{ours} lost; Alertmanager {theirs} lost", "0 lost", ours == 0
+
+
+ALL = (producer_cost, first_post, storm, separate_posts, crash)

@@ -1,0 +1,21 @@
+# Services on the same network reach the router at http://notif-router:8070.
+services:
+  notif-router:
+    build:
+      context: ../..
+      dockerfile: integrations/deployment/Dockerfile
+    # The routing table in force is remembered by the name of the host that published it.
+    hostname: notif-router
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 70s
+    env_file: ../../.env
+    ports:
+      - 127.0.0.1:8070:8070
+    volumes:
+      # The folder and not the file, or a save by rename would never be seen.
+      - ../../config:/app/config:ro
+      - data:/data
+
+volumes:
+  data:

@@ -1,0 +1,27 @@
+"""One producer of the campaign: FIRST STEP END RATE. It writes each receipt to receipts-FIRST.txt."""
+
+import sys
+import time
+
+from notif_router import emit, log_llm_call
+
+FAULTS = ("alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india", "juliet")
+
+
+def kind_of(number):
+    return {0: "by_bot", 1: "by_webhook"}.get(number % 40) or FAULTS[number % 10]
+
+
+def main(first, step, end, rate):
+    start = time.monotonic()
+    with open(f"receipts-{first}.txt", "w") as receipts:
+        for sent, number in enumerate(range(first, end, step)):
+            time.sleep(max(0, start + sent / rate - time.monotonic()))
+            print("event", number, emit(kind_of(number), f"n={number};", source="chaos").status, file=receipts)
+            if number % 20 == 0:
+                receipt = log_llm_call(model="m", success=True)
+                print("call", receipt.id, receipt.status, file=receipts)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
