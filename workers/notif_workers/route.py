@@ -29,6 +29,7 @@ log = structlog.get_logger()
 
 _BATCH = 500
 _IDLE_WAIT = 0.2
+_SMALL_BATCH, _GATHER = 100, 0.01
 # An incident with its progress takes about 2 KiB, and incidents may fill a fifth of Redis.
 _MEMORY_PER_INCIDENT = 10 * limits.KIB
 
@@ -87,7 +88,14 @@ class RouteWorker:
         if batch.paused:
             return self._life.stop.sleep(0.05)
         self._monitor.routing_runs()
-        return None if batch.timers or len(batch.entries) > 1 else self._turns.wait_for_entries(_IDLE_WAIT)
+        if not (batch.entries or batch.timers):
+            return self._turns.wait_for_entries(_IDLE_WAIT)
+        # A turn for every few events would keep Redis busy, and producers waiting behind it.
+        return (
+            time.sleep(_GATHER)
+            if len(batch.entries) + len(batch.timers) < _SMALL_BATCH and not self._single_turns_left
+            else None
+        )
 
     def _report(self, *, is_active: bool) -> None:
         worker = self._life.worker

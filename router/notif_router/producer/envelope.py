@@ -6,6 +6,7 @@ import hashlib
 import json
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 
 from notif_router import settings
 from notif_router.limits import EVENT_BYTES, FORMAT
@@ -92,9 +93,17 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
 def label(value: object, limit: int) -> str:
     if value is None:
         return ""
+    if type(value) is str and len(value) <= 100:
+        return _short_label(value, limit)
     if type(value) is not str and hasattr(type(value), "__members__"):
         value = getattr(value, "value", value)
     return clip(one_line(to_text(value, 10 * limit)), limit)
+
+
+@lru_cache(maxsize=512)
+def _short_label(text: str, limit: int) -> str:
+    """A program uses the same few names again and again."""
+    return clip(one_line(to_text(text)), limit)
 
 
 def _body(value: object) -> str:

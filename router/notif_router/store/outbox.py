@@ -119,7 +119,9 @@ class Outbox:
         return self._read(lanes, skip, most)[1]
 
     def renew(self) -> None:
-        self._read((), 0, 0)
+        """Skipped when that was just done: nobody can take a lease that has nearly all its time left."""
+        if time.monotonic() - self.read_at > 0.02:
+            self._read((), 0, 0)
 
     def settle(self, *settlements: Settlement) -> None:
         """Saves the channel's state too."""
@@ -158,8 +160,9 @@ class Outbox:
 
     def _read(self, lanes: Sequence[Lane], skip: int, most: int) -> tuple[bytes, list[Item]]:
         arguments: list[Argument] = [self.channel, self._token, LEASE_SECONDS, skip, most, *map(int, lanes)]
+        asked_at = time.monotonic()
         now, additions, rows = run(self._client, "read_outbox", *arguments)
-        self.now, self.read_at = float(now), time.monotonic()
+        self.now, self.read_at = float(now), asked_at
         return additions, [self._item(*row) for row in rows]
 
     def _item(self, delivery_id: bytes, score: Any, payload: bytes, progress: bytes) -> Item:
