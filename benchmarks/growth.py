@@ -26,7 +26,7 @@ def growth():
     for name, number in _BASE.items():
         time, memory = (large / small for large, small in zip(_cost(**_BASE | {name: 10 * number}), base, strict=True))
         result = f"{time:.1f}× the time, {memory:.1f}× the memory"
-        yield f"From {number:,} to {10 * number:,} {name}", result, "10× at most", max(time, memory) <= 10.5
+        yield f"From {number:,} to {10 * number:,} {name}", result, "10× at most", max(time, memory) <= 10
 
 
 ALL = (growth,)

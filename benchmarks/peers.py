@@ -135,17 +135,17 @@ def crash():
         service.start(mattermost.as_webhook, UNFOLDED, deliver=2)
         alertmanager = Alertmanager(service, mattermost)
         mattermost.fail_with(503)
-        emit_many([EVENT] * 200)
+        ids = [receipt.id for receipt in emit_many([EVENT] * 200)]
         alertmanager.send((number, number) for number in range(200))
-        mattermost.wait_for_requests(201)
+        wait_until(lambda: service.logged("delivery_failed") and alertmanager.grouped() >= 200)
         service.kill(service.server, service.route, *service.deliver, alertmanager.process)
         mattermost.recover()
         alertmanager.start()
         service.start({}, deliver=2).settle(60)
         time.sleep(10)
-        ours, theirs = (
-            200 - sum(post.channel == name for post in mattermost.posts) for name in ("system-errors", "ops")
-        )
+        posted = "".join(post.everything for post in mattermost.posts)
+        ours = sum(event_id not in posted for event_id in ids)
+        theirs = 200 - sum(post.channel == "ops" for post in mattermost.posts)
     yield "200 accepted, sink down, kill -9, restart", f"{ours} lost; Alertmanager {theirs} lost", "0 lost", ours == 0
 
 

@@ -7,6 +7,7 @@ import tempfile
 import time
 
 from notif_router import limits
+from notif_workers.private_redis import keep_synced
 from tests.support.mattermost import Mattermost
 from tests.support.service import Service
 
@@ -29,6 +30,7 @@ def rig():
         os.environ.update(service.variables)
         try:
             service.start_redis("--maxmemory", str(limits.PRIVATE_REDIS_BYTES))
+            keep_synced(service.folder)
             service.redis.set("notif:format", limits.FORMAT)
             yield service, mattermost
         finally:

@@ -10,7 +10,9 @@ import time
 from collections import Counter
 
 import redis
+from rq import Worker
 
+from notif_workers.private_redis import keep_synced
 from tests.chaos import producer
 from tests.support.waiting import wait_until
 
@@ -59,8 +61,7 @@ class Faults:
         fault = self._mattermost.fail_with(
             "save-then-hang", times=1, only=self._chance.choice(["pending_post_id", "/hooks/"])
         )
-        with contextlib.suppress(AssertionError):
-            wait_until(lambda: not fault.times, 3)
+        wait_until(lambda: not fault.times)
         self._mattermost.recover()
 
     def kill_route(self):
@@ -82,7 +83,13 @@ class Faults:
 
     def freeze_deliver(self):
         self._in_the_middle_of_a_post()
-        self._freeze(self._chance.choice(self._workers["deliver"]), 17)
+        # The worker that waits for that answer is the one that RQ has heard from least lately.
+        time.sleep(1.5)
+        busy = min(Worker.all(self._service.redis), key=lambda it: (not self._runs(it.pid), it.last_heartbeat))
+        self._freeze(self._runs(busy.pid), 17)
+
+    def _runs(self, pid):
+        return next((worker for worker in self._workers["deliver"] if worker.pid == pid), None)
 
     def restart_redis(self):
         self._service.kill(self._service.server)
@@ -145,6 +152,7 @@ def run(service, mattermost, postgres, *, seed, events, seconds, faults):
     service.configure(ROUTING)
     service.json("db", "init")
     service.start_redis(*_REDIS)
+    keep_synced(service.folder)
     breaker = Faults(service, mattermost, postgres, chance)
     service.spawn("worker", "record")
     service.wait_for(lambda status: len(status["workers"]) == 5, 60)
@@ -156,10 +164,12 @@ def run(service, mattermost, postgres, *, seed, events, seconds, faults):
     for name in chance.sample(faults, len(faults)):
         getattr(breaker, name)()
         recoveries[name] = _time_to_flow(service, mattermost, name)
+    was_under_load = all(process.poll() is None for process in producers)
     statuses = [process.wait(600) for process in producers]
     assert statuses == [0] * _PRODUCERS, service.output[-2000:]
     return _verdict(service, mattermost, postgres, probes=2 * len(faults)) | {
         "slowest_recovery": max((round(seconds, 1), name) for name, seconds in recoveries.items()),
+        "every_fault_met_the_load": was_under_load,
         "recoveries": {name: round(seconds) for name, seconds in recoveries.items()},
     }
 
@@ -206,18 +216,21 @@ def _verdict(service, mattermost, postgres, *, probes):
         )
         for channel in ("ops", "business")
     }
-    unfolded = {number for number in numbers if producer.kind_of(number) not in producer.FAULTS}
+    homes = {"by_bot": "ops", "by_webhook": "business"}
+    missing = sum(number not in posted[home] for number in numbers if (home := homes.get(producer.kind_of(number))))
+    # Every post, replies included, must name one of the producers' events.
+    strays = sum(not re.search(r"n=\d+;|after \w+", post.title or post.message) for post in mattermost.posts)
     rows = Counter(call_id.hex for (call_id,) in postgres.query("SELECT call_id FROM telemetrie.appels_llm"))
     roots = sum(post.channel == "system-errors" for post in mattermost.roots)
     return {
         "sent": len(numbers),
         "spooled": sum(status == "spooled" for *_, status in receipts),
         "rejected": sum(status == "rejected" for *_, status in receipts),
-        "lost": len(unfolded - posted["ops"].keys() - posted["business"].keys()) + (folded - shown()).total(),
+        "lost": missing + (folded - shown()).total(),
         "counted_twice": (shown() - folded).total(),
         "duplicates_as_bot": posted["ops"].total() - len(posted["ops"]) + roots - len(shown()),
         "duplicates_by_webhook": posted["business"].total() - len(posted["business"]),
-        "events_not_from_producers": service.status()["accepted"] - len(numbers) - probes,
+        "events_not_from_producers": strays + abs(service.status()["accepted"] - len(numbers) - probes),
         "wrong_rows": (calls - rows).total() + (rows - calls).total(),
     }
 

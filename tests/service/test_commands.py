@@ -50,6 +50,7 @@ def test_up_draws_alerts_restarts_what_dies_and_leaves_nothing_behind(private, m
     (private.folder / ".env").write_text(f"ROUTER_MATTERMOST_WEBHOOK_URL={mattermost.webhook_url}\n")
     private.run("emit", "llm_error", "read from a pipe", "--source", "cron")
     assert mattermost.wait_for_posts(1)[0].count == 2
+    wait_until(lambda: "No Mattermost setting" not in private.run("status").stdout)
 
     children = psutil.Process(up.pid).children()
     up.send_signal(signal.SIGINT)

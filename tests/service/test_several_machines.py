@@ -79,12 +79,15 @@ def test_a_sentinel_failover_under_load_loses_only_what_the_replica_had_not_got(
     service.start(mattermost.as_bot | {"ROUTER_REDIS_URL": url}, UNFOLDED, deliver=2)
     with load() as receipts:
         flows_on(mattermost)
+        recorded = len(mattermost.posts) - 1
         replicated, offset = len(receipts), clients[primary_port].info()["master_repl_offset"]
         eventually(lambda: clients[replica_port].info()["slave_repl_offset"] >= offset)
         service.kill(primary)
-        in_doubt = range(replicated, len(receipts) + 1)
+        in_doubt, posts_in_doubt = range(replicated, len(receipts) + 1), len(mattermost.posts) + 1 - recorded
         eventually(lambda: clients[replica_port].info()["role"] == "master")
         flows_on(mattermost)
     service.settle(60)
     assert set(range(len(receipts))) - set(numbers(mattermost.posts)) <= set(in_doubt)
+    # Only a post whose record the replica had not got may be made twice.
+    assert len(mattermost.posts) - len(set(numbers(mattermost.posts))) <= posts_in_doubt
     assert [status for status, _ in itertools.groupby(it.status for it in receipts)][:2] == ["queued", "spooled"]

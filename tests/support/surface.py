@@ -2,6 +2,8 @@
 
 import dataclasses
 import inspect
+import re
+from pathlib import Path
 
 import click
 
@@ -10,7 +12,11 @@ from notif_router import testing
 from notif_router.llm.parts.generation import Document, Part
 from notif_router.routing.schema import RoutingFile
 from notif_workers.cli import cli
+from notif_workers.web import administering
 from notif_workers.web.app import make_app
+from notif_workers.web.console import pages
+
+_SOURCES = [path for root in ("router", "workers") for path in (Path(__file__).parents[2] / root).rglob("*.py")]
 
 
 def _python():
@@ -38,7 +44,12 @@ def _commands(command, path):
 def surface():
     paths, schema = make_app(None, None).openapi()["paths"], RoutingFile.model_json_schema()
     sections = schema["$defs"] | {"file": schema}
+    # Posts that are already in Mattermost hold links to these.
+    outside_the_schema = [route for router in (administering.signed, pages.router) for route in router.routes]
+    settings = re.findall(r"ROUTER_[A-Z_]+[A-Z]", "".join(path.read_text("utf-8") for path in _SOURCES))
     return {
+        *(f"http {method} {route.path}" for route in outside_the_schema for method in route.methods),
+        *(f"setting {name}" for name in settings),
         *_python(),
         *_commands(cli, "command"),
         *(f"http {method.upper()} {path}" for path in paths for method in paths[path]),

@@ -13,7 +13,7 @@ from rq.serializers import JSONSerializer
 
 from notif_router.delivery.flush import Flush
 from notif_router.environment import Environment
-from notif_router.mattermost.senders import Senders
+from notif_router.mattermost.senders import Senders, has_any_setting
 from notif_router.mattermost.transport import Sender
 from notif_router.producer.dispatch import make_inert
 from notif_router.store.jobs import JOB_FUNCTION, QUEUE_NAME, Wakes
@@ -60,7 +60,10 @@ class DeliverWorker:
             elif Flush(outbox, table, self._senders, self._environment.current(), self._stopping).run():
                 self._wakes.send([Wake(channel, failing=False)], ahead=False)
             self._unclosed = None
-        if self.life.worker.draws_in_terminal and self._senders.without_settings is None:
+
+    def while_idle(self) -> None:
+        """A setting may have been added, and `status` must stop saying that there is none."""
+        if self.life.worker.draws_in_terminal and has_any_setting(self._tables.in_force(), self._environment.current()):
             self.life.describe(draws_in_terminal=False)
 
     def _stopping(self) -> bool:
@@ -133,6 +136,7 @@ class _RqWorker(SimpleWorker):
                     # Someone deleted RQ's keys, and `rq info` should still see this worker.
                     self.connection.delete(self.key)
                     self.register_birth()  # type: ignore[no-untyped-call]
+                self._owner.while_idle()
                 with self.connection.pipeline() as pipeline:
                     self.set_state("idle", pipeline)
                     self.heartbeat(_FORGOTTEN_AFTER, pipeline)

@@ -33,7 +33,7 @@ def demo(*, console: bool) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         listen = f"127.0.0.1:{probe.getsockname()[1]}"
     if console and not address.is_installed():
-        raise OperationError("the console needs notif-router's `web` extra")
+        raise OperationError(address.NEEDS_THE_EXTRA)
     for name in [name for name in os.environ if name.startswith("ROUTER_")]:
         del os.environ[name]
     stop = Stop()

@@ -114,12 +114,12 @@ class Lifecycle:
                     drained = spool.drain(inlet)
                     if drained.sent or drained.torn:
                         log.info("spool_drained", **{flow: drained.sent}, torn_lines=drained.torn)
-            time.sleep(0.5)
+            time.sleep(1)
 
     def _end_in_time(self) -> None:
         """A hung Redis must not keep a stopping worker alive."""
         while not self.stop.requested:
-            time.sleep(0.25)
+            time.sleep(0.5)
         self.busy.acquire(timeout=_LONGEST_POST)
         time.sleep(_EXIT_WITHIN)
         os._exit(0)

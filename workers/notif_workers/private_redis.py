@@ -72,13 +72,13 @@ def prepare() -> None:
     raise settings.SettingError(f"another Redis holds {settings.private_socket()} and will not stop")
 
 
-def keep_synced() -> None:
+def keep_synced(data: Path) -> None:
     """Sync the append-only file each second, which bounds what a power cut can lose."""
 
     def sync_for_ever() -> None:
         while True:
             time.sleep(1)
-            for path in folder().glob("**/*.aof"):
+            for path in data.glob("**/*.aof"):
                 with contextlib.suppress(OSError), path.open("rb") as file:
                     os.fsync(file.fileno())
 

@@ -26,7 +26,7 @@ log = structlog.get_logger()
 # -P keeps the current folder off the import path, where a user's redis.py would shadow the library.
 _OURSELVES = (sys.executable, "-P", "-m", "notif_workers")
 _DELIVER_WORKERS = 2
-_LOOK_EVERY = 0.2
+_LOOK_EVERY = 0.5
 
 
 def up(environment: Environment) -> None:
@@ -99,7 +99,7 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
             if server.has_ended:
                 raise settings.SettingError(f"the private Redis did not start:\n{private_redis.log_tail()}")
             time.sleep(0.02)
-        private_redis.keep_synced()
+        private_redis.keep_synced(private_redis.folder())
         yield [server]
     finally:
         stop_all([server])

@@ -71,10 +71,12 @@ def connect(kind: str) -> None:
     import sys
 
     from notif_router import settings, tokens
-    from notif_workers.web.address import public_url
+    from notif_workers.web.address import NEEDS_THE_EXTRA, is_installed, public_url
 
     if settings.setting("ROUTER_URL"):
         raise click.ClickException("ROUTER_URL is set, so the router is elsewhere. Run `connect` on its machine.")
+    if not is_installed():
+        click.echo(f"Warning: nothing will answer over HTTP, since {NEEDS_THE_EXTRA}", err=True)
     tokens.generate_missing(environment())
     variables = environment().current()
     url, token = public_url(variables), tokens.tokens(variables, tokens.SEND)[0]

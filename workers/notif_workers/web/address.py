@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from notif_router.settings import SettingError
 
+NEEDS_THE_EXTRA = "the web process needs the `web` extra: pip install '/path/to/notif-router[web]'"
 _EVERYWHERE = ("0.0.0.0", "::")
 
 

@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 def serve(environment: Environment, port: int | None) -> None:
     if not address.is_installed():
-        raise SettingError("the web process needs notif-router's `web` extra")
+        raise SettingError(address.NEEDS_THE_EXTRA)
     tokens.generate_missing(environment)
     address.public_url(environment.current())
     life = Lifecycle("web")
