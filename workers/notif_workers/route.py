@@ -28,7 +28,7 @@ from notif_workers.outside_monitor import OutsideMonitor
 log = structlog.get_logger()
 
 _BATCH = 500
-_IDLE_WAIT = 0.2
+_IDLE_WAIT = 0.4
 _SMALL_BATCH, _GATHER = 100, 0.01
 # An incident with its progress takes about 2 KiB, and incidents may fill a fifth of Redis.
 _MEMORY_PER_INCIDENT = 10 * limits.KIB
