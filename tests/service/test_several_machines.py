@@ -4,23 +4,30 @@ import contextlib
 import itertools
 import threading
 
-import redis
+import pytest
 
 from notif_router import emit
 from notif_router.store import connection
 from tests.service.test_delivery import numbers
-from tests.support.service import UNFOLDED, free_port
+from tests.support.sentinel import Sentinels
+from tests.support.service import UNFOLDED
 from tests.support.waiting import wait_until
+
+ROUTING = UNFOLDED | {"events": {"repeat": {"channel": "ops", "fold": True}}}
+REPEATS = 4
 
 
 @contextlib.contextmanager
 def load():
-    """Gives the receipts so far. At most 50 events a second, and 6,000 in all."""
+    """Gives the receipts so far, a round each: one numbered event, and some that fold. At most 50 rounds a second."""
     receipts, done = [], threading.Event()
 
     def produce():
         while not done.wait(0.02) and len(receipts) < 6000:
-            receipts.append(emit("x", f"n={len(receipts)};"))
+            receipt = emit("x", f"n={len(receipts)};")
+            for _ in range(REPEATS):
+                emit("repeat", "again")
+            receipts.append(receipt)
 
     thread = threading.Thread(target=produce)
     thread.start()
@@ -35,8 +42,26 @@ def flows_on(mattermost):
     mattermost.wait_for_posts(len(mattermost.posts) + 20, timeout=60)
 
 
+def posted(mattermost):
+    return numbers([post for post in mattermost.posts if post.channel == "system-errors"])
+
+
+def folded(service):
+    (incident,) = service.json("incidents")
+    return incident["count"]
+
+
+@pytest.fixture
+def sentinels(service, mattermost, monkeypatch):
+    sentinels = Sentinels(service)
+    monkeypatch.setenv("ROUTER_REDIS_URL", sentinels.url)
+    service.redis, service.server = connection.connect(), sentinels.primary_process
+    service.start(mattermost.as_bot | {"ROUTER_REDIS_URL": sentinels.url}, ROUTING, deliver=2)
+    return sentinels
+
+
 def test_workers_are_added_and_removed_under_load(service, mattermost):
-    first = [service.start(mattermost.as_webhook, UNFOLDED).route, *service.deliver]
+    first = [service.start(mattermost.as_webhook, ROUTING).route, *service.deliver]
     with load() as receipts:
         service.start({}, deliver=2)
         for worker in (*first, service.deliver[0]):
@@ -45,49 +70,62 @@ def test_workers_are_added_and_removed_under_load(service, mattermost):
             assert worker.wait(10) == 0
         flows_on(mattermost)
     service.settle()
-    assert sorted(numbers(mattermost.posts)) == list(range(len(receipts)))
+    assert sorted(posted(mattermost)) == list(range(len(receipts)))
+    assert folded(service) == REPEATS * len(receipts)
 
 
-def test_a_sentinel_failover_under_load_loses_only_what_the_replica_had_not_got(service, mattermost, monkeypatch):
-    primary_port, replica_port, *sentinel_ports = ports = [free_port() for _ in range(5)]
-    clients = {port: redis.Redis(port=port, host="127.0.0.1", protocol=2, retry=None) for port in ports}
-
-    def server(port, *options):
-        common = ("--bind", "127.0.0.1", "--save", "", "--dbfilename", f"{port}.rdb", "--repl-diskless-sync-delay", "0")
-        return service.launch(service.redis_program, "--port", str(port), *common, *options)
-
-    def eventually(condition):
-        def attempt():
-            with contextlib.suppress(redis.RedisError, KeyError):
-                return condition()
-
-        wait_until(attempt, 60)
-
-    primary = server(primary_port)
-    server(replica_port, "--replicaof", "127.0.0.1", str(primary_port))
-    eventually(lambda: clients[replica_port].info()["master_link_status"] == "up")
-    for port in sentinel_ports:
-        lines = [f"port {port}", "bind 127.0.0.1", f"sentinel monitor main 127.0.0.1 {primary_port} 2"]
-        lines += ["sentinel down-after-milliseconds main 2000", "sentinel failover-timeout main 5000"]
-        (file := service.folder / f"{port}.conf").write_text("\n".join(lines))
-        service.launch(service.redis_program, file, "--sentinel")
-    eventually(lambda: all(clients[port].info()["master0"]["sentinels"] == 3 for port in sentinel_ports))
-
-    url = f"redis+sentinel://{','.join(f'127.0.0.1:{port}' for port in sentinel_ports)}/main"
-    monkeypatch.setenv("ROUTER_REDIS_URL", url)
-    service.redis, service.server = connection.connect(), primary
-    service.start(mattermost.as_bot | {"ROUTER_REDIS_URL": url}, UNFOLDED, deliver=2)
+def test_a_failover_under_load_loses_only_what_the_replica_had_not_got(service, mattermost, sentinels):
     with load() as receipts:
         flows_on(mattermost)
-        recorded = len(mattermost.posts) - 1
-        replicated, offset = len(receipts), clients[primary_port].info()["master_repl_offset"]
-        eventually(lambda: clients[replica_port].info()["slave_repl_offset"] >= offset)
-        service.kill(primary)
-        in_doubt, posts_in_doubt = range(replicated, len(receipts) + 1), len(mattermost.posts) + 1 - recorded
-        eventually(lambda: clients[replica_port].info()["role"] == "master")
+        recorded, replicated = len(posted(mattermost)) - 1, len(receipts)
+        sentinels.wait_for_replica()
+        service.kill(sentinels.primary_process)
+        in_doubt, posts_in_doubt = range(replicated, len(receipts) + 1), len(posted(mattermost)) + 1 - recorded
+        sentinels.wait_for_failover()
         flows_on(mattermost)
     service.settle(60)
-    assert set(range(len(receipts))) - set(numbers(mattermost.posts)) <= set(in_doubt)
+    assert set(range(len(receipts))) - set(posted(mattermost)) <= set(in_doubt)
+    assert 0 <= REPEATS * len(receipts) - folded(service) <= REPEATS * len(in_doubt)
     # Only a post whose record the replica had not got may be made twice.
-    assert len(mattermost.posts) - len(set(numbers(mattermost.posts))) <= posts_in_doubt
+    assert len(posted(mattermost)) - len(set(posted(mattermost))) <= posts_in_doubt
     assert [status for status, _ in itertools.groupby(it.status for it in receipts)][:2] == ["queued", "spooled"]
+
+
+def test_a_replica_that_lags_forgets_exactly_the_writes_since_it_fell_behind(service, mattermost, sentinels):
+    def send(number):
+        assert [emit("x", f"n={number};").status, emit("repeat", "again").status] == ["queued", "queued"]
+
+    send(0)
+    service.settle()
+    mattermost.fail_with(503)
+    send(1)
+    service.wait_for(lambda status: not status["backlog"])
+    sentinels.wait_for_replica()
+    sentinels.cut_replica_off()
+    send(2)
+    service.kill(sentinels.primary_process)
+    assert emit("x", "n=3;").status == "spooled"
+    mattermost.recover()
+    sentinels.wait_for_failover()
+    service.settle(60)
+    assert (posted(mattermost), folded(service)) == ([0, 1, 3], 2)
+
+
+def test_a_primary_that_is_cut_off_and_refuses_writes_is_left_for_the_new_one(service, mattermost, sentinels):
+    sentinels.primary.config_set("min-replicas-to-write", 1)
+    with load() as receipts:
+        flows_on(mattermost)
+        replicated = len(receipts)
+        sentinels.wait_for_replica()
+        sentinels.cut_replica_off()
+        in_doubt = range(replicated, len(receipts) + 1)
+        sentinels.cut_sentinels_off()
+        sentinels.wait_for_failover()
+        flows_on(mattermost)
+    # This test's own client is still connected to the old primary.
+    service.redis = sentinels.replica
+    service.settle(60)
+    assert sentinels.primary.info()["role"] == "master"
+    assert set(range(len(receipts))) - set(posted(mattermost)) <= set(in_doubt)
+    assert 0 <= REPEATS * len(receipts) - folded(service) <= REPEATS * len(in_doubt)
+    wait_until(lambda: len(service.status()["workers"]) == 3)

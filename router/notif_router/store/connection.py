@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
-from redis.sentinel import Sentinel
+from redis.sentinel import Sentinel, SentinelManagedConnection
 
 from notif_router import limits, settings
 from notif_router.store import keys
@@ -17,6 +17,23 @@ _SENTINEL_PORT = 26379
 
 class FormatError(Exception):
     """Redis holds data that this release cannot read."""
+
+
+class _NoReplicaError(redis.ConnectionError):
+    """The primary refuses writes, under `min-replicas-to-write`."""
+
+
+class _ToPrimary(SentinelManagedConnection):
+    """A primary without replicas may be one that was cut off and replaced, so the sentinels are asked again."""
+
+    def read_response(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().read_response(*args, **kwargs)
+        except redis.ResponseError as error:
+            if "NOREPLICAS" not in str(error):
+                raise
+            self.disconnect()  # type: ignore[no-untyped-call]
+            raise _NoReplicaError from None
 
 
 def connect(timeout: float = 3.0) -> redis.Redis:
@@ -57,7 +74,12 @@ def _through_sentinel(url: str, options: dict[str, Any]) -> redis.Redis:
         sentinel_kwargs=options | {"password": dict(parse_qsl(query)).get("sentinel_password")},
     )
     client: redis.Redis = sentinel.master_for(
-        name, db=int(database or 0), username=user or None, password=password or None, **options
+        name,
+        connection_class=_ToPrimary,
+        db=int(database or 0),
+        username=user or None,
+        password=password or None,
+        **options,
     )
     return client
 
@@ -76,6 +98,8 @@ def describe(error: Exception) -> str:
         return "Redis does not answer"
     if isinstance(error, redis.BusyLoadingError):
         return "Redis is still loading its data"
+    if isinstance(error, _NoReplicaError) or "NOREPLICAS" in str(error):
+        return "Redis refuses writes until a replica is connected"
     if isinstance(error, redis.ConnectionError | OSError):
         return "Redis cannot be reached" + (" (TLS failed)" if "SSL" in str(error) else "")
     if "maxmemory" in str(error):
