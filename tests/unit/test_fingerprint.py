@@ -1,8 +1,13 @@
 """The pairs are model-written and model-labelled."""
 
-import pytest
+import subprocess
+import sys
 
-from notif_router.incidents.fingerprint import fingerprint
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from notif_router.incidents.fingerprint import _masked, fingerprint, mask_variable_parts
 from notif_router.routing.schema import Rule
 from tests.support.timeline import event
 
@@ -18,6 +23,7 @@ def traceback(caller, function, line, said):
 
 
 ONE_FAULT = [
+    ("read 1,234,567 rows in 1h30m", "read 12 rows in 2.5s"),
     ("queue depth: 500", "queue depth: 1300"),
     ("tokens: 429", "tokens: 800"),
     ("widget 404 broke", "widget 7 broke"),
@@ -147,3 +153,40 @@ def test_fingerprint_and_group_by_override():
 def test_an_event_without_text_is_told_apart_by_its_fields():
     assert not same(event(message="", job="backup"), event(message="", job="billing"))
     assert same(event(message="", job="backup", rows=1), event(message="", job="backup", rows=2))
+
+
+PIECES = [
+    " ",
+    " ",
+    ":",
+    ".",
+    "-",
+    "_",
+    "/",
+    "=",
+    "x",
+    "ms",
+    "b",
+    "HTTP ",
+    "port ",
+    "job",
+    "exit ",
+    "gpt",
+    "', ",
+    " Jan ",
+]
+NUMBERS = st.sampled_from(["0", "404", "503", "5432", "6379", "0x8007"]) | st.integers(0, 10**9).map(str)
+
+
+@settings(max_examples=1000, deadline=None)
+@given(st.lists(st.sampled_from(PIECES) | NUMBERS, min_size=1, max_size=12).map("".join))
+def test_stand_ins_for_numbers_change_no_fingerprint(text):
+    assert mask_variable_parts(text) == _masked(text)
+
+
+@pytest.mark.parametrize("word", ["1" * 80 + "z", "1m" * 80 + "z", "12," * 80 + "1z", "Abc" * 80 + "1z2"])
+def test_a_long_word_that_nearly_fits_a_pattern_is_read_to_its_end(word):
+    # In a process, so that a pattern which backtracks without end fails the test and does not hang the suite.
+    code = f"from notif_router.incidents.fingerprint import mask_variable_parts as mask; print(mask('got {word} back'))"
+    masked = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60).stdout
+    assert masked.split()[::2] == ["got", "back"]

@@ -16,7 +16,12 @@ from notif_router.text import shorten
 _LONGEST_READ = 4000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|fév|avr|mai|juin|juil|aoû|déc)[a-zéû]{0,6}"
 _ERROR_CODE = re.compile(r"(?:ORA|PLS|TNS|SQL|ERR|ERROR|CVE|HTTP|E|TS|CS|PGRST|SQLSTATE)[-_]?\d+|0x[8cC]\w{7}")
-_MEASURE = re.compile(r"(?:\d+(?:[.,]\d+)?(?:[nµum]?s|secs?|min|[mhdx]|[kmgt]i?[bo]?|b|st|nd|rd|th)?)+", re.I)
+# A repeat that holds a choice is possessive, here and below: retrying every split of a long word would take years.
+_MEASURE = re.compile(
+    r"(?:\d++(?:[.,]\d{2,}+(?=[.,]))*+(?:[.,]\d++)?"
+    r"(?:[nµum]?s|secs?|min|[mhdx]|[kmgt]i?[bo]?|b|st|nd|rd|th)?(?=\d|\Z))++",
+    re.IGNORECASE,
+)
 _HEX = re.compile(r"0x[0-9a-f]+|(?=\D*\d)[0-9a-f]{7,}", re.IGNORECASE)
 
 _VARIABLE_PARTS = (
@@ -67,12 +72,18 @@ def coarse_fingerprint(event: Event) -> str:
     return "\0".join((event.event, event.source, *telling))
 
 
+@lru_cache(maxsize=256)
 def incident_id(channel: str, fingerprint: str) -> str:
     return "inc-" + hashlib.blake2b(f"{channel}\0{fingerprint}".encode(), digest_size=6).hexdigest()
 
 
 def mask_variable_parts(text: str) -> str:
-    return _masked(shorten(_without_frames(text), _LONGEST_READ)) if text else ""
+    if not text:
+        return ""
+    text = shorten(_without_frames(text), _LONGEST_READ)
+    # Messages that differ only by their numbers are then read once. If a stand-in is kept, its number mattered.
+    masked = _masked(numbers.with_stand_ins(text))
+    return _masked(text) if numbers.STAND_IN in masked else masked
 
 
 def _without_frames(text: str) -> str:
@@ -145,5 +156,5 @@ def _looks_random(part: str) -> bool:
     # Names such as Base64DecodeError and Http2Session are words around one short number.
     if len(part) < 8 or not part.isalnum() or part.isalpha():
         return False
-    is_words = re.fullmatch(r"(?:[A-Z]{0,5}[a-z]{2,}+|[A-Z]++)+\d{1,4}(?:[A-Z][a-z]{2,}+|[a-z]++|[A-Z]++)*", part)
+    is_words = re.fullmatch(r"(?:[A-Z]|[a-z]{2,}+)++\d{1,4}[A-Za-z]*", part)
     return not is_words or len(re.findall("[A-Z][a-z]{2}(?![a-z])", part)) > 2

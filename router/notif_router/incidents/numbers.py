@@ -41,6 +41,15 @@ _REASON_PHRASE = re.compile(
 _COUNTED = re.compile(r"\s?(?:%|/\d|(?:ms|s|sec|min|[kmg]i?b|of|(?!was|has|this|access)[a-z]{2,}s)\b)", re.IGNORECASE)
 ID_LABEL = re.compile(r"(?:\bid|_id|[a-z]Id|\bID|\buid|\bref|\btrace|\bray)[\s\"':=#]{1,4}$")
 
+STAND_IN = "7"
+_TELLING_NUMBERS = _STATUSES | _SERVICE_PORTS
+_NUMBER = re.compile(r"[0-9](?<!\w.)[0-9]*+(?![xX])")
+
+
+def with_stand_ins(text: str) -> str:
+    """Replace the digits of each number that no rule knows by its value."""
+    return _NUMBER.sub(lambda found: found[0] if found[0] in _TELLING_NUMBERS else STAND_IN * len(found[0]), text)
+
 
 def is_service_port(port: str) -> bool:
     return port in _SERVICE_PORTS or 0 < len(port) < 4
