@@ -1,10 +1,5 @@
-"""HTTP through `requests`, with a deadline on the whole request and a bound on the reply.
+"""HTTP with a deadline on the whole request and a bound on the reply. `requests` prepares it, urllib3 sends it."""
 
-A timeout in `requests` applies to each read, so a server that drips bytes outlasts it, and a name lookup
-ignores it. The request therefore runs in a thread that the caller abandons at the deadline.
-"""
-
-import contextlib
 import re
 import socket
 import ssl
@@ -14,14 +9,20 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
-from http.cookiejar import DefaultCookiePolicy
-from typing import Any
+from http.client import HTTPException
+from typing import Any, NamedTuple
 
 import requests
 from requests.adapters import HTTPAdapter
-from urllib3.exceptions import ProtocolError
+from requests.utils import default_headers
+from urllib3.exceptions import HTTPError, ProtocolError, ProxyError
 
+from notif_router.deadline_guard import DeadlineGuard
 from notif_router.limits import KIB, MIB
+
+_MOST_PREPARED = 32
+# Lets a pooled connection find the guard of the request that it serves.
+_in_progress = threading.local()
 
 
 @dataclass(frozen=True)
@@ -53,21 +54,22 @@ def seconds_to_wait(retry_after: str) -> float:
         return 0
 
 
+class _Prepared(NamedTuple):
+    pool: Any
+    target: str
+    headers: dict[str, str]
+
+
 class BoundedSession:
     """Keeps connections to one server alive. For one caller at a time."""
 
     def __init__(self, url: str, *, ca_file: str | None = None) -> None:
-        self._exchange: _Exchange | None = None
-        self._session = requests.Session()
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, _Adapter())
-        # Mattermost lets a session cookie win over the bearer token.
-        self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
-        # Proxies and CA bundles are read once. ~/.netrc is not read: it would replace our Authorization.
-        ambient = self._session.merge_environment_settings(url, {}, None, ca_file, None)
-        self._session.trust_env = False
-        self._session.proxies = dict(ambient["proxies"])
-        self._session.verify = ambient["verify"]
+        self._guard: DeadlineGuard | None = None
+        self._prepared: dict[tuple[object, ...], _Prepared] = {}
+        self._adapter = HTTPAdapter()
+        # Proxies and CA bundles are read once.
+        with requests.Session() as session:
+            self._ambient = session.merge_environment_settings(url, {}, None, ca_file, None)
 
     def request(
         self,
@@ -81,100 +83,98 @@ class BoundedSession:
         is_whole: Callable[[bytearray], bool] = lambda _: False,
     ) -> Reply:
         """Reading stops once past `max_bytes`, or once `is_whole` says so of a stream that is left open."""
-
-        def read(exchange: _Exchange) -> None:
-            # A followed redirect turns a POST into a GET, which Mattermost answers with 200 and its login page.
-            with self._session.request(
-                method, url, data=body, headers=headers, timeout=deadline, allow_redirects=False, stream=True
-            ) as response:
-                exchange.response = response
-                while chunk := response.raw.read1(64 * KIB, decode_content=True):
-                    exchange.content += chunk
-                    if len(exchange.content) > max_bytes or is_whole(exchange.content):
-                        break
-
-        self._exchange = _Exchange(read)
+        guard = self._guard = _in_progress.guard = DeadlineGuard(deadline)
+        response, content = None, bytearray()
         try:
-            return self._exchange.result_within(deadline)
+            with guard:
+                pool, target, sent_headers = self._prepare(method, url, headers or {})
+                # A followed redirect turns a POST into a GET, which Mattermost answers with 200 and its login page.
+                response = pool.urlopen(
+                    method,
+                    target,
+                    body,
+                    sent_headers,
+                    retries=False,
+                    redirect=False,
+                    assert_same_host=False,
+                    timeout=deadline,
+                    preload_content=False,
+                )
+                while chunk := response.read1(64 * KIB, decode_content=True):
+                    content += chunk
+                    if len(content) > max_bytes or is_whole(content):
+                        break
+                # A reply without a length ends with its connection, which is also what a cut looks like.
+                if guard.is_cut and response.length_remaining != 0:
+                    raise TimeoutError
+        # Not every exception: one that the host raises from a signal handler is the host's.
+        except (OSError, HTTPError, HTTPException, ValueError) as error:
+            failure = _in_fixed_words(TimeoutError() if guard.is_cut else error, deadline, sent=guard.has_sent)
+            failure.partial = None if response is None else Reply(response.status, response.headers, bytes(content))
+            raise failure from None
         finally:
-            self._exchange = None
+            self._guard = None
+            # Also on Ctrl-C, so that the server stops working for nobody. A reply read whole keeps its connection.
+            if response is not None:
+                response.close()
+                response.release_conn()
+        return Reply(response.status, response.headers, bytes(content))
 
     def interrupt(self) -> None:
         """From another thread: end the request in progress as if its deadline had come."""
-        if exchange := self._exchange:
-            exchange.ended.set()
+        if guard := self._guard:
+            guard.cut()
 
     def close(self) -> None:
-        self._session.close()
+        self._prepared.clear()
+        self._adapter.close()
 
+    def _prepare(self, method: str, url: str, headers: Mapping[str, str]) -> _Prepared:
+        """A `Session` does this anew for each request, which takes as long as the request itself.
 
-class _Exchange(threading.Thread):
-    def __init__(self, read: Callable[["_Exchange"], None]) -> None:
-        super().__init__(name="notif-router-http", daemon=True)
-        self.response: requests.Response | None = None
-        self.content = bytearray()
-        self.ended = threading.Event()
-        self._read = read
-        self._error: Exception | None = TimeoutError()
-        self._guard = threading.Lock()
-        self._abandoned = False
-        self._socket: socket.socket | None = None
-
-    def run(self) -> None:
-        try:
-            self._read(self)
-            self._error = None
-        except Exception as error:
-            self._error = error
-        self.ended.set()
-
-    def about_to_send_on(self, connected: socket.socket) -> None:
-        with self._guard:
-            if self._abandoned:
-                raise TimeoutError
-            self._socket = connected
-
-    def result_within(self, deadline: float) -> Reply:
-        self.start()
-        try:
-            self.ended.wait(deadline)
-        finally:
-            # Also on Ctrl-C, so that the server stops working for nobody.
-            with self._guard:
-                error, self._abandoned = self._error, True
-            if error and self._socket is not None:
-                with contextlib.suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)
-        response = self.response
-        reply = None if response is None else Reply(response.status_code, response.headers, bytes(self.content))
-        if reply and error is None:
-            return reply
-        failure = _in_fixed_words(error or TimeoutError(), deadline, sent=self._socket is not None)
-        failure.partial = reply
-        raise failure
-
-
-class _Adapter(HTTPAdapter):
-    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
-        pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
-        pool.ConnectionCls = _reporting(type(pool).ConnectionCls)
-        return pool
+        It would also send cookies, which Mattermost lets win over the token, and ~/.netrc in place of the token.
+        """
+        key = method, url, *headers.items()
+        if key not in self._prepared:
+            request = requests.Request(method, url, {**default_headers(), **headers}).prepare()
+            verify, proxies = self._ambient["verify"], self._ambient["proxies"]
+            pool: Any = self._adapter.get_connection_with_tls_context(request, verify, proxies)
+            self._adapter.cert_verify(pool, request.url, verify, None)  # type: ignore[no-untyped-call]
+            pool.ConnectionCls = _guarded(type(pool).ConnectionCls)
+            if len(self._prepared) >= _MOST_PREPARED:
+                self._prepared.clear()
+            sent = {name: value for name, value in request.headers.items() if name != "Content-Length"}
+            self._prepared[key] = _Prepared(pool, self._adapter.request_url(request, proxies), sent)
+        return self._prepared[key]
 
 
 @cache
-def _reporting(connection_class: Any) -> type:
-    class Reporting(connection_class):  # type: ignore[misc]
-        """Hands its socket to the exchange, which can then cut it, and sends nothing once abandoned."""
+def _guarded(connection_class: Any) -> type:
+    class Guarded(connection_class):  # type: ignore[misc]
+        _unsent: list[bytes] | None = None
+
+        def connect(self) -> None:
+            _in_progress.guard.connect(super().connect)
 
         def request(self, *args: Any, **kwargs: Any) -> None:
             if self.sock is None:
                 self.connect()
-            exchange = threading.current_thread()
-            if isinstance(exchange, _Exchange):
-                exchange.about_to_send_on(self.sock)
-            super().request(*args, **kwargs)
+            _in_progress.guard.about_to_send_on(self.sock)
+            # The head and the body go in one write, which wakes the server once.
+            parts = self._unsent = []
+            try:
+                super().request(*args, **kwargs)
+            finally:
+                self._unsent = None
+            self.send(b"".join(parts))
 
-    return Reporting
+        def send(self, data: bytes) -> None:
+            if self._unsent is None:
+                super().send(data)
+            else:
+                self._unsent.append(data)
+
+    return Guarded
 
 
 def _in_fixed_words(error: Exception, deadline: float, *, sent: bool) -> NetworkError:
@@ -187,7 +187,7 @@ def _in_fixed_words(error: Exception, deadline: float, *, sent: bool) -> Network
             return NetworkError("the TLS handshake failed", may_have_arrived=False, is_tls=True)
     for kind, words in (
         (socket.gaierror, "the host name was not found"),
-        (requests.exceptions.ProxyError, "the proxy could not be used"),
+        (ProxyError, "the proxy could not be used"),
         (ConnectionRefusedError, "the connection was refused"),
         (TimeoutError, f"no complete answer came within {deadline:g} s"),
         ((ConnectionError, ProtocolError), "the connection was cut"),

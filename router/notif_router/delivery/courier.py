@@ -193,7 +193,7 @@ class Courier:
         outbox.state.failure = None
         self.progress = evolve(self.progress, told=told, in_flight=None, refusals=0)
         settlement = next_place(item, self.progress, threads=self.threads, now=outbox.now)
-        self._patiently(lambda: outbox.settle(settlement))
+        self._patiently(lambda: outbox.settle(settlement, read_heads=True))
         self._last_attempt = None
 
     def _patiently(self, write: Callable[[], T]) -> T:

@@ -12,13 +12,16 @@ _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 # Control characters, and those that reverse the direction of the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Mattermost resolves entities before it looks for mentions. "user@host" mentions nobody.
-_MENTION = re.compile(rf"(?:(?<![A-Za-z0-9])@|&#0*64;|&#x0*40;|&commat;)(?!{_BREAK})", re.IGNORECASE)
+_MENTION = re.compile(rf"(?:@(?<![A-Za-z0-9]@)|&#0*64;|&#x0*40;|&commat;)(?!{_BREAK})", re.IGNORECASE)
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+_OPENS_MARKUP = re.compile(r"!(?=\[)|\](?=[(\[:])|<(?=[!@/A-Za-z])")
 _LINK = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     text = _LINE_BREAK.sub("\n", _COLOUR_CODE.sub("", text))
     return encodable(_UNPRINTABLE.sub("", text))
 
@@ -46,7 +49,7 @@ def prose(text: str) -> str:
 def plain(text: str, limit: int = 200) -> str:
     """One line for a title, a footer or a push notification, where a backslash would show as such."""
     line = _MENTION.sub("@" + _BREAK, clip(one_line(printable(text)), limit)).replace("`", "'")
-    return re.sub(r"(?<=!)(?=\[)|(?<=\])(?=[(\[:])|(?<=<)(?=[!@/A-Za-z])", _BREAK, line)
+    return _OPENS_MARKUP.sub(r"\g<0>" + _BREAK, line)
 
 
 def markdown(text: str, limit: int) -> str:
@@ -103,6 +106,8 @@ def _open_fence(text: str) -> str:
 
 def safe_from_slack_rewriting(text: str, *, in_attachment: bool) -> str:
     """A webhook turns <!channel> into a mention and <a|b> into a link, even in code and across lines."""
+    if "<" not in text:
+        return text
     text = re.sub(r"<(?=[!@])", "<" + _BREAK, text)
     parts = [text] if in_attachment else text.split("\n")
     return "\n".join(map(_without_enclosed_pipes, parts))
@@ -114,9 +119,9 @@ def _without_enclosed_pipes(text: str) -> str:
 
 
 def _longest_backtick_run(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
+    return max(map(len, re.findall("`+", text)), default=0) if "`" in text else 0
 
 
 def _short_backtick_runs(text: str) -> str:
     """Keeps fences short: a thousand backticks would otherwise triple in size."""
-    return re.sub("`{10}(?=`)", "`" * 10 + _BREAK, text)
+    return re.sub("`{10}(?=`)", "`" * 10 + _BREAK, text) if "`" in text else text

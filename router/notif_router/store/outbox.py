@@ -19,6 +19,7 @@ from notif_router.store.scripts import Argument, run, section
 LEASE_SECONDS = 15
 LATENCY_BOUNDS = (0.025, 0.1, 0.5, 2.5, 15.0, 60.0, 300.0, 3600.0, float("inf"))
 _LANE = 2**44
+_ALL_LANES = "".join(str(int(lane)) for lane in Lane)
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ class Outbox:
         self._client = client
         self._token = token
         self._additions = b""
+        # When the heads were asked for, and the reply, if the last settlement read them.
+        self._read_ahead: tuple[float, Any] | None = None
 
     @classmethod
     def open(cls, client: redis.Redis, channel: str) -> Self | None:
@@ -112,7 +115,8 @@ class Outbox:
 
     def heads(self) -> list[Item]:
         """The first delivery of each lane."""
-        self._additions, items = self._read(list(Lane), 0, 1)
+        read, self._read_ahead = self._read_ahead, None
+        self._additions, items = self._received(*read) if read else self._read(list(Lane), 0, 1)
         return items
 
     def read(self, lanes: Sequence[Lane], *, skip: int = 0, most: int) -> list[Item]:
@@ -123,27 +127,22 @@ class Outbox:
         if time.monotonic() - self.read_at > 0.02:
             self._read((), 0, 0)
 
-    def settle(self, *settlements: Settlement) -> None:
-        """Saves the channel's state too."""
-        self.settle_rows([to_row(settlement) for settlement in settlements])
+    def settle(self, *settlements: Settlement, read_heads: bool = False) -> None:
+        """Saves the channel's state too. `read_heads` spares the next `heads()` its round trip."""
+        self.settle_rows([to_row(settlement) for settlement in settlements], read_heads=read_heads)
 
-    def settle_rows(self, rows: Sequence[SettledRow], ahead: Delivery | None = None) -> None:
+    def settle_rows(
+        self, rows: Sequence[SettledRow], ahead: Delivery | None = None, *, read_heads: bool = False
+    ) -> None:
         first = [(ahead.id, codec.encode(ahead))] if ahead else []
         state, counts = codec.encode(self.state), list[SettledRow]()
         if (seconds := self.latency) is not None:
             bound = next(bound for bound in LATENCY_BOUNDS if seconds <= bound)
             counts = [(f"latency {bound}", 1), ("latency ms", round(seconds * 1000))]
-        run(
-            self._client,
-            "settle",
-            self.channel,
-            self._token,
-            state,
-            *section(*rows),
-            *section(*first),
-            *section(*counts),
-        )
-        self.latency = None
+        head: list[Argument] = [self.channel, self._token, state, LEASE_SECONDS, _ALL_LANES if read_heads else ""]
+        self._read_ahead, asked_at = None, time.monotonic()
+        reply = run(self._client, "settle", *head, *section(*rows), *section(*first), *section(*counts))
+        self.latency, self._read_ahead = None, (asked_at, reply) if read_heads else None
 
     def claim_post(self, key: str, post_id: str) -> str:
         """Of several posts made for one key, the first that is claimed stays. Gives that one."""
@@ -159,9 +158,13 @@ class Outbox:
         return bool(run(self._client, "close_outbox", self.channel, self._token, self._additions, when, int(failing)))
 
     def _read(self, lanes: Sequence[Lane], skip: int, most: int) -> tuple[bytes, list[Item]]:
-        arguments: list[Argument] = [self.channel, self._token, LEASE_SECONDS, skip, most, *map(int, lanes)]
-        asked_at = time.monotonic()
-        now, additions, rows = run(self._client, "read_outbox", *arguments)
+        digits = "".join(str(int(lane)) for lane in lanes)
+        self._read_ahead, asked_at = None, time.monotonic()
+        reply = run(self._client, "read_outbox", self.channel, self._token, LEASE_SECONDS, skip, most, digits)
+        return self._received(asked_at, reply)
+
+    def _received(self, asked_at: float, reply: Any) -> tuple[bytes, list[Item]]:
+        now, additions, rows = reply
         self.now, self.read_at = float(now), asked_at
         return additions, [self._item(*row) for row in rows]
 

@@ -1,14 +1,16 @@
 -- Record what a deliver worker did.
--- ARGV: channel, token, the channel's state, then the sections named below.
+-- ARGV: channel, token, the channel's state, the lease's seconds, lanes, then the sections named below.
+-- Returns the first delivery of each of those lanes, if any is named: that saves a round trip a post.
 -- Invariants: nothing is written without the lease; a delivery that the route worker has renewed since it
 -- was read stays where it is; running this twice changes nothing more but a metric.
 --include clock
 --include sections
 --include outbox
+--include reading
 
 local channel, outbox = K.CHANNEL .. ARGV[1], K.OUTBOX .. ARGV[1]
 if redis.call('HGET', channel, 'holder') ~= ARGV[2] then return redis.error_reply('LEASE_LOST') end
-position = 4
+position = 6
 local settled = section(6) -- id, SHA-1 of the payload read, progress, "1" if final, action, its argument
 local first = section(2)   -- id and payload of a delivery that goes ahead of all others
 local counts = section(2)  -- name, increase
@@ -36,3 +38,4 @@ for at in first() do
   redis.call('HSET', K.DELIVERIES, ARGV[at], ARGV[at + 1])
   redis.call('ZADD', outbox, 0, ARGV[at])
 end
+if ARGV[5] ~= '' then return read_lanes(ARGV[1], ARGV[4], 0, 1, ARGV[5]) end
