@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-tls test-valkey test-n8n lint chaos bench setup dev-setup redis postgresql chromium alertmanager pins schema
+.PHONY: run demo test test-tls test-valkey test-n8n lint chaos bench profile setup dev-setup redis postgresql chromium alertmanager pins schema
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -41,6 +41,9 @@ chaos: dev-setup postgresql
 
 bench: dev-setup alertmanager
 	$(BIN)/python -m benchmarks $(ONLY)
+
+profile: dev-setup
+	$(BIN)/python -m benchmarks.profiles
 
 setup: .venv/installed redis
 dev-setup: .venv/dev-installed redis

@@ -18,6 +18,8 @@ from tests.support.service import UNFOLDED, free_port
 from tests.support.waiting import wait_until
 
 _NO_BUDGET = {"channels": UNFOLDED["channels"]}
+# The peers take turns with us, and the median round counts, since a shared machine's speed drifts.
+_ROUNDS = 5
 
 
 class Alertmanager:
@@ -97,13 +99,18 @@ def first_post():
     yield "First event to post, idle, median", result, "under 30 ms, and within 4×", ours < min(30, 4 * theirs)
 
 
+def storm_events():
+    messages = [f"{word(group)} is down" for group in range(10)]
+    return (EVENT | {"message": messages[number % 10], "n": number} for number in range(20_000))
+
+
 def storm():
     ours, theirs = [], []
-    for _ in range(3):
+    for _ in range(_ROUNDS):
         with rig() as (service, mattermost):
             service.start(mattermost.as_webhook, {}, deliver=2)
             alertmanager, start = Alertmanager(service, mattermost), time.time()
-            emit_many(EVENT | {"message": f"{word(number % 10)} is down", "n": number} for number in range(20_000))
+            emit_many(storm_events())
             wait_until(lambda: not service.redis.xlen("notif:events"), 60)
             ours.append(service.status()["accepted"] / (time.time() - start))
             service.settle()
@@ -116,7 +123,7 @@ def storm():
     yield "20,000 events in 10 groups, accepted and grouped", result, "0.6× or better", ours >= 0.6 * theirs
 
 
-def separate_posts():
+def _posts_per_second():
     with rig() as (service, mattermost):
         service.start(mattermost.as_webhook, UNFOLDED, deliver=2)
         alertmanager, notify = Alertmanager(service, mattermost), _apprise(mattermost)
@@ -125,8 +132,12 @@ def separate_posts():
             lambda: [notify() for _ in range(2000)],
             lambda: alertmanager.send((number, number) for number in range(2000)),
         )
-        ours, apprises, theirs = (2000 / _seconds_until_posted(mattermost, 2000, send) for send in sends)
-    result = f"{ours:.0f}/s; Apprise {apprises:.0f}/s ({ours / apprises:.1f}×); Alertmanager {theirs:.0f}/s"
+        return [2000 / _seconds_until_posted(mattermost, 2000, send) for send in sends]
+
+
+def separate_posts():
+    ours, apprises, theirs = map(statistics.median, zip(*(_posts_per_second() for _ in range(_ROUNDS)), strict=True))
+    result = f"{ours:.0f}/s; Apprise {apprises:.0f}/s ({ours / apprises:.2f}×); Alertmanager {theirs:.0f}/s"
     yield "2,000 separate posts, no budget", result, "1.5× Apprise", ours >= 1.5 * apprises
 
 

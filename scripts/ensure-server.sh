@@ -36,7 +36,7 @@ from_debian() {
     if [ "$(id -u)" != 0 ]; then have sudo && sudo=sudo || return 1; fi
     echo "$name is not on PATH: installing it from Debian's packages."
     $sudo apt-get update -qq
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$debian" >/dev/null || return 1
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq -o DPkg::Lock::Timeout=120 "$debian" >/dev/null || return 1
     [ "$name" != redis-server ] || ln -sf /usr/bin/redis-check-rdb "$venv/bin/redis-server"
 }
 

@@ -57,8 +57,19 @@ def is_secret_field(key: str, value: object) -> bool:
         return False
     if is_secret_key(key):
         return True
-    is_key = key.endswith(("_key", "_KEY", "-key", "Key")) and not re.search(_PLAIN_KEYS, key.lower())
-    return is_key and isinstance(value, str) and bool(re.fullmatch(r"\W{0,3}(?=\S*\d)[\w+=-]{16,}\W{0,2}", value))
+    return (
+        _may_hold_a_key(key)
+        and isinstance(value, str)
+        and bool(re.fullmatch(r"\W{0,3}(?=\S*\d)[\w+=-]{16,}\W{0,2}", value))
+    )
+
+
+def may_name_a_secret(key: str) -> bool:
+    return is_secret_key(key) or _may_hold_a_key(key)
+
+
+def _may_hold_a_key(key: str) -> bool:
+    return key.endswith(("_key", "_KEY", "-key", "Key")) and not re.search(_PLAIN_KEYS, key.lower())
 
 
 def mask_text(text: str) -> str:

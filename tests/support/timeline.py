@@ -83,6 +83,9 @@ class Timeline:
         self._turn(lambda turn: turn.event(route(sent, self.table)))
         return self.outcomes[sent.id]
 
+    def emit_in_one_turn(self, events):
+        self._turn(lambda turn: [turn.event(route(sent, self.table)) for sent in events])
+
     def command(self, name, target, **more):
         return self._turn(lambda turn: turn.command(Command("c", name, target, "alice", **more))).replies["c"]
 

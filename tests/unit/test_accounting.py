@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from hypothesis import settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -93,3 +93,21 @@ class Accounting(RuleBasedStateMachine):
 
 TestAccounting = Accounting.TestCase
 TestAccounting.settings = settings(max_examples=100, stateful_step_count=40)
+
+
+@settings(deadline=None)
+@given(
+    file=st.sampled_from(FILES),
+    drawn=st.lists(
+        st.tuples(st.sampled_from("aab"), st.sampled_from([None] * 5 + ["critical"]), st.integers(-9000, 900)),
+        min_size=10,
+        max_size=60,
+    ),
+)
+def test_a_batch_leaves_the_same_incidents_as_its_events_one_by_one(file, drawn):
+    together, singly = Timeline(file), Timeline(file)
+    events = [event(kind=kind, severity=severity, at=together.now + offset) for kind, severity, offset in drawn]
+    together.emit_in_one_turn(events)
+    for one in events:
+        singly.emit_in_one_turn([one])
+    assert (together.incidents, together.outcomes) == (singly.incidents, singly.outcomes)

@@ -1,5 +1,6 @@
 """The route worker: read a batch, decide, commit, wake the channels."""
 
+import gc
 import hashlib
 import time
 from dataclasses import dataclass, field, replace
@@ -59,9 +60,12 @@ class RouteWorker:
         self._has_routed = False
 
     def run(self) -> None:
-        self._life.run(self._turn, on_leaving=self._turns.release, on_outage=self._deadlines.note_outage)
+        # A turn makes thousands of short-lived objects and no cycles. Collecting after every 700 is wasted.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        self._life.run(self.turn, on_leaving=self._turns.release, on_outage=self._deadlines.note_outage)
 
-    def _turn(self) -> None:
+    def turn(self) -> None:
         self._file.look()
         batch = self._turns.begin(1 if self._single_turns_left else _BATCH)
         self._report(is_active=batch is not None)

@@ -42,7 +42,9 @@ class Holds:
         self._add(hold, destination.channel, [SummaryLine(incident_id, event, destination, 1)], 1)
 
     def _quiet_hours(self, rule: Rule, severity: Severity) -> Hold | None:
-        until = quiet_until(rule.quiet_hours or (), self._time_zone, self._now) if severity != "critical" else None
+        if not rule.quiet_hours or severity == "critical":
+            return None
+        until = quiet_until(rule.quiet_hours, self._time_zone, self._now)
         if until is None:
             return None
         hold_id = f"quiet-{int(until)}"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from notif_router.events import Event, Severity
 from notif_router.routing.schema import Rule
@@ -177,8 +177,7 @@ class Delivery:
     subject: Incident | Single | Summary
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What became of an event, for one channel or as a whole."""
 
     outcome: Literal["queued", "opened", "counted", "held", "dropped", "suppressed", "dead"]

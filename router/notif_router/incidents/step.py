@@ -24,6 +24,13 @@ class Occurred(NamedTuple):
     calls: RecentCalls | None = None
 
 
+class Repeated(NamedTuple):
+    """Events that `only_counts`, all at once. It gives the same state as one `Occurred` for each."""
+
+    times: list[float]
+    calls: RecentCalls | None = None
+
+
 class Held(NamedTuple):
     """One of its events was held. The fault goes on, so the incident must not close as quiet."""
 
@@ -49,7 +56,7 @@ class Silenced(NamedTuple):
     until: float = 0
 
 
-Input = Occurred | Silenced | Held | TimerFired | Acknowledged | Resolved
+Input = Occurred | Repeated | Silenced | Held | TimerFired | Acknowledged | Resolved
 
 
 class Step(NamedTuple):
@@ -66,6 +73,8 @@ def step(state: Incident | None, input: Input, rule: Rule, now: float) -> Step:
     if not state.is_live:
         return Step(state)
     match input:
+        case Repeated(times, calls):
+            return Step(_count(state, times, calls, now))
         case Held():
             return Step(evolve(state, held=state.held + 1, touched_at=now))
         case TimerFired(held_until, calls):
@@ -84,6 +93,12 @@ def step(state: Incident | None, input: Input, rule: Rule, now: float) -> Step:
         case Resolved(by):
             return _resolve(evolve(state, recovered=by is None), by, now)
     return Step(state)
+
+
+def only_counts(incident: Incident) -> bool:
+    """Whether another event under the rule of its last one can change nothing but its tally."""
+    may_escalate = incident.rule.escalate is not None and incident.escalated_at is None
+    return incident.state in ("open", "acknowledged") and not may_escalate and not incident.recent
 
 
 def next_timer(incident: Incident) -> float | None:
@@ -128,15 +143,9 @@ def _occur(incident: Incident, input: Occurred, rule: Rule, now: float) -> Step:
     watched = max(threshold.count if threshold else 0, escalation.after if escalation else 0)
     is_graver = RANK[rule.severity] > RANK[incident.severity]
     incident = evolve(
-        incident,
+        _count(incident, [at], input.calls, now),
         destination=input.destination,
         severity=rule.severity if is_graver else incident.severity,
-        count=incident.count + 1,
-        activity=_with_one_more(incident.activity, int(at // ACTIVITY_SECONDS)),
-        proportion=input.calls.proportion if input.calls else None,
-        first_seen=min(at, incident.first_seen),
-        last_seen=max(at, incident.last_seen),
-        touched_at=now,
         recent=tuple(sorted((*incident.recent, at))[-watched:]) if watched else (),
     )
 
@@ -165,6 +174,24 @@ def _occur(incident: Incident, input: Occurred, rule: Rule, now: float) -> Step:
     elif is_graver:
         incident, is_news = _digest(incident, rule, now), True
     return _tell(incident, _news_lane(incident), now) if is_news else Step(incident)
+
+
+def _count(incident: Incident, times: list[float], calls: RecentCalls | None, now: float) -> Incident:
+    activity = dict(incident.activity)
+    for at in times:
+        span = int(min(at, now) // ACTIVITY_SECONDS)
+        activity[span] = activity.get(span, 0) + 1
+        if len(activity) > ACTIVITY_SPANS:
+            del activity[min(activity)]
+    return evolve(
+        incident,
+        count=incident.count + len(times),
+        activity=activity,
+        proportion=calls.proportion if calls else None,
+        first_seen=min(incident.first_seen, now, *times),
+        last_seen=max(incident.last_seen, min(now, max(times))),
+        touched_at=now,
+    )
 
 
 def _on_timer(incident: Incident, held_until: float | None, rule: Rule, now: float) -> Step:
@@ -202,13 +229,6 @@ def _tell(incident: Incident, lane: Lane, now: float) -> Step:
 
 def _note(incident: Incident, what: str, now: float, by: str | None = None) -> Incident:
     return evolve(incident, story=(*incident.story, Moment(now, what, by))[-_LONGEST_STORY:])
-
-
-def _with_one_more(activity: dict[int, int], span: int) -> dict[int, int]:
-    more = activity | {span: activity.get(span, 0) + 1}
-    if len(more) > ACTIVITY_SPANS:
-        del more[min(more)]
-    return more
 
 
 def _reached(incident: Incident, count: int, within: float) -> bool:

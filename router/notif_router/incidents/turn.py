@@ -58,6 +58,14 @@ class Changes:
     crowded: int = 0
 
 
+class _Repeats(NamedTuple):
+    """In a storm nearly every event only adds to a tally. Those are put by, and counted in one step."""
+
+    destination: Destination
+    outcome: Outcome
+    events: list[Event]
+
+
 class Turn:
     """`incidents` must hold every stored incident that the turn's inputs can touch."""
 
@@ -79,6 +87,7 @@ class Turn:
         self._live = live_incidents
         self._cap = incident_cap
         self._calls = calls or {}
+        self._repeats: dict[str, _Repeats] = {}
         self._changes = Changes(holds=self._holds.changed)
 
     def event(self, routed: Routed) -> None:
@@ -107,6 +116,8 @@ class Turn:
 
     def finish(self) -> Changes:
         """A delivery carries its incident as the turn left it, not as it was when the post fell due."""
+        for key in list(self._repeats):
+            self._count_repeats(key)
         deliveries = self._changes.deliveries
         for key, delivery in deliveries.items():
             if isinstance(owed := delivery.subject, Incident):
@@ -126,6 +137,9 @@ class Turn:
             return Outcome("held", channel, route_name, delivery=f"{hold.id}@{channel}", reason=holder)
         if not rule.fold:
             return self._send_alone(event, destination)
+        if (repeats := self._repeats.get(key)) and repeats.destination is destination:
+            repeats.events.append(event)
+            return repeats.outcome
 
         crowded = False
         if self._live >= self._cap and not event.ongoing and not self._is_live(key):
@@ -139,7 +153,15 @@ class Turn:
             return Outcome("counted", channel, route_name, key, reason="below its threshold")
         reason = "too many incidents are open, so unlike faults share this one" if crowded else None
         delivery_id = incident.delivery_id(channel)
-        return Outcome("counted" if was_announced else "opened", channel, route_name, key, delivery_id, reason)
+        outcome = Outcome("counted" if was_announced else "opened", channel, route_name, key, delivery_id, reason)
+        if was_announced and not crowded and rules.only_counts(incident):
+            self._repeats[key] = _Repeats(destination, outcome, [])
+        return outcome
+
+    def _count_repeats(self, key: str) -> None:
+        if (repeats := self._repeats.pop(key, None)) and (events := repeats.events):
+            input = rules.Repeated([event.at for event in events], self._calls_of(events[-1]))
+            self._step(key, input, repeats.destination)
 
     def _send_alone(self, event: Event, destination: Destination) -> Outcome:
         channel = destination.channel
@@ -197,6 +219,7 @@ class Turn:
         return key in self._incidents and self._incidents[key].is_live
 
     def _step(self, key: str, input: rules.Input, destination: Destination) -> Incident:
+        self._count_repeats(key)
         before = self._incidents.get(key)
         incident, lane = rules.step(before, input, destination.rule, self._now)
         self._live += incident.is_live - (before is not None and before.is_live)

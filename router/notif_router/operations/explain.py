@@ -58,7 +58,7 @@ def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
 
 
 def _outcome(outcome: Outcome, records: Records) -> Report:
-    report = {name: value for name, value in asdict(outcome).items() if value is not None}
+    report = {name: value for name, value in outcome._asdict().items() if value is not None}
     if outcome.delivery:
         delivery = report["delivery"] = _delivery(outcome.delivery, records)
         if outcome.outcome in ("queued", "opened", "dead") and delivery["state"] != "none yet":

@@ -47,7 +47,7 @@ def seal_message(channel: object, text: object, **keywords: object) -> Envelope:
 
 def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, object] | None = None) -> Envelope:
     """`arguments` are those of `emit`; a key that it does not name is a field. `keep` is an earlier id and time."""
-    if not isinstance(arguments, Mapping):
+    if not isinstance(arguments, (dict, Mapping)):
         raise UnusableEventError(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
     name = label(arguments.get("event"), 100)
     if not name:
@@ -107,7 +107,7 @@ def _short_label(text: str, limit: int) -> str:
 
 
 def _body(value: object) -> str:
-    if isinstance(value, Mapping | list | tuple):
+    if type(value) is not str and isinstance(value, Mapping | list | tuple):
         value = json.dumps(Repair().value(value), ensure_ascii=False)
     return to_text(value)
 

@@ -4,26 +4,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Set
+from functools import lru_cache
 from itertools import islice
 
 from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
-from notif_router.masking import MASK, is_secret_field, is_secret_key, mask_text
+from notif_router.masking import MASK, is_secret_field, is_secret_key, mask_text, may_name_a_secret
 from notif_router.text import clip, encodable, shorten
 
 _MOST_VALUES = 4000
 _LONGEST_KEY = 200
+_SHORT_TEXT = 300
 # Longer than any secret, so that one cut in two is still dropped whole.
 _MARGIN = 4096
 
 
 def to_text(value: object, limit: int = EVENT_BYTES) -> str:
     text = value if type(value) is str else _stringify(value)
+    if len(text) <= _SHORT_TEXT:
+        return shorten(_masked_short_text(text), limit)
     if len(text) > 2 * (limit + _MARGIN):
         # Masking 50 MB would take seconds, and only the two ends are kept.
         head, tail = text[: limit + _MARGIN], text[-limit - _MARGIN :]
         head, tail = _without_last_word(head), _without_last_word(tail[::-1])[::-1]
         text = f"{head}\n[…]\n{tail}" if "\n" in head or "\n" in tail else f"{head} […] {tail}"
     return shorten(mask_text(encodable(text)), limit)
+
+
+@lru_cache(maxsize=1024)
+def _masked_short_text(text: str) -> str:
+    """A program that fails says the same few things again and again."""
+    return mask_text(encodable(text))
 
 
 def _without_last_word(text: str) -> str:
@@ -71,7 +81,7 @@ class Repair:
         self._values_left -= 1
         if type(value) is str:
             return self._text(value)
-        if value is None or type(value) is bool:
+        if value is None or type(value) is bool or (type(value) is int and value.bit_length() < 64):
             return value
         try:
             if isinstance(value, int):
@@ -92,6 +102,9 @@ class Repair:
             if self._values_left <= 0 and (self._ancestors or len(repaired) > 200):
                 repaired["…"] = "more was left out"
                 break
+            if type(key) is str and len(key) <= _LONGEST_KEY and _is_ordinary_key(key):
+                repaired[key] = self.value(value)
+                continue
             name = _key_name(key)
             # n8n writes a header as {"name": "X-Api-Key", "value": "…"}.
             label = repaired.get("name") or repaired.get("key") if name == "value" else name
@@ -131,6 +144,12 @@ class Repair:
             follows_flag = type(flag) is str and flag.startswith("--") and is_secret_key(flag[:80])
             repaired.append(MASK if follows_flag else self.value(item))
         return repaired
+
+
+@lru_cache(maxsize=1024)
+def _is_ordinary_key(key: str) -> bool:
+    """It needs no repair, and makes no value a secret."""
+    return key != "value" and _key_name(key) == key and not may_name_a_secret(key)
 
 
 def _key_name(key: object) -> str:

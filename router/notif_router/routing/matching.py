@@ -28,7 +28,11 @@ class Matcher:
         self._tests = [(key, compile_test(wanted)) for key, wanted in match.items()]
 
     def matches(self, event: Event) -> bool:
-        return all(test(event.value_of(key)) for key, test in self._tests)
+        # Not `all()`, which takes twice as long, for every route and every event.
+        for key, test in self._tests:  # noqa: SIM110
+            if not test(event.value_of(key)):
+                return False
+        return True
 
     def why_not(self, event: Event) -> str | None:
         """The first key that fails, in words. None when the event matches."""

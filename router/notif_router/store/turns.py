@@ -137,13 +137,12 @@ class Turns:
             (key, b'%s"refusal":%s}\n' % (header, json.dumps(refusal).encode()))
             for key, refusal in changes.replies.items()
         ]
-        counts = Counter(f"outcome:{outcome.outcome}" for its in outcomes.values() for outcome in its)
+        names = Counter(outcome.outcome for its in outcomes.values() for outcome in its)
+        counts = Counter({f"outcome:{name}": number for name, number in names.items()})
         counts.update(routed=len(outcomes), duplicates=duplicates, crowded=changes.crowded)
         sections: Iterable[Iterable[tuple[Argument, ...]]] = (
-            (
-                (stream, b" ".join(entry.position for entry in batch.entries if entry.stream == stream))
-                for stream in (keys.URGENT, keys.EVENTS)
-            ),
+            # A turn reads each stream from its start, so all up to the last entry has been read.
+            ((stream, _after(last)) for stream, last in {it.stream: it.position for it in batch.entries}.items()),
             history,
             ((timer,) for timer in batch.timers),
             (
@@ -179,9 +178,14 @@ def withdraw_command(client: redis.Redis, position: bytes) -> None:
     client.xdel(keys.URGENT, position)
 
 
+def _after(position: bytes) -> bytes:
+    milliseconds, _, sequence = position.partition(b"-")
+    return b"%s-%d" % (milliseconds, int(sequence) + 1)
+
+
 @lru_cache(maxsize=1024)
 def _encoded(outcome: Outcome) -> bytes:
-    return json.dumps({name: value for name, value in vars(outcome).items() if value is not None}).encode()
+    return json.dumps({name: value for name, value in outcome._asdict().items() if value is not None}).encode()
 
 
 def _proportion(rates: Mapping[bytes, bytes], now: float) -> Proportion | None:

@@ -9,7 +9,7 @@
 
 if redis.call('HGET', K.ROUTE_LEASE, 'holder') ~= ARGV[1] then return redis.error_reply('LEASE_LOST') end
 position = 3
-local read = section(2)       -- stream, entry ids separated by spaces
+local read = section(2)       -- stream, the least entry id that stays
 local history = section(2)    -- id, record
 local timers = section(1)     -- id of a timer that fired
 local incidents = section(5)  -- id, incident, its next timer or "" once resolved, its last event's time, its text
@@ -21,18 +21,14 @@ assert(position == #ARGV + 1, 'there are arguments left over')
 
 -- Deleting comes first, since a full Redis then lets the script go on.
 redis.call('HDEL', K.COUNTS, '')
-for at in read() do
-  local ids = {}
-  for id in string.gmatch(ARGV[at + 1], '%S+') do table.insert(ids, id) end
-  if #ids > 0 then redis.call('XDEL', ARGV[at], unpack(ids)) end
-end
+for at in read() do redis.call('XTRIM', ARGV[at], 'MINID', ARGV[at + 1]) end
 
-local order = {string.format('%.0f', now)}
-for at in history() do
-  redis.call('HSET', K.HISTORY, ARGV[at], ARGV[at + 1])
-  table.insert(order, ARGV[at])
+local order, first = {string.format('%.0f', now)}, history()()
+for at in history() do order[#order + 1] = ARGV[at] end
+if first then
+  redis.call('HSET', K.HISTORY, unpack(ARGV, first, first + 2 * (#order - 1) - 1))
+  redis.call('RPUSH', K.HISTORY_ORDER, table.concat(order, ' '))
 end
-if #order > 1 then redis.call('RPUSH', K.HISTORY_ORDER, table.concat(order, ' ')) end
 
 for at in timers() do redis.call('ZREM', K.TIMERS, ARGV[at]) end
 for at in incidents() do

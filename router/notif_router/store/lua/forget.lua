@@ -19,10 +19,10 @@ while forgotten < most do
   local is_past_bounds = tonumber(words()) < expired or redis.call('HLEN', K.HISTORY) > LIMIT.HISTORY_EVENTS
   if not (is_past_bounds or shed) then break end
   redis.call('LPOP', K.HISTORY_ORDER)
-  for id in words do
-    redis.call('HDEL', K.HISTORY, id)
-    forgotten, early = forgotten + 1, early + (is_past_bounds and 0 or 1)
-  end
+  local ids = {}
+  for id in words do ids[#ids + 1] = id end
+  redis.call('HDEL', K.HISTORY, unpack(ids))
+  forgotten, early = forgotten + #ids, early + (is_past_bounds and 0 or #ids)
 end
 if early > 0 then redis.call('HINCRBY', K.COUNTS, 'history_forgotten_early', early) end
 
