@@ -22,7 +22,13 @@ _UNFOLDED = {"fold": False}
 _UNLIMITED = {"max_posts_per_minute": None}
 ROUTING = {
     "events": {"by_bot": {"channel": "ops", **_UNFOLDED}, "by_webhook": {"channel": "business", **_UNFOLDED}},
-    "channels": {"ops": _UNLIMITED, "business": {"webhook_url": "${BUSINESS_HOOK}", **_UNLIMITED}},
+    # By webhook, only an incident that has escalated gets a closing post.
+    "routes": [{"match": {"event": list(producer.FAULTS_BY_WEBHOOK)}, "channel": "perso", "escalate": {"after": 3}}],
+    "channels": {
+        "ops": _UNLIMITED,
+        "business": {"webhook_url": "${BUSINESS_HOOK}", **_UNLIMITED},
+        "perso": {"webhook_url": "${PERSO_HOOK}"},
+    },
 }
 # These end without waiting out a lease, a deadline or a blocked channel.
 QUICK_FAULTS = ("kill_route", "restart_redis", "fill_redis", "break_routing_file", "answer_429", "answer_500", "reset")
@@ -112,10 +118,11 @@ class Faults:
 
     def break_routing_file(self):
         for language in ("en", "en-GB", "en"):
-            self._service.configure(json.dumps(ROUTING)[: self._chance.randrange(60)])
-            time.sleep(0.7)
+            good = self._service.status()["config"]["digest"]
+            self._service.configure(json.dumps(ROUTING)[: self._chance.randrange(1, 60)])
+            assert self._service.wait_for(lambda status: status["config"]["error"])["config"]["digest"] == good
             self._service.configure(ROUTING | {"language": language})
-            time.sleep(0.7)
+            self._service.wait_for(lambda it, good=good: it["config"]["ok"] and it["config"]["digest"] != good)
 
     def _answer(self, how, seconds=None):
         self._mattermost.released.clear()
@@ -148,6 +155,7 @@ def run(service, mattermost, postgres, *, seed, events, seconds, faults):
     # As if every second try came too late for Mattermost's own memory of pending posts.
     mattermost.pending_seconds = 0
     service.variables |= mattermost.as_bot | {"BUSINESS_HOOK": mattermost.add_hook("business", locked=True)}
+    service.variables["PERSO_HOOK"] = mattermost.add_hook("perso", locked=True)
     service.variables["ROUTER_DATABASE_URL"] = postgres.url()
     service.configure(ROUTING)
     service.json("db", "init")
@@ -199,11 +207,18 @@ def _verdict(service, mattermost, postgres, *, probes):
     folded = Counter(kind for kind in map(producer.kind_of, numbers) if kind in producer.FAULTS)
 
     def shown():
-        roots = (post for post in mattermost.roots if post.channel == "system-errors")
-        return Counter({post.title.split()[0]: post.count for post in roots})
+        """A bot edits the count into an incident's first post. A webhook gives it in the closing one."""
+        by_bot = {post.title.split()[0]: post.count for post in mattermost.roots if post.channel == "system-errors"}
+        closings = (
+            re.match(r"Resolved \(×(\d+)\) — (\w+)", it.title) for it in mattermost.posts if it.channel == "perso"
+        )
+        return Counter(by_bot | {found[2]: int(found[1]) for found in closings if found})
 
-    service.settle(300)
     service.run("flush")
+    service.settle(300)
+    for incident in service.json("incidents"):
+        if incident["channel"] == "perso":
+            service.json("resolve", incident["id"])
     # The last edit comes up to 10 s after the last event.
     with contextlib.suppress(AssertionError):
         wait_until(lambda: shown() == folded and not service.status()["telemetry"]["waiting"], 30)
@@ -221,18 +236,23 @@ def _verdict(service, mattermost, postgres, *, probes):
     # Every post, replies included, must name one of the producers' events.
     strays = sum(not re.search(r"n=\d+;|after \w+", post.title or post.message) for post in mattermost.posts)
     rows = Counter(call_id.hex for (call_id,) in postgres.query("SELECT call_id FROM telemetrie.appels_llm"))
-    roots = sum(post.channel == "system-errors" for post in mattermost.roots)
+    roots = Counter(post.title.split()[0] for post in mattermost.roots if post.channel == "system-errors")
+    folded_by_webhook = Counter(post.title for post in mattermost.posts if post.channel == "perso")
     return {
         "sent": len(numbers),
         "spooled": sum(status == "spooled" for *_, status in receipts),
         "rejected": sum(status == "rejected" for *_, status in receipts),
         "lost": missing + (folded - shown()).total(),
         "counted_twice": (shown() - folded).total(),
-        "duplicates_as_bot": posted["ops"].total() - len(posted["ops"]) + roots - len(shown()),
-        "duplicates_by_webhook": posted["business"].total() - len(posted["business"]),
+        "duplicates_as_bot": _surplus(posted["ops"]) + _surplus(roots),
+        "duplicates_by_webhook": _surplus(posted["business"]) + _surplus(folded_by_webhook),
         "events_not_from_producers": strays + abs(service.status()["accepted"] - len(numbers) - probes),
         "wrong_rows": (calls - rows).total() + (rows - calls).total(),
     }
+
+
+def _surplus(counts):
+    return counts.total() - len(counts)
 
 
 def failures(verdict):

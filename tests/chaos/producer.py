@@ -6,6 +6,8 @@ import time
 from notif_router import emit, log_llm_call
 
 FAULTS = ("alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india", "juliet")
+# These fold in a channel that has a webhook, and the others in the bot's.
+FAULTS_BY_WEBHOOK = FAULTS[7:]
 
 
 def kind_of(number):

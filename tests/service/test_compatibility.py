@@ -1,6 +1,7 @@
 """What a release offered and stored keeps working. The files in tests/stored/ are added to, never edited."""
 
 import json
+import re
 import shutil
 import sqlite3
 
@@ -14,6 +15,25 @@ STORED = REPOSITORY / "tests/stored"
 
 def test_the_public_names_flags_and_routes_are_as_pinned():
     assert surface() == set((STORED / "public_surface.txt").read_text().splitlines())
+
+
+def test_metrics_and_the_keys_of_json_reports_are_as_pinned(service, mattermost):
+    service.start(mattermost.as_webhook).start_web()
+    event_id = service.json("emit", "llm_error", "overloaded")["id"]
+    service.settle()
+    (incident,) = service.json("incidents")
+    found = {f"metric {name}" for name in re.findall(r"(?m)^# TYPE (notif_router.*)", service.get("/metrics").text)}
+    for name, report in {
+        "status": service.json("status"),
+        "incidents": incident,
+        "explain EVENT": service.json("explain", event_id),
+        "explain INCIDENT": service.json("explain", incident["id"]),
+        "route": service.json("route", "llm_error"),
+        "check": service.json("check"),
+        "emit": service.json("emit", "llm_error"),
+    }.items():
+        found |= {f"json {name} {key}" for key in report}
+    assert found == set((STORED / "reports.txt").read_text().splitlines())
 
 
 def test_data_of_format_1_opens_whole(service, mattermost):

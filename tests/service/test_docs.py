@@ -1,42 +1,18 @@
-"""The examples in the README and in docs/ run, and their links lead somewhere."""
+"""The commands, links and packages that the docs name exist."""
 
 import re
 import shlex
-import sys
-from pathlib import Path
 
 import click
 import pytest
 
-from notif_router.routing.loading import load_bytes
 from notif_workers.cli import cli
+from tests.service.test_examples import PAGES, blocks
 from tests.support.service import REPOSITORY
-
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
-
-
-def blocks(language):
-    found = [
-        (page.name, it)
-        for page in PAGES
-        for it in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    ]
-    return [pytest.param(block, id=name) for name, block in found]
-
-
-@pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_run(service, provider, code):
-    result = service.execute(sys.executable, "-c", code)
-    assert result.returncode == 0, result.stderr
-
-
-@pytest.mark.parametrize("text", blocks("json"))
-def test_routing_examples_load_without_a_warning(text):
-    assert load_bytes(text.encode(), Path("example.json")).warnings == []
 
 
 def test_commands_in_examples_exist_and_take_their_flags():
-    lines = [line for block in blocks("sh") for line in re.findall(r"(?m)notif-router (\w.*)$", block.values[0])]
+    lines = [line for _, block in blocks("sh") for line in re.findall(r"(?m)notif-router (\w.*)$", block)]
     assert len(lines) > 10
     for line in lines:
         command, words = cli, shlex.split(line, comments=True)

@@ -12,7 +12,7 @@ _WRAPPED = {
     format: re.compile(rf"```(?:{names})[ \t]*\n(.*)\n```", re.DOTALL | re.IGNORECASE)
     for format, names in (("json", "json|"), ("markdown", "markdown|md"))
 }
-_HEADING = re.compile(r"#{1,6} +(?:(?:section )?\d+[.:)] *)?(.*?)[ #]*(?:\n|\Z)", re.IGNORECASE)
+_HEADING = re.compile(r"#{1,6} +(?:(?:section )?\d+[.:)] *)?(.*)\n?", re.IGNORECASE)
 
 
 def tidy(text: str, title: str, format: Format) -> str:
@@ -24,7 +24,7 @@ def tidy(text: str, title: str, format: Format) -> str:
     if format == "json":
         json.dumps(json.loads(text), allow_nan=False)
     elif (heading := _HEADING.match(text)) and title.casefold() in (
-        heading[1].casefold(),
+        heading[1].casefold().rstrip(" #"),
         heading[0].casefold().strip("# \n"),
     ):
         text = text[heading.end() :].strip()
