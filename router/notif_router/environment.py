@@ -38,7 +38,11 @@ class Environment:
     def _export(values: Mapping[str, str]) -> None:
         for name, value in values.items():
             if name.startswith("ROUTER_") and not settings.setting(name):
-                os.environ[name] = value
+                try:
+                    os.environ[name] = value
+                except UnicodeEncodeError:
+                    # The locale is ASCII. Paths and passwords still work as their bytes.
+                    os.environb[name.encode()] = value.encode()
 
     def _from_files(self) -> dict[str, str]:
         values: dict[str, str] = {}

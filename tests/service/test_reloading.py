@@ -76,3 +76,10 @@ def test_alerts_for_a_mistyped_channel_are_routed_anew_once_it_is_corrected(serv
     service.json("replay")
     assert [(post.channel, post.title[-8:]) for post in mattermost.wait_for_posts(1)] == [("ops", "stranded")]
     assert service.settle()["accepted"] == 1
+
+
+def test_accents_in_dot_env_work_under_an_ascii_locale(service):
+    del service.variables["ROUTER_HOME"]
+    (service.folder / ".env").write_text(f"ROUTER_HOME={service.folder}/été\n", "utf-8")
+    result = service.run("emit", "x", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    assert len(list((service.folder / "été/spool").glob("*.jsonl"))) == 1, result.stderr
