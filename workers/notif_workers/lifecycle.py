@@ -61,10 +61,12 @@ class Lifecycle:
         self.busy = threading.Lock()
         self._redis_is_away = False
         self._ready = False
+        self._has_news = threading.Event()
 
     def describe(self, **facts: object) -> None:
         """Change what `status` says of this worker."""
         self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
+        self._has_news.set()
 
     def run(
         self,
@@ -96,15 +98,15 @@ class Lifecycle:
         connection.claim_format(self.client)
         log.info("redis_back" if self._redis_is_away else "started", name=self.worker.name)
         self._ready, self._redis_is_away = True, False
+        self._has_news.set()
 
     def _stay_present(self) -> None:
-        announced, announced_at = None, 0.0
         while not self.stop.requested:
-            if self._ready and (self.worker is not announced or time.monotonic() - announced_at >= 1):
-                announced, announced_at = self.worker, time.monotonic()
+            self._has_news.clear()
+            if self._ready:
                 with contextlib.suppress(redis.RedisError):
-                    presence.announce(self.client, replace(announced, seen_at=connection.now(self.client)))
-            time.sleep(0.2)
+                    presence.announce(self.client, replace(self.worker, seen_at=connection.now(self.client)))
+            self._has_news.wait(presence.ANNOUNCE_EVERY)
 
     def _drain_spool(self) -> None:
         flows = [(flow, Spool(flow), Inlet(flow)) for flow in FLOWS]

@@ -1,4 +1,4 @@
-"""Which workers are alive. Each says so every second."""
+"""Which workers are alive. Each says so again and again."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +7,7 @@ import redis
 
 from notif_router.store import codec, connection, keys
 
+ANNOUNCE_EVERY = 1.5
 _GONE_AFTER = 5
 
 

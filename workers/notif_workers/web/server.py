@@ -1,5 +1,6 @@
 """Run the web process."""
 
+import asyncio
 import os
 import socket
 import threading
@@ -29,12 +30,18 @@ def serve(environment: Environment, port: int | None) -> None:
 
     from notif_workers.web.app import make_app
 
+    class Server(uvicorn.Server):
+        async def main_loop(self) -> None:
+            """Uvicorn's own looks ten times a second for a reason to stop, which is most of what it costs when idle."""
+            while not await self.on_tick(0):
+                await asyncio.sleep(0.5)
+
     # What a request leaves out must not be filled in from this process's own settings.
     os.environ.pop("ROUTER_MODE", None)
     # No access log: a link that logs you in is a secret.
     options = {"log_config": None, "access_log": False, "server_header": False, "timeout_graceful_shutdown": 2}
     config = uvicorn.Config(make_app(environment, life.client), limit_concurrency=500, ws="none", **options)  # type: ignore[arg-type]
-    server = uvicorn.Server(config)
+    server = Server(config)
     serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
     serving.start()
     log.info("listening", address=f"{host}:{port}")
