@@ -10,7 +10,7 @@ import redis
 from notif_router import settings
 from notif_router.limits import KIB
 from notif_router.store.connection import connect, describe
-from notif_router.store.scripts import Argument, script
+from notif_router.store.scripts import Argument, run_on
 
 T = TypeVar("T")
 
@@ -95,12 +95,12 @@ class Inlet:
         return self._ingest(self._connect(deadline), arguments, deadline)
 
     def _ingest(self, connection: Any, arguments: Sequence[Argument], deadline: float) -> Any:
-        sha, source = script(self._script)
+        def read_reply() -> Any:
+            # A thread that was starved of the GIL has not waited for Redis, so it still gets a short look.
+            return connection.read_response(timeout=max(0.05, deadline - time.monotonic()))
+
         try:
-            try:
-                reply = _ask(connection, deadline, "EVALSHA", sha, 0, *arguments)
-            except redis.exceptions.NoScriptError:
-                reply = _ask(connection, deadline, "EVAL", source, 0, *arguments)
+            reply = run_on(connection, self._script, arguments, read_reply)
         except BaseException:
             connection.disconnect()
             raise
@@ -126,9 +126,3 @@ class Inlet:
         if failure := outcome[0]:
             raise failure if isinstance(failure, redis.RedisError) else redis.ConnectionError()
         return connection
-
-
-def _ask(connection: Any, deadline: float, *command: Argument) -> Any:
-    connection.send_command(*command, check_health=False)
-    # A thread that was starved of the GIL has not waited for Redis, so it still gets a short look.
-    return connection.read_response(timeout=max(0.05, deadline - time.monotonic()))

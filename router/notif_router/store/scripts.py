@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -34,16 +35,31 @@ def script(name: str) -> tuple[str, str]:
 
 
 def run(client: redis.Redis, name: str, *arguments: Argument) -> Any:
-    sha, source = script(name)
+    connection = client.connection_pool.get_connection()
     try:
-        try:
-            return client.evalsha(sha, 0, *arguments)
-        except redis.exceptions.NoScriptError:
-            return client.eval(source, 0, *arguments)
+        return run_on(connection, name, arguments, connection.read_response)
     except redis.ResponseError as error:
         if "LEASE_LOST" in str(error):
             raise LeaseLostError from None
         raise
+    finally:
+        client.connection_pool.release(connection)
+
+
+def run_on(connection: Any, name: str, arguments: Sequence[Argument], read_reply: Callable[[], Any]) -> Any:
+    sha, source = script(name)
+    try:
+        connection.send_packed_command([_packed("EVALSHA", sha, 0, *arguments)], check_health=False)
+        return read_reply()
+    except redis.exceptions.NoScriptError:
+        connection.send_packed_command([_packed("EVAL", source, 0, *arguments)], check_health=False)
+        return read_reply()
+
+
+def _packed(*command: Argument) -> bytes:
+    """redis-py writes a batch in pieces of 6 KB, and Redis wakes for each. This is one piece."""
+    values = [value if isinstance(value, bytes) else str(value).encode() for value in command]
+    return b"*%d\r\n%s" % (len(values), b"".join([b"$%d\r\n%s\r\n" % (len(value), value) for value in values]))
 
 
 def section(*rows: tuple[Argument, ...]) -> list[Argument]:
