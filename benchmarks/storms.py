@@ -1,6 +1,7 @@
 import itertools
 import signal
 import time
+import uuid
 
 import psutil
 
@@ -14,15 +15,25 @@ def word(number):
 
 
 def ten_faults(count):
-    """No two messages are alike, so the fingerprint's cache does not help."""
+    """The messages differ by their numbers, so the fingerprint reads each shape once."""
     return (EVENT | {"message": f"{word(n % 10)} failed for job {n} after {n % 900} ms"} for n in range(count))
 
 
+def ten_faults_with_ids(count):
+    """No two messages have the same shape, so each is read in full."""
+    return (EVENT | {"message": f"{word(n % 10)} failed for request {uuid.uuid4()}"} for n in range(count))
+
+
 def folding():
+    yield from _folding("numbers", ten_faults)
+    yield from _folding("UUIDs", ten_faults_with_ids)
+
+
+def _folding(differing, events):
     with rig() as (service, mattermost):
         service.start(mattermost.as_bot, deliver=2)
         service.route.send_signal(signal.SIGSTOP)
-        emit_many(ten_faults(100_000))
+        emit_many(events(100_000))
         start = time.time()
         service.route.send_signal(signal.SIGCONT)
         emit("llm_error", "on fire", severity="critical")
@@ -30,7 +41,12 @@ def folding():
         behind = service.status()["backlog"]
         wait_until(lambda: not service.redis.xlen("notif:events"), 120)
         rate = 100_000 / (time.time() - start)
-    yield "Folding 100,000 events of 10 faults", f"{rate:,.0f} events/s", "8,000 at least", rate >= 8000
+    yield (
+        f"Folding 100,000 events of 10 faults, with {differing}",
+        f"{rate:,.0f} events/s",
+        "8,000 at least",
+        rate >= 8000,
+    )
     result = f"posted in {post.at - start:.2f} s, with {behind:,} still unread"
     yield "A critical event behind them", result, "within 2 s", post.at - start < 2
 
