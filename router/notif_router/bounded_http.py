@@ -1,5 +1,6 @@
 """HTTP with a deadline on the whole request and a bound on the reply. `requests` prepares it, urllib3 sends it."""
 
+import contextlib
 import re
 import socket
 import ssl
@@ -104,11 +105,13 @@ class BoundedSession:
                     content += chunk
                     if len(content) > max_bytes or is_whole(content):
                         break
-                # A reply without a length ends with its connection, which is also what a cut looks like.
-                if guard.is_cut and response.length_remaining != 0:
+                # A cut can look like the end of the headers, or of a body without a length.
+                if guard.is_cut and not (content and response.length_remaining == 0):
                     raise TimeoutError
         # Not every exception: one that the host raises from a signal handler is the host's.
-        except (OSError, HTTPError, HTTPException, ValueError) as error:
+        except (OSError, HTTPError, HTTPException, UnicodeError) as error:
+            if not guard.is_cut and time.monotonic() < guard.until:
+                _raise_if_the_hosts(error)
             failure = _in_fixed_words(TimeoutError() if guard.is_cut else error, deadline, sent=guard.has_sent)
             failure.partial = None if response is None else Reply(response.status, response.headers, bytes(content))
             raise failure from None
@@ -166,7 +169,9 @@ def _guarded(connection_class: Any) -> type:
                 super().request(*args, **kwargs)
             finally:
                 self._unsent = None
-            self.send(b"".join(parts))
+            # A server may refuse a large body and hang up. Its answer can still be read, as it is without TLS.
+            with contextlib.suppress(ssl.SSLEOFError):
+                self.send(b"".join(parts))
 
         def send(self, data: bytes) -> None:
             if self._unsent is None:
@@ -175,6 +180,13 @@ def _guarded(connection_class: Any) -> type:
                 self._unsent.append(data)
 
     return Guarded
+
+
+def _raise_if_the_hosts(error: Exception) -> None:
+    """urllib3 takes any TimeoutError for its socket's. Before the deadline, one without an errno is not."""
+    for cause in _causes(error):
+        if isinstance(cause, TimeoutError) and cause.errno is None:
+            raise cause from None
 
 
 def _in_fixed_words(error: Exception, deadline: float, *, sent: bool) -> NetworkError:

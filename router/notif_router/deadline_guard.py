@@ -13,6 +13,8 @@ import time
 from collections.abc import Callable
 from typing import Self
 
+from notif_router.late_threads import start_daemon
+
 
 class DeadlineGuard:
     """A context manager, for one request."""
@@ -52,7 +54,8 @@ class DeadlineGuard:
             ended.set()
 
         self._on_cut(ended.set)
-        threading.Thread(target=attempt, name="notif-router-connect", daemon=True).start()
+        if not start_daemon(attempt, "connect"):
+            attempt()
         ended.wait()
         if error := outcome[0] if outcome else TimeoutError():
             raise error
@@ -83,9 +86,8 @@ class _Alarm:
 
     def watch(self, guard: DeadlineGuard) -> None:
         with self._changed:
-            if not self._is_running:
-                threading.Thread(target=self._run, name="notif-router-deadlines", daemon=True).start()
-                self._is_running = True
+            # Without a thread, only the socket's own timeout is left.
+            self._is_running = self._is_running or bool(start_daemon(self._run, "deadlines"))
             self._guards.add(guard)
             if guard.until < self._rings_at:
                 self._rings_at = guard.until

@@ -161,3 +161,15 @@ def test_a_small_redis_fills_until_producers_spool_then_everything_arrives(servi
     assert result.stdout == "queued spooled\n"
     assert service.start(mattermost.as_webhook, UNFOLDED).settle(timeout=90)["accepted"] == 1200
     assert sorted(numbers(mattermost.posts)) == list(range(1200))
+
+
+@pytest.mark.parametrize(
+    "late",
+    ["atexit.register(work)", "threading.Thread(target=lambda: (threading.main_thread().join(), work())).start()"],
+)
+@pytest.mark.parametrize(
+    "first", ["emit('x').status == 'queued'", "notif_router.agent_call('hi', model='m').success"], ids=["emit", "call"]
+)
+def test_a_first_use_after_the_main_thread_has_ended_works(service, provider, told, late, first):
+    result = service.python(f"import atexit, threading, notif_router\ndef work(): print({first})\n{late}")
+    assert (result.stdout, result.stderr, sum(map(len, told()))) == ("True\n", "", 1)

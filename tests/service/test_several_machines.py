@@ -91,6 +91,16 @@ def test_a_failover_under_load_loses_only_what_the_replica_had_not_got(service, 
     assert [status for status, _ in itertools.groupby(it.status for it in receipts)][:2] == ["queued", "spooled"]
 
 
+def test_a_primary_that_is_shut_down_hands_over_every_event(service, mattermost, sentinels):
+    with load() as receipts:
+        flows_on(mattermost)
+        sentinels.primary_process.terminate()
+        sentinels.wait_for_failover()
+        flows_on(mattermost)
+    service.settle(60)
+    assert (sorted(posted(mattermost)), folded(service)) == (list(range(len(receipts))), REPEATS * len(receipts))
+
+
 def test_a_replica_that_lags_forgets_exactly_the_writes_since_it_fell_behind(service, mattermost, sentinels):
     def send(number):
         assert [emit("x", f"n={number};").status, emit("repeat", "again").status] == ["queued", "queued"]
@@ -112,6 +122,7 @@ def test_a_replica_that_lags_forgets_exactly_the_writes_since_it_fell_behind(ser
 
 
 def test_a_primary_that_is_cut_off_and_refuses_writes_is_left_for_the_new_one(service, mattermost, sentinels):
+    # Only here: it spares the new primary a replica of its own.
     sentinels.primary.config_set("min-replicas-to-write", 1)
     with load() as receipts:
         flows_on(mattermost)

@@ -1,5 +1,6 @@
 """The deadline holds at each stage of a request, and the environment's proxy is obeyed."""
 
+import signal
 import socket
 import ssl
 import threading
@@ -99,3 +100,22 @@ def test_the_environments_proxy_is_used_and_named_when_it_fails(mattermost, monk
         )
         monkeypatch.setenv("http_proxy", closed)
         assert str(failure(mattermost.webhook_url)) == "the proxy could not be used"
+
+
+@pytest.mark.parametrize("raised", [TimeoutError, ValueError])
+def test_what_the_host_raises_from_a_signal_handler_is_not_taken_for_the_network(mattermost, raised):
+    def handler(*_):
+        raise raised("the job's own limit")
+
+    def signal_once_asked():
+        mattermost.wait_for_requests(1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    mattermost.fail_with("drip")
+    earlier = signal.signal(signal.SIGUSR1, handler)
+    threading.Thread(target=signal_once_asked).start()
+    try:
+        with pytest.raises(raised, match="own limit"):
+            post(mattermost.webhook_url)
+    finally:
+        signal.signal(signal.SIGUSR1, earlier)

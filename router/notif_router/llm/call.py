@@ -4,14 +4,15 @@ import contextlib
 import contextvars
 import inspect
 import random
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from notif_router.durations import parse_duration
+from notif_router.late_threads import start_daemon
 from notif_router.llm import reporting
 from notif_router.llm.endpoint import Endpoint
 from notif_router.llm.judge import Verdict
@@ -97,7 +98,8 @@ async def agent_call_async(prompt: Messages | None = None, *, model: str, **opti
 
     # A thread of its own: the loop's pool has a handful, and a call can last minutes.
     outcome: Future[CallResult] = Future()
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    if not start_daemon(partial(contextvars.copy_context().run, work), "call"):
+        work()
     try:
         return await asyncio.wrap_future(outcome)
     except asyncio.CancelledError:

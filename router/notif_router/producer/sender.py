@@ -7,6 +7,7 @@ import threading
 import time
 
 from notif_router import settings
+from notif_router.late_threads import start_daemon
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
@@ -95,12 +96,8 @@ class Sender:
         return Receipt(envelope.id, "spooled", trouble)
 
     def _drain_in_background(self) -> None:
-        if self._draining.acquire(blocking=False):
-            try:
-                threading.Thread(target=self._drain_until_done, name="notif-router-spool", daemon=True).start()
-            except RuntimeError:
-                # No thread can start while the interpreter shuts down.
-                self._draining.release()
+        if self._draining.acquire(blocking=False) and not start_daemon(self._drain_until_done, "spool"):
+            self._draining.release()
 
     def _drain_until_done(self) -> None:
         try:

@@ -1,6 +1,5 @@
 """The producer's way into Redis: one script, on a bare connection, within half a second."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Protocol, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import redis
 
 from notif_router import settings
+from notif_router.late_threads import start_daemon
 from notif_router.limits import KIB
 from notif_router.store.connection import connect, describe
 from notif_router.store.scripts import Argument, run_on
@@ -43,14 +43,10 @@ def in_chunks(items: Sequence[T], size_of: Callable[[T], int]) -> Iterator[list[
 
 def run_for_at_most(seconds: float, work: Callable[[], None]) -> None:
     """In a thread that is then left behind, because a name lookup obeys no timeout and a handshake is several waits."""
-    thread = threading.Thread(target=work, name="notif-router-connect", daemon=True)
-    try:
-        thread.start()
-    except RuntimeError:
-        # No thread can start while the interpreter shuts down.
-        work()
-    else:
+    if thread := start_daemon(work, "connect"):
         thread.join(seconds)
+    else:
+        work()
 
 
 class AnyInlet(Protocol):
