@@ -1,6 +1,7 @@
 """The deliver worker: an RQ worker that does one thing, flush the outbox that a job names."""
 
 import contextlib
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ from notif_workers.lifecycle import Lifecycle
 log = structlog.get_logger()
 
 _FORGOTTEN_AFTER = 45
+_REGISTER_EVERY = 5
 
 
 class DeliverWorker:
@@ -130,17 +132,13 @@ class _RqWorker(SimpleWorker):
     def dequeue_job_and_maintain_ttl(
         self, timeout: int | None, max_idle_time: int | None = None
     ) -> tuple[Job, Queue] | None:
+        register_at = 0.0
         try:
             while not self._owner.life.stop.requested:
-                if not self.connection.hexists(self.key, "birth"):
-                    # Someone deleted RQ's keys, and `rq info` should still see this worker.
-                    self.connection.delete(self.key)
-                    self.register_birth()  # type: ignore[no-untyped-call]
+                if time.monotonic() >= register_at:
+                    register_at = time.monotonic() + _REGISTER_EVERY
+                    self._register_as_idle()
                 self._owner.while_idle()
-                with self.connection.pipeline() as pipeline:
-                    self.set_state("idle", pipeline)
-                    self.heartbeat(_FORGOTTEN_AFTER, pipeline)
-                    pipeline.execute()
                 with contextlib.suppress(DequeueTimeout):
                     return self.queue_class.dequeue_any(
                         self.queues, 1, self.connection, job_class=self.job_class, serializer=self.serializer
@@ -148,3 +146,13 @@ class _RqWorker(SimpleWorker):
         except redis.RedisError as error:
             self._redis_error = error
         return None
+
+    def _register_as_idle(self) -> None:
+        if not self.connection.hexists(self.key, "birth"):
+            # Someone deleted RQ's keys, and `rq info` should still see this worker.
+            self.connection.delete(self.key)
+            self.register_birth()  # type: ignore[no-untyped-call]
+        with self.connection.pipeline() as pipeline:
+            self.set_state("idle", pipeline)
+            self.heartbeat(_FORGOTTEN_AFTER, pipeline)
+            pipeline.execute()

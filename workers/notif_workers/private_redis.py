@@ -45,6 +45,8 @@ def command() -> list[str]:
         # With "no" it always writes first, and `keep_synced` does the syncing.
         "appendfsync": "no",
         "save": "",
+        # Its housekeeping is much of what an idle service costs. A blocking read may end up to 1/hz late.
+        "hz": 5,
         "maxmemory": limits.PRIVATE_REDIS_BYTES,
         "maxmemory-policy": "noeviction",
     }

@@ -7,7 +7,7 @@ import redis
 
 from notif_router.store import codec, connection, keys
 
-ANNOUNCE_EVERY = 1.5
+ANNOUNCE_EVERY = 2
 _GONE_AFTER = 5
 
 
