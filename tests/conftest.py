@@ -1,9 +1,11 @@
 import json
 import os
 import shutil
+import ssl
 import tempfile
 
 import pytest
+import trustme
 from hypothesis import HealthCheck, settings
 
 from notif_router.store import keys
@@ -43,6 +45,17 @@ def service(monkeypatch):
     yield service
     service.close()
     shutil.rmtree(service.folder, ignore_errors=True)
+
+
+@pytest.fixture
+def mattermost_over_tls(tmp_path):
+    """A double, and the file of the private authority that signed its certificate."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(ca_file := str(tmp_path / "ca.pem"))
+    double = Mattermost(tls=context)
+    yield double, ca_file
+    double.close()
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from notif_router.late_threads import start_daemon
+from notif_router.late_threads import outcome_within, start_daemon
 
 
 class DeadlineGuard:
@@ -43,21 +43,9 @@ class DeadlineGuard:
                 self._end_waiting()
 
     def connect(self, work: Callable[[], None]) -> None:
-        ended, outcome = threading.Event(), list[Exception | None]()
-
-        def attempt() -> None:
-            try:
-                work()
-                outcome.append(None)
-            except Exception as error:
-                outcome.append(error)
-            ended.set()
-
+        ended = threading.Event()
         self._on_cut(ended.set)
-        if not start_daemon(attempt, "connect"):
-            attempt()
-        ended.wait()
-        if error := outcome[0] if outcome else TimeoutError():
+        if error := outcome_within(None, work, ended):
             raise error
 
     def about_to_send_on(self, connected: socket.socket) -> None:

@@ -2,14 +2,11 @@
 
 import signal
 import socket
-import ssl
 import threading
 
 import pytest
-import trustme
 
 from notif_router.bounded_http import BoundedSession, NetworkError
-from tests.support.mattermost import Mattermost
 from tests.support.waiting import wait_until
 
 
@@ -57,14 +54,10 @@ def test_a_handshake_that_hangs_ends_at_the_deadline():
     assert (error.is_timeout, error.may_have_arrived, error.is_tls) == (True, False, False)
 
 
-def test_a_reply_that_drips_over_tls_ends_at_the_deadline(tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(ca_file := str(tmp_path / "ca.pem"))
-    mattermost = Mattermost(tls=context)
+def test_a_reply_that_drips_over_tls_ends_at_the_deadline(mattermost_over_tls):
+    mattermost, ca_file = mattermost_over_tls
     mattermost.fail_with("drip")
     error = failure(mattermost.webhook_url, deadline=2, ca_file=ca_file)
-    mattermost.close()
     assert (error.is_timeout, error.is_tls) == (True, False)
 
 

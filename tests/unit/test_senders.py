@@ -1,11 +1,9 @@
 """Each way of reaching a channel, against the double, and the double against clients that we did not write."""
 
 import socket
-import ssl
 
 import apprise
 import pytest
-import trustme
 from mattermostautodriver import TypedDriver
 
 from notif_router.mattermost import transport
@@ -67,11 +65,8 @@ def test_a_sub_path_a_port_and_trailing_slashes_work(ending):
     double.close()
 
 
-def test_a_private_authority_is_trusted_only_when_named(tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(ca_file := str(tmp_path / "ca.pem"))
-    double = Mattermost(tls=context)
+def test_a_private_authority_is_trusted_only_when_named(mattermost_over_tls):
+    double, ca_file = mattermost_over_tls
     refused = failure(double.as_webhook)
     assert refused.blocked
     assert "certificate" in refused.cause
@@ -79,7 +74,6 @@ def test_a_private_authority_is_trusted_only_when_named(tmp_path):
     send(double.as_webhook, ca_file=ca_file)
     send(double.as_bot | {"REQUESTS_CA_BUNDLE": ca_file})
     assert len(double.posts) == 2
-    double.close()
 
 
 @pytest.mark.parametrize("way", ["as_webhook", "as_bot"])

@@ -42,9 +42,7 @@ class Holds:
         self._add(hold, destination.channel, [SummaryLine(incident_id, event, destination, 1)], 1)
 
     def _quiet_hours(self, rule: Rule, severity: Severity) -> Hold | None:
-        if not rule.quiet_hours or severity == "critical":
-            return None
-        until = quiet_until(rule.quiet_hours, self._time_zone, self._now)
+        until = quiet_until(rule.quiet_hours or (), self._time_zone, self._now) if severity != "critical" else None
         if until is None:
             return None
         hold_id = f"quiet-{int(until)}"

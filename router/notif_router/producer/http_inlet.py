@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from notif_router import settings
-from notif_router.store.inlet import PATIENCE, Flow, NotStoredError, run_for_at_most
+from notif_router.late_threads import outcome_within
+from notif_router.store.inlet import PATIENCE, Flow, NotStoredError
 
 # Nobody waits for the background thread, and a slow link must still drain.
 _BACKGROUND_PATIENCE = 10.0
@@ -20,17 +21,9 @@ class HttpInlet:
         self._idle: list[http.client.HTTPConnection] = []
 
     def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
-        body, outcome = b"\n".join(payload for payload, _ in events), list[int | Exception]()
+        body = b"\n".join(payload for payload, _ in events)
         patience = PATIENCE if hurried else _BACKGROUND_PATIENCE
-
-        def attempt() -> None:
-            try:
-                outcome.append(self._post(body, patience))
-            except Exception as error:
-                outcome.append(error)
-
-        run_for_at_most(patience, attempt)
-        result = outcome[0] if outcome else TimeoutError()
+        result = outcome_within(patience, lambda: self._post(body, patience))
         self.hangs = isinstance(result, TimeoutError)
         if result != 202:
             raise NotStoredError(_in_words(result))

@@ -68,7 +68,7 @@ class Span(Section):
 
 def quiet_until(spans: Sequence[Span], time_zone: str, now: float) -> float | None:
     """When the quiet that covers `now` ends. None outside quiet hours."""
-    return _quiet_until(tuple(spans), time_zone, int(now // 60) * 60)
+    return _quiet_until(tuple(spans), time_zone, int(now // 60) * 60) if spans else None
 
 
 @lru_cache(maxsize=256)

@@ -19,10 +19,6 @@ class FormatError(Exception):
     """Redis holds data that this release cannot read."""
 
 
-class _NoReplicaError(redis.ConnectionError):
-    """The primary refuses writes, under `min-replicas-to-write`."""
-
-
 class _ToPrimary(SentinelManagedConnection):
     """A primary without replicas may be one that was cut off and replaced, so the sentinels are asked again."""
 
@@ -33,7 +29,7 @@ class _ToPrimary(SentinelManagedConnection):
             if "NOREPLICAS" not in str(error):
                 raise
             self.disconnect()  # type: ignore[no-untyped-call]
-            raise _NoReplicaError from None
+            raise redis.ConnectionError(str(error)) from None
 
 
 def connect(timeout: float = 3.0) -> redis.Redis:
@@ -98,7 +94,7 @@ def describe(error: Exception) -> str:
         return "Redis does not answer"
     if isinstance(error, redis.BusyLoadingError):
         return "Redis is still loading its data"
-    if isinstance(error, _NoReplicaError) or "NOREPLICAS" in str(error):
+    if "NOREPLICAS" in str(error):
         return "Redis refuses writes until a replica is connected"
     if isinstance(error, redis.ConnectionError | OSError):
         return "Redis cannot be reached" + (" (TLS failed)" if "SSL" in str(error) else "")

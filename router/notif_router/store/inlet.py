@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import redis
 
 from notif_router import settings
-from notif_router.late_threads import start_daemon
+from notif_router.late_threads import outcome_within
 from notif_router.limits import KIB
 from notif_router.store.connection import connect, describe
 from notif_router.store.scripts import Argument, run_on
@@ -39,14 +39,6 @@ def in_chunks(items: Sequence[T], size_of: Callable[[T], int]) -> Iterator[list[
             chunk, size = [], 0
     if chunk:
         yield chunk
-
-
-def run_for_at_most(seconds: float, work: Callable[[], None]) -> None:
-    """In a thread that is then left behind, because a name lookup obeys no timeout and a handshake is several waits."""
-    if thread := start_daemon(work, "connect"):
-        thread.join(seconds)
-    else:
-        work()
 
 
 class AnyInlet(Protocol):
@@ -107,18 +99,9 @@ class Inlet:
         self._client = self._client or connect(PATIENCE)
         pool = self._client.connection_pool
         connection = pool.connection_class(**pool.connection_kwargs)
-        outcome: list[Exception | None] = []
-
-        def attempt() -> None:
-            try:
-                connection.connect()
-                outcome.append(None)
-            except Exception as error:
-                outcome.append(error)
-
-        run_for_at_most(max(0, deadline - time.monotonic()), attempt)
-        if not outcome:
+        failure = outcome_within(max(0, deadline - time.monotonic()), connection.connect)
+        if isinstance(failure, TimeoutError):
             raise redis.TimeoutError
-        if failure := outcome[0]:
+        if failure:
             raise failure if isinstance(failure, redis.RedisError) else redis.ConnectionError()
         return connection

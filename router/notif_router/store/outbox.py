@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
@@ -19,7 +19,13 @@ from notif_router.store.scripts import Argument, run, section
 LEASE_SECONDS = 15
 LATENCY_BOUNDS = (0.025, 0.1, 0.5, 2.5, 15.0, 60.0, 300.0, 3600.0, float("inf"))
 _LANE = 2**44
-_ALL_LANES = "".join(str(int(lane)) for lane in Lane)
+
+
+def _digits(lanes: Iterable[Lane]) -> str:
+    return "".join(str(int(lane)) for lane in lanes)
+
+
+_ALL_LANES = _digits(Lane)
 
 
 @dataclass(frozen=True)
@@ -158,9 +164,8 @@ class Outbox:
         return bool(run(self._client, "close_outbox", self.channel, self._token, self._additions, when, int(failing)))
 
     def _read(self, lanes: Sequence[Lane], skip: int, most: int) -> tuple[bytes, list[Item]]:
-        digits = "".join(str(int(lane)) for lane in lanes)
         self._read_ahead, asked_at = None, time.monotonic()
-        reply = run(self._client, "read_outbox", self.channel, self._token, LEASE_SECONDS, skip, most, digits)
+        reply = run(self._client, "read_outbox", self.channel, self._token, LEASE_SECONDS, skip, most, _digits(lanes))
         return self._received(asked_at, reply)
 
     def _received(self, asked_at: float, reply: Any) -> tuple[bytes, list[Item]]:
