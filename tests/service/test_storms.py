@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 
 import pytest
 
@@ -129,3 +130,17 @@ def test_a_silence_from_the_command_line(service, mattermost):
         "LLM call failed in hermes-tt: denied",
         "Silence ended: 1 event held",
     ]
+
+
+def test_the_wait_before_an_edit_starts_when_a_slow_post_has_arrived(service, mattermost):
+    slow = mattermost.fail_with("hang-then-save", times=1, only="pending_post_id")
+    service.start(mattermost.as_bot)
+    storm(["overloaded"])
+    wait_until(lambda: not slow.times)
+    storm(["overloaded"])
+    # The fault itself: Mattermost takes a second over the post.
+    time.sleep(1)
+    mattermost.released.set()
+    (root,) = mattermost.wait_for_posts(1)
+    wait_until(lambda: root.edits, 40)
+    assert (root.count, root.edits[0] - root.at > 9.9) == (2, True)

@@ -158,7 +158,7 @@ class Courier:
         if not is_budget_summary:
             budget.spend(outbox.state, item.lane, outbox.now)
         if told.posts == 1:
-            outbox.latency = max(0, outbox.now + time.monotonic() - outbox.read_at - _first_owed(item.delivery))
+            outbox.latency = max(0, outbox.clock() - _first_owed(item.delivery))
         budget.note_pings(outbox.state, attempt.mentions, outbox.now)
         self._note(attempt.post, result, post_id)
         log.info("posted", **about(item.delivery), post=attempt.post, **({"how": result} if result != "posted" else {}))
@@ -191,6 +191,9 @@ class Courier:
         if outbox.state.failure:
             log.info("channel_recovered", channel=outbox.channel, tries=outbox.state.failure.tries)
         outbox.state.failure = None
+        if told.edited_at != self.progress.told.edited_at:
+            # From the answer, not the request, or a slow one would bring the next edit closer.
+            told = evolve(told, edited_at=outbox.clock())
         self.progress = evolve(self.progress, told=told, in_flight=None, refusals=0)
         settlement = next_place(item, self.progress, threads=self.threads, now=outbox.now)
         self._patiently(lambda: outbox.settle(settlement, read_heads=True))

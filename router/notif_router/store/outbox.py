@@ -119,6 +119,10 @@ class Outbox:
         reply = run(client, "open_outbox", channel, token, LEASE_SECONDS)
         return None if reply is None else cls(client, channel, token, *reply)
 
+    def clock(self) -> float:
+        """Redis's time at this moment. `now` is its time at the last read."""
+        return self.now + time.monotonic() - self.read_at
+
     def heads(self) -> list[Item]:
         """The first delivery of each lane."""
         read, self._read_ahead = self._read_ahead, None
