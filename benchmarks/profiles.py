@@ -9,10 +9,10 @@ from pathlib import Path
 from benchmarks.peers import storm_events
 from benchmarks.rig import EVENT, rig
 from notif_router import emit_many
-from notif_router.environment import Environment
-from notif_workers import logs
+from notif_router.support.environment import Environment
 from notif_workers.deliver import DeliverWorker
 from notif_workers.route import RouteWorker
+from notif_workers.runtime import logs
 from tests.support.service import UNFOLDED
 
 _SMALLEST_SHARE = 0.03

@@ -74,7 +74,7 @@ def test_e5_failing_every_delivery_raises_no_new_event(service, mattermost):
 
 def test_e5_emit_is_inert_in_a_deliver_process(service):
     result = service.python(
-        "from notif_router.environment import Environment\n"
+        "from notif_router.support.environment import Environment\n"
         "from notif_workers.deliver import DeliverWorker\n"
         "DeliverWorker(Environment())\n"
         "print(emit('workflow_error', 'a delivery failed'))"

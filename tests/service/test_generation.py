@@ -4,7 +4,7 @@ import re
 import pytest
 
 from notif_router import agent_call, generate_in_parts, review_pages
-from notif_workers.demo_model import SECTIONS, completion
+from notif_workers.demo.model import SECTIONS, completion
 from tests.support.provider import answer, failure, reply
 from tests.support.waiting import wait_until
 

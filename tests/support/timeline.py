@@ -3,13 +3,13 @@
 import itertools
 from collections import defaultdict
 
-from notif_router.events import Event
 from notif_router.incidents.model import Command, Silence, Summary
 from notif_router.incidents.progress import Told, after_sending, owed
 from notif_router.incidents.step import next_timer
 from notif_router.incidents.turn import Turn, route
 from notif_router.mattermost.render import render
 from notif_router.mattermost.words import Words
+from notif_router.model.events import Event
 from notif_router.routing.loading import PACKAGED_FILE, load
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from notif_router.bounded_http import BoundedSession, NetworkError
+from notif_router.support.bounded_http import BoundedSession, NetworkError
 from tests.support.waiting import wait_until
 
 
@@ -65,7 +65,7 @@ def test_the_deadline_holds_in_a_forked_child(service, mattermost):
     mattermost.fail_with("drip", only="slow")
     code = f"""
 import os
-from notif_router.bounded_http import BoundedSession, NetworkError
+from notif_router.support.bounded_http import BoundedSession, NetworkError
 BoundedSession({mattermost.url!r}).request("GET", {mattermost.url!r}, deadline=20)
 if not os.fork():
     try:

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from notif_router import emit, emit_async, emit_many, mattermost_post_message, notify_business, notify_system
-from notif_router.events import Event
+from notif_router.model.events import Event
 from notif_router.producer.envelope import seal
 from notif_router.testing import capture
 

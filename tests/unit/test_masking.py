@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from notif_router.masking import is_secret_key, mask_text
 from notif_router.producer.envelope import seal
+from notif_router.support.masking import is_secret_key, mask_text
 
 SHAPES = [
     "\x1b[1msk-{}",

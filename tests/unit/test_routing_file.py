@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from notif_router.durations import parse_duration
 from notif_router.routing.json_schema import json_schema_text
 from notif_router.routing.loading import PACKAGED_FILE, RoutingFileError, load, load_bytes
 from notif_router.routing.table import RoutingTable
+from notif_router.support.durations import parse_duration
 from tests.support.service import REPOSITORY
 
 CLEAN = (REPOSITORY / "tests/example_routing.json").read_text(encoding="utf-8")

@@ -13,7 +13,6 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from notif_router.delivery.flush import Flush
-from notif_router.environment import Environment
 from notif_router.mattermost.senders import Senders, has_any_setting
 from notif_router.mattermost.transport import Sender
 from notif_router.producer.dispatch import make_inert
@@ -21,7 +20,8 @@ from notif_router.store.jobs import JOB_FUNCTION, QUEUE_NAME, Wakes
 from notif_router.store.outbox import Outbox
 from notif_router.store.tables import Tables
 from notif_router.store.turns import Wake
-from notif_workers.lifecycle import Lifecycle
+from notif_router.support.environment import Environment
+from notif_workers.runtime.lifecycle import Lifecycle
 
 log = structlog.get_logger()
 

@@ -7,21 +7,22 @@ from zoneinfo import ZoneInfo
 
 import structlog
 
-from notif_router.calls import Call
-from notif_router.environment import Environment
 from notif_router.limits import DAY, HOUR
 from notif_router.mattermost.words import Words
+from notif_router.model.calls import Call
 from notif_router.operations import OperationError
-from notif_router.operations.telemetry import usage, usage_as_markdown
+from notif_router.operations.usage import usage
+from notif_router.operations.usage_post import usage_as_markdown
 from notif_router.producer.dispatch import dispatch
 from notif_router.producer.envelope import seal_message
 from notif_router.routing.schema import RoutingFile, Telemetry
 from notif_router.store.calls import CallStream, StoredCall
 from notif_router.store.tables import Tables
+from notif_router.support.environment import Environment
 from notif_router.telemetry.database import URL, Database, DatabaseError
 from notif_router.telemetry.opening import open_database
 from notif_router.telemetry.rows import Row, to_row
-from notif_workers.lifecycle import Lifecycle
+from notif_workers.runtime.lifecycle import Lifecycle
 
 log = structlog.get_logger()
 

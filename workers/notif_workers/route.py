@@ -9,11 +9,10 @@ import redis
 import structlog
 
 from notif_router import limits
-from notif_router.environment import Environment
-from notif_router.events import Event
 from notif_router.incidents.model import Command
 from notif_router.incidents.recovery import caller_of
 from notif_router.incidents.turn import Changes, Routed, Turn, crowded_ids, route, targets
+from notif_router.model.events import Event
 from notif_router.routing.table import RoutingTable
 from notif_router.settings import SettingError
 from notif_router.store import codec
@@ -22,9 +21,10 @@ from notif_router.store.jobs import Wakes
 from notif_router.store.scripts import LeaseLostError
 from notif_router.store.tables import Tables
 from notif_router.store.turns import Batch, Entry, SetAside, Turns
-from notif_workers.file_watch import FileWatch
-from notif_workers.lifecycle import Lifecycle
-from notif_workers.outside_monitor import OutsideMonitor
+from notif_router.support.environment import Environment
+from notif_workers.runtime.file_watch import FileWatch
+from notif_workers.runtime.lifecycle import Lifecycle
+from notif_workers.runtime.outside_monitor import OutsideMonitor
 
 log = structlog.get_logger()
 

@@ -6,9 +6,9 @@ import structlog
 
 from notif_router.delivery import budget
 from notif_router.delivery.courier import next_place
-from notif_router.events import RANK, Severity
 from notif_router.incidents.model import Delivery, Incident, Lane, Summary, SummaryLine, evolve, most_telling
 from notif_router.incidents.progress import Attempt, after_summarising, owed
+from notif_router.model.events import RANK, Severity
 from notif_router.store.outbox import Outbox, SettledRow, to_row
 
 log = structlog.get_logger()

@@ -8,10 +8,10 @@ import hashlib
 import re
 from functools import lru_cache
 
-from notif_router.events import TELLING_FIELDS, Event, as_text, last_frame
 from notif_router.incidents import numbers
+from notif_router.model.events import TELLING_FIELDS, Event, as_text, last_frame
 from notif_router.routing.schema import Rule
-from notif_router.text import shorten
+from notif_router.support.text import shorten
 
 _LONGEST_READ = 4000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|fév|avr|mai|juin|juil|aoû|déc)[a-zéû]{0,6}"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from notif_router.events import Event, Severity
 from notif_router.incidents.model import Delivery, Hold, Lane, Summary, SummaryLine, evolve
+from notif_router.model.events import Event, Severity
 from notif_router.routing.matching import Matcher
 from notif_router.routing.quiet_hours import quiet_until
 from notif_router.routing.schema import Rule

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from notif_router.events import Event, Severity
+from notif_router.model.events import Event, Severity
 from notif_router.routing.schema import Rule
 from notif_router.routing.table import Destination
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from notif_router.events import RANK, Event, Severity
 from notif_router.incidents.model import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident, Lane, Moment, Return, evolve
 from notif_router.incidents.recovery import RecentCalls, has_recovered, next_look
 from notif_router.limits import HOUR
+from notif_router.model.events import RANK, Event, Severity
 from notif_router.routing.schema import Rule
 from notif_router.routing.table import Destination
 

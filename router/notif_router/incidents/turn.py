@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from notif_router import limits
-from notif_router.events import Event
 from notif_router.incidents import step as rules
 from notif_router.incidents.fingerprint import coarse_fingerprint, fingerprint, given_fingerprint, incident_id
 from notif_router.incidents.holds import Holds
 from notif_router.incidents.model import Command, Delivery, Hold, Incident, Lane, Outcome, Silence, Single, evolve
 from notif_router.incidents.recovery import Caller, RecentCalls, caller_of
+from notif_router.model.events import Event
 from notif_router.routing.table import Destination, Routing, RoutingTable
 
 # Room past the cap for incidents that are grouped without their message.

@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
-from notif_router.durations import parse_duration
-from notif_router.late_threads import start_daemon
 from notif_router.llm import reporting
 from notif_router.llm.endpoint import Endpoint
 from notif_router.llm.judge import Verdict
 from notif_router.llm.privacy import without_private_text
 from notif_router.llm.result import Answer, CallError, CallResult
 from notif_router.producer.attribute_dict import AttributeDict
+from notif_router.support.durations import parse_duration
+from notif_router.support.late_threads import start_daemon
 
 Messages = str | Sequence[Any]
 

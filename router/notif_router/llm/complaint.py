@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from notif_router.llm.completion import parse_json
-from notif_router.text import clip, one_line
+from notif_router.support.text import clip, one_line
 
 _MESSAGE_KEYS = (
     "message",

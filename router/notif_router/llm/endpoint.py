@@ -8,11 +8,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from notif_router import settings
-from notif_router.bounded_http import BoundedSession, NetworkError
 from notif_router.limits import MIB
 from notif_router.llm.completion import ends_a_stream
 from notif_router.llm.judge import Verdict, judge
 from notif_router.llm.result import CallError
+from notif_router.support.bounded_http import BoundedSession, NetworkError
 
 LARGEST_REPLY = 32 * MIB
 _PATH = "/chat/completions"

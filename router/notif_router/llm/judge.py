@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from notif_router.bounded_http import seconds_to_wait
 from notif_router.llm.classify import classify
 from notif_router.llm.complaint import read_complaint
 from notif_router.llm.completion import Completion, ToolCall, parse_json, read_completion
 from notif_router.llm.result import CallError
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.producer.call_record import read_usage
-from notif_router.text import clip
+from notif_router.support.bounded_http import seconds_to_wait
+from notif_router.support.text import clip
 
 WRITE_IN_PARTS = "The same request would be cut again: write the output in parts."
 

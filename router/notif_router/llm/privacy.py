@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from notif_router.masking import MASK, mask_text
-from notif_router.text import clip, encodable, one_line
+from notif_router.support.masking import MASK, mask_text
+from notif_router.support.text import clip, encodable, one_line
 
 _LONGEST = 600
 _RUN_OF_WORDS = 4

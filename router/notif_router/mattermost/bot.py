@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from notif_router.bounded_http import Reply
 from notif_router.mattermost.post import Post
 from notif_router.mattermost.transport import DeliveryError, Transport, error_id, json_body, tidy_url
+from notif_router.support.bounded_http import Reply
 
 _KEY_PROP = "notif_router_id"
 _CLOCK_SKEW = 600

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from notif_router import tokens
 from notif_router.incidents.model import Incident
 from notif_router.mattermost import inert
 from notif_router.mattermost.words import Words
 from notif_router.routing.schema import Channel
+from notif_router.support import tokens
 
 PUBLIC_URL = "ROUTER_PUBLIC_URL"
 BUTTONS_PATH = "/buttons"

@@ -4,12 +4,12 @@ from typing import Any
 
 import structlog
 
-from notif_router.events import Event
 from notif_router.mattermost.inert import printable
 from notif_router.mattermost.words import Words
+from notif_router.model.events import Event
 from notif_router.routing import templates
 from notif_router.routing.schema import Rule
-from notif_router.text import clip, one_line
+from notif_router.support.text import clip, one_line
 
 log = structlog.get_logger()
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from notif_router.text import COLOUR_CODE, clip, encodable, one_line, shorten
+from notif_router.support.text import COLOUR_CODE, clip, encodable, one_line, shorten
 
 _BREAK = "\u200b"
 _COLOUR_CODE = re.compile(COLOUR_CODE)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from notif_router.events import TELLING_FIELDS, Event, as_text
 from notif_router.incidents.model import Delivery, Incident, Proportion, Single, Summary, most_telling
 from notif_router.incidents.progress import PostKind, Told
 from notif_router.mattermost import inert
@@ -11,6 +10,7 @@ from notif_router.mattermost.buttons import Controls
 from notif_router.mattermost.headline import LONGEST, from_template, headline
 from notif_router.mattermost.post import Post
 from notif_router.mattermost.words import Words
+from notif_router.model.events import TELLING_FIELDS, Event, as_text
 from notif_router.routing.schema import Rule
 from notif_router.routing.table import Destination
 

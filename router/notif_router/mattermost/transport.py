@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from notif_router.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
-from notif_router.masking import MASK, mask_text
 from notif_router.mattermost.inert import printable
 from notif_router.mattermost.post import Post
-from notif_router.text import clip, one_line
+from notif_router.support.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
+from notif_router.support.masking import MASK, mask_text
+from notif_router.support.text import clip, one_line
 
 REQUEST_DEADLINE = 10.0
 

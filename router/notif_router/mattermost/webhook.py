@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from notif_router.bounded_http import Reply
 from notif_router.mattermost.inert import safe_from_slack_rewriting
 from notif_router.mattermost.post import Post
 from notif_router.mattermost.transport import DeliveryError, Transport, error_id, tidy_url
+from notif_router.support.bounded_http import Reply
 
 # No channel's name can hold a space.
 _IMPOSSIBLE_CHANNEL = "notif-router doctor probe"

@@ -3,7 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from notif_router.durations import format_duration
+from notif_router.support.durations import format_duration
 
 _PHRASES = {
     "llm_error": ("LLM call failed in {source}", "Échec d’un appel LLM dans {source}"),

@@ -17,7 +17,7 @@ from notif_router.mattermost.post import Post
 from notif_router.mattermost.transport import DeliveryError
 from notif_router.mattermost.words import Words
 from notif_router.operations import Report
-from notif_router.operations.telemetry import findings
+from notif_router.operations.database import findings
 from notif_router.producer.sender import inlet_for
 from notif_router.routing import loading
 from notif_router.routing.schema import Channel
@@ -25,7 +25,7 @@ from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
 from notif_router.store.inlet import NotStoredError
 from notif_router.store.tables import Tables
-from notif_router.tokens import ADMIN
+from notif_router.support.tokens import ADMIN
 
 _OLDEST_REDIS = (6, 2)
 

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import redis
 
-from notif_router.events import Event
 from notif_router.incidents.model import Incident, Outcome
+from notif_router.model.events import Event
 from notif_router.operations import NotFoundError, Report, iso
 from notif_router.operations.incidents import describe, words_in_force
 from notif_router.producer.spool import Spool

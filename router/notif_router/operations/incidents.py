@@ -15,7 +15,7 @@ from notif_router.producer.receipt import new_id
 from notif_router.store import connection
 from notif_router.store.records import Records
 from notif_router.store.tables import Tables
-from notif_router.text import encodable
+from notif_router.support.text import encodable
 
 
 def incidents(client: redis.Redis) -> list[Report]:

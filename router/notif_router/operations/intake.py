@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from notif_router.calls import Call
-from notif_router.events import Event
+from notif_router.model.calls import Call
+from notif_router.model.events import Event
 from notif_router.operations import Report
 from notif_router.producer.call_record import seal_call
 from notif_router.producer.dispatch import sender_of

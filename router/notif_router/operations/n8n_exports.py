@@ -7,7 +7,7 @@ from pathlib import Path
 from notif_router.operations import OperationError, Report
 from notif_router.routing import json_text
 from notif_router.sources.n8n_lint import Finding, Workflow, lint, workflows_in
-from notif_router.text import decode_file
+from notif_router.support.text import decode_file
 
 
 def lint_exports(paths: Sequence[Path]) -> Report:

@@ -5,16 +5,16 @@ from dataclasses import asdict
 import redis
 
 from notif_router.delivery.budget import wanted_mentions
-from notif_router.events import Event
 from notif_router.incidents.model import Delivery, Lane, Single
 from notif_router.incidents.progress import Told
 from notif_router.mattermost.render import render
 from notif_router.mattermost.words import Words
+from notif_router.model.events import Event
 from notif_router.operations import Report
 from notif_router.routing.quiet_hours import quiet_until
 from notif_router.routing.table import Destination, RoutingTable
 from notif_router.store.records import Records
-from notif_router.text import clip
+from notif_router.support.text import clip
 
 
 def preview(event: Event, table: RoutingTable) -> Report:

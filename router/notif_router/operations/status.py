@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import redis
 
 from notif_router import limits, settings
-from notif_router.durations import format_duration
 from notif_router.operations import Report, iso
 from notif_router.producer.spool import Spool
 from notif_router.store import connection, presence
 from notif_router.store.records import ChannelRecord, Records, Totals
 from notif_router.store.tables import Tables
+from notif_router.support.durations import format_duration
 
 _OVERDUE_AFTER = 30
 _START = "Start it with `notif-router up`."

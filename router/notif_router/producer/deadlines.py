@@ -7,12 +7,12 @@ import time
 from typing import Literal, Self
 
 from notif_router import settings
-from notif_router.durations import format_duration, parse_duration
 from notif_router.limits import FORMAT
 from notif_router.producer.dispatch import dispatch_beat
 from notif_router.producer.envelope import Envelope, label, seal
 from notif_router.producer.receipt import Receipt, new_id
 from notif_router.store.tags import tag_of
+from notif_router.support.durations import format_duration, parse_duration
 
 # "start" is a beat that also ends an earlier run's incident; "arm" sets a deadline only where there is none.
 Action = Literal["start", "beat", "arm", "end"]

@@ -13,7 +13,7 @@ from notif_router.limits import EVENT_BYTES, FORMAT
 from notif_router.producer.receipt import UnusableEventError, new_id
 from notif_router.producer.repair import Repair, to_text, traceback_of
 from notif_router.store.tags import tag_of
-from notif_router.text import clip, one_line, shorten
+from notif_router.support.text import clip, one_line, shorten
 
 _KEYWORDS = frozenset(("event", "message", "source", "severity", "event_id", "fingerprint", "mode", "error", "fields"))
 _SEVERITIES = {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from notif_router import settings
-from notif_router.late_threads import outcome_within
 from notif_router.store.inlet import PATIENCE, Flow, NotStoredError
+from notif_router.support.late_threads import outcome_within
 
 # Nobody waits for the background thread, and a slow link must still drain.
 _BACKGROUND_PATIENCE = 10.0

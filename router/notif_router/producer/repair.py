@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import islice
 
 from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
-from notif_router.masking import MASK, is_secret_field, is_secret_key, mask_text, may_name_a_secret
-from notif_router.text import clip, encodable, shorten
+from notif_router.support.masking import MASK, is_secret_field, is_secret_key, mask_text, may_name_a_secret
+from notif_router.support.text import clip, encodable, shorten
 
 _MOST_VALUES = 4000
 _LONGEST_KEY = 200

@@ -7,11 +7,11 @@ import threading
 import time
 
 from notif_router import settings
-from notif_router.late_threads import start_daemon
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
 from notif_router.store.inlet import FLOWS, AnyInlet, Flow, Inlet, NotStoredError, in_chunks
+from notif_router.support.late_threads import start_daemon
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _SECONDS_AT_EXIT = 0.5

@@ -16,7 +16,7 @@ from notif_router.routing.json_text import Document, JsonError, KeyPath
 from notif_router.routing.schema import RoutingFile
 from notif_router.routing.table import RoutingTable
 from notif_router.routing.values import did_you_mean
-from notif_router.text import decode_file
+from notif_router.support.text import decode_file
 
 PACKAGED_FILE = Path(__file__).with_name("routage_notifs.json")
 USUAL_FILE = Path("config/routage_notifs.json")

@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import re2
 from pydantic import AfterValidator, TypeAdapter, WithJsonSchema
 
-from notif_router.events import RANK, Event, as_text
+from notif_router.model.events import RANK, Event, as_text
 from notif_router.routing.values import Flag, did_you_mean, severity_name
-from notif_router.text import clip, one_line
+from notif_router.support.text import clip, one_line
 
 # Takes the event's value, which is None when it is missing.
 Test = Callable[[Any], bool]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from notif_router.events import TELLING_FIELDS, Event
+from notif_router.model.events import TELLING_FIELDS, Event
 from notif_router.routing.json_text import KeyPath
 from notif_router.routing.matching import BUILT_IN_KEYS, compile_test, folded
 from notif_router.routing.schema import Route

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from notif_router.calls import COLUMNS
+from notif_router.model.calls import COLUMNS
 from notif_router.routing.matching import Match, compile_pattern
 from notif_router.routing.quiet_hours import Clock, Span
 from notif_router.routing.templates import Template

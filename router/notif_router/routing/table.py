@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from notif_router.events import Event
 from notif_router.limits import FORMAT
+from notif_router.model.events import Event
 from notif_router.routing.matching import Matcher, folded
 from notif_router.routing.schema import Channel, RoutingFile, Rule
 from notif_router.routing.values import tidy_channel_name

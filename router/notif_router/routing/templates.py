@@ -13,7 +13,7 @@ from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import AfterValidator, Field
 
-from notif_router.events import as_text
+from notif_router.model.events import as_text
 from notif_router.routing.values import did_you_mean
 
 VARIABLES = ("event", "message", "source", "severity", "error", "cause", "fields", "id", "count")

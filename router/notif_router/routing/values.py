@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from notif_router.durations import parse_duration
-from notif_router.events import RANK
-from notif_router.events import Severity as SeverityName
+from notif_router.model.events import RANK
+from notif_router.model.events import Severity as SeverityName
+from notif_router.support.durations import parse_duration
 
 T = TypeVar("T")
 

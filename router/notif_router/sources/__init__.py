@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from notif_router.text import clip, one_line
+from notif_router.support.text import clip, one_line
 
 Arguments = dict[str, Any]
 

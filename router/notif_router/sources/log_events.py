@@ -8,7 +8,7 @@ from notif_router.routing.matching import compile_pattern
 from notif_router.routing.schema import LinePattern
 from notif_router.sources import Arguments
 from notif_router.sources.log_line import LogLine
-from notif_router.text import clip
+from notif_router.support.text import clip
 
 # Our log as JSON and on a terminal, a producer's warning, and a post drawn in the terminal.
 _OUR_OWN = re.compile(r'process"?[=:] ?"?notif-router\.|(?:^|\| )(?:notif-router: |[╭╰]|│.*│$)')

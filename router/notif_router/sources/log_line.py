@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from notif_router.text import COLOUR_CODE
+from notif_router.support.text import COLOUR_CODE
 
 LONGEST_LINE = 64 * 1024
 

@@ -7,10 +7,10 @@ from typing import Any, Literal, Protocol, TypeVar
 import redis
 
 from notif_router import settings
-from notif_router.late_threads import outcome_within
 from notif_router.limits import KIB
 from notif_router.store.connection import connect, describe
 from notif_router.store.scripts import Argument, run_on
+from notif_router.support.late_threads import outcome_within
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import redis
 
-from notif_router.events import Event
 from notif_router.incidents.model import Delivery, Hold, Incident, Outcome, Summary, evolve
 from notif_router.incidents.progress import Progress
+from notif_router.model.events import Event
 from notif_router.store import codec, keys
 from notif_router.store.outbox import ChannelState
 from notif_router.store.scripts import run

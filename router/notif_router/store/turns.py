@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import redis
 import structlog
 
-from notif_router.events import TELLING_FIELDS, as_text
 from notif_router.incidents.model import Command, Hold, Incident, Outcome, Proportion
 from notif_router.incidents.recovery import Caller, RecentCalls
 from notif_router.incidents.step import next_timer
 from notif_router.incidents.turn import Changes
 from notif_router.limits import FORMAT, RATE_MINUTES
+from notif_router.model.events import TELLING_FIELDS, as_text
 from notif_router.store import codec, keys
 from notif_router.store.scripts import Argument, run, section
 from notif_router.store.tags import caller_key

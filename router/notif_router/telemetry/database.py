@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from notif_router import settings
-from notif_router.calls import COLUMNS
+from notif_router.model.calls import COLUMNS
 from notif_router.routing.schema import Telemetry
 from notif_router.telemetry.rows import Row
 

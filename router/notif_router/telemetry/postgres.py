@@ -9,11 +9,11 @@ import psycopg
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 
-from notif_router.masking import mask_text
 from notif_router.routing.schema import Telemetry
+from notif_router.support.masking import mask_text
+from notif_router.support.text import clip
 from notif_router.telemetry import ddl
 from notif_router.telemetry.database import Column, Database, DatabaseError, quoted
-from notif_router.text import clip
 
 # A database that hangs must not hold the worker for ever.
 _PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from notif_router.calls import Call
+from notif_router.model.calls import Call
 from notif_router.routing.schema import Price
-from notif_router.text import encodable
+from notif_router.support.text import encodable
 
 Row = dict[str, object]
 

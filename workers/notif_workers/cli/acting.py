@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from notif_router.durations import parse_duration
+from notif_router.support.durations import parse_duration
 from notif_workers.cli import views
 from notif_workers.cli.common import client, json_option, report
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from notif_router import settings
-from notif_router.durations import parse_duration
-from notif_router.environment import Environment
+from notif_router.support.durations import parse_duration
+from notif_router.support.environment import Environment
 
 if TYPE_CHECKING:
     import redis

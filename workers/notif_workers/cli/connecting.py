@@ -70,7 +70,8 @@ def connect(kind: str) -> None:
     import shlex
     import sys
 
-    from notif_router import settings, tokens
+    from notif_router import settings
+    from notif_router.support import tokens
     from notif_workers.web.address import NEEDS_THE_EXTRA, is_installed, public_url
 
     if settings.setting("ROUTER_URL"):

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from notif_router.text import decode_file, write_atomically
+from notif_router.support.text import decode_file, write_atomically
 from notif_workers.cli.common import environment, json_option, report, shell_source
 
 

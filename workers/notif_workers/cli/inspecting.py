@@ -8,6 +8,7 @@ import click
 
 from notif_workers.cli import views
 from notif_workers.cli.common import client, environment, json_option, report
+from notif_workers.cli.event_options import emit_arguments, event_options
 
 
 @click.command()
@@ -29,6 +30,23 @@ def check(file: Path | None) -> None:
         data |= {"ok": True, "events": list(routing.events), "routes": loaded.table.route_names}
         data |= {"channels": loaded.table.channel_names, "tests": len(routing.tests)}
     report(data, views.checked, ok=data["ok"])
+
+
+@click.command()
+@event_options
+def route(**given: Any) -> None:
+    """Show where an event would go and how it would look. Sends nothing."""
+    from notif_router.model.events import Event
+    from notif_router.operations.preview import preview
+    from notif_router.producer.envelope import seal
+    from notif_router.producer.receipt import UnusableEventError
+    from notif_router.routing import loading
+
+    try:
+        event = Event.model_validate_json(seal(emit_arguments(**given)).payload)
+    except UnusableEventError as error:
+        raise click.BadParameter(str(error), param_hint="EVENT") from None
+    report(preview(event, loading.load(loading.routing_file_path()).table), views.preview)
 
 
 @click.command()
@@ -80,4 +98,4 @@ def dead() -> None:
     report(dead(client()), views.dead)
 
 
-COMMANDS = (check, doctor, status, explain, incidents, dead)
+COMMANDS = (check, route, doctor, status, explain, incidents, dead)

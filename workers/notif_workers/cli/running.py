@@ -10,7 +10,7 @@ from notif_workers.cli.common import client, environment, json_option, report
 
 
 def _configure_logs(role: str) -> None:
-    from notif_workers import logs
+    from notif_workers.runtime import logs
 
     parent = click.get_current_context().parent
     logs.configure(role, logging.ERROR if parent and parent.params.get("quiet") else logging.INFO)
@@ -20,10 +20,10 @@ def _configure_logs(role: str) -> None:
 @click.option("--console", is_flag=True, help="Then leave the console open on its data, for up to an hour.")
 def demo(console: bool) -> None:
     """Take a short tour. It needs no Mattermost and posts nowhere."""
-    from notif_workers import demo
+    from notif_workers.demo import tour
 
     _configure_logs("demo")
-    demo.demo(console=console)
+    tour.demo(console=console)
 
 
 @click.command()
@@ -38,7 +38,7 @@ def init() -> None:
 @click.command()
 def up() -> None:
     """Run everything on this machine, supervised."""
-    from notif_workers import service
+    from notif_workers.runtime import service
 
     _configure_logs("up")
     service.up(environment())
@@ -104,7 +104,7 @@ def record_worker() -> None:
 @worker.command("redis")
 def redis_worker() -> None:
     """Run the private Redis, unless ROUTER_REDIS_URL is set."""
-    from notif_workers import service
+    from notif_workers.runtime import service
 
     _configure_logs("redis")
     service.redis_alone(environment())

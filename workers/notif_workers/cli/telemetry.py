@@ -13,13 +13,14 @@ from notif_workers.cli.common import DURATION, client, environment, json_option,
 @json_option
 def usage_report(since: float) -> None:
     """Show LLM calls, failures, latency and cost, by model and source."""
-    from notif_router.operations import telemetry
+    from notif_router.operations.database import telemetry_config
+    from notif_router.operations.usage import usage
 
-    report(telemetry.usage(environment().current(), telemetry.telemetry_config(client()), since), _show_usage)
+    report(usage(environment().current(), telemetry_config(client()), since), _show_usage)
 
 
 def _show_usage(data: dict[str, Any]) -> None:
-    from notif_router.operations.telemetry import usage_cells
+    from notif_router.operations.usage import usage_cells
 
     rows = [[group["model"], group["source"], *usage_cells(group)] for group in data["groups"]]
     total = [["Total", "", *usage_cells(data)]] if len(rows) > 1 else []
@@ -41,10 +42,10 @@ def init_database(only_print: bool, role: str) -> None:
 
     Run it once, with an administrator's ROUTER_DATABASE_URL.
     """
-    from notif_router.operations import telemetry
+    from notif_router.operations import database
 
-    config = telemetry.telemetry_config(client())
-    report(telemetry.initialise(environment().current(), config, role=role, only_print=only_print), _show_set_up)
+    config = database.telemetry_config(client())
+    report(database.initialise(environment().current(), config, role=role, only_print=only_print), _show_set_up)
 
 
 def _show_set_up(data: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from notif_router.text import clip, one_line
+from notif_router.support.text import clip, one_line
 
 Report = dict[str, Any]
 

@@ -1,12 +1,17 @@
-"""Commands that notice what a program does not say itself: its log, and its silence."""
+"""Commands that notice what a program does not say itself: its exit, its log, and its silence."""
 
 import os
+import platform
+import re
 import sys
 
 import click
 
+from notif_router import settings
 from notif_workers.cli import views
-from notif_workers.cli.common import DURATION, json_option, report, shell_source
+from notif_workers.cli.common import DURATION, environment, json_option, report, shell_source
+
+_WHERE_THE_ROUTER_IS = ("ROUTER_HOME", "ROUTER_REDIS_URL", "ROUTER_URL")
 
 
 @click.command()
@@ -23,8 +28,8 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
     """
     from notif_router.routing.schema import Watch
     from notif_router.sources.log_events import LogReader
-    from notif_workers import logs
-    from notif_workers.lifecycle import Stop
+    from notif_workers.runtime import logs
+    from notif_workers.runtime.lifecycle import Stop
     from notif_workers.watch import watches
     from notif_workers.watch.lines import Feed, all_lines
 
@@ -77,4 +82,31 @@ def heartbeat(name: str, every: float, grace: str | None, forget: bool) -> None:
     report(data, views.receipt, ok=receipt.status == "queued")
 
 
-COMMANDS = (watch, heartbeat)
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--name", help="The workflow's name. By default, the program's.")
+@click.option("--source", help="Who is speaking. By default ROUTER_SOURCE, else this machine's name.")
+@click.option("--every", type=DURATION, help="Also alert when no run ends for this long, and a tenth more.")
+@click.argument("command", nargs=-1, required=True)
+def run(name: str | None, source: str | None, every: float | None, command: tuple[str, ...]) -> None:
+    """Run a command, and alert if it fails. Its output and its exit status are passed on.
+
+    \b
+    notif-router run --name backup --every 1d -- pg_dump -f backup.sql main
+    """
+    from notif_workers.watch.command import run_watched
+
+    # It learns where the router is, and no other setting of .env.
+    shared = {name: value for name in _WHERE_THE_ROUTER_IS if (value := settings.setting(name))}
+    shared |= {"ROUTER_TOKEN": settings.setting("ROUTER_TOKEN")} if "ROUTER_URL" in shared else {}
+    name, source = name or _program_name(command), source or settings.setting("ROUTER_SOURCE") or platform.node()
+    sys.exit(run_watched(command, environment().inherited | shared, name=name, source=source, every=every))
+
+
+def _program_name(command: tuple[str, ...]) -> str:
+    """For `python backup.py`, the script."""
+    program, script = (os.path.basename(word) for word in (*command, "")[:2])
+    is_interpreter = re.fullmatch(r"python[\d.]*|(?:ba|z|da)?sh|node|perl|ruby|php", program)
+    return script if is_interpreter and re.fullmatch(r"\w[\w.-]*", script) else program
+
+
+COMMANDS = (run, watch, heartbeat)

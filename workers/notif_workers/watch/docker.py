@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import structlog
 
-from notif_router.text import clip
+from notif_router.support.text import clip
 from notif_workers.watch.lines import Feed, Position, all_lines, pause
 
 log = structlog.get_logger()

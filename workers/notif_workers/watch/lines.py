@@ -13,7 +13,7 @@ import structlog
 from notif_router import emit_many, settings
 from notif_router.sources.log_events import LogReader
 from notif_router.sources.log_line import LONGEST_LINE, read_line
-from notif_router.text import write_atomically
+from notif_router.support.text import write_atomically
 
 log = structlog.get_logger()
 

@@ -12,7 +12,7 @@ from notif_router.routing.schema import Watch
 from notif_router.sources.log_events import LogReader
 from notif_router.store import connection
 from notif_router.store.tables import Tables
-from notif_workers.lifecycle import Stop
+from notif_workers.runtime.lifecycle import Stop
 from notif_workers.watch.docker import DockerFollower
 from notif_workers.watch.file import FileFollower
 from notif_workers.watch.lines import Feed

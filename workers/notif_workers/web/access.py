@@ -9,7 +9,7 @@ import redis
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from notif_router.tokens import ADMIN, SEND, is_among, tokens
+from notif_router.support.tokens import ADMIN, SEND, is_among, tokens
 
 Bearer = HTTPAuthorizationCredentials | None
 _sending = HTTPBearer(scheme_name=SEND, description="May send.", auto_error=False)

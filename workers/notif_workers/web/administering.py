@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from prometheus_client import CollectorRegistry, generate_latest
 
-from notif_router.durations import parse_duration
 from notif_router.limits import EVENT_DEPTH
 from notif_router.mattermost.buttons import BUTTONS_PATH, is_signed
 from notif_router.operations import OperationError, Report, incidents, silences
@@ -14,6 +13,7 @@ from notif_router.operations.explain import explain
 from notif_router.operations.metrics import Metrics
 from notif_router.producer.envelope import label
 from notif_router.sources import as_dict
+from notif_router.support.durations import parse_duration
 from notif_workers.web import access
 from notif_workers.web.bodies import parse, read_body
 

@@ -8,11 +8,11 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from notif_router.environment import Environment
 from notif_router.mattermost.buttons import BUTTONS_PATH
 from notif_router.operations import NotFoundError, OperationError
 from notif_router.operations.intake import BadItemError, NotTakenError
 from notif_router.store import connection
+from notif_router.support.environment import Environment
 from notif_workers.web import access, administering, sending
 from notif_workers.web.console import pages
 from notif_workers.web.console.visit import RefusedError

@@ -10,7 +10,7 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from notif_router.limits import REQUEST_BYTES
-from notif_router.text import decode_file
+from notif_router.support.text import decode_file
 
 _SECONDS = 30
 _NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)

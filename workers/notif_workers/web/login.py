@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from notif_router.limits import DAY, HOUR
-from notif_router.tokens import ADMIN, is_among, signatures, tokens
+from notif_router.support.tokens import ADMIN, is_among, signatures, tokens
 from notif_workers.web.address import public_url
 
 Kind = Literal["ticket", "session"]

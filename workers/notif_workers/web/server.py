@@ -7,10 +7,10 @@ import threading
 
 import structlog
 
-from notif_router import tokens
-from notif_router.environment import Environment
 from notif_router.settings import SettingError
-from notif_workers.lifecycle import SUPERVISOR_VARIABLE, Lifecycle, Stop
+from notif_router.support import tokens
+from notif_router.support.environment import Environment
+from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE, Lifecycle, Stop
 from notif_workers.web import address
 
 log = structlog.get_logger()

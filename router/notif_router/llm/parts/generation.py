@@ -20,7 +20,7 @@ from notif_router.llm.result import Answer, CallError, CallFailedError, CallResu
 from notif_router.producer import api
 from notif_router.producer.repair import to_text
 from notif_router.producer.reported import was_reported
-from notif_router.text import decode_file, encodable, write_atomically
+from notif_router.support.text import decode_file, encodable, write_atomically
 
 _TRIES_PER_PART = 3
 

@@ -10,17 +10,18 @@ from typing import Literal
 import redis
 from fastapi import APIRouter, Request, Response
 
-from notif_router.durations import parse_duration
-from notif_router.events import Event
-from notif_router.operations import NotFoundError, OperationError, Report, dead, incidents, silences, telemetry
+from notif_router.model.events import Event
+from notif_router.operations import NotFoundError, OperationError, Report, dead, incidents, silences
 from notif_router.operations.explain import explain
 from notif_router.operations.preview import preview, recent_events
 from notif_router.operations.status import status
+from notif_router.operations.usage import usage
 from notif_router.producer.envelope import seal
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.routing.schema import Telemetry
 from notif_router.store.tables import Tables
-from notif_router.tokens import ADMIN, is_among, tokens
+from notif_router.support.durations import parse_duration
+from notif_router.support.tokens import ADMIN, is_among, tokens
 from notif_workers.web import login
 from notif_workers.web.console.visit import SESSION_COOKIE, Anyone, Operator, RefusedError, Visit
 
@@ -159,14 +160,14 @@ def _fields(text: str) -> Report:
 def llm_calls(visit: Operator, since: str = "24h") -> Response:
     since, table = since if since in _PERIODS else "24h", Tables(visit.client).in_force()
     config = (table.file.telemetry if table else Telemetry()).model_dump_json()
-    usage = _usage(tuple(visit.variables.items()), config, since, int(time.time() // 5))
-    return visit.page("llm", usage=usage, since=since, periods=_PERIODS)
+    report = _usage(tuple(visit.variables.items()), config, since, int(time.time() // 5))
+    return visit.page("llm", usage=report, since=since, periods=_PERIODS)
 
 
 @lru_cache(maxsize=len(_PERIODS))
 def _usage(variables: tuple[tuple[str, str], ...], config: str, since: str, _moment: int) -> Report:
     """Kept for a few seconds, since it reads every row of the period."""
-    return telemetry.usage(dict(variables), Telemetry.model_validate_json(config), parse_duration(since), steps=24)
+    return usage(dict(variables), Telemetry.model_validate_json(config), parse_duration(since), steps=24)
 
 
 def refusal_page(request: Request, error: Exception) -> Response:

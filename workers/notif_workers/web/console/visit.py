@@ -10,10 +10,10 @@ import redis
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from notif_router.events import as_text
 from notif_router.mattermost.inert import link
+from notif_router.model.events import as_text
 from notif_router.store.tables import Tables
-from notif_router.tokens import ADMIN, is_among, tokens
+from notif_router.support.tokens import ADMIN, is_among, tokens
 from notif_workers.web import access, login
 from notif_workers.web.address import public_url
 from notif_workers.web.bodies import read_body

@@ -18,8 +18,8 @@ from requests.adapters import HTTPAdapter
 from requests.utils import default_headers
 from urllib3.exceptions import HTTPError, ProtocolError, ProxyError
 
-from notif_router.deadline_guard import DeadlineGuard
 from notif_router.limits import KIB, MIB
+from notif_router.support.deadline_guard import DeadlineGuard
 
 _MOST_PREPARED = 32
 # Lets a pooled connection find the guard of the request that it serves.

@@ -8,16 +8,17 @@ from collections.abc import Iterator, Mapping
 import redis
 import structlog
 
-from notif_router import settings, tokens
-from notif_router.environment import Environment
+from notif_router import settings
 from notif_router.mattermost import senders
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
 from notif_router.store.tables import Tables
-from notif_workers import private_redis
-from notif_workers.lifecycle import Stop
-from notif_workers.supervisor import Child, sole_owner_of_home, stop_all
+from notif_router.support import tokens
+from notif_router.support.environment import Environment
+from notif_workers.runtime import private_redis
+from notif_workers.runtime.lifecycle import Stop
+from notif_workers.runtime.supervisor import Child, sole_owner_of_home, stop_all
 from notif_workers.watch.watches import Listed, follower_for
 from notif_workers.web import address, login
 

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from notif_router import settings
-from notif_router.environment import Environment
-from notif_router.text import decode_file
+from notif_router.support.environment import Environment
+from notif_router.support.text import decode_file
 
 SEND, ADMIN = "ROUTER_TOKEN", "ROUTER_ADMIN_TOKEN"
 

@@ -6,11 +6,11 @@ import time
 import redis
 import structlog
 
-from notif_router.bounded_http import BoundedSession, NetworkError
-from notif_router.environment import Environment
 from notif_router.operations.status import channel_problems
 from notif_router.store import connection
 from notif_router.store.records import Records
+from notif_router.support.bounded_http import BoundedSession, NetworkError
+from notif_router.support.environment import Environment
 
 log = structlog.get_logger()
 

@@ -14,7 +14,7 @@ from typing import IO
 import structlog
 
 from notif_router import settings
-from notif_workers.lifecycle import SUPERVISOR_VARIABLE
+from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE
 
 log = structlog.get_logger()
 

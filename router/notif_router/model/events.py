@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from notif_router.text import clip, one_line, shorten
+from notif_router.support.text import clip, one_line, shorten
 
 Severity = Literal["info", "warning", "error", "critical"]
 RANK: dict[str, int] = {"info": 0, "warning": 1, "error": 2, "critical": 3}

@@ -1,24 +1,18 @@
-"""Report on LLM calls, and set up and check their table."""
+"""Find, set up and check the table of LLM calls."""
 
 import contextlib
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import redis
 
-from notif_router.mattermost.inert import code_span
-from notif_router.mattermost.words import Words
-from notif_router.operations import OperationError, Report, iso
+from notif_router.operations import OperationError, Report
 from notif_router.routing import loading
 from notif_router.routing.schema import Telemetry
 from notif_router.store.tables import Tables
 from notif_router.telemetry import ddl
 from notif_router.telemetry.database import REPORT_URL, URL, DatabaseError, Sqlite
 from notif_router.telemetry.opening import open_database
-from notif_router.telemetry.usage import usage_since
-
-_MOST_POSTED = 30
 
 
 def telemetry_config(client: redis.Redis) -> Telemetry:
@@ -28,45 +22,6 @@ def telemetry_config(client: redis.Redis) -> Telemetry:
         if path == loading.PACKAGED_FILE and (table := Tables(client).in_force()):
             return table.file.telemetry
     return loading.load(path).table.file.telemetry
-
-
-def usage(variables: Mapping[str, str], config: Telemetry, seconds: float, steps: int = 0) -> Report:
-    since = time.time() - seconds
-    try:
-        with contextlib.closing(open_database(variables, config, to_read=True)) as database:
-            report: Report = {"since": iso(since)} | usage_since(database, since, since + seconds, steps)
-    except DatabaseError as error:
-        raise OperationError(str(error)) from None
-    for number, step in enumerate(report.get("steps", ())):
-        step |= {
-            "since": iso(since + seconds * number / steps),
-            "spent": (step["cost"] or 0) + (step["wasted_cost"] or 0),
-        }
-    return report
-
-
-def usage_cells(figures: Report) -> list[str]:
-    """Calls, failures, latency, cost and wasted cost, for a row of a table."""
-    kinds = ", ".join(f"{kind} {count}" for kind, count in figures["failures_by_kind"].items())
-    failed = f"{figures['failure_rate']:.1%} ({kinds})" if kinds else "0"
-    latency = " / ".join("–" if value is None else str(value) for value in figures["latency_ms"].values())
-    costs = [
-        "–" if cost is None else f"{cost:.{4 if cost >= 0.001 else 6}f}"
-        for cost in (figures["cost"], figures["wasted_cost"])
-    ]
-    return [str(figures["calls"]), failed, latency, *costs]
-
-
-def usage_as_markdown(report: Report, words: Words) -> str:
-    def row(names: list[str], figures: Report) -> str:
-        calls, failed, *rest = usage_cells(figures)
-        # A pipe would end the cell, even in code.
-        return "| " + " | ".join(cell.replace("|", "¦") for cell in (*names, calls, code_span(failed), *rest)) + " |"
-
-    groups = report["groups"][:_MOST_POSTED]
-    rows = [row([code_span(str(it["model"]), 60), code_span(str(it["source"]), 60)], it) for it in groups]
-    table = [words("usage_columns"), "|---|---|--:|---|---|--:|--:|", *rows, row(["**Total**", ""], report)]
-    return "\n".join([f"#### {words('usage_title')}", *(table if groups else [words("usage_none")])])
 
 
 def initialise(variables: Mapping[str, str], config: Telemetry, *, role: str, only_print: bool) -> Report:

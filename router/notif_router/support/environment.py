@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from notif_router import settings
-from notif_router.text import decode_file
+from notif_router.support.text import decode_file
 
 
 class Environment:

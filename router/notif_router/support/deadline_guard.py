@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from notif_router.late_threads import outcome_within, start_daemon
+from notif_router.support.late_threads import outcome_within, start_daemon
 
 
 class DeadlineGuard:

@@ -6,7 +6,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
-from notif_router.masking import mask_text
+from notif_router.support.masking import mask_text
 
 
 def configure(role: str, level: int = logging.INFO) -> None:

@@ -20,9 +20,10 @@ from notif_router.operations.explain import explain
 from notif_router.operations.status import status
 from notif_router.routing.loading import PACKAGED_FILE
 from notif_router.store import connection
-from notif_workers import demo_model, service
 from notif_workers.cli import views
-from notif_workers.lifecycle import Stop
+from notif_workers.demo.model import SECTIONS, running_model
+from notif_workers.runtime import service
+from notif_workers.runtime.lifecycle import Stop
 from notif_workers.web import address, login
 
 _PATIENCE = 30
@@ -93,14 +94,14 @@ class _Tour:
         click.echo("\nThat is all. `notif-router init`, then `notif-router up`, sets up the real thing.")
 
     def _truncation(self) -> None:
-        with demo_model.running_model() as url:
+        with running_model() as url:
             options: dict[str, Any] = {"model": "demo-model", "base_url": url, "api_key": "", "source": "hermes-tt"}
             self._step("An agent asks for 12 sections in one reply. It is cut: one request, one alert, no retry.")
-            agent_call("Write the whole course: " + ", ".join(demo_model.SECTIONS), **options)
+            agent_call("Write the whole course: " + ", ".join(SECTIONS), **options)
             self._until_delivered()
 
             self._step("The same document, in parts. A part that is still too long is split, and nobody is alerted.")
-            document = generate_in_parts("A course", demo_model.SECTIONS, **options)
+            document = generate_in_parts("A course", SECTIONS, **options)
             sections, words = len({part.index for part in document.parts}), len((document.content or "").split())
             click.echo(f"{sections} sections and {words:,} words came out whole, in {len(document.parts)} parts.")
 

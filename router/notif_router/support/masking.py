@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
-from notif_router.text import COLOUR_CODE
+from notif_router.support.text import COLOUR_CODE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""`notif-router demo`: a tour, and the stand-in model that it calls."""
