@@ -163,13 +163,26 @@ def test_a_small_redis_fills_until_producers_spool_then_everything_arrives(servi
     assert sorted(numbers(mattermost.posts)) == list(range(1200))
 
 
-@pytest.mark.parametrize(
+AFTER_THE_MAIN_THREAD = pytest.mark.parametrize(
     "late",
     ["atexit.register(work)", "threading.Thread(target=lambda: (threading.main_thread().join(), work())).start()"],
+    ids=["atexit", "thread"],
 )
+
+
+@AFTER_THE_MAIN_THREAD
 @pytest.mark.parametrize(
-    "first", ["emit('x').status == 'queued'", "notif_router.agent_call('hi', model='m').success"], ids=["emit", "call"]
+    "first", ["emit('x').status == 'spooled'", "notif_router.agent_call('hi', model='m').success"], ids=["emit", "call"]
 )
-def test_a_first_use_after_the_main_thread_has_ended_works(service, provider, told, late, first):
+def test_a_first_use_after_the_main_thread_has_ended_is_spooled(service, provider, told, late, first):
     result = service.python(f"import atexit, threading, notif_router\ndef work(): print({first})\n{late}")
-    assert (result.stdout, result.stderr, sum(map(len, told()))) == ("True\n", "", 1)
+    assert (result.returncode, result.stdout) == (0, "True\n")
+    assert all("are waiting in" in line for line in result.stderr.splitlines())
+    assert service.json("flush")["sent"] == sum(map(len, told())) == 1
+
+
+@AFTER_THE_MAIN_THREAD
+def test_a_program_that_imported_redis_in_time_still_reaches_it_afterwards(service, told, late):
+    work = "def work(): print(emit('x').status, notif_router.heartbeat('job').status)"
+    result = service.python(f"import atexit, threading, notif_router, redis\n{work}\n{late}")
+    assert (result.stdout, result.stderr) == ("queued queued\n", "")

@@ -16,6 +16,7 @@ from notif_router.mattermost.buttons import PUBLIC_URL, Controls
 from notif_router.mattermost.post import Post
 from notif_router.mattermost.transport import DeliveryError
 from notif_router.mattermost.words import Words
+from notif_router.model.flows import NotStoredError
 from notif_router.operations import Report
 from notif_router.operations.database import findings
 from notif_router.producer.sender import inlet_for
@@ -23,7 +24,6 @@ from notif_router.routing import loading
 from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
-from notif_router.store.inlet import NotStoredError
 from notif_router.store.tables import Tables
 from notif_router.support.tokens import ADMIN
 

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 
 from notif_router.model.calls import Call
 from notif_router.model.events import Event
+from notif_router.model.flows import Flow
 from notif_router.operations import Report
 from notif_router.producer.call_record import seal_call
 from notif_router.producer.dispatch import sender_of
 from notif_router.producer.envelope import Envelope, label, seal
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.routing.table import suppression
-from notif_router.store.inlet import Flow
 from notif_router.store.tags import tag_of
 
 

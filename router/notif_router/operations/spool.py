@@ -2,10 +2,10 @@
 
 import time
 
+from notif_router.model.flows import FLOWS, AnyInlet, NotStoredError
 from notif_router.operations import Report
 from notif_router.producer.sender import inlet_for
 from notif_router.producer.spool import Spool
-from notif_router.store.inlet import FLOWS, AnyInlet, NotStoredError
 
 
 def flush_spool() -> Report:

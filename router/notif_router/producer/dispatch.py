@@ -11,9 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from notif_router.model.flows import Flow
     from notif_router.producer.envelope import Envelope
     from notif_router.producer.sender import Sender, Senders
-    from notif_router.store.inlet import Flow
 
 collectors: list[Callable[[bytes], None]] = []
 _senders: dict[tuple[str, ...], Senders] = {}

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from notif_router import settings
-from notif_router.store.inlet import PATIENCE, Flow, NotStoredError
+from notif_router.model.flows import CALLER_WAIT_SECONDS, Flow, NotStoredError
 from notif_router.support.late_threads import outcome_within
 
 # Nobody waits for the background thread, and a slow link must still drain.
-_BACKGROUND_PATIENCE = 10.0
+_BACKGROUND_WAIT_SECONDS = 10.0
 
 
 class HttpInlet:
@@ -22,15 +22,15 @@ class HttpInlet:
 
     def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
         body = b"\n".join(payload for payload, _ in events)
-        patience = PATIENCE if hurried else _BACKGROUND_PATIENCE
-        result = outcome_within(patience, lambda: self._post(body, patience))
+        seconds = CALLER_WAIT_SECONDS if hurried else _BACKGROUND_WAIT_SECONDS
+        result = outcome_within(seconds, lambda: self._post(body, seconds))
         self.hangs = isinstance(result, TimeoutError)
         if result != 202:
             raise NotStoredError(_in_words(result))
 
-    def _post(self, body: bytes, patience: float) -> int:
+    def _post(self, body: bytes, seconds: float) -> int:
         try:
-            return self._post_on(self._idle.pop(), body, patience)
+            return self._post_on(self._idle.pop(), body, seconds)
         except (IndexError, ConnectionError, http.client.HTTPException):
             # None is idle, or the server has closed it. Sending twice is safe: an id counts once.
             self._idle.clear()
@@ -38,14 +38,14 @@ class HttpInlet:
         if url.scheme not in ("http", "https") or not url.hostname:
             raise ValueError
         kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        return self._post_on(kind(url.hostname, url.port, timeout=patience), body, patience)
+        return self._post_on(kind(url.hostname, url.port, timeout=seconds), body, seconds)
 
-    def _post_on(self, connection: http.client.HTTPConnection, body: bytes, patience: float) -> int:
+    def _post_on(self, connection: http.client.HTTPConnection, body: bytes, seconds: float) -> int:
         token = settings.setting("ROUTER_TOKEN").partition(",")[0].strip()
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/x-ndjson"}
         try:
             if connection.sock:
-                connection.sock.settimeout(patience)
+                connection.sock.settimeout(seconds)
             connection.request("POST", f"{urlsplit(self._url).path.rstrip('/')}/v1/records/{self._flow}", body, headers)
             response = connection.getresponse()
             response.read(65_536)

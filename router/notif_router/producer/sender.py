@@ -5,12 +5,13 @@ import contextlib
 import sys
 import threading
 import time
+from collections.abc import Sequence
 
 from notif_router import settings
+from notif_router.model.flows import FLOWS, AnyInlet, Flow, NotStoredError, in_chunks
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
-from notif_router.store.inlet import FLOWS, AnyInlet, Flow, Inlet, NotStoredError, in_chunks
 from notif_router.support.late_threads import start_daemon
 
 _SECONDS_BETWEEN_TRIES = 0.5
@@ -22,7 +23,25 @@ def inlet_for(flow: Flow) -> AnyInlet:
         from notif_router.producer.http_inlet import HttpInlet
 
         return HttpInlet(flow)
+    try:
+        # redis-py needs this module, which cannot be imported once the main thread has ended. It is tried
+        # first so that redis-py is never left half imported.
+        import concurrent.futures.thread  # noqa: F401
+    except RuntimeError:
+        return _ClosedInlet()
+    from notif_router.store.inlet import Inlet
+
     return Inlet(flow)
+
+
+class _ClosedInlet:
+    """Stands in for Redis when redis-py cannot be imported. It takes nothing, so events go to the spool."""
+
+    worker_seen = True
+    hangs = False
+
+    def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
+        raise NotStoredError("redis-py cannot be imported after the main thread has ended")
 
 
 class Senders:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from notif_router import limits, settings
-from notif_router.store.inlet import AnyInlet, Flow, in_chunks
+from notif_router.model.flows import AnyInlet, Flow, in_chunks
 from notif_router.store.tags import tag_of
 
 _FILE_BYTES = limits.MIB

@@ -2,14 +2,13 @@
 
 import threading
 from collections.abc import Callable
-from importlib import import_module
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
 def start_daemon(work: Callable[[], object], name: str) -> threading.Thread | None:
-    """None when no thread can start, as on Python 3.12 while it shuts down."""
+    """Start `work` in a thread. Gives None when no thread can start, as on Python 3.12 while it shuts down."""
     thread = threading.Thread(target=work, name=f"notif-router-{name}", daemon=True)
     try:
         thread.start()
@@ -23,12 +22,14 @@ def outcome_within(seconds: float | None, work: Callable[[], T], ended: threadin
 
     Its thread is then left behind, because a name lookup obeys no timeout and a handshake is several waits.
     """
-    over, outcome = ended or threading.Event(), list[T | Exception]()
+    over = ended or threading.Event()
+    outcome: list[T | Exception] = []
 
     def attempt() -> None:
         try:
             outcome.append(work())
         except Exception as error:
+            # This hides nothing: the waiting thread is handed the exception.
             outcome.append(error)
         finally:
             over.set()
@@ -37,17 +38,3 @@ def outcome_within(seconds: float | None, work: Callable[[], T], ended: threadin
         attempt()
     over.wait(seconds)
     return outcome[0] if outcome else TimeoutError()
-
-
-def import_thread_pools() -> None:
-    """redis-py imports them, and that import fails once it is too late to register their exit handler."""
-    try:
-        import_module("concurrent.futures.thread")
-    except RuntimeError:
-        # The handler runs at once instead, which leaves pools closed as an earlier import would have.
-        private = vars(threading)
-        register, private["_register_atexit"] = private["_register_atexit"], lambda handler: handler()
-        try:
-            import_module("concurrent.futures.thread")
-        finally:
-            private["_register_atexit"] = register

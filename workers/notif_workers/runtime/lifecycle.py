@@ -12,9 +12,10 @@ from dataclasses import replace
 import redis
 import structlog
 
+from notif_router.model.flows import FLOWS, NotStoredError
 from notif_router.producer.spool import Spool
 from notif_router.store import connection, presence
-from notif_router.store.inlet import FLOWS, Inlet, NotStoredError
+from notif_router.store.inlet import Inlet
 
 log = structlog.get_logger()
 

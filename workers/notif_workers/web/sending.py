@@ -6,12 +6,12 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
 
 from notif_router.limits import EVENT_DEPTH
+from notif_router.model.flows import Flow
 from notif_router.operations import Report, intake
 from notif_router.producer.deadlines import seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal
 from notif_router.sources.hermes import hermes_event
 from notif_router.sources.n8n import n8n_event
-from notif_router.store.inlet import Flow
 from notif_workers.web import access
 from notif_workers.web.bodies import parse, read_body
 
