@@ -1,6 +1,5 @@
 """Run the web process."""
 
-import asyncio
 import os
 import socket
 import threading
@@ -30,28 +29,22 @@ def serve(environment: Environment, port: int | None) -> None:
 
     from notif_workers.web.app import make_app
 
-    class Server(uvicorn.Server):
-        async def main_loop(self) -> None:
-            """Uvicorn's own looks ten times a second for a reason to stop, which is most of what it costs when idle."""
-            while not await self.on_tick(0):
-                await asyncio.sleep(0.5)
-
     # What a request leaves out must not be filled in from this process's own settings.
     os.environ.pop("ROUTER_MODE", None)
     # No access log: a link that logs you in is a secret.
     options = {"log_config": None, "access_log": False, "server_header": False, "timeout_graceful_shutdown": 2}
     config = uvicorn.Config(make_app(environment, life.client), limit_concurrency=500, ws="none", **options)  # type: ignore[arg-type]
-    server = Server(config)
+    server = uvicorn.Server(config)
     serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
     serving.start()
     log.info("listening", address=f"{host}:{port}")
 
-    def look() -> None:
+    def check_server() -> None:
         if not serving.is_alive():
             raise SettingError("the web server has stopped")
         life.stop.sleep(1)
 
-    life.run(look)
+    life.run(check_server)
     server.should_exit = True
     serving.join()
 
