@@ -60,6 +60,6 @@ class Environment:
                 return self._parsed[path][1]
             raise settings.SettingError(f"{path} cannot be read: {error.strerror}") from None
         if path not in self._parsed or self._parsed[path][0] != raw:
-            found = dotenv_values(stream=io.StringIO(decode_file(raw).replace("\0", "")))
+            found = dotenv_values(stream=io.StringIO(decode_file(raw)))
             self._parsed[path] = raw, {name: value.strip() for name, value in found.items() if value}
         return self._parsed[path][1]

@@ -33,22 +33,23 @@ def encodable(text: str) -> str:
     return text.replace("\0", "\ufffd")
 
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# UTF-16 and UTF-32 are known by their BOM. Latin-1 takes any bytes, so there is always a match.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_DOS_END_OF_FILE = "\x1a"
 
 
 def decode_file(raw: bytes) -> str:
     """Read a file in whichever encoding and line ending its editor chose."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if raw.startswith(mark)), None)
-    if encoding is None and b"\0" in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    # Line by line, since a second editor may have added Windows-1252 lines to a UTF-8 file.
-    text = raw.decode(encoding, "replace") if encoding else "".join(map(_decode_line, raw.splitlines(keepends=True)))
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    from charset_normalizer import from_bytes
+
+    # With no sample to score, the first encoding that fits the bytes wins. Scoring would read short
+    # UTF-8 texts, such as "5 €", as Windows-1252.
+    matches = from_bytes(
+        raw, cp_isolation=_ENCODINGS, threshold=1.0, steps=1, chunk_size=0, preemptive_behaviour=False
+    )
+    # Without its NULs, Western text in UTF-16 that has no BOM reads correctly too.
+    text = str(matches.best()).replace("\0", "")
+    return text.lstrip("\ufeff").rstrip(_DOS_END_OF_FILE).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: os.PathLike[str], text: str, *, sync: bool = True) -> None:
@@ -60,10 +61,3 @@ def write_atomically(path: os.PathLike[str], text: str, *, sync: bool = True) ->
             file.flush()
             os.fsync(file.fileno())
     os.replace(draft, path)
-
-
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
