@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import ssl
@@ -9,16 +10,39 @@ import trustme
 from hypothesis import HealthCheck, settings
 
 from notif_router.store import keys
+from notif_router.support import swallow
 from notif_router.testing import capture
 from tests.support.mattermost import Mattermost
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
-from tests.support.service import Service
+from tests.support.service import INTERNAL_ERRORS, Service
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_swallowed_bugs(request):
+    """Fail a test during which `swallow` hid a bug of ours, in this process or in one that a Service started."""
+    records = []
+    handler = logging.Handler(logging.ERROR)
+    handler.emit = records.append
+    logger = logging.getLogger(swallow.LOGGER)
+    logger.addHandler(handler)
+    INTERNAL_ERRORS.clear()
+    yield records
+    logger.removeHandler(handler)
+    bugs = [record.getMessage() for record in records] + INTERNAL_ERRORS
+    if bugs and "swallowed" not in request.fixturenames:
+        pytest.fail("A bug was swallowed:\n" + "\n".join(dict.fromkeys(bugs)), pytrace=False)
+
+
+@pytest.fixture
+def swallowed(_no_swallowed_bugs):
+    """For a test that plants a bug. Lifts the check in every process, and gives this process's log records."""
+    return _no_swallowed_bugs
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,21 @@
 import asyncio
 import json
+import signal
 import threading
+from functools import partial
 
 import openai
 import pytest
 
-from notif_router import CallFailedError, agent_call, agent_call_async, error_handler, guard, log_llm_call
+from notif_router import (
+    CallFailedError,
+    agent_call,
+    agent_call_async,
+    error_handler,
+    generate_in_parts,
+    guard,
+    log_llm_call,
+)
 from notif_router.producer import api, call_record
 from tests.support.provider import USAGE, answer, failure, reply, stream
 from tests.support.service import free_port
@@ -50,10 +60,11 @@ def test_e3_failure_and_success_have_the_same_shape(provider, alerts):
     assert provider.requests[0] == HELLO | sent
 
 
-def test_e4_a_failure_to_log_or_notify_never_hides_the_result(provider, monkeypatch):
+def test_e4_a_failure_to_log_or_notify_never_hides_the_result(provider, monkeypatch, swallowed):
     monkeypatch.setenv("ROUTER_HOME", "/dev/null/home")
     provider.will(answer(), failure(401), answer(), failure(401))
     assert [agent_call("Hello", model="m").success for _ in range(2)] == [True, False]
+    assert swallowed == []
     monkeypatch.setattr(api, "emit", None)
     monkeypatch.setattr(call_record, "record_call", None)
     assert [agent_call("Hello", model="m").success for _ in range(2)] == [True, False]
@@ -108,6 +119,68 @@ def test_bad_arguments_and_a_closed_port_are_failures_too(provider, alerts):
     kinds = [agent_call("Hello", model="m", **keywords).error.kind for keywords in [*calls, {"api_key": "a\nb"}]]
     assert kinds == ["network", "bad_request", "bad_request", "auth"]
     assert len(alerts) == 4
+
+
+class Undumpable:
+    def model_dump(self, **_):
+        raise RuntimeError("no")
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"prompt": None},
+        {"model": ""},
+        {"prompt": [Undumpable()]},
+        {"extra_body": {"temperature": float("nan")}},
+        {"extra_body": 7},
+        {"deadline": "soon"},
+        {"retries": "two"},
+        {"base_url": "http://[::1"},
+        {"base_url": "http://127.0.0.1:port"},
+    ],
+)
+def test_a_mistake_of_the_caller_is_a_bad_request(provider, alerts, mistake):
+    provider.will(failure(503, headers=SOON))
+    assert agent_call(**{"prompt": "Hello", "model": "m"} | mistake).error.kind == "bad_request"
+    assert len(alerts) == 1
+
+
+@pytest.mark.parametrize("broken", ["endpoint.judge", "call.without_private_text"])
+@pytest.mark.parametrize("call", [agent_call, lambda *args, **kwargs: asyncio.run(agent_call_async(*args, **kwargs))])
+def test_e1_a_bug_of_ours_is_an_internal_failure(provider, told, swallowed, monkeypatch, broken, call):
+    provider.will(failure(401))
+    monkeypatch.setattr(f"notif_router.llm.{broken}", lambda *_: int("PLANTED"))
+    result = call("Hello", model="m")
+    assert (result.success, result.error.kind, result.error.retryable, result.attempts) == (False, "internal", False, 1)
+    assert result.error.message.startswith("notif-router failed (ValueError)")
+    (event,), (row,) = told()
+    (record,) = swallowed
+    assert event["fields"]["kind"] == row["error_kind"] == "internal"
+    assert "PLANTED" not in f"{event}{row}{record.getMessage()}"
+
+
+@pytest.mark.parametrize("raised", [RuntimeError, ValueError, TimeoutError])
+@pytest.mark.parametrize("during", ["request", "accept", "parts"])
+def test_an_exception_from_the_hosts_signal_handler_reaches_the_host(provider, told, raised, during):
+    def time_limit(*_):
+        raise raised("the host's own limit")
+
+    def interrupt(_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        return reply("", then="drip")
+
+    provider.will(answer() if during == "accept" else interrupt)
+    call = partial(agent_call, "Hello", accept=interrupt)
+    if during == "parts":
+        call = partial(generate_in_parts, "Brief", ["One"])
+    earlier = signal.signal(signal.SIGUSR1, time_limit)
+    try:
+        with pytest.raises(raised, match="own limit"):
+            call(model="m", deadline=10)
+    finally:
+        signal.signal(signal.SIGUSR1, earlier)
+    assert told() == [[], []]
 
 
 @pytest.mark.parametrize(

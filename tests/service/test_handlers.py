@@ -88,11 +88,12 @@ def test_e6_a_manual_run_is_quiet_and_so_are_the_handlers_inside_it(alerts, monk
     assert [alert.fields["workflow"] for alert in alerts] == ["mode production"]
 
 
-def test_e5_the_handler_swallows_the_failure_of_its_own_notification(monkeypatch):
+def test_e5_the_handler_swallows_the_failure_of_its_own_notification(monkeypatch, swallowed):
     monkeypatch.setattr(api, "emit", lambda *_, **__: fail(OSError()))
     with pytest.raises(KeyError) as caught, error_handler("job"):
         fail(KeyError())
     assert caught.value.__context__ is None
+    assert len(swallowed) == 1
 
 
 def test_the_logging_handler_skips_our_loggers_and_what_was_reported(alerts):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -24,6 +25,9 @@ COMMAND = str(BIN / "notif-router")
 REPOSITORY = Path(__file__).parents[2]
 # Every event is its own post, as fast as Mattermost takes them.
 UNFOLDED = {"defaults": {"fold": False}, "channels": {"system-errors": {"max_posts_per_minute": None}}}
+# What `swallow` reported in the processes of any Service, as worker's JSON or on a producer's stderr.
+INTERNAL_ERRORS = []
+_INTERNAL_ERROR = re.compile(r"notif-router met \w+ while .*(?:\n  File .*)*")
 
 
 def free_port():
@@ -133,9 +137,11 @@ class Service:
 
     def execute(self, *command, input=None, **more):
         environment = self.environment(**more)
-        return subprocess.run(
+        result = subprocess.run(
             command, cwd=self.folder, env=environment, input=input, capture_output=True, text=True, timeout=120
         )
+        INTERNAL_ERRORS.extend(_INTERNAL_ERROR.findall(result.stderr))
+        return result
 
     def run(self, *arguments, **options):
         return self.execute(COMMAND, *arguments, **options)
@@ -164,7 +170,7 @@ class Service:
 
     @property
     def output(self):
-        return self._log.read_text() if self._log.exists() else ""
+        return self._log.read_text(errors="replace") if self._log.exists() else ""
 
     def logged(self, event):
         lines = [json.loads(line) for line in self.output.split("\n")[:-1] if line.startswith("{")]
@@ -186,3 +192,4 @@ class Service:
     def close(self):
         self.kill(*self._processes)
         self.redis.close()
+        INTERNAL_ERRORS.extend(_INTERNAL_ERROR.findall(self.output))

@@ -1,29 +1,32 @@
 """`agent_call`: retries, a deadline, better models, and exactly one alert for a failure (rules E1, E7, E8)."""
 
-import contextlib
 import contextvars
 import inspect
 import random
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from notif_router.llm import reporting
-from notif_router.llm.endpoint import Endpoint
+from notif_router.llm.endpoint import BadRequestError, Endpoint
 from notif_router.llm.judge import Verdict
 from notif_router.llm.privacy import without_private_text
 from notif_router.llm.result import Answer, CallError, CallResult
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.support.durations import parse_duration
 from notif_router.support.late_threads import start_daemon
+from notif_router.support.swallow import swallow
 
 Messages = str | Sequence[Any]
 
 _FIRST_WAIT = 0.5
+_MOST_DOUBLINGS = 9
 _LONGEST_WAIT = 8.0
+_SHORTEST_REQUEST_SECONDS = 0.001
+_LONGEST_CALL_SECONDS = 1e7
 _NO_USAGE = dict.fromkeys(("prompt_tokens", "completion_tokens", "total_tokens", "cost"))
 
 
@@ -65,8 +68,10 @@ def agent_call(
     the call moves to the next of `better_models`.
     """
     refuse_async(accept=accept)
-    request = Request(model, messages if prompt is None else prompt, max_tokens, tools, stream, extra_body)
-    return Call(Endpoint(base_url, api_key), source, deadline, retries).run(request, accept, better_models)
+    if prompt is not None:
+        messages = prompt
+    request = Request(model, messages, max_tokens, tools, stream, extra_body)
+    return CallRunner(Endpoint(base_url, api_key), source, deadline, retries).run(request, accept, better_models)
 
 
 async def agent_call_async(prompt: Messages | None = None, *, model: str, **options: Unpack[CallOptions]) -> CallResult:
@@ -76,15 +81,18 @@ async def agent_call_async(prompt: Messages | None = None, *, model: str, **opti
 
     bound = inspect.signature(agent_call).bind(prompt, model=model, **options)
     bound.apply_defaults()
-    given, loop = AttributeDict(bound.arguments), asyncio.get_running_loop()
+    given = AttributeDict(bound.arguments)
+    loop = asyncio.get_running_loop()
     messages = given.messages if prompt is None else prompt
     request = Request(model, messages, given.max_tokens, given.tools, given.stream, given.extra_body)
     endpoint = Endpoint(given.base_url, given.api_key)
-    call = Call(endpoint, given.source, given.deadline, given.retries)
+    runner = CallRunner(endpoint, given.source, given.deadline, given.retries)
 
     async def ask_accept(answer: Answer) -> object:
         verdict = given.accept(answer)
-        return await verdict if inspect.isawaitable(verdict) else verdict
+        if inspect.isawaitable(verdict):
+            return await verdict
+        return verdict
 
     def accept(answer: Answer) -> object:
         return asyncio.run_coroutine_threadsafe(ask_accept(answer), loop).result()
@@ -92,11 +100,12 @@ async def agent_call_async(prompt: Messages | None = None, *, model: str, **opti
     def work() -> None:
         if outcome.set_running_or_notify_cancel():
             try:
-                outcome.set_result(call.run(request, given.accept and accept, given.better_models))
+                outcome.set_result(runner.run(request, given.accept and accept, given.better_models))
             except BaseException as error:
+                # The task that awaits the call raises it.
                 outcome.set_exception(error)
 
-    # A thread of its own: the loop's pool has a handful, and a call can last minutes.
+    # The call gets its own thread, because it can last minutes and the loop's pool has only a few.
     outcome: Future[CallResult] = Future()
     if not start_daemon(partial(contextvars.copy_context().run, work), "call"):
         work()
@@ -117,18 +126,34 @@ class Request:
     extra_body: Mapping[str, Any] | None = None
 
     def body(self) -> dict[str, Any]:
-        """A None in `extra_body` removes a key."""
-        if not self.messages or not self.model:
-            raise ValueError("it needs a model, and a prompt or messages")
-        messages = [{"role": "user", "content": self.messages}] if isinstance(self.messages, str) else self.messages
-        body: dict[str, Any] = {"model": self.model, "messages": messages}
-        body |= {"max_tokens": self.max_tokens, "tools": self.tools or None}
-        body |= {"stream": True, "stream_options": {"include_usage": True}} if self.stream else {}
-        return {key: value for key, value in (body | dict(self.extra_body or {})).items() if value is not None}
+        """The JSON to send. A None in `extra_body` removes a key. Raises BadRequestError."""
+        try:
+            is_complete = bool(self.messages and self.model)
+            tools = self.tools or None
+            extra_body = dict(self.extra_body or {})
+        except (TypeError, ValueError) as error:
+            raise BadRequestError(str(error)) from None
+        if not is_complete:
+            raise BadRequestError("it needs a model, and a prompt or messages")
+        messages = self.messages
+        if isinstance(messages, str):
+            messages = [{"role": "user", "content": messages}]
+        body = {"model": self.model, "messages": messages, "max_tokens": self.max_tokens, "tools": tools}
+        if self.stream:
+            extra_body = {"stream": True, "stream_options": {"include_usage": True}} | extra_body
+        return {key: value for key, value in (body | extra_body).items() if value is not None}
 
 
-class Call:
-    """One deadline, over every retry and every model."""
+@dataclass
+class _Spent:
+    """The number of requests made to one model, and what the failed ones were billed."""
+
+    attempts: int = 0
+    billed: Counter[str] = field(default_factory=Counter)
+
+
+class CallRunner:
+    """Makes the requests of one call. One deadline covers every retry and every model."""
 
     def __init__(self, endpoint: Endpoint, source: str | None, deadline: float | str, retries: int) -> None:
         self._endpoint = endpoint
@@ -141,62 +166,92 @@ class Call:
     def run(
         self, request: Request, accept: Callable[[Any], object] | None, better_models: Sequence[str] | None
     ) -> CallResult:
-        better = [better_models] if isinstance(better_models, str) else list(better_models or ())
+        """Try each model until an answer is accepted, and alert once if the call fails."""
+        if isinstance(better_models, str):
+            better_models = [better_models]
+        untried = list(better_models or ())
         attempts = 0
         while True:
-            result = self.recorded(request, accept)
+            result = self.ask_and_record(request, accept)
             attempts += result.attempts
-            if result.accepted or not result.success or not better or self._seconds_left() <= 0:
+            if result.accepted or not result.success or not untried or self._seconds_left() <= 0:
                 break
-            request = replace(request, model=better.pop(0))
+            request = replace(request, model=untried.pop(0))
         result = replace(result, attempts=attempts, latency_ms=_milliseconds_since(self._started))
         if not self._endpoint.cancelled.is_set():
             reporting.alert(result, self._source)
         return result
 
-    def recorded(self, request: Request, accept: Callable[[Any], object] | None = None) -> CallResult:
-        """One model's answer or failure, and its row. Alerts nobody."""
+    def ask_and_record(self, request: Request, accept: Callable[[Any], object] | None = None) -> CallResult:
+        """Get one model's answer or failure, and record its row. This alerts nobody."""
         started = time.monotonic()
-        verdict, attempts, billed = self._with_retries(request)
-        if error := verdict.error:
-            self.tokens_when_cut = verdict.usage.get("completion_tokens")
-            message = without_private_text(error.message, request.messages, self._endpoint.api_key, request.model)
-            result = CallResult(False, None, None, replace(error, message=message))
-        else:
-            result = CallResult(
-                True, verdict.content, AttributeDict(_NO_USAGE | verdict.usage), None, verdict.tool_calls
-            )
-        latency = _milliseconds_since(self._started if error else started)
-        result = replace(result, model=request.model, attempts=attempts, latency_ms=latency)
+        spent = _Spent()
+        with swallow("calling a model") as calling:
+            result = self._ask(request, spent)
+        if calling.error is not None:
+            calling.raise_if_interrupted()
+            result = CallResult(False, None, None, _internal_error(calling.error))
+        if not result.success:
+            # A failure's latency runs from the start of the whole call (rule E8).
+            started = self._started
+        result = replace(result, model=request.model, attempts=spent.attempts, latency_ms=_milliseconds_since(started))
         result = replace(result, accepted=result.success and _is_accepted(result, accept))
         if not self._endpoint.cancelled.is_set():
-            reporting.record(result, self._source, billed)
+            reporting.record(result, self._source, spent.billed)
         return result
 
-    def _with_retries(self, request: Request) -> tuple[Verdict, int, Mapping[str, float]]:
-        """The last verdict, the number of requests, and what the failed ones were billed."""
-        billed: Counter[str] = Counter()
-        attempts = 0
+    def _ask(self, request: Request, spent: _Spent) -> CallResult:
         try:
-            while True:
-                attempts += 1
-                verdict = self._endpoint.ask(request.body(), max(0.001, self._seconds_left()))
-                if verdict.error:
-                    billed.update({name: value for name, value in verdict.usage.items() if value is not None})
-                if not (verdict.error and verdict.error.retryable) or attempts > self._retries:
-                    return verdict, attempts, billed
-                backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** min(attempts - 1, 9)) * random.uniform(0.5, 1)
-                wait = verdict.retry_after or backoff
-                # A wait that would outlast the deadline is not begun, so the caller gets the real reason now.
-                if wait >= self._seconds_left() or self._endpoint.cancelled.wait(wait):
-                    return verdict, attempts, billed
-        except Exception as error:
-            return Verdict(CallError("bad_request", f"The request could not be made: {error}")), attempts, billed
+            verdict = self._ask_with_retries(request, spent)
+        except BadRequestError as error:
+            verdict = Verdict(CallError("bad_request", f"The request could not be made: {error}"))
+        if verdict.error is None:
+            usage = AttributeDict(_NO_USAGE | verdict.usage)
+            return CallResult(True, verdict.content, usage, None, verdict.tool_calls)
+        self.tokens_when_cut = verdict.usage.get("completion_tokens")
+        message = without_private_text(verdict.error.message, request.messages, self._endpoint.api_key, request.model)
+        return CallResult(False, None, None, replace(verdict.error, message=message))
+
+    def _ask_with_retries(self, request: Request, spent: _Spent) -> Verdict:
+        while True:
+            spent.attempts += 1
+            verdict = self._endpoint.ask(request.body(), max(_SHORTEST_REQUEST_SECONDS, self._seconds_left()))
+            if verdict.error is None:
+                return verdict
+            spent.billed.update({name: value for name, value in verdict.usage.items() if value is not None})
+            if not verdict.error.retryable or not self._may_retry_after(spent.attempts):
+                return verdict
+            wait = verdict.retry_after or _backoff(spent.attempts)
+            # A wait that would outlast the deadline is not begun, so the caller gets the real reason now.
+            if wait >= self._seconds_left() or self._endpoint.cancelled.wait(wait):
+                return verdict
+
+    def _may_retry_after(self, attempts: int) -> bool:
+        try:
+            return attempts <= self._retries
+        except TypeError:
+            raise BadRequestError("retries must be a number") from None
 
     def _seconds_left(self) -> float:
-        is_number = isinstance(self._deadline, int | float)
-        seconds = min(float(self._deadline), 1e7) if is_number else parse_duration(self._deadline or "365d")
+        if isinstance(self._deadline, int | float):
+            seconds = min(self._deadline, _LONGEST_CALL_SECONDS)
+        else:
+            try:
+                seconds = parse_duration(self._deadline or "365d")
+            except ValueError as error:
+                raise BadRequestError(str(error)) from None
         return self._started + seconds - time.monotonic()
+
+
+def _backoff(attempts: int) -> float:
+    doublings = min(attempts - 1, _MOST_DOUBLINGS)
+    return min(_LONGEST_WAIT, _FIRST_WAIT * 2.0**doublings) * random.uniform(0.5, 1)
+
+
+def _internal_error(error: BaseException) -> CallError:
+    # The exception's text is left out, since it may quote the key or the prompt.
+    message = f"notif-router failed ({type(error).__name__}). This is a bug in it, not a fault of the request."
+    return CallError("internal", message)
 
 
 def refuse_async(**callbacks: object) -> None:
@@ -207,8 +262,12 @@ def refuse_async(**callbacks: object) -> None:
 
 
 def _is_accepted(result: CallResult, accept: Callable[[Any], object] | None) -> bool:
-    with contextlib.suppress(Exception):
-        return accept is None or bool(accept(Answer.of(result.content, result)))
+    if accept is None:
+        return True
+    answer = Answer.of(result.content, result)
+    with swallow("running accept", foreign=True) as asking:
+        return bool(accept(answer))
+    asking.raise_if_interrupted()
     return False
 
 

@@ -13,6 +13,7 @@ from notif_router.llm.completion import ends_a_stream
 from notif_router.llm.judge import Verdict, judge
 from notif_router.llm.result import CallError
 from notif_router.support.bounded_http import BoundedSession, NetworkError
+from notif_router.support.swallow import swallow
 
 LARGEST_REPLY = 32 * MIB
 _PATH = "/chat/completions"
@@ -21,6 +22,10 @@ _MOST_IDLE = 16
 # Connections that are kept alive, by server.
 _idle: dict[str, list[BoundedSession]] = {}
 os.register_at_fork(after_in_child=_idle.clear)
+
+
+class BadRequestError(Exception):
+    """The caller's arguments make no request. The message says what is wrong with them."""
 
 
 def output_cap(body: Mapping[str, Any]) -> object:
@@ -40,15 +45,22 @@ class Endpoint:
             session.interrupt()
 
     def ask(self, body: Mapping[str, Any], seconds: float) -> Verdict:
-        base = urlsplit(self._base_url)
+        """Send one request, and judge its reply. Raises BadRequestError."""
+        try:
+            base = urlsplit(self._base_url)
+            # The port is checked only when it is read.
+            _ = base.port
+        except ValueError:
+            raise BadRequestError("the host or the port in base_url cannot be read") from None
         if base.scheme not in ("http", "https") or not base.hostname:
             return Verdict(CallError("bad_request", "base_url must start with https:// or http://."))
         if not (self.api_key.isascii() and self.api_key.isprintable()):
             return Verdict(CallError("auth", "The API key holds characters that no key has."))
         url = base._replace(path=base.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
         headers = {"Content-Type": "application/json", "User-Agent": "notif-router"}
-        headers |= {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
-        payload = json.dumps(body, allow_nan=False, default=_plain).encode()
+        if self.api_key:
+            headers["Authorization"] = f"Bearer {self.api_key}"
+        payload = _as_json(body)
 
         idle = _idle.setdefault(f"{base.scheme}://{base.netloc}", [])
         try:
@@ -90,6 +102,14 @@ def _after_network_error(error: NetworkError, cap: object) -> Verdict:
     if error.is_timeout:
         return Verdict(CallError("timeout", "No complete reply came before the deadline.", None, True))
     return Verdict(CallError("network", f"The provider could not be reached: {error}.", None, not error.is_tls))
+
+
+def _as_json(body: Mapping[str, Any]) -> bytes:
+    # The body holds the caller's objects, and their `model_dump` may raise anything.
+    with swallow("encoding a request", foreign=True) as encoding:
+        return json.dumps(body, allow_nan=False, default=_plain).encode()
+    encoding.raise_if_interrupted()
+    raise BadRequestError(str(encoding.error))
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ import functools
 import inspect
 import sys
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from notif_router.llm.privacy import without_private_text
 from notif_router.llm.result import CallError, CallResult
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.producer.reported import mark_reported
+from notif_router.support.swallow import swallow
 
 Client = TypeVar("Client")
 
@@ -46,7 +47,7 @@ def guard(client: Client, *, source: str | None = None) -> Client:
 
     def watched_process(**kwargs: Any) -> Any:
         if call := _current.get():
-            with contextlib.suppress(Exception):
+            with swallow("watching a response"):
                 call.receive(kwargs["response"], kwargs.get("retries_taken", 0))
         return process(**kwargs)
 
@@ -63,8 +64,9 @@ def guard(client: Client, *, source: str | None = None) -> Client:
 @contextlib.contextmanager
 def _watching(client: Any, options: Any) -> Iterator[None]:
     call = None
-    with contextlib.suppress(Exception):
-        if options.method.lower() == "post" and options.url.endswith("/completions"):
+    with swallow("watching a request"):
+        is_completion = options.method.lower() == "post" and options.url.endswith("/completions")
+        if is_completion and isinstance(options.json_data, Mapping):
             call = _Watched(client, {**options.json_data, **(options.extra_json or {})})
     token = _current.set(call)
     try:
@@ -98,7 +100,7 @@ class _Watched:
             self._tap(response)
 
     def fail(self, error: Exception) -> None:
-        with contextlib.suppress(Exception):
+        with swallow("judging a failed request"):
             names = " ".join(kind.__name__ for kind in type(error).__mro__)
             if (response := getattr(error, "response", None)) is not None:
                 self._attempts = int(response.request.headers.get("x-stainless-retry-count", 0)) + 1
@@ -172,7 +174,7 @@ class _Watched:
             self._end(was_left=True)
 
     def _end(self, *, was_left: bool = False) -> None:
-        with contextlib.suppress(Exception):
+        with swallow("judging a reply"):
             response = self._response
             verdict = judge(response.status_code, response.headers, bytes(self._content), output_cap(self._body))
             error = verdict.error

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from notif_router.producer.dispatch import dispatch
 from notif_router.producer.receipt import Receipt, UnusableEventError, new_id
+from notif_router.support.swallow import swallow
 
 # Not from `typing`, which alone would cost more to import than this package.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable, Iterator, Mapping
     from typing import Any
 
     from notif_router.producer.envelope import Envelope
 
-_BATCH = 500
+_BATCH_SIZE = 500
 
 
 def emit(
@@ -67,14 +68,11 @@ def emit_many(events: Iterable[Mapping[str, object]]) -> list[Receipt]:
     """Send dicts of `emit`'s arguments in few round trips. Gives one receipt each, in order."""
     receipts: list[Receipt] = []
     batch: list[Envelope | Receipt] = []
-    try:
-        for arguments in [events] if isinstance(events, dict | str | bytes) else events:
-            batch.append(_seal(arguments))
-            if len(batch) == _BATCH:
-                receipts += _send(batch)
-                batch = []
-    except Exception as error:
-        batch.append(_rejected(f"the list of events could not be read ({type(error).__name__})"))
+    for sealed in _seal_each(events):
+        batch.append(sealed)
+        if len(batch) == _BATCH_SIZE:
+            receipts += _send(batch)
+            batch = []
     return receipts + _send(batch)
 
 
@@ -93,26 +91,46 @@ def mattermost_post_message(channel: str, text: str) -> Receipt:
     return _send([_seal((channel, text), is_message=True)])[0]
 
 
+def _seal_each(events: Any) -> Iterator[Envelope | Receipt]:
+    """If the caller's iterator fails, the events before the failure are kept, and one rejection follows them."""
+    if isinstance(events, dict | str | bytes):
+        events = [events]
+    # Only the iterator can raise here, since `_seal` never does.
+    with swallow("reading a list of events", foreign=True) as reading:
+        for arguments in events:
+            yield _seal(arguments)
+    if reading.error is not None:
+        yield _rejected(f"the list of events could not be read ({type(reading.error).__name__})")
+
+
 def _seal(given: Any, *, is_message: bool = False) -> Envelope | Receipt:
-    try:
-        # At first use, so that a program which never emits pays nothing for json and re.
+    with swallow("reading an event") as reading:
+        # Imported at first use, so that a program which never emits pays nothing for json and re.
         from notif_router.producer.envelope import seal, seal_message
 
-        return seal_message(*given) if is_message else seal(given)
-    except UnusableEventError as error:
-        return _rejected(str(error))
-    except Exception as error:
-        return _rejected(f"the event could not be read ({type(error).__name__})")
+        try:
+            if is_message:
+                return seal_message(*given)
+            return seal(given)
+        except UnusableEventError as error:
+            return _rejected(str(error))
+    return _rejected(f"the event could not be read ({type(reading.error).__name__})")
 
 
 def _send(batch: list[Envelope | Receipt]) -> list[Receipt]:
+    """Send the envelopes. An item that is already a receipt keeps its place among theirs."""
     envelopes = [item for item in batch if not isinstance(item, Receipt)]
-    try:
-        sent = iter(dispatch(envelopes) if envelopes else ())
-    except Exception as error:
-        reason = f"the event could not be sent ({type(error).__name__})"
-        sent = (Receipt(envelope.id, "rejected", reason) for envelope in envelopes)
+    sent = iter(_dispatch_or_reject(envelopes))
     return [item if isinstance(item, Receipt) else next(sent) for item in batch]
+
+
+def _dispatch_or_reject(envelopes: list[Envelope]) -> list[Receipt]:
+    if not envelopes:
+        return []
+    with swallow("sending events") as sending:
+        return dispatch(envelopes)
+    reason = f"the event could not be sent ({type(sending.error).__name__})"
+    return [Receipt(envelope.id, "rejected", reason) for envelope in envelopes]
 
 
 def _rejected(reason: str) -> Receipt:

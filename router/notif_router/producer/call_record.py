@@ -12,6 +12,7 @@ from notif_router.producer.dispatch import dispatch_call
 from notif_router.producer.envelope import Envelope, label
 from notif_router.producer.receipt import Receipt, new_id
 from notif_router.store.tags import tag_of
+from notif_router.support.swallow import swallow
 
 _LARGEST_NUMBER = 2**31 - 1
 
@@ -35,10 +36,9 @@ def log_llm_call(
 
 
 def record_call(arguments: Mapping[str, object]) -> Receipt:
-    try:
+    with swallow("recording a call") as recording:
         return dispatch_call(seal_call(arguments))
-    except Exception as error:
-        return Receipt(new_id(), "rejected", f"the call could not be recorded ({type(error).__name__})")
+    return Receipt(new_id(), "rejected", f"the call could not be recorded ({type(recording.error).__name__})")
 
 
 def seal_call(arguments: Mapping[str, object], call_id: str | None = None) -> Envelope:
@@ -86,10 +86,14 @@ def _read_error(error: object) -> dict[str, object]:
 
 
 def _member(holder: object, *names: str) -> object:
-    for name in names:
-        value = holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
-        if value is not None:
-            return value
+    """The first of these keys or attributes that has a value."""
+    if holder is None:
+        return None
+    with swallow("reading a usage or an error", foreign=True):
+        for name in names:
+            value = holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+            if value is not None:
+                return value
     return None
 
 

@@ -1,6 +1,5 @@
 """Say "alert if you do not hear from me". The deadline lives in Redis, so it outlives a frozen or killed process."""
 
-import contextlib
 import hashlib
 import json
 import time
@@ -13,6 +12,7 @@ from notif_router.producer.envelope import Envelope, label, seal
 from notif_router.producer.receipt import Receipt, new_id
 from notif_router.store.tags import tag_of
 from notif_router.support.durations import format_duration, parse_duration
+from notif_router.support.swallow import swallow
 
 # "start" is a beat that also ends an earlier run's incident; "arm" sets a deadline only where there is none.
 Action = Literal["start", "beat", "arm", "end"]
@@ -20,10 +20,13 @@ Action = Literal["start", "beat", "arm", "end"]
 
 def heartbeat(name: str, every: float | str = "1d", grace: float | str | None = None) -> Receipt:
     """Alert unless this is called again within `every` plus `grace`, by default a tenth of `every`. Never raises."""
-    try:
-        return dispatch_beat(seal_heartbeat(name, every, grace))
-    except Exception as error:
-        return Receipt(new_id(), "rejected", str(error) if isinstance(error, ValueError) else type(error).__name__)
+    with swallow("sending a heartbeat") as sending:
+        try:
+            envelope = seal_heartbeat(name, every, grace)
+        except ValueError as error:
+            return Receipt(new_id(), "rejected", str(error))
+        return dispatch_beat(envelope)
+    return Receipt(new_id(), "rejected", type(sending.error).__name__)
 
 
 def seal_heartbeat(
@@ -53,7 +56,7 @@ class watchdog:
 
     def beat(self, step: object = None) -> None:
         """`step` says where the work is, and is shown in the alert. Never raises."""
-        with contextlib.suppress(Exception):
+        with swallow("noting a watchdog's step"):
             named = self._step if step is None else label(step, 200)
             # A tight loop may beat far more often than a deadline needs.
             if named != self._step or time.monotonic() - self._sent_at > min(1, self._idle / 50):
@@ -82,7 +85,7 @@ class watchdog:
             if self._step
             else {"message": message}
         )
-        with contextlib.suppress(Exception):
+        with swallow("sending a watchdog's beat"):
             self._sent_at = time.monotonic()
             envelope = _seal(f"watchdog {self._source} {self._name}", self._run, action, self._idle, alert)
             # An old beat proves nothing, but an end that is lost would raise a false alarm.

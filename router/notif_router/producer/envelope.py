@@ -11,8 +11,9 @@ from functools import lru_cache
 from notif_router import settings
 from notif_router.limits import EVENT_BYTES, FORMAT
 from notif_router.producer.receipt import UnusableEventError, new_id
-from notif_router.producer.repair import Repair, to_text, traceback_of
+from notif_router.producer.repair import Repair, copy_of, to_text, traceback_of
 from notif_router.store.tags import tag_of
+from notif_router.support.swallow import swallow
 from notif_router.support.text import clip, one_line, shorten
 
 _KEYWORDS = frozenset(("event", "message", "source", "severity", "event_id", "fingerprint", "mode", "error", "fields"))
@@ -47,8 +48,8 @@ def seal_message(channel: object, text: object, **keywords: object) -> Envelope:
 
 def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, object] | None = None) -> Envelope:
     """`arguments` are those of `emit`; a key that it does not name is a field. `keep` is an earlier id and time."""
-    if not isinstance(arguments, (dict, Mapping)):
-        raise UnusableEventError(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
+    if type(arguments) is not dict:
+        arguments = _as_dict(arguments)
     name = label(arguments.get("event"), 100)
     if not name:
         raise UnusableEventError('the event has no name: pass one such as "llm_error"')
@@ -90,6 +91,14 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
     return Envelope(str(record["id"]), _fit(record), tag_of(record))
 
 
+def _as_dict(arguments: object) -> dict[str, object]:
+    if not isinstance(arguments, Mapping):
+        raise UnusableEventError(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
+    with swallow("reading an event's arguments", foreign=True) as reading:
+        return dict(arguments.items())
+    raise UnusableEventError(f"the event could not be read ({type(reading.error).__name__})")
+
+
 def label(value: object, limit: int) -> str:
     if value is None:
         return ""
@@ -126,15 +135,20 @@ def _digest(text: str) -> str:
 
 def _fields(arguments: Mapping[str, object]) -> dict[str, object]:
     repair = Repair()
-    beside = repair.mapping({key: value for key, value in arguments.items() if key not in _KEYWORDS})
+    from_keywords = repair.mapping({key: value for key, value in arguments.items() if key not in _KEYWORDS})
     given = arguments.get("fields")
     if given is None:
-        return beside
-    try:
-        repaired = repair.mapping(given) if isinstance(given, Mapping) else repair.value(given)
-    except Exception:
-        repaired = f"<unreadable {type(given).__name__}>"
-    return (repaired if isinstance(repaired, dict) else {"fields": repaired}) | beside
+        return from_keywords
+    if not isinstance(given, Mapping):
+        repaired = repair.value(given)
+        if isinstance(repaired, dict):
+            return repaired | from_keywords
+        return {"fields": repaired} | from_keywords
+    with swallow("reading an event's fields", foreign=True) as reading:
+        given = copy_of(given)
+    if reading.error is not None:
+        return {"fields": f"<unreadable {type(given).__name__}>"} | from_keywords
+    return repair.mapping(given) | from_keywords
 
 
 def _fit(record: dict[str, object]) -> bytes:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 from notif_router import settings
 from notif_router.producer import api
 from notif_router.producer.reported import mark_reported, was_reported
+from notif_router.support.swallow import swallow
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -79,18 +80,16 @@ class error_handler:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        run = self._end()
-        with contextlib.suppress(Exception):
-            if keywords := self._alert(error, run):
-                api.emit("workflow_error", **keywords)
+        self._report(error, self._end())
 
     async def __aenter__(self) -> Self:
         return self.__enter__()
 
     async def __aexit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         run = self._end()
-        with contextlib.suppress(Exception):
-            if keywords := self._alert(error, run):
+        with swallow("reporting a workflow's error"):
+            keywords = self._claim_alert(error, run)
+            if keywords:
                 await api.emit_async("workflow_error", **keywords)
 
     @contextlib.contextmanager
@@ -100,9 +99,7 @@ class error_handler:
         try:
             yield
         except BaseException as error:
-            with contextlib.suppress(Exception):
-                if keywords := self._alert(error, run):
-                    api.emit("workflow_error", **keywords)
+            self._report(error, run)
             raise
 
     def _start(self) -> _Run:
@@ -114,7 +111,14 @@ class error_handler:
         _runs.set(tuple(outer))
         return run
 
-    def _alert(self, error: BaseException | None, run: _Run) -> dict[str, Any] | None:
+    def _report(self, error: BaseException | None, run: _Run) -> None:
+        with swallow("reporting a workflow's error"):
+            keywords = self._claim_alert(error, run)
+            if keywords:
+                api.emit("workflow_error", **keywords)
+
+    def _claim_alert(self, error: BaseException | None, run: _Run) -> dict[str, Any] | None:
+        """Mark the error as reported, and give the keywords for `emit`. None if no alert is due."""
         if error is None or run.mode == "manual" or not is_failure(error) or was_reported(error, run.since):
             return None
         mark_reported(error)
@@ -140,14 +144,21 @@ def is_failure(error: BaseException) -> bool:
 
 def rq_exception_handler(job: Any, _kind: object, error: BaseException, _traceback: object) -> None:
     """For your own RQ workers. Reports a job's last failure, without its arguments."""
-    with contextlib.suppress(Exception):
+    with swallow("reporting a job's failure"):
         if not job.retries_left and is_failure(error) and not was_reported(error):
             mark_reported(error)
-            api.emit("workflow_error", error=error, workflow=job.func_name, queue=job.origin, job_id=job.id)
+            api.emit("workflow_error", error=error, workflow=_function_of(job), queue=job.origin, job_id=job.id)
 
 
 def rq_killed_handler(job: Any, *_: object) -> None:
     """For a worker's `work_horse_killed_handler`: a job that is killed raises nothing for the other handler to see."""
-    with contextlib.suppress(Exception):
+    with swallow("reporting a killed job"):
         message = "The job's process was killed, perhaps for lack of memory"
-        api.emit("workflow_error", message, workflow=job.func_name, queue=job.origin, job_id=job.id)
+        api.emit("workflow_error", message, workflow=_function_of(job), queue=job.origin, job_id=job.id)
+
+
+def _function_of(job: Any) -> object:
+    # RQ unpickles the job to find the name, which runs the host's code.
+    with swallow("reading a job's name", foreign=True):
+        return job.func_name
+    return None

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from notif_router import settings
 from notif_router.model.flows import CALLER_WAIT_SECONDS, Flow, NotStoredError
 from notif_router.support.late_threads import outcome_within
+from notif_router.support.swallow import swallow
 
 # Nobody waits for the background thread, and a slow link must still drain.
 _BACKGROUND_WAIT_SECONDS = 10.0
@@ -68,4 +69,9 @@ def _in_words(result: int | Exception) -> str:
         return "the router does not answer"
     if isinstance(result, OSError | http.client.HTTPException):
         return f"the router cannot be reached at ROUTER_URL ({type(result).__name__})"
-    return "ROUTER_URL or ROUTER_TOKEN cannot be read. The first looks like http://host:8070"
+    if isinstance(result, ValueError):
+        return "ROUTER_URL or ROUTER_TOKEN cannot be read. The first looks like http://host:8070"
+    # Anything else is a bug of ours. It is logged, and the events are still spooled.
+    with swallow("sending events over HTTP"):
+        raise result
+    return f"notif-router failed ({type(result).__name__})"

@@ -1,12 +1,12 @@
 """Turn a program's own error logs into events."""
 
-import contextlib
 import logging
 import threading
 
 from notif_router.producer import api
 from notif_router.producer.handlers import current_mode
 from notif_router.producer.reported import mark_reported, was_reported
+from notif_router.support.swallow import swallow
 
 _OUR_LOGGERS = ("notif_router", "notif_workers")
 _state = threading.local()
@@ -34,7 +34,7 @@ class LoggingHandler(logging.Handler):
             return
         _state.is_sending = True
         try:
-            with contextlib.suppress(Exception):
+            with swallow("sending a log record"):
                 self._send(record)
         finally:
             _state.is_sending = False
@@ -45,10 +45,9 @@ class LoggingHandler(logging.Handler):
             return
         if error:
             mark_reported(error)
-        try:
-            message: object = record.getMessage()
-        except Exception:
-            message = record.msg
+        message: object = record.msg
+        with swallow("formatting a log record", foreign=True):
+            message = record.getMessage()
         levels = ((logging.CRITICAL, "critical"), (logging.ERROR, "error"), (logging.WARNING, "warning"))
         severity = next((name for level, name in levels if record.levelno >= level), "info")
         workflow = None if record.name in ("root", "__main__") else record.name

@@ -9,9 +9,15 @@ from itertools import islice
 
 from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
 from notif_router.support.masking import MASK, is_secret_field, is_secret_key, mask_text, may_name_a_secret
+from notif_router.support.swallow import swallow
 from notif_router.support.text import clip, encodable, shorten
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _MOST_VALUES = 4000
+_INTEGER_BITS = 64
 _LONGEST_KEY = 200
 _SHORT_TEXT = 300
 # Longer than any secret, so that one cut in two is still dropped whole.
@@ -41,7 +47,7 @@ def _without_last_word(text: str) -> str:
 
 
 def _stringify(value: object) -> str:
-    try:
+    with swallow("turning a value into text", foreign=True, catch=BaseException):
         if isinstance(value, str):
             return str.__str__(value)
         if isinstance(value, bytes | bytearray | memoryview):
@@ -49,10 +55,7 @@ def _stringify(value: object) -> str:
         if isinstance(value, BaseException):
             return _describe_exception(value)
         return str.__str__(str(value))
-    except KeyboardInterrupt:
-        raise
-    except BaseException:
-        return f"<unprintable {type(value).__name__}>"
+    return f"<unprintable {type(value).__name__}>"
 
 
 def _describe_exception(error: BaseException) -> str:
@@ -63,10 +66,16 @@ def _describe_exception(error: BaseException) -> str:
 def traceback_of(error: BaseException) -> str:
     import traceback
 
-    try:
-        return to_text("".join(traceback.format_exception(error)).rstrip())
-    except Exception:
+    with swallow("formatting a traceback", foreign=True) as formatting:
+        lines = traceback.format_exception(error)
+    if formatting.error is not None:
         return to_text(error)
+    return to_text("".join(lines).rstrip())
+
+
+def copy_of(mapping: Mapping[Any, object]) -> dict[object, object]:
+    """A bounded copy of the host's mapping, which another thread may be changing."""
+    return dict(islice(mapping.items(), _MOST_VALUES + 1))
 
 
 class Repair:
@@ -81,24 +90,24 @@ class Repair:
         self._values_left -= 1
         if type(value) is str:
             return self._text(value)
-        if value is None or type(value) is bool or (type(value) is int and value.bit_length() < 64):
+        if value is None or type(value) is bool or (type(value) is int and value.bit_length() < _INTEGER_BITS):
             return value
-        try:
-            if isinstance(value, int):
-                return int(value) if value.bit_length() < 64 else self._text(value)
-            if isinstance(value, float):
-                return float(value) if math.isfinite(value) else str(float(value))
-            return self._container(value)
-        except KeyboardInterrupt:
-            raise
-        except BaseException:
+        with swallow("reading a field", foreign=True, catch=BaseException) as reading:
+            contents = _contents(value)
+        if reading.error is not None:
             return f"<unreadable {type(value).__name__}>"
+        if contents is None:
+            return self._text(value)
+        if isinstance(contents, dict | list):
+            return self._container(id(value), contents)
+        if not math.isfinite(contents):
+            return str(contents)
+        return contents
 
     def mapping(self, mapping: Mapping[object, object] | Mapping[str, object]) -> dict[str, object]:
+        """`mapping` must be our own, such as one from `copy_of`."""
         repaired: dict[str, object] = {}
-        # Copied first, since another thread may be changing it.
-        items = list(islice(mapping.items(), _MOST_VALUES + 1))
-        for key, value in items:
+        for key, value in islice(mapping.items(), _MOST_VALUES + 1):
             if self._values_left <= 0 and (self._ancestors or len(repaired) > 200):
                 repaired["…"] = "more was left out"
                 break
@@ -116,18 +125,17 @@ class Repair:
         self._characters_left -= len(text)
         return text
 
-    def _container(self, value: object) -> object:
-        members = _members(value)
-        if members is None:
-            return self._text(value)
-        if id(value) in self._ancestors:
+    def _container(self, identity: int, contents: dict[object, object] | list[object]) -> object:
+        if identity in self._ancestors:
             return "<circular>"
         # The event and its `fields` are the first two levels.
         if len(self._ancestors) + 2 >= EVENT_DEPTH:
             return "<too deep>"
-        self._ancestors.append(id(value))
+        self._ancestors.append(identity)
         try:
-            return self.mapping(members) if isinstance(members, Mapping) else self._list(members)
+            if isinstance(contents, dict):
+                return self.mapping(contents)
+            return self._list(contents)
         finally:
             self._ancestors.pop()
 
@@ -158,10 +166,17 @@ def _key_name(key: object) -> str:
     return clip(to_text(key, 4 * _LONGEST_KEY), _LONGEST_KEY)
 
 
-def _members(value: object) -> Mapping[object, object] | list[object] | None:
-    """What a container holds. Iterators are not containers here: reading one would take from the host."""
+def _contents(value: object) -> float | dict[object, object] | list[object] | None:
+    """A plain copy of a number or a container, or None for a value to show as text. This runs the host's code.
+
+    Iterators are not containers here, because reading one would take its items from the host.
+    """
+    if isinstance(value, int) and value.bit_length() < _INTEGER_BITS:
+        return int(value)
+    if isinstance(value, float):
+        return float(value)
     if isinstance(value, Mapping):
-        return value
+        return copy_of(value)
     kind = type(value)
     # Named tuples, dataclasses and pydantic models are opened, so that their secrets are masked by name.
     for attribute in ("_fields", "__dataclass_fields__", "__pydantic_fields__"):

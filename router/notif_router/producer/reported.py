@@ -1,16 +1,15 @@
 """Remember on an exception that the team has been told of it, so that one failure makes one alert."""
 
-import contextlib
 import math
 import time
 
 _ATTRIBUTE = "_notif_router_reported_at"
+_LONGEST_CHAIN = 20
 
 
 def mark_reported(error: BaseException, *, for_good: bool = False) -> None:
-    with contextlib.suppress(Exception):
-        # Not setattr, which a frozen dataclass refuses.
-        vars(error)[_ATTRIBUTE] = math.inf if for_good else time.monotonic()
+    # Every exception has a `__dict__`, whereas a frozen dataclass refuses `setattr`.
+    vars(error)[_ATTRIBUTE] = math.inf if for_good else time.monotonic()
 
 
 def was_reported(error: BaseException | None, since: float = -math.inf, depth: int = 0) -> bool:
@@ -18,11 +17,14 @@ def was_reported(error: BaseException | None, since: float = -math.inf, depth: i
 
     An exception raised `from` a reported one is the same failure. One raised while handling it is another.
     """
-    if error is None or depth > 20:
+    if error is None or depth > _LONGEST_CHAIN:
         return False
-    if (marked_at := vars(error).get(_ATTRIBUTE)) is not None and marked_at >= since:
+    marked_at = vars(error).get(_ATTRIBUTE)
+    if marked_at is not None and marked_at >= since:
         return True
     if isinstance(error, BaseExceptionGroup):
         return all(was_reported(member, since, depth + 1) for member in error.exceptions)
-    # `except …: sys.exit(1)` adds no fault of its own.
-    return was_reported(error.__context__ if isinstance(error, SystemExit) else error.__cause__, since, depth + 1)
+    if isinstance(error, SystemExit):
+        # `except …: sys.exit(1)` adds no fault of its own.
+        return was_reported(error.__context__, since, depth + 1)
+    return was_reported(error.__cause__, since, depth + 1)

@@ -1,7 +1,6 @@
 """Send events to Redis, or to the spool while Redis is down, hung or full."""
 
 import atexit
-import contextlib
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
 from notif_router.support.late_threads import start_daemon
+from notif_router.support.swallow import swallow
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _SECONDS_AT_EXIT = 0.5
@@ -159,5 +159,5 @@ class Sender:
         # Straight to stderr, since `logging` and `warnings` belong to the host.
         if topic not in self._all_flows.warned:
             self._all_flows.warned.add(topic)
-            with contextlib.suppress(Exception):
+            with swallow("writing to stderr", foreign=True):
                 sys.stderr.write(f"notif-router: {text}\n")

@@ -15,13 +15,15 @@ from pydantic import AfterValidator, Field
 
 from notif_router.model.events import as_text
 from notif_router.routing.values import did_you_mean
+from notif_router.support.swallow import swallow
 
 VARIABLES = ("event", "message", "source", "severity", "error", "cause", "fields", "id", "count")
 
 _LONGEST_RESULT = 64_000
+_LONGEST_REASON = 200
 _MOST_TURNS = 50
 _MOST_SECONDS = 0.1
-_deadline: ContextVar[float] = ContextVar("template_deadline", default=math.inf)
+_cpu_time_limit: ContextVar[float] = ContextVar("template_cpu_time_limit", default=math.inf)
 _FILTERS = (
     *("abs", "capitalize", "count", "d", "default", "dictsort", "first", "float", "int", "items", "last"),
     *("length", "lower", "max", "min", "sort", "string", "title", "trim", "truncate", "upper", "urlencode"),
@@ -88,7 +90,7 @@ def _timed(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def timed(*args: Any, **kwargs: Any) -> Any:
-        if time.thread_time() > _deadline.get():
+        if time.thread_time() > _cpu_time_limit.get():
             raise TemplateError("it takes too long")
         _within_bounds(max((len(arg) for arg in args if isinstance(arg, str | list)), default=0))
         return function(*args, **kwargs)
@@ -119,14 +121,18 @@ _SANDBOX = _make_sandbox()
 def render(source: str, context: Mapping[str, Any]) -> list[str]:
     """Pieces of text: at even places the operator's own, at odd places what came from the event."""
     try:
-        output, template = "", _compile(source)
-        _deadline.set(time.thread_time() + _MOST_SECONDS)
+        template = _compile(source)
+    except ValueError as error:
+        raise TemplateError(str(error)[:_LONGEST_REASON]) from None
+    _cpu_time_limit.set(time.thread_time() + _MOST_SECONDS)
+    output = ""
+    with swallow("rendering a template", foreign=True) as rendering:
         for piece in template.generate(context):
             output += piece
             if len(output) > _LONGEST_RESULT:
                 break
-    except Exception as error:
-        raise TemplateError(str(error)[:200]) from None
+    if rendering.error is not None:
+        raise TemplateError(str(rendering.error)[:_LONGEST_REASON])
     return output.replace(_CLOSE, _OPEN).split(_OPEN)
 
 

@@ -45,7 +45,7 @@ class Inlet:
         try:
             return self._ingest(self._idle.pop(), arguments, give_up_at)
         except (IndexError, redis.ConnectionError, redis.ReadOnlyError):
-            # No connection is idle, or Redis has restarted since its last use. Sending twice is safe: an id counts once.
+            # No connection is idle, or Redis has restarted since. Sending twice is safe: an id counts once.
             self._idle.clear()
         return self._ingest(self._connect(give_up_at), arguments, give_up_at)
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from notif_router.support.signals import is_from_signal_handler
+
 LOGGER = "notif_router.swallowed"
+_MOST_FRAMES = 30
 
 
 class swallow:
@@ -10,7 +13,7 @@ class swallow:
 
     Such an exception is a bug of ours. It is logged as an error, and the test that reaches it fails.
     With `foreign=True` the block runs someone else's code, such as a `__str__` or a callback. That code may
-    fail as it likes, so it is logged for debugging only.
+    fail as it likes, so it is logged for debugging only. So is an exception from the host's signal handler.
     """
 
     def __init__(self, doing: str, *, foreign: bool = False, catch: type[BaseException] = Exception) -> None:
@@ -33,14 +36,26 @@ class swallow:
             return True
         return True
 
+    def raise_if_interrupted(self) -> None:
+        """Raise the exception again if it came from the host's signal handler, which means to stop the work."""
+        if self.error is not None and is_from_signal_handler(self.error):
+            raise self.error
+
     def _log(self, error: BaseException) -> None:
         # Imported here, so that a producer pays for them only when something has gone wrong.
         import logging
         import traceback
 
+        level = logging.ERROR
+        if self._is_foreign or is_from_signal_handler(error):
+            level = logging.DEBUG
         logger = logging.getLogger(LOGGER)
-        level = logging.DEBUG if self._is_foreign else logging.ERROR
-        if logger.isEnabledFor(level):
-            # The exception's own text is left out, since it may quote a secret or a prompt.
-            frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-            logger.log(level, "notif-router met %s while %s\n%s", type(error).__name__, self._doing, frames)
+        if not logger.isEnabledFor(level):
+            return
+        # The exception's text and the lines of source are left out, since they may quote a secret or a prompt.
+        places = [
+            f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}'
+            for frame, line in traceback.walk_tb(error.__traceback__)
+        ]
+        frames = "\n".join(places[-_MOST_FRAMES:])
+        logger.log(level, "notif-router met %s while %s\n%s", type(error).__name__, self._doing, frames)

@@ -1,6 +1,5 @@
 """Small operations on text that every layer needs."""
 
-import codecs
 import os
 
 COLOUR_CODE = r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))"
@@ -44,9 +43,7 @@ def decode_file(raw: bytes) -> str:
 
     # With no sample to score, the first encoding that fits the bytes wins. Scoring would read short
     # UTF-8 texts, such as "5 €", as Windows-1252.
-    matches = from_bytes(
-        raw, cp_isolation=_ENCODINGS, threshold=1.0, steps=1, chunk_size=0, preemptive_behaviour=False
-    )
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0, steps=1, chunk_size=0, preemptive_behaviour=False)
     # Without its NULs, Western text in UTF-16 that has no BOM reads correctly too.
     text = str(matches.best()).replace("\0", "")
     return text.lstrip("\ufeff").rstrip(_DOS_END_OF_FILE).replace("\r\n", "\n").replace("\r", "\n")

@@ -77,7 +77,8 @@ class Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except Exception as error:
-            message = _foreseen(error)
+            # The foreseen classes are slow to import, so they are not named here. Any other exception goes on.
+            message = _message_for(error)
             if message is None:
                 raise
             if ctx.meta.get(_AS_JSON):
@@ -85,7 +86,7 @@ class Commands(click.Group):
             raise click.ClickException(message) from None
 
 
-def _foreseen(error: Exception) -> str | None:
+def _message_for(error: Exception) -> str | None:
     import redis
 
     from notif_router.operations import OperationError

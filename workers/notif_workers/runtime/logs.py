@@ -6,6 +6,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
+from notif_router.support import swallow
 from notif_router.support.masking import mask_text
 
 
@@ -41,6 +42,19 @@ def configure(role: str, level: int = logging.INFO) -> None:
     # What the libraries would say is either said here in our own words or, for urllib3, holds the hook's URL.
     logging.getLogger().addHandler(logging.NullHandler())
     logging.captureWarnings(True)
+    logging.getLogger(swallow.LOGGER).addHandler(_INTERNAL_ERRORS)
+
+
+class _InternalErrors(logging.Handler):
+    """Puts the bugs that `swallow` reports through `logging` in the worker's own log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        cause, _, frames = record.getMessage().partition("\n")
+        structlog.get_logger().error("internal_error", cause=cause, exception=frames)
+
+
+# There is one instance, so that configuring twice does not log each error twice.
+_INTERNAL_ERRORS = _InternalErrors(logging.ERROR)
 
 
 class _Stderr:

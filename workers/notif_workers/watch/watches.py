@@ -12,12 +12,17 @@ from notif_router.routing.schema import Watch
 from notif_router.sources.log_events import LogReader
 from notif_router.store import connection
 from notif_router.store.tables import Tables
+from notif_router.support.swallow import swallow
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.watch.docker import DockerFollower
 from notif_workers.watch.file import FileFollower
 from notif_workers.watch.lines import Feed
 
 log = structlog.get_logger()
+
+_SECONDS_BEFORE_RESTART = 5
+_SECONDS_TO_STOP = 3
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 
 def source_of(watch: Watch) -> str:
@@ -59,13 +64,18 @@ class _Running(threading.Thread):
     def run(self) -> None:
         source = source_of(self.watch)
         log.info("watching", log=self.watch.docker or self.watch.file, source=source)
-        try:
-            follower = follower_for(self.watch)
-            follower.skip_the_past()
-            follower.follow(Feed(LogReader(source, self.watch.patterns), self.cancelled.is_set))
-        except Exception:
-            log.exception("watch_failed", source=source)
-            self.cancelled.wait(5)
+        with swallow("following a log") as following:
+            try:
+                follower = follower_for(self.watch)
+                follower.skip_the_past()
+                follower.follow(Feed(LogReader(source, self.watch.patterns), self.cancelled.is_set))
+                return
+            except OSError:
+                log.exception("watch_failed", source=source)
+        if following.error is not None:
+            log.error("watch_failed", source=source, error=type(following.error).__name__)
+        # `run_listed` starts the watch again once this thread has ended.
+        self.cancelled.wait(_SECONDS_BEFORE_RESTART)
 
 
 def run_listed(listed: Listed, stop: Stop) -> None:
@@ -74,7 +84,7 @@ def run_listed(listed: Listed, stop: Stop) -> None:
         wanted = () if stop.requested else listed.current()
         for thread in [thread for thread in running if thread.watch not in wanted or not thread.is_alive()]:
             thread.cancelled.set()
-            thread.join(3)
+            thread.join(_SECONDS_TO_STOP)
             running.remove(thread)
         running += [_Running(watch) for watch in wanted if all(thread.watch != watch for thread in running)]
-        stop.sleep(0.5)
+        stop.sleep(_SECONDS_BETWEEN_CHECKS)

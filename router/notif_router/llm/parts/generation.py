@@ -1,6 +1,5 @@
 """`generate_in_parts`: one call a part, each checked and saved before the next."""
 
-import contextlib
 import hashlib
 import os
 import shutil
@@ -12,7 +11,7 @@ from typing import Any
 
 from notif_router import settings
 from notif_router.llm import reporting
-from notif_router.llm.call import Call, Request, refuse_async
+from notif_router.llm.call import CallRunner, Request, refuse_async
 from notif_router.llm.endpoint import Endpoint
 from notif_router.llm.parts.assembly import assemble, tidy
 from notif_router.llm.parts.outline import Format, Outline, Piece
@@ -20,9 +19,14 @@ from notif_router.llm.result import Answer, CallError, CallFailedError, CallResu
 from notif_router.producer import api
 from notif_router.producer.repair import to_text
 from notif_router.producer.reported import was_reported
+from notif_router.support.signals import is_from_signal_handler
+from notif_router.support.swallow import swallow
 from notif_router.support.text import decode_file, encodable, write_atomically
 
 _TRIES_PER_PART = 3
+_LONGEST_REASON = 600
+# These are how a check says no, `json.loads` included. Any other exception ends the run.
+_REFUSALS = (ValueError, AssertionError, LookupError)
 
 Callback = Callable[[Any], object]
 
@@ -80,34 +84,61 @@ def generate_in_parts(
         outline,
         folder,
         request,
-        lambda: Call(Endpoint(base_url, api_key), source, deadline, retries),
+        lambda: CallRunner(Endpoint(base_url, api_key), source, deadline, retries),
         verify,
         max_depth,
     )
-    try:
-        settings.make_private_folder(str(folder))
-        whole = assemble(outline, writer.write_all(on_part))
-        document = Document(True, whole, None, writer.parts)
-        if review and review(Answer.of(whole, document)) is False:
-            return Document(False, whole, CallError("refused", "The review refused the document."), writer.parts)
-        if deliver:
-            deliver(Answer.of(whole, document))
-    except _GaveUpError as failure:
-        result = CallResult(False, None, None, failure.error, model=model, latency_ms=writer.milliseconds)
-        reporting.alert(result, source, part=f"{writer.section + 1} of {len(outline.sections)}")
-        return Document(False, None, failure.error, writer.parts)
-    except Exception as error:
-        if not was_reported(error):
-            api.emit("workflow_error", source=source, error=error, workflow="generate_in_parts")
-        return Document(False, None, CallError("workflow_error", to_text(error, 600)), writer.parts)
+    with swallow("writing a document in parts") as writing:
+        try:
+            settings.make_private_folder(str(folder))
+            whole = assemble(outline, writer.write_all(on_part))
+            document = Document(True, whole, None, writer.parts)
+            if review and _run_callback(review, Answer.of(whole, document)) is False:
+                return Document(False, whole, CallError("refused", "The review refused the document."), writer.parts)
+            if deliver:
+                _run_callback(deliver, Answer.of(whole, document))
+        except _GaveUpError as failure:
+            result = CallResult(False, None, None, failure.error, model=model, latency_ms=writer.milliseconds)
+            reporting.alert(result, source, part=f"{writer.section + 1} of {len(outline.sections)}")
+            return Document(False, None, failure.error, writer.parts)
+        except _CallbackError as failure:
+            return _report_exception(failure.error, source, writer.parts)
+        except OSError as error:
+            if is_from_signal_handler(error):
+                raise
+            return _report_exception(error, source, writer.parts)
+    if writing.error is not None:
+        writing.raise_if_interrupted()
+        return _report_exception(writing.error, source, writer.parts)
     # Otherwise next week's run of the same brief would be handed this week's document.
     if workdir is None:
         shutil.rmtree(folder, ignore_errors=True)
     return document
 
 
+def _report_exception(error: BaseException, source: str | None, parts: list[Part]) -> Document:
+    if not was_reported(error):
+        api.emit("workflow_error", source=source, error=error, workflow="generate_in_parts")
+    return Document(False, None, CallError("workflow_error", to_text(error, _LONGEST_REASON)), parts)
+
+
 class _GaveUpError(CallFailedError):
-    """Of our own calls, as against one that a callback made and that is reported already."""
+    """One of our own calls failed. A failed call that a callback made is not this, and is reported already."""
+
+
+class _CallbackError(Exception):
+    """One of the caller's functions raised `error`."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+
+def _run_callback(callback: Callback, argument: object) -> object:
+    with swallow("running a callback", foreign=True) as running:
+        return callback(argument)
+    running.raise_if_interrupted()
+    assert running.error is not None
+    raise _CallbackError(running.error)
 
 
 class _Writer:
@@ -116,7 +147,7 @@ class _Writer:
         outline: Outline,
         folder: Path,
         request: Request,
-        new_call: Callable[[], Call],
+        new_runner: Callable[[], CallRunner],
         verify: Callback | None,
         max_depth: int,
     ) -> None:
@@ -125,7 +156,7 @@ class _Writer:
         self._outline = outline
         self._folder = folder
         self._request = request
-        self._new_call = new_call
+        self._new_runner = new_runner
         self._verify = verify
         self._max_depth = max_depth
         self._started = time.monotonic()
@@ -146,7 +177,7 @@ class _Writer:
                     continue
                 self.parts.append(outcome)
                 if on_part:
-                    on_part(outcome)
+                    _run_callback(on_part, outcome)
         return [[it.content for it in self.parts if it.index == index] for index in range(self.section + 1)]
 
     def _path(self, piece: Piece) -> Path:
@@ -160,12 +191,22 @@ class _Writer:
 
     def _checked(self, piece: Piece, text: str) -> Part | None:
         title = self._outline.sections[piece.index].title
-        # These are how a check says no, `json.loads` included. Any other exception is a bug, and ends the run.
-        with contextlib.suppress(ValueError, AssertionError, LookupError):
-            part = Part(piece.index, title, tidy(encodable(text), title, self._outline.format), self._path(piece))
-            if self._verify is None or self._verify(Answer.of(part.content, part)):
-                return part
+        try:
+            content = tidy(encodable(text), title, self._outline.format)
+        except (ValueError, RecursionError):
+            return None
+        part = Part(piece.index, title, content, self._path(piece))
+        if _run_callback(self._passes_verify, part):
+            return part
         return None
+
+    def _passes_verify(self, part: Part) -> bool:
+        if self._verify is None:
+            return True
+        try:
+            return bool(self._verify(Answer.of(part.content, part)))
+        except _REFUSALS:
+            return False
 
     def _saved(self, piece: Piece) -> Part | None:
         path = self._path(piece)
@@ -193,11 +234,11 @@ class _Writer:
         before = self.parts[-1].content if self.parts else ""
         for attempt in range(_TRIES_PER_PART):
             request = replace(self._request, messages=self._outline.prompt(piece, before, attempt > 0))
-            call = self._new_call()
-            result = call.recorded(request)
+            runner = self._new_runner()
+            result = runner.ask_and_record(request)
             error = result.error
             if error and error.kind == "truncated" and not (error.retryable and piece.path):
-                tokens = int(call.tokens_when_cut or request.max_tokens or 0)
+                tokens = int(runner.tokens_when_cut or request.max_tokens or 0)
                 # A stream that merely broke off is split once, and may go through whole next time.
                 if not error.retryable:
                     write_atomically(self._cut_mark(piece), str(tokens))
