@@ -9,6 +9,8 @@ from typing import Any
 _STREAM_START = re.compile(r"\s*(?:data|event|id|retry)?:")
 _STREAM_END = re.compile(rb"(?:^|[\r\n])data: ?\[DONE\]\s*$")
 _THINKING = ("thinking", "reasoning", "redacted_thinking")
+_STREAM_END_BYTES = 40
+_MOST_LIST_ITEMS = 1000
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Completion:
 
 
 def ends_a_stream(content: bytes | bytearray) -> bool:
-    return bool(_STREAM_END.search(content[-40:]))
+    return bool(_STREAM_END.search(content[-_STREAM_END_BYTES:]))
 
 
 def parse_json(text: str) -> Any:
@@ -85,35 +87,45 @@ class _Gatherer:
                 self.take(chunk)
             elif place < len(events) and data.strip() not in ("", "ping", "keep-alive", "keepalive"):
                 completion.is_unreadable = True
-        # Keep-alive comments may come before a plain body.
-        if not events and (rest := re.sub(r"(?m)^:.*$", "", text).strip()):
+        if not events:
+            # Keep-alive comments may come before a plain body.
+            rest = re.sub(r"(?m)^:.*$", "", text).strip()
             self.take(parse_json(rest))
 
     def take(self, body: Any) -> None:
         completion = self.completion
         if isinstance(body, list):
-            for item in body[:1000]:
-                self.take(item if isinstance(item, dict) else None)
+            for item in body[:_MOST_LIST_ITEMS]:
+                if isinstance(item, dict):
+                    self.take(item)
         if not isinstance(body, dict):
             return
         for usage in (body.get("usage"), _dict(body.get("x_groq")).get("usage")):
             completion.usage |= {name: value for name, value in _dict(usage).items() if value is not None}
         choices = [_dict(it) for it in _list(body.get("choices"))]
-        choices = [it for it in choices if self._is_first_answer(it)] if completion.is_stream else choices
+        if completion.is_stream:
+            choices = [it for it in choices if self._is_first_answer(it)]
         if _reports_an_error(body, has_choices=bool(choices)):
             completion.error = completion.error or body
         if choices:
             self._choice(choices[0])
-        elif "stop_reason" in body:
-            # Anthropic's own shape.
+        else:
+            self._take_native_shape(body)
+
+    def _take_native_shape(self, body: dict[str, Any]) -> None:
+        """Read a body in the format of Anthropic, Ollama or Gemini, which has no `choices`."""
+        if "stop_reason" in body:
             self._choice({"message": body, "finish_reason": body["stop_reason"]})
-        elif reason := body.get("done_reason") or _dict(next(iter(_list(body.get("candidates"))), None)).get(
-            "finishReason"
-        ):
-            # Ollama's and Gemini's own shapes.
-            self._choice({"message": body.get("message"), "finish_reason": reason})
-        elif reason := _dict(body.get("promptFeedback")).get("blockReason"):
-            completion.finish_reasons.append(f"content_filter: {reason}")
+            return
+        candidates = _list(body.get("candidates"))
+        finish_reason = body.get("done_reason")
+        if candidates and not finish_reason:
+            finish_reason = _dict(candidates[0]).get("finishReason")
+        block_reason = _dict(body.get("promptFeedback")).get("blockReason")
+        if finish_reason:
+            self._choice({"message": body.get("message"), "finish_reason": finish_reason})
+        elif block_reason:
+            self.completion.finish_reasons.append(f"content_filter: {block_reason}")
 
     def _is_first_answer(self, choice: dict[str, Any]) -> bool:
         """With `n`, indexes tell answers apart and each opens with a role. Some servers number their chunks instead."""
@@ -127,8 +139,9 @@ class _Gatherer:
         completion.has_choice = True
         is_delta = bool(_dict(choice.get("delta"))) or (completion.is_stream and bool(self.pieces))
         message = _dict(choice.get("delta") if is_delta else choice.get("message"))
-        if _has_error(choice) or _has_error(message):
-            completion.error = completion.error or (choice if _has_error(choice) else message)
+        for holder in (choice, message):
+            if _has_error(holder):
+                completion.error = completion.error or holder
         for reason in (choice.get("finish_reason"), choice.get("native_finish_reason")):
             if isinstance(reason, str) and reason.strip().lower() not in ("", "null", "none"):
                 completion.finish_reasons.append(reason.strip())
@@ -142,29 +155,43 @@ class _Gatherer:
             self._tool_call(_dict(call), is_delta=is_delta)
 
     def _content(self, content: Any) -> None:
-        for part in content if isinstance(content, list) else [content]:
+        parts = content if isinstance(content, list) else [content]
+        for part in parts:
             kind = _dict(part).get("type")
+            text = _dict(part).get("text", part)
             if kind == "tool_use":
                 function = {"name": part.get("name"), "arguments": part.get("input")}
                 self._tool_call({"id": part.get("id"), "function": function}, is_delta=False)
             elif kind == "refusal":
                 self.completion.refused = True
-            elif kind not in _THINKING and isinstance(text := _dict(part).get("text", part), str) and text:
+            elif kind not in _THINKING and isinstance(text, str) and text:
                 self.pieces.append(text)
 
     def _tool_call(self, given: dict[str, Any], *, is_delta: bool) -> None:
-        calls, function = self.completion.tool_calls, _dict(given.get("function"))
-        call_id, name, index = str(given.get("id") or ""), str(function.get("name") or ""), str(given.get("index"))
+        function = _dict(given.get("function"))
+        call_id = str(given.get("id") or "")
+        name = str(function.get("name") or "")
+        index = str(given.get("index"))
         call = self._tools_by_index.get(index) if is_delta else None
-        # Gemini gives no index, or the same for every call, so a new id or a second name starts a new call.
-        is_another = call is not None and (call.id != call_id if call_id and call.id else bool(name and call.name))
-        if call is None or (is_another and name and (call_id or given.get("index") is None)):
+        if call is None or _starts_another_call(call, call_id, name, has_index=given.get("index") is not None):
             call = self._tools_by_index[index] = ToolCall()
-            calls.append(call)
+            self.completion.tool_calls.append(call)
         call.id, call.name = call.id or call_id, call.name or name
         call.extras |= {key: value for key, value in given.items() if key not in ("id", "index", "type", "function")}
-        if (arguments := function.get("arguments")) is not None:
-            call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        arguments = function.get("arguments")
+        if isinstance(arguments, str):
+            call.arguments += arguments
+        elif arguments is not None:
+            call.arguments += json.dumps(arguments, ensure_ascii=False)
+
+
+def _starts_another_call(current: ToolCall, call_id: str, name: str, *, has_index: bool) -> bool:
+    """Gemini gives no index, or the same one for every call. So a new id or a second name starts a new call."""
+    if not name or (has_index and not call_id):
+        return False
+    if call_id and current.id:
+        return call_id != current.id
+    return bool(current.name)
 
 
 def _events(text: str) -> Iterator[tuple[str, str]]:
@@ -176,13 +203,16 @@ def _events(text: str) -> Iterator[tuple[str, str]]:
             if key == "event":
                 name = value.strip()
             elif key in ("data", "error"):
-                name = "error" if key == "error" else name
+                if key == "error":
+                    name = "error"
                 lines.append(value.removeprefix(" "))
             elif line.startswith("{") and (lines or _has_error(_dict(parse_json(line)))):
                 lines.append(line)
-        # Some servers leave out the blank line between events.
+        # Some servers leave out the blank line between events, so lines are one event only if together they are JSON.
         joined = "\n".join(lines)
-        for data in [joined] if len(lines) > 1 and parse_json(joined) is not None else lines:
+        if len(lines) > 1 and parse_json(joined) is not None:
+            lines = [joined]
+        for data in lines:
             yield name, data
 
 

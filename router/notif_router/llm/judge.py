@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from notif_router.llm.classify import classify
 from notif_router.llm.complaint import read_complaint
@@ -17,7 +17,7 @@ from notif_router.support.text import clip
 
 WRITE_IN_PARTS = "The same request would be cut again: write the output in parts."
 
-# The first that a finish reason holds decides, whatever its case or suffix.
+# The first pattern found in a finish reason gives the error's kind, whatever the reason's case or suffix.
 _FINISH_REASONS = (
     ("malformed", r"malformed|unexpected.tool.call|invalid.tool"),
     ("truncated", r"length|max.?(?:output.|completion.|new.)?tokens?|token.?limit|context.window|truncat"),
@@ -25,6 +25,8 @@ _FINISH_REASONS = (
     ("timeout", r"time.?out|time.limit"),
     ("provider_error", r"error|insufficient|abort|cancel|fail|overload"),
 )
+_LONGEST_HEADING = 200
+_LONGEST_TOOL_NAME = 60
 _UNFINISHED_VALUE = re.compile(r"t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}\\?")
 
 
@@ -38,25 +40,37 @@ class Verdict:
     retry_after: float | None = None
 
 
+class _Fault(NamedTuple):
+    kind: str
+    message: str
+    retryable: bool
+
+
 def judge(status: int, headers: Mapping[str, str], body: bytes, max_tokens: object = None) -> Verdict:
     text = body.decode(errors="replace").lstrip("\ufeff")
     completion = read_completion(text)
     usage = read_usage(completion.usage)
     if not 200 <= status < 300 or completion.error is not None:
         return _reported_error(status, headers, completion.error or text, usage)
-    if fault := _fault_of(completion, text, usage.get("completion_tokens"), max_tokens):
-        kind, message, retryable = fault
-        return Verdict(CallError(kind, message, status, retryable), usage=usage)
+    fault = _fault_of(completion, text, usage.get("completion_tokens"), max_tokens)
+    if fault:
+        return Verdict(CallError(fault.kind, fault.message, status, fault.retryable), usage=usage)
     content = completion.text if completion.text.strip() else None
     return Verdict(None, content, [_as_openai(call) for call in completion.tool_calls], usage)
 
 
 def _reported_error(status: int, headers: Mapping[str, str], error: Any, usage: dict[str, float | None]) -> Verdict:
-    # A body that holds choices holds the answer, and is not quoted.
-    complaint = read_complaint("" if isinstance(error, str) and re.search(r'"choices"\s*:', error) else error)
-    real_status = (complaint.status or status) if status < 300 else status
+    if isinstance(error, str) and re.search(r'"choices"\s*:', error):
+        # A body with choices holds the model's answer, which must not be quoted.
+        error = ""
+    complaint = read_complaint(error)
+    if status < 300:
+        real_status = complaint.status or status
+        message = complaint.reason or "An error, unexplained"
+    else:
+        real_status = status
+        message = complaint.reason or f"HTTP {status}, with no reason given"
     kind, retryable = classify(real_status, complaint)
-    message = complaint.reason or (f"HTTP {status}, with no reason given" if status >= 300 else "An error, unexplained")
     if kind == "truncated":
         message = f"The arguments of a tool call stop short. {WRITE_IN_PARTS}"
     if 300 <= status < 400:
@@ -65,58 +79,63 @@ def _reported_error(status: int, headers: Mapping[str, str], error: Any, usage: 
     return Verdict(CallError(kind, message, real_status, retryable), usage=usage, retry_after=retry_after)
 
 
-def _fault_of(reply: Completion, text: str, used: float | None, cap: object) -> tuple[str, str, bool] | None:
-    """A fault of a reply that reports no error: its kind, its words, and whether it is retryable."""
-    if fault := _bad_finish(reply):
+def _fault_of(reply: Completion, text: str, used: float | None, cap: object) -> _Fault | None:
+    """A fault of a reply that reports no error, or None if it is sound."""
+    fault = _bad_finish(reply)
+    if fault:
         return fault
     if reply.refused:
-        return "content_filter", "The model refused to answer.", False
+        return _Fault("content_filter", "The model refused to answer.", False)
     if reply.is_stream and not (reply.is_done or reply.finish_reasons):
         if reply.text or reply.tool_calls:
-            return "truncated", "The stream stopped before its end.", True
-        return "empty", "The stream stopped before any content.", True
+            return _Fault("truncated", "The stream stopped before its end.", True)
+        return _Fault("empty", "The stream stopped before any content.", True)
     # Some servers repair or relabel a cut tool call, and then the count of tokens is the only sign.
     is_at_cap = used is not None and isinstance(cap, int) and used >= cap > 0
     if is_at_cap and (reply.tool_calls or not reply.text.strip()):
-        return "truncated", f"The reply used all of max_tokens, so it was cut. {WRITE_IN_PARTS}", False
-    if fault := next(filter(None, map(_bad_tool_call, reply.tool_calls)), None):
-        return fault
+        return _Fault("truncated", f"The reply used all of max_tokens, so it was cut. {WRITE_IN_PARTS}", False)
+    for call in reply.tool_calls:
+        fault = _bad_tool_call(call)
+        if fault:
+            return fault
     if reply.is_unreadable:
         # A page may be quoted by its heading. Broken JSON may not, since it holds the answer.
-        page = f": {clip(read_complaint(text).reason, 200)}" if text.lstrip().startswith("<") else "."
-        return "malformed", f"The reply is not valid JSON{page}", True
-    if not (reply.tool_calls or reply.text.strip() or reply.has_media):
-        return (
-            "empty",
-            "The reply has no text and no tool call." if reply.has_choice else "The reply has no choices.",
-            True,
-        )
-    return None
+        if text.lstrip().startswith("<"):
+            heading = clip(read_complaint(text).reason, _LONGEST_HEADING)
+            return _Fault("malformed", f"The reply is not valid JSON: {heading}", True)
+        return _Fault("malformed", "The reply is not valid JSON.", True)
+    if reply.tool_calls or reply.text.strip() or reply.has_media:
+        return None
+    if reply.has_choice:
+        return _Fault("empty", "The reply has no text and no tool call.", True)
+    return _Fault("empty", "The reply has no choices.", True)
 
 
-def _bad_finish(reply: Completion) -> tuple[str, str, bool] | None:
+def _bad_finish(reply: Completion) -> _Fault | None:
     for reason in reply.finish_reasons:
         kind = next((kind for kind, pattern in _FINISH_REASONS if re.search(pattern, reason.lower())), None)
         # Gemini may quote the whole call after the reason's name.
         named = "finish_reason=" + "".join(re.findall(r"^[\w-]{1,40}(?:: ?[A-Z_]{1,40}\b)?", reason))
         if kind == "truncated":
-            return kind, f"The reply was cut at the output limit ({named}). {WRITE_IN_PARTS}", False
+            return _Fault(kind, f"The reply was cut at the output limit ({named}). {WRITE_IN_PARTS}", False)
         if kind == "content_filter":
-            return kind, f"The provider's filter stopped the reply ({named}).", False
+            return _Fault(kind, f"The provider's filter stopped the reply ({named}).", False)
         if kind:
-            return kind, f"The provider could not finish the reply ({named}).", True
+            return _Fault(kind, f"The provider could not finish the reply ({named}).", True)
     return None
 
 
-def _bad_tool_call(call: ToolCall) -> tuple[str, str, bool] | None:
+def _bad_tool_call(call: ToolCall) -> _Fault | None:
     if "custom" in call.extras:
         return None
-    arguments, name = call.arguments.strip(), clip(call.name, 60)
+    arguments, name = call.arguments.strip(), clip(call.name, _LONGEST_TOOL_NAME)
     if arguments and parse_json(arguments) is None and arguments != "null":
         if stops_short(arguments):
-            return "truncated", f"The arguments of the tool {name} stop short. {WRITE_IN_PARTS}", False
-        return "malformed", f"The arguments of the tool {name} are not valid JSON.", True
-    return None if call.name else ("malformed", "A tool call has no name.", True)
+            return _Fault("truncated", f"The arguments of the tool {name} stop short. {WRITE_IN_PARTS}", False)
+        return _Fault("malformed", f"The arguments of the tool {name} are not valid JSON.", True)
+    if not call.name:
+        return _Fault("malformed", "A tool call has no name.", True)
+    return None
 
 
 def stops_short(text: str) -> bool:

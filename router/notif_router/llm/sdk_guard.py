@@ -23,7 +23,7 @@ from notif_router.support.swallow import swallow
 Client = TypeVar("Client")
 
 _SOURCE = "_notif_router_source"
-_current: ContextVar["_Watched | None"] = ContextVar("notif_router_watched", default=None)
+_current: ContextVar["_WatchedCall | None"] = ContextVar("notif_router_watched", default=None)
 
 
 def guard(client: Client, *, source: str | None = None) -> Client:
@@ -46,7 +46,8 @@ def guard(client: Client, *, source: str | None = None) -> Client:
             return await request(cast_to, options, *args, **kwargs)
 
     def watched_process(**kwargs: Any) -> Any:
-        if call := _current.get():
+        call = _current.get()
+        if call:
             with swallow("watching a response"):
                 call.receive(kwargs["response"], kwargs.get("retries_taken", 0))
         return process(**kwargs)
@@ -67,7 +68,7 @@ def _watching(client: Any, options: Any) -> Iterator[None]:
     with swallow("watching a request"):
         is_completion = options.method.lower() == "post" and options.url.endswith("/completions")
         if is_completion and isinstance(options.json_data, Mapping):
-            call = _Watched(client, {**options.json_data, **(options.extra_json or {})})
+            call = _WatchedCall(client, {**options.json_data, **(options.extra_json or {})})
     token = _current.set(call)
     try:
         yield
@@ -79,7 +80,7 @@ def _watching(client: Any, options: Any) -> Iterator[None]:
         _current.reset(token)
 
 
-class _Watched:
+class _WatchedCall:
     """One call, from its request to the end of its reply."""
 
     def __init__(self, client: Any, body: dict[str, Any]) -> None:
@@ -102,7 +103,8 @@ class _Watched:
     def fail(self, error: Exception) -> None:
         with swallow("judging a failed request"):
             names = " ".join(kind.__name__ for kind in type(error).__mro__)
-            if (response := getattr(error, "response", None)) is not None:
+            response = getattr(error, "response", None)
+            if response is not None:
                 self._attempts = int(response.request.headers.get("x-stainless-retry-count", 0)) + 1
                 self._report(judge(response.status_code, response.headers, response.content))
             elif "Timeout" in names:
@@ -141,11 +143,11 @@ class _Watched:
                     yield chunk
 
         def closed() -> None:
-            self._left()
+            self._on_close()
             close()
 
         async def async_closed() -> None:
-            self._left()
+            self._on_close()
             await aclose()
 
         response.iter_bytes, response.aiter_bytes = tapped, async_tapped
@@ -166,28 +168,34 @@ class _Watched:
         if chunk and not self._is_over and len(self._content) < LARGEST_REPLY:
             self._content += chunk
         if chunk is None or ends_a_stream(self._content):
-            self._end(was_left=len(self._content) >= LARGEST_REPLY)
+            self._end(closed_early=len(self._content) >= LARGEST_REPLY)
 
-    def _left(self) -> None:
+    def _on_close(self) -> None:
         """The response is closed: by the package, on an error in the stream, or by a reader who has seen enough."""
         if not self._is_reading:
-            self._end(was_left=True)
+            self._end(closed_early=True)
 
-    def _end(self, *, was_left: bool = False) -> None:
+    def _end(self, *, closed_early: bool = False) -> None:
         with swallow("judging a reply"):
             response = self._response
             verdict = judge(response.status_code, response.headers, bytes(self._content), output_cap(self._body))
             error = verdict.error
             is_only_unfinished = error and error.retryable and error.kind in ("truncated", "empty", "malformed")
-            self._report(Verdict(usage=verdict.usage) if was_left and is_only_unfinished else verdict)
+            if closed_early and is_only_unfinished:
+                # A stream that its reader closed early is a success.
+                verdict = Verdict(usage=verdict.usage)
+            self._report(verdict)
             # The package raises for an error inside a stream, and closes the response on its way out.
-            if was_left and self._has_alerted and (raised := sys.exception()):
+            raised = sys.exception()
+            if closed_early and self._has_alerted and raised:
                 mark_reported(raised, for_good=True)
 
     def _report(self, verdict: Verdict) -> None:
         if self._is_over:
             return
-        self._is_over, self._has_alerted, error = True, verdict.error is not None, verdict.error
+        error = verdict.error
+        self._is_over = True
+        self._has_alerted = error is not None
         if error:
             prompt = self._body.get("messages") or self._body.get("prompt")
             error = replace(

@@ -15,6 +15,10 @@ from notif_router.store.tags import tag_of
 from notif_router.support.swallow import swallow
 
 _LARGEST_NUMBER = 2**31 - 1
+_LONGEST_SOURCE = 100
+_LONGEST_MODEL = 200
+_LONGEST_KIND = 40
+_LONGEST_MESSAGE = 500
 
 
 def log_llm_call(
@@ -43,49 +47,63 @@ def record_call(arguments: Mapping[str, object]) -> Receipt:
 
 def seal_call(arguments: Mapping[str, object], call_id: str | None = None) -> Envelope:
     """`arguments` are those of `log_llm_call`, and perhaps `attempts`, `accepted` and `billed`."""
-    said = arguments.get("success")
-    success = said.strip().lower() in ("true", "1") if isinstance(said, str) else bool(said)
-    usage, error = read_usage(arguments.get("usage")), arguments.get("error")
-    billed = read_usage(arguments.get("billed")) or ({} if success else usage)
+    success = _is_true(arguments.get("success"))
+    usage = read_usage(arguments.get("usage"))
+    billed = read_usage(arguments.get("billed"))
+    outcome: Mapping[str, object] = usage
+    if not success:
+        # A failed row has no usage of its own. What the call used counts as billed.
+        billed = billed or usage
+        outcome = _read_error(arguments.get("error"))
     record: dict[str, object] = {
         "v": FORMAT,
         "call": call_id or os.urandom(16).hex(),
         "at": time.time(),
-        "source": label(arguments.get("source"), 100) or label(settings.default_source(), 100),
-        "model": label(arguments.get("model"), 200) or "unknown",
+        "source": label(arguments.get("source"), _LONGEST_SOURCE) or label(settings.default_source(), _LONGEST_SOURCE),
+        "model": label(arguments.get("model"), _LONGEST_MODEL) or "unknown",
         "success": success,
-        "latency_ms": _whole(arguments.get("latency_ms")),
-        "attempts": _whole(arguments.get("attempts")),
+        "latency_ms": _whole_number(arguments.get("latency_ms")),
+        "attempts": _whole_number(arguments.get("attempts")),
         "accepted": arguments.get("accepted"),
-        **(usage if success else _read_error(error)),
+        **outcome,
         **{f"billed_{name}": value for name, value in billed.items() if name != "total_tokens"},
     }
     record = {name: value for name, value in record.items() if value is not None}
     return Envelope(str(record["call"]), json.dumps(record, separators=(",", ":")).encode(), tag_of(record))
 
 
+def _is_true(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() in ("true", "1")
+    return bool(value)
+
+
 def read_usage(usage: object) -> dict[str, float | None]:
     """Token counts and cost, under OpenAI's names or Anthropic's. Empty when there is none."""
-    prompt = _whole(_member(usage, "prompt_tokens", "input_tokens", "promptTokens"))
-    completion = _whole(_member(usage, "completion_tokens", "output_tokens", "completionTokens"))
-    total = _whole(_member(usage, "total_tokens", "totalTokens"))
+    prompt = _whole_number(_lookup(usage, "prompt_tokens", "input_tokens", "promptTokens"))
+    completion = _whole_number(_lookup(usage, "completion_tokens", "output_tokens", "completionTokens"))
+    total = _whole_number(_lookup(usage, "total_tokens", "totalTokens"))
     if total is None and prompt is not None and completion is not None:
-        total = _whole(prompt + completion)
-    cost = _amount(_member(usage, "cost", "total_cost", "estimated_cost"))
+        total = _whole_number(prompt + completion)
+    cost = _amount(_lookup(usage, "cost", "total_cost", "estimated_cost"))
     found = {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": total, "cost": cost}
-    return found if any(value is not None for value in found.values()) else {}
+    if all(value is None for value in found.values()):
+        return {}
+    return found
 
 
 def _read_error(error: object) -> dict[str, object]:
-    message = _member(error, "message")
+    message = _lookup(error, "message")
+    if message is None:
+        message = error
     return {
-        "error_kind": label(_member(error, "kind"), 40) or None,
-        "error_message": label(error if message is None else message, 500) or None,
-        "status": _whole(_member(error, "status", "status_code")),
+        "error_kind": label(_lookup(error, "kind"), _LONGEST_KIND) or None,
+        "error_message": label(message, _LONGEST_MESSAGE) or None,
+        "status": _whole_number(_lookup(error, "status", "status_code")),
     }
 
 
-def _member(holder: object, *names: str) -> object:
+def _lookup(holder: object, *names: str) -> object:
     """The first of these keys or attributes that has a value."""
     if holder is None:
         return None
@@ -102,9 +120,11 @@ def _amount(value: object) -> float | None:
         number = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if math.isfinite(number) and 0 <= number <= _LARGEST_NUMBER else None
+    if math.isfinite(number) and 0 <= number <= _LARGEST_NUMBER:
+        return number
+    return None
 
 
-def _whole(value: object) -> int | None:
+def _whole_number(value: object) -> int | None:
     number = _amount(value)
     return None if number is None else round(number)

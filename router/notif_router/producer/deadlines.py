@@ -17,6 +17,11 @@ from notif_router.support.swallow import swallow
 # "start" is a beat that also ends an earlier run's incident; "arm" sets a deadline only where there is none.
 Action = Literal["start", "beat", "arm", "end"]
 
+_LONGEST_NAME = 100
+_LONGEST_STEP = 200
+# A watchdog sends at most this many beats in its idle time, or one a second if that is more.
+_BEATS_PER_IDLE_TIME = 50
+
 
 def heartbeat(name: str, every: float | str = "1d", grace: float | str | None = None) -> Receipt:
     """Alert unless this is called again within `every` plus `grace`, by default a tenth of `every`. Never raises."""
@@ -33,13 +38,18 @@ def seal_heartbeat(
     name: object, every: object, grace: object = None, *, action: Action = "start", source: str | None = None
 ) -> Envelope:
     """Raises ValueError."""
-    workflow, period = label(name, 100), parse_duration(every)
+    workflow, period = label(name, _LONGEST_NAME), parse_duration(every)
     if not workflow:
         raise ValueError("a heartbeat needs a name")
-    slack = period / 10 if grace is None else 0 if grace in (0, "0", "0s") else parse_duration(grace)
+    if grace is None:
+        slack = period / 10
+    elif grace in (0, "0", "0s"):
+        slack = 0
+    else:
+        slack = parse_duration(grace)
     message = f"No heartbeat for {format_duration(period + slack)}; one is expected every {format_duration(period)}"
     alert: dict[str, object] = {"message": message, "source": source, "workflow": workflow, "kind": "missed_heartbeat"}
-    # By name alone, so that a shell can forget what a program started.
+    # A heartbeat is identified by its name alone, so that a shell can forget what a program started.
     return _seal(f"heartbeat {workflow}", "0", action, period + slack, alert)
 
 
@@ -47,7 +57,7 @@ class watchdog:
     """Inside the block, alert when `beat()` has not been called for `idle`. Sync or async."""
 
     def __init__(self, name: str, idle: float | str = "5m", *, source: str | None = None) -> None:
-        self._name = label(name, 100)
+        self._name = label(name, _LONGEST_NAME)
         self._idle = parse_duration(idle)
         self._source = source or settings.default_source()
         self._run = new_id()
@@ -57,9 +67,9 @@ class watchdog:
     def beat(self, step: object = None) -> None:
         """`step` says where the work is, and is shown in the alert. Never raises."""
         with swallow("noting a watchdog's step"):
-            named = self._step if step is None else label(step, 200)
+            named = self._step if step is None else label(step, _LONGEST_STEP)
             # A tight loop may beat far more often than a deadline needs.
-            if named != self._step or time.monotonic() - self._sent_at > min(1, self._idle / 50):
+            if named != self._step or time.monotonic() - self._sent_at > min(1, self._idle / _BEATS_PER_IDLE_TIME):
                 self._step = named
                 self._send("beat")
 
@@ -80,11 +90,10 @@ class watchdog:
     def _send(self, action: Action) -> None:
         message = f"No sign of life for {format_duration(self._idle)}"
         alert: dict[str, object] = {"source": self._source, "workflow": self._name, "kind": "stalled"}
-        alert |= (
-            {"message": f"{message}; last step: {self._step}", "step": self._step}
-            if self._step
-            else {"message": message}
-        )
+        alert["message"] = message
+        if self._step:
+            alert["message"] = f"{message}; last step: {self._step}"
+            alert["step"] = self._step
         with swallow("sending a watchdog's beat"):
             self._sent_at = time.monotonic()
             envelope = _seal(f"watchdog {self._source} {self._name}", self._run, action, self._idle, alert)

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
     from notif_router.model.flows import Flow
     from notif_router.producer.envelope import Envelope
-    from notif_router.producer.sender import Sender, Senders
+    from notif_router.producer.sender import FlowSender, FlowSenders
 
 collectors: list[Callable[[bytes], None]] = []
-_senders: dict[tuple[str, ...], Senders] = {}
+_senders: dict[tuple[str, ...], FlowSenders] = {}
 _inert_because: str | None = None
 
 
@@ -39,7 +39,9 @@ def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
 
 def dispatch_call(envelope: Envelope) -> Receipt:
     """Under `capture()` a call is dropped: a test's calls are not telemetry."""
-    return Receipt(envelope.id, "queued") if collectors else sender_of("calls").send([envelope])[0]
+    if collectors:
+        return Receipt(envelope.id, "queued")
+    return sender_of("calls").send([envelope])[0]
 
 
 def dispatch_beat(envelope: Envelope, *, may_spool: bool = False) -> Receipt:
@@ -48,24 +50,25 @@ def dispatch_beat(envelope: Envelope, *, may_spool: bool = False) -> Receipt:
     return sender_of("beats").send([envelope], may_spool=may_spool)[0]
 
 
-def sender_of(flow: Flow) -> Sender:
-    return _all_flows().of[flow]
+def sender_of(flow: Flow) -> FlowSender:
+    return _all_flows().by_flow[flow]
 
 
-def _all_flows() -> Senders:
+def _all_flows() -> FlowSenders:
     where = settings.setting("ROUTER_REDIS_URL"), settings.setting("ROUTER_HOME"), settings.setting("ROUTER_URL")
-    if sender := _senders.get(where):
-        return sender
+    senders = _senders.get(where)
+    if senders:
+        return senders
     # Imported at first use, since redis-py costs far more to import than this package may.
-    from notif_router.producer.sender import Senders
+    from notif_router.producer.sender import FlowSenders
 
-    return _senders.setdefault(where, Senders())
+    return _senders.setdefault(where, FlowSenders())
 
 
 def _start_afresh_in_child() -> None:
     """A child must not share its parent's sockets or spool file, and has none of its threads."""
-    for sender in _senders.values():
-        sender.disown()
+    for senders in _senders.values():
+        senders.disown()
     _senders.clear()
 
 

@@ -27,6 +27,13 @@ _SEVERITIES = {
     }.items()
     for alias in aliases.split()
 }
+_LONGEST_NAME = 100
+_LONGEST_MODE = 40
+_LONGEST_CHANNEL = 200
+_LONGEST_IDENTITY = 200
+# However large an event is, its message and error keep this many characters, and each remaining field the second.
+_SHORTEST_BODY = 2000
+_SHORTEST_FIELD = 200
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -40,9 +47,12 @@ class Envelope:
 
 
 def seal_message(channel: object, text: object, **keywords: object) -> Envelope:
-    name, body = label(channel, 200), "" if text is None else to_text(text)
-    if not name or not body.strip():
-        raise UnusableEventError("the text is empty" if name else "no channel is named")
+    name = label(channel, _LONGEST_CHANNEL)
+    if not name:
+        raise UnusableEventError("no channel is named")
+    body = "" if text is None else to_text(text)
+    if not body.strip():
+        raise UnusableEventError("the text is empty")
     return seal({"event": "message", "message": body, **keywords}, post_to=name)
 
 
@@ -50,10 +60,10 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
     """`arguments` are those of `emit`; a key that it does not name is a field. `keep` is an earlier id and time."""
     if type(arguments) is not dict:
         arguments = _as_dict(arguments)
-    name = label(arguments.get("event"), 100)
+    name = label(arguments.get("event"), _LONGEST_NAME)
     if not name:
         raise UnusableEventError('the event has no name: pass one such as "llm_error"')
-    source = label(arguments.get("source"), 100) or label(settings.default_source(), 100)
+    source = label(arguments.get("source"), _LONGEST_NAME) or label(settings.default_source(), _LONGEST_NAME)
     record: dict[str, object] = {"v": FORMAT, "id": new_id(), "at": time.time(), "event": name}
     record["source"] = source
     fields = _fields(arguments)
@@ -63,7 +73,7 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
         error = message
     if isinstance(error, BaseException):
         record["error"] = traceback_of(error)
-        fields.setdefault("error_type", to_text(type(error).__name__, 100))
+        fields.setdefault("error_type", to_text(type(error).__name__, _LONGEST_NAME))
         if message is None or (type(message) is str and not message):
             message = error
     elif error is not None:
@@ -71,17 +81,20 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
     if message is not None:
         record["message"] = _body(message)
 
-    if severity := label(arguments.get("severity"), 100):
-        if severity.lower() in _SEVERITIES:
-            record["severity"] = _SEVERITIES[severity.lower()]
-        else:
-            fields.setdefault("unknown_severity", severity)
-    if mode := label(arguments.get("mode"), 40) or label(settings.setting("ROUTER_MODE") or None, 40):
+    severity = label(arguments.get("severity"), _LONGEST_NAME)
+    if severity.lower() in _SEVERITIES:
+        record["severity"] = _SEVERITIES[severity.lower()]
+    elif severity:
+        fields.setdefault("unknown_severity", severity)
+    mode = label(arguments.get("mode"), _LONGEST_MODE) or label(settings.setting("ROUTER_MODE") or None, _LONGEST_MODE)
+    if mode:
         record["mode"] = mode.lower()
-    if event_id := _identity(arguments.get("event_id")):
+    event_id = _identity(arguments.get("event_id"))
+    if event_id:
         record["event_id"] = event_id
         record["id"] = _digest(f"{source}\0{name}\0{event_id}")
-    if fingerprint := _identity(arguments.get("fingerprint")):
+    fingerprint = _identity(arguments.get("fingerprint"))
+    if fingerprint:
         record["fingerprint"] = fingerprint
     if post_to is not None:
         record["post_to"] = post_to
@@ -100,9 +113,10 @@ def _as_dict(arguments: object) -> dict[str, object]:
 
 
 def label(value: object, limit: int) -> str:
+    """Any value as one masked line of at most `limit` characters. An enum gives its value."""
     if value is None:
         return ""
-    if type(value) is str and len(value) <= 100:
+    if type(value) is str and len(value) <= _LONGEST_NAME:
         return _short_label(value, limit)
     if type(value) is not str and hasattr(type(value), "__members__"):
         value = getattr(value, "value", value)
@@ -111,7 +125,7 @@ def label(value: object, limit: int) -> str:
 
 @lru_cache(maxsize=512)
 def _short_label(text: str, limit: int) -> str:
-    """A program uses the same few names again and again."""
+    """Cached, because a program uses the same few names again and again."""
     return clip(one_line(to_text(text)), limit)
 
 
@@ -125,8 +139,10 @@ def _identity(value: object) -> str:
     """Text that two different values never share, even when masking or shortening would make them alike."""
     if value is None:
         return ""
-    text = to_text(value, 200)
-    return text if not isinstance(value, str) or text == value else f"{text[:100]}#{_digest(value)}"
+    text = to_text(value, _LONGEST_IDENTITY)
+    if isinstance(value, str) and text != value:
+        return f"{text[:_LONGEST_NAME]}#{_digest(value)}"
+    return text
 
 
 def _digest(text: str) -> str:
@@ -159,21 +175,29 @@ def _fit(record: dict[str, object]) -> bytes:
         smaller = dict(record)
         for key in ("message", "error"):
             if key in record:
-                smaller[key] = shorten(str(record[key]), max(limit, 2000))
-        if isinstance(fields := record.get("fields"), dict):
-            kept = fields if limit > 200 else _shortest(fields, limit)
-            smaller["fields"] = {name: _shrink(value, max(limit, 200)) for name, value in kept.items()}
+                smaller[key] = shorten(str(record[key]), max(limit, _SHORTEST_BODY))
+        fields = record.get("fields")
+        if isinstance(fields, dict):
+            if limit <= _SHORTEST_FIELD:
+                # The values cannot get shorter, so the limit now bounds their number.
+                fields = _shortest(fields, limit)
+            smaller["fields"] = {name: _shrink(value, max(limit, _SHORTEST_FIELD)) for name, value in fields.items()}
         payload = _encode(smaller).encode()
     return payload
 
 
 def _shortest(fields: dict[str, object], number: int) -> dict[str, object]:
+    if len(fields) <= number:
+        return fields
     kept = sorted(fields.items(), key=lambda field: len(_encode(field[1])))[:number]
-    return dict(kept) | {"…": f"{len(fields) - len(kept)} more were left out"} if len(kept) < len(fields) else fields
+    return dict(kept) | {"…": f"{len(fields) - number} more were left out"}
 
 
 def _shrink(value: object, limit: int) -> object:
+    if isinstance(value, str):
+        return shorten(value, limit)
     if isinstance(value, dict | list):
         text = _encode(value)
-        return value if len(text) <= limit else shorten(text, limit)
-    return shorten(value, limit) if isinstance(value, str) else value
+        if len(text) > limit:
+            return shorten(text, limit)
+    return value

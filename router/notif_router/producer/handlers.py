@@ -70,9 +70,12 @@ class error_handler:
             (inspect.isgeneratorfunction, generator),
             (inspect.isasyncgenfunction, async_generator),
         )
-        wrapper: Any = next(
-            (wrapper for is_kind, wrapper in kinds if is_kind(function) or is_kind(type(function).__call__)), plain
-        )
+        wrapper: Any = plain
+        for is_kind, candidate in kinds:
+            # The second test is for an object that is called like a function.
+            if is_kind(function) or is_kind(type(function).__call__):
+                wrapper = candidate
+                break
         return cast(F, functools.wraps(function)(wrapper))
 
     def __enter__(self) -> Self:
@@ -126,7 +129,8 @@ class error_handler:
 
 
 def current_mode() -> str | None:
-    return _runs.get()[-1].mode if _runs.get() else None
+    runs = _runs.get()
+    return runs[-1].mode if runs else None
 
 
 def is_failure(error: BaseException) -> bool:

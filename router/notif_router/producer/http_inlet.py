@@ -2,6 +2,7 @@
 
 import http.client
 from collections.abc import Sequence
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from notif_router import settings
@@ -11,6 +12,7 @@ from notif_router.support.swallow import swallow
 
 # Nobody waits for the background thread, and a slow link must still drain.
 _BACKGROUND_WAIT_SECONDS = 10.0
+_LONGEST_REPLY = 65_536
 
 
 class HttpInlet:
@@ -26,14 +28,14 @@ class HttpInlet:
         seconds = CALLER_WAIT_SECONDS if hurried else _BACKGROUND_WAIT_SECONDS
         result = outcome_within(seconds, lambda: self._post(body, seconds))
         self.hangs = isinstance(result, TimeoutError)
-        if result != 202:
-            raise NotStoredError(_in_words(result))
+        if result != HTTPStatus.ACCEPTED:
+            raise NotStoredError(_describe_failure(result))
 
     def _post(self, body: bytes, seconds: float) -> int:
         try:
             return self._post_on(self._idle.pop(), body, seconds)
         except (IndexError, ConnectionError, http.client.HTTPException):
-            # None is idle, or the server has closed it. Sending twice is safe: an id counts once.
+            # No connection is idle, or the server has closed it. Sending twice is safe: an id counts once.
             self._idle.clear()
         url = urlsplit(self._url)
         if url.scheme not in ("http", "https") or not url.hostname:
@@ -49,19 +51,19 @@ class HttpInlet:
                 connection.sock.settimeout(seconds)
             connection.request("POST", f"{urlsplit(self._url).path.rstrip('/')}/v1/records/{self._flow}", body, headers)
             response = connection.getresponse()
-            response.read(65_536)
+            response.read(_LONGEST_REPLY)
         except BaseException:
             connection.close()
             raise
-        if response.status == 202:
+        if response.status == HTTPStatus.ACCEPTED:
             self._idle.append(connection)
         else:
             connection.close()
         return response.status
 
 
-def _in_words(result: int | Exception) -> str:
-    if result in (401, 403):
+def _describe_failure(result: int | Exception) -> str:
+    if result in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return "the router refuses ROUTER_TOKEN"
     if isinstance(result, int):
         return f"ROUTER_URL answers with HTTP {result}"

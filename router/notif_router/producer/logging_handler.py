@@ -48,7 +48,16 @@ class LoggingHandler(logging.Handler):
         message: object = record.msg
         with swallow("formatting a log record", foreign=True):
             message = record.getMessage()
-        levels = ((logging.CRITICAL, "critical"), (logging.ERROR, "error"), (logging.WARNING, "warning"))
-        severity = next((name for level, name in levels if record.levelno >= level), "info")
+        severity = _severity_of(record.levelno)
         workflow = None if record.name in ("root", "__main__") else record.name
         api.emit(self._event, message, source=self._source, severity=severity, error=error, workflow=workflow)
+
+
+def _severity_of(level: int) -> str:
+    if level >= logging.CRITICAL:
+        return "critical"
+    if level >= logging.ERROR:
+        return "error"
+    if level >= logging.WARNING:
+        return "warning"
+    return "info"

@@ -20,6 +20,10 @@ _MOST_VALUES = 4000
 _INTEGER_BITS = 64
 _LONGEST_KEY = 200
 _SHORT_TEXT = 300
+_LONGEST_FLAG = 80
+# Once an event's budget is spent, it still keeps this many top-level fields, each of this many characters.
+_FIELDS_ALWAYS_KEPT = 200
+_CHARACTERS_ALWAYS_KEPT = 200
 # Longer than any secret, so that one cut in two is still dropped whole.
 _MARGIN = 4096
 
@@ -32,13 +36,14 @@ def to_text(value: object, limit: int = EVENT_BYTES) -> str:
         # Masking 50 MB would take seconds, and only the two ends are kept.
         head, tail = text[: limit + _MARGIN], text[-limit - _MARGIN :]
         head, tail = _without_last_word(head), _without_last_word(tail[::-1])[::-1]
-        text = f"{head}\n[…]\n{tail}" if "\n" in head or "\n" in tail else f"{head} […] {tail}"
+        gap = "\n[…]\n" if "\n" in head or "\n" in tail else " […] "
+        text = head + gap + tail
     return shorten(mask_text(encodable(text)), limit)
 
 
 @lru_cache(maxsize=1024)
 def _masked_short_text(text: str) -> str:
-    """A program that fails says the same few things again and again."""
+    """Cached, because a program that fails says the same few things again and again."""
     return mask_text(encodable(text))
 
 
@@ -108,20 +113,26 @@ class Repair:
         """`mapping` must be our own, such as one from `copy_of`."""
         repaired: dict[str, object] = {}
         for key, value in islice(mapping.items(), _MOST_VALUES + 1):
-            if self._values_left <= 0 and (self._ancestors or len(repaired) > 200):
+            if self._values_left <= 0 and (self._ancestors or len(repaired) > _FIELDS_ALWAYS_KEPT):
                 repaired["…"] = "more was left out"
                 break
             if type(key) is str and len(key) <= _LONGEST_KEY and _is_ordinary_key(key):
                 repaired[key] = self.value(value)
                 continue
             name = _key_name(key)
-            # n8n writes a header as {"name": "X-Api-Key", "value": "…"}.
-            label = repaired.get("name") or repaired.get("key") if name == "value" else name
-            repaired[name] = MASK if is_secret_field(str(label), value) else self.value(value)
+            label: object = name
+            if name == "value":
+                # n8n writes a header as {"name": "X-Api-Key", "value": "…"}.
+                label = repaired.get("name") or repaired.get("key")
+            if is_secret_field(str(label), value):
+                repaired[name] = MASK
+            else:
+                repaired[name] = self.value(value)
         return repaired
 
     def _text(self, value: object) -> str:
-        text = to_text(value, EVENT_BYTES if self._characters_left > 0 else 200)
+        limit = EVENT_BYTES if self._characters_left > 0 else _CHARACTERS_ALWAYS_KEPT
+        text = to_text(value, limit)
         self._characters_left -= len(text)
         return text
 
@@ -149,14 +160,14 @@ class Repair:
             if self._values_left <= 0:
                 return [*repaired, "…"]
             flag = repaired[-1] if repaired else None
-            follows_flag = type(flag) is str and flag.startswith("--") and is_secret_key(flag[:80])
+            follows_flag = type(flag) is str and flag.startswith("--") and is_secret_key(flag[:_LONGEST_FLAG])
             repaired.append(MASK if follows_flag else self.value(item))
         return repaired
 
 
 @lru_cache(maxsize=1024)
 def _is_ordinary_key(key: str) -> bool:
-    """It needs no repair, and makes no value a secret."""
+    """True for a key that needs no repair and does not mark its value as a secret."""
     return key != "value" and _key_name(key) == key and not may_name_a_secret(key)
 
 
@@ -180,7 +191,8 @@ def _contents(value: object) -> float | dict[object, object] | list[object] | No
     kind = type(value)
     # Named tuples, dataclasses and pydantic models are opened, so that their secrets are masked by name.
     for attribute in ("_fields", "__dataclass_fields__", "__pydantic_fields__"):
-        if names := getattr(kind, attribute, None):
+        names = getattr(kind, attribute, None)
+        if names:
             return {name: getattr(value, name, None) for name in names}
     if isinstance(value, list | tuple | Set):
         return list(islice(value, _MOST_VALUES + 1))

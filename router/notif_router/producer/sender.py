@@ -16,6 +16,7 @@ from notif_router.support.swallow import swallow
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _SECONDS_AT_EXIT = 0.5
+_SECONDS_BETWEEN_TRIES_AT_EXIT = 0.01
 
 
 def inlet_for(flow: Flow) -> AnyInlet:
@@ -44,31 +45,33 @@ class _ClosedInlet:
         raise NotStoredError("redis-py cannot be imported after the main thread has ended")
 
 
-class Senders:
-    """One for each flow. Between them they wait once, and warn once."""
+class FlowSenders:
+    """One sender for each flow. When one has timed out the others do not wait, and each warning is given once."""
 
     def __init__(self) -> None:
         self.warned: set[str] = set()
-        # Exit handlers run last first, and events matter more.
-        self.of = {flow: Sender(flow, self) for flow in reversed(FLOWS)}
+        # Exit handlers run in reverse order. Events matter most, so their handler is registered last.
+        self.by_flow = {flow: FlowSender(flow, self) for flow in reversed(FLOWS)}
 
     def disown(self) -> None:
-        for sender in self.of.values():
+        for sender in self.by_flow.values():
             sender.disown()
 
     @property
-    def hang(self) -> bool:
-        return any(sender.inlet.hangs for sender in self.of.values())
+    def any_hangs(self) -> bool:
+        return any(sender.inlet.hangs for sender in self.by_flow.values())
 
 
-class Sender:
-    def __init__(self, flow: Flow, all_flows: Senders) -> None:
+class FlowSender:
+    """Sends the records of one flow, and drains its spool in the background."""
+
+    def __init__(self, flow: Flow, all_flows: FlowSenders) -> None:
         self.inlet = inlet_for(flow)
         self._flow = flow
         self._all_flows = all_flows
         self._spool = Spool(flow)
-        # While this is set no caller waits for Redis: only the background thread tries it.
-        self._trouble: str | None = None
+        # Why Redis last took nothing. While this is set, callers spool at once and only the background thread tries.
+        self._outage_reason: str | None = None
         self._has_spooled = False
         self._has_sent = False
         self._disowned = False
@@ -78,7 +81,7 @@ class Sender:
     def send(self, envelopes: list[Envelope], *, may_spool: bool = True) -> list[Receipt]:
         receipts: list[Receipt] = []
         for chunk in in_chunks(envelopes, lambda envelope: len(envelope.payload)):
-            if self._trouble is None and not self._all_flows.hang and self._store(chunk):
+            if self._outage_reason is None and not self._all_flows.any_hangs and self._store(chunk):
                 receipts += [Receipt(envelope.id, "queued") for envelope in chunk]
             else:
                 receipts += [self._to_spool(envelope, may_spool) for envelope in chunk]
@@ -86,6 +89,7 @@ class Sender:
         return receipts
 
     def disown(self) -> None:
+        """In a forked child, leave the spool file and the work at exit to the parent."""
         self._disowned = True
         self._spool.close()
 
@@ -93,7 +97,7 @@ class Sender:
         try:
             self.inlet.store([(envelope.payload, envelope.tag) for envelope in chunk])
         except NotStoredError as error:
-            self._trouble = str(error)
+            self._outage_reason = str(error)
             return False
         if not self._has_sent:
             self._has_sent = True
@@ -104,18 +108,20 @@ class Sender:
         return True
 
     def _to_spool(self, envelope: Envelope, may_spool: bool) -> Receipt:
-        trouble = self._trouble or "the router does not answer"
+        reason = self._outage_reason or "the router does not answer"
         if not may_spool:
-            return Receipt(envelope.id, "rejected", trouble)
+            return Receipt(envelope.id, "rejected", reason)
         try:
             self._spool.append(envelope.payload)
         except SpoolError as error:
-            return Receipt(envelope.id, "rejected", f"{trouble}, and {error}")
+            return Receipt(envelope.id, "rejected", f"{reason}, and {error}")
         self._has_spooled = True
-        return Receipt(envelope.id, "spooled", trouble)
+        return Receipt(envelope.id, "spooled", reason)
 
     def _drain_in_background(self) -> None:
-        if self._draining.acquire(blocking=False) and not start_daemon(self._drain_until_done, "spool"):
+        if not self._draining.acquire(blocking=False):
+            return
+        if not start_daemon(self._drain_until_done, "spool"):
             self._draining.release()
 
     def _drain_until_done(self) -> None:
@@ -124,8 +130,8 @@ class Sender:
                 time.sleep(_SECONDS_BETWEEN_TRIES)
         finally:
             self._draining.release()
-        # A caller may have spooled between the last look and the release.
-        if self._trouble or self._spool.holds_own_events():
+        # A caller may have spooled after the last drain and before the lock was released.
+        if self._outage_reason or self._spool.holds_own_events():
             time.sleep(_SECONDS_BETWEEN_TRIES)
             self._drain_in_background()
 
@@ -134,24 +140,24 @@ class Sender:
             self.inlet.store([], hurried=until is not None)
             self._spool.drain(self.inlet, until)
         except NotStoredError as error:
-            self._trouble = str(error)
+            self._outage_reason = str(error)
             return False
-        self._trouble = None
+        self._outage_reason = None
         return True
 
     def _at_exit(self) -> None:
         if self._disowned or not (self._has_spooled or self._draining.locked()):
             return
         until = time.monotonic() + _SECONDS_AT_EXIT
-        # A Redis that hangs has had its one wait. Otherwise, the background thread may hold a file.
-        while not self._all_flows.hang and self._drain(until) and self._spool.files():
+        # A Redis that has timed out is not waited for again. The loop is for a file that the background thread holds.
+        while not self._all_flows.any_hangs and self._drain(until) and self._spool.files():
             if time.monotonic() > until or not self._draining.locked():
                 break
-            time.sleep(0.01)
+            time.sleep(_SECONDS_BETWEEN_TRIES_AT_EXIT)
         if self._spool.holds_own_events():
             self._warn(
                 "spooled",
-                f"{self._flow} are waiting in {self._spool.folder}, because {self._trouble or 'Redis is slow'}. "
+                f"{self._flow} are waiting in {self._spool.folder}, because {self._outage_reason or 'Redis is slow'}. "
                 "They go out when `notif-router up` or `notif-router flush` runs here.",
             )
 

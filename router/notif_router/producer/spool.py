@@ -19,6 +19,7 @@ from notif_router.model.flows import AnyInlet, Flow, in_chunks
 from notif_router.store.tags import tag_of
 
 _FILE_BYTES = limits.MIB
+_SECONDS_BETWEEN_MEASURES = 0.25
 _SUFFIX = ".jsonl"
 
 
@@ -35,8 +36,12 @@ class Drained:
 class Spool:
     def __init__(self, flow: Flow = "events") -> None:
         self._home = settings.home()
-        self.folder = os.path.join(self._home, "spool" if flow == "events" else f"spool-{flow}")
-        self._cap = limits.SPOOL_BYTES if flow == "events" else limits.CALLS_SPOOL_BYTES
+        if flow == "events":
+            self.folder = os.path.join(self._home, "spool")
+            self._cap = limits.SPOOL_BYTES
+        else:
+            self.folder = os.path.join(self._home, f"spool-{flow}")
+            self._cap = limits.CALLS_SPOOL_BYTES
         # Re-entrant, since a signal handler may emit while its thread is in here.
         self._guard = threading.RLock()
         self._file: BinaryIO | None = None
@@ -57,7 +62,7 @@ class Spool:
                     fcntl.flock(file, fcntl.LOCK_UN)
                 self._last_written = str(file.name)
             except OSError as error:
-                # Nothing may follow a torn line.
+                # The line may be half written, so the next event goes to a new file.
                 self.close()
                 raise SpoolError(f"the spool {self.folder} cannot be written: {error.strerror}") from None
 
@@ -106,7 +111,7 @@ class Spool:
 
     def _reserve(self, size: int) -> None:
         # Other processes write and drain too, so the measure is taken again often.
-        if time.monotonic() - self._measured_at > 0.25:
+        if time.monotonic() - self._measured_at > _SECONDS_BETWEEN_MEASURES:
             self._room = self._cap - sum(map(_size_of, self.files()))
             self._measured_at = time.monotonic()
         if size > self._room:
@@ -121,7 +126,7 @@ class Spool:
                 name = f"{time.time_ns():020d}-{os.urandom(4).hex()}{_SUFFIX}"
                 path = os.path.join(self.folder, name)
                 self._file = open(path, "xb", buffering=0, opener=_open_private)  # noqa: SIM115
-            # A drainer may hold the file for as long as Redis hangs, so it is left to it.
+            # Whoever drains a file may hold it for as long as Redis hangs, so we start a new one rather than wait.
             if self._file.tell() < _FILE_BYTES and _try_lock(self._file):
                 if self._file.tell() == 0:
                     _write_whole(self._file, _header(0))
@@ -174,7 +179,9 @@ def _read(file: BinaryIO) -> tuple[list[bytes], int | None]:
     if "spool" not in header:
         return lines, 0
     sent = header.get("sent")
-    return lines, sent + 1 if header["spool"] == limits.FORMAT and isinstance(sent, int) else None
+    if header["spool"] != limits.FORMAT or not isinstance(sent, int):
+        return lines, None
+    return lines, sent + 1
 
 
 def _send_file(file: BinaryIO, inlet: AnyInlet, drained: Drained, until: float | None) -> bool:
@@ -186,7 +193,11 @@ def _send_file(file: BinaryIO, inlet: AnyInlet, drained: Drained, until: float |
     for chunk in in_chunks(lines[skip:], len):
         if until is not None and time.monotonic() > until:
             return False
-        events = [(line, tag_of(event)) for line in chunk if (event := _parse(line))]
+        events = []
+        for line in chunk:
+            event = _parse(line)
+            if event:
+                events.append((line, tag_of(event)))
         inlet.store(events, hurried=until is not None)
         drained.sent += len(events)
         drained.torn += len(chunk) - len(events)

@@ -21,7 +21,8 @@ VARIABLES = ("event", "message", "source", "severity", "error", "cause", "fields
 
 _LONGEST_RESULT = 64_000
 _LONGEST_REASON = 200
-_MOST_TURNS = 50
+_MOST_ITERATIONS = 50
+_LARGEST_OPERAND = 1e18
 _MOST_SECONDS = 0.1
 _cpu_time_limit: ContextVar[float] = ContextVar("template_cpu_time_limit", default=math.inf)
 _FILTERS = (
@@ -45,7 +46,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(("*", "%"))
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-        if not all(isinstance(side, int | float) and abs(side) < 1e18 for side in (left, right)):
+        if not all(isinstance(side, int | float) and abs(side) < _LARGEST_OPERAND for side in (left, right)):
             raise TemplateError(f"{operator} takes numbers")
         return super().call_binop(context, operator, left, right)
 
@@ -81,12 +82,17 @@ def _format(pattern: str, number: float) -> str:
 def _marked(value: Any) -> str:
     if isinstance(value, jinja2.Undefined):
         value = str(value)
-    text = "" if value is None else str(value) if callable(value) else as_text(value)
+    if value is None:
+        text = ""
+    elif callable(value):
+        text = str(value)
+    else:
+        text = as_text(value)
     return _OPEN + text.replace(_OPEN, "").replace(_CLOSE, "") + _CLOSE
 
 
 def _timed(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Each step is short, and this bounds their sum."""
+    """Stop a template that has used up its time. Each filter or method is quick, so checking before each is enough."""
 
     @wraps(function)
     def timed(*args: Any, **kwargs: Any) -> Any:
@@ -106,7 +112,7 @@ def _make_sandbox() -> _Sandbox:
         "format": _format,
         "round": lambda number, digits=0: round(number, max(-20, min(digits, 20))),
         "tojson": as_text,
-        "first_turns": lambda items: list(islice(items, _MOST_TURNS)),
+        "first_turns": lambda items: list(islice(items, _MOST_ITERATIONS)),
     }
     filters = {name: sandbox.filters[name] for name in _FILTERS} | own
     sandbox.filters = {name: _timed(function) for name, function in filters.items()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from notif_router.routing.matching import compile_pattern
 from notif_router.routing.schema import LinePattern
@@ -58,14 +59,23 @@ _TRUNCATIONS = [
 ]
 _IDLE = re.compile(r"(?:\bAgent|\bJob ['\"](?P<job>.{1,200}?)['\"]) idle for (?P<seconds>\d{1,9})(?:\.\d+)?s \(")
 _IDLE_DETAILS = re.compile(r"\| (iteration|tool)=([^\s|]{1,80})")
+_LONGEST_MESSAGE = 4000
+_LONGEST_FIELD = 500
+# Lines belong to one failure if each is within the first number of seconds of the last, and all within the second.
 _ONE_FAILURE_GAP = 15
 _ONE_FAILURE_LENGTH = 120
 
 
+class _Moment(NamedTuple):
+    # The line's own timestamp, if it has one.
+    logged_at: float | None
+    read_at: float
+
+
 @dataclass
 class _Failure:
-    first: tuple[float | None, float]
-    last: tuple[float | None, float]
+    first: _Moment
+    last: _Moment
     # The kinds of line that it has had, the latest last.
     places: list[str]
 
@@ -77,39 +87,45 @@ class LogReader:
         self._source = source
         self._patterns = [(compile_pattern(pattern.regex), pattern) for pattern in patterns]
         self._failure: _Failure | None = None
-        self._content_since: tuple[float | None, float] | None = None
+        self._content_since: _Moment | None = None
 
     def read(self, line: LogLine, now: float) -> Arguments | None:
-        text = self._without_content(line.text, (line.at, now))
+        moment = _Moment(line.at, now)
+        text = self._without_content(line.text, moment)
         if not text or _OUR_OWN.search(line.text):
             return None
         found = self._by_operator(text)
         if found is None and not _CHATTER.match(text):
-            found = self._truncation(text, (line.at, now)) or _stall(text)
+            found = self._truncation(text, moment) or _stall(text)
         return found and {"source": self._source} | found
 
-    def _without_content(self, text: str, moment: tuple[float | None, float]) -> str:
+    def _without_content(self, text: str, moment: _Moment) -> str:
         """Content ends with ")", but so may any of its lines. So it lasts until a new record, or a later moment."""
         since = self._content_since
-        if since and _apart(since, moment) <= _CONTENT_LASTS and not _NEW_RECORD.match(text):
+        if since and _seconds_apart(since, moment) <= _CONTENT_LASTS and not _NEW_RECORD.match(text):
             return ""
         content = _CONTENT.search(text) if "tool_call" in text else None
-        rest = text[content.end() :] if content and content[0] == "(was:" else ")"
-        self._content_since = moment if rest.count(")") <= rest.count("(") or not rest.endswith(")") else None
-        return text[: content.start()].rstrip() if content else text
+        self._content_since = None
+        if content is None:
+            return text
+        if content[0] == "(was:" and not _closes_its_bracket(text[content.end() :]):
+            self._content_since = moment
+        return text[: content.start()].rstrip()
 
     def _by_operator(self, text: str) -> Arguments | None:
         for regex, pattern in self._patterns:
-            if found := regex.search(text):
+            found = regex.search(text)
+            if found:
                 groups = {name: value for name, value in found.groupdict().items() if value is not None}
-                message = clip(groups.pop("message", text), 4000)
-                fields = pattern.fields | {name: clip(value, 500) for name, value in groups.items()}
+                message = clip(groups.pop("message", text), _LONGEST_MESSAGE)
+                fields = pattern.fields | {name: clip(value, _LONGEST_FIELD) for name, value in groups.items()}
                 return {"event": pattern.event, "message": message, "severity": pattern.severity, "fields": fields}
         return None
 
-    def _truncation(self, text: str, moment: tuple[float | None, float]) -> Arguments | None:
+    def _truncation(self, text: str, moment: _Moment) -> Arguments | None:
         for pattern, place, message in _TRUNCATIONS:
-            if found := pattern.search(text):
+            found = pattern.search(text)
+            if found:
                 if self._joins_last_failure(place, moment):
                     return None
                 fields = {"kind": "truncated", **found.groupdict()}
@@ -117,17 +133,17 @@ class LogReader:
                 return {"event": "llm_error", "message": message, "fields": fields, "fingerprint": fingerprint}
         return None
 
-    def _joins_last_failure(self, place: str, moment: tuple[float | None, float]) -> bool:
+    def _joins_last_failure(self, place: str, moment: _Moment) -> bool:
         failure = self._failure
         joins = (
             failure is not None
-            and _apart(failure.last, moment) <= _ONE_FAILURE_GAP
-            and _apart(failure.first, moment) <= _ONE_FAILURE_LENGTH
+            and _seconds_apart(failure.last, moment) <= _ONE_FAILURE_GAP
+            and _seconds_apart(failure.first, moment) <= _ONE_FAILURE_LENGTH
             # A saved log without timestamps is read in an instant. There, a failure that has had its opening
             # line and its consequence is over, and the next opening line starts another.
             and not (
                 place == _OPENING
-                and moment[0] is None
+                and moment.logged_at is None
                 and failure.places[-1] == _FOLLOWING
                 and _OPENING in failure.places
             )
@@ -139,8 +155,14 @@ class LogReader:
         return joins
 
 
-def _apart(one: tuple[float | None, float], other: tuple[float | None, float]) -> float:
-    return abs(other[1] - one[1] if one[0] is None or other[0] is None else other[0] - one[0])
+def _closes_its_bracket(rest: str) -> bool:
+    return rest.endswith(")") and rest.count(")") > rest.count("(")
+
+
+def _seconds_apart(one: _Moment, other: _Moment) -> float:
+    if one.logged_at is None or other.logged_at is None:
+        return abs(other.read_at - one.read_at)
+    return abs(other.logged_at - one.logged_at)
 
 
 def _stall(text: str) -> Arguments | None:
@@ -149,7 +171,12 @@ def _stall(text: str) -> Arguments | None:
         return None
     # `last_activity` and the session's key are left out: they can hold what a user wrote.
     details = dict(_IDLE_DETAILS.findall(text))
-    where = f" in the tool {details['tool']}" if details.get("tool", "none").lower() != "none" else ""
-    when = f", at iteration {details['iteration']}" if "iteration" in details else ""
-    fields = {"kind": "stalled", **({"workflow": idle["job"]} if idle["job"] else {}), **details}
-    return {"event": "workflow_error", "message": f"Frozen for {idle['seconds']} s{where}{when}", "fields": fields}
+    message = f"Frozen for {idle['seconds']} s"
+    if details.get("tool", "none").lower() != "none":
+        message += f" in the tool {details['tool']}"
+    if "iteration" in details:
+        message += f", at iteration {details['iteration']}"
+    fields = {"kind": "stalled"}
+    if idle["job"]:
+        fields["workflow"] = idle["job"]
+    return {"event": "workflow_error", "message": message, "fields": fields | details}

@@ -11,6 +11,9 @@ from notif_router.sources import Arguments, as_dict, as_line
 
 # n8n's own advice on a 429, and its HTTP library's words. Neither names a cause.
 _STOCK = ("Try spacing your requests out", "Request failed with status code")
+_LONGEST_URL = 2000
+_LONGEST_CAUSE = 500
+_CAUSE_CHARACTERS_IN_ID = 24
 
 
 def n8n_event(item: object) -> Arguments:
@@ -27,7 +30,7 @@ def n8n_event(item: object) -> Arguments:
         "node": as_line(run.get("lastNodeExecuted") or as_dict(error.get("node")).get("name")),
         "status": int(code) if code.isascii() and code.isdecimal() else code,
         "execution": as_line(run.get("id")),
-        "url": as_line(run.get("url"), 2000),
+        "url": as_line(run.get("url"), _LONGEST_URL),
     }
     mode = as_line(run.get("mode")).lower() or "production"
     is_posted = mode != "manual" and not is_delivery_chain(fields["workflow"])
@@ -35,7 +38,7 @@ def n8n_event(item: object) -> Arguments:
         "event": "workflow_error",
         "message": _message(error),
         "mode": mode,
-        "event_id": _first_failure(run, workflow, error, is_posted=is_posted),
+        "event_id": _event_id(run, workflow, error, is_posted=is_posted),
         "fields": {name: value for name, value in fields.items() if value},
     }
 
@@ -43,17 +46,21 @@ def n8n_event(item: object) -> Arguments:
 def _message(error: dict[str, Any]) -> str:
     node = as_dict(error.get("node"))
     request = as_dict(as_dict(error.get("context")).get("request")).get("body")
-    # An error may quote the request or the query that it refuses. For these nodes, the text is the parameter.
-    says_its_own = as_line(node.get("type")).endswith(("stopAndError", ".code"))
-    private = list(_texts([request, None if says_its_own else node.get("parameters")]))
+    # An error may quote the request or the query that it refuses. So the node's parameters are private too,
+    # except in the two kinds of node whose parameter is the error's own text.
+    private = list(_texts(request))
+    if not as_line(node.get("type")).endswith(("stopAndError", ".code")):
+        private += _texts(node.get("parameters"))
     model = as_dict(request).get("model")
 
     said = error["message"].strip() if isinstance(error.get("message"), str) else ""
     messages = error["messages"] if isinstance(error.get("messages"), list) else []
-    cause = _innermost(error.get("cause"))
+    cause = _innermost_cause(error.get("cause"))
     candidates = (read_complaint(text).reason for text in (error.get("description"), *messages[:3], cause))
     detail = next((text for text in candidates if text and text not in said and not text.startswith(_STOCK)), "")
-    said, detail = (without_private_text(text, private, model=model) if private else text for text in (said, detail))
+    if private:
+        said = without_private_text(said, private, model=model)
+        detail = without_private_text(detail, private, model=model)
     if not (said and detail):
         return said or detail or "n8n gave no reason"
     # For a request or a trigger, `message` is a stock sentence.
@@ -61,34 +68,41 @@ def _message(error: dict[str, Any]) -> str:
     return f"{detail} — {said}" if is_stock else f"{said} — {detail}"
 
 
-def _innermost(cause: object) -> str:
+def _innermost_cause(cause: object) -> str:
     # A `cause` that is plain text may be the node's own expression, so only a system's error code vouches for it.
     if isinstance(cause, str):
-        return as_line(cause) if re.search(r"\bE[A-Z]{4,}\b", cause) and "{{" not in cause else ""
+        has_error_code = re.search(r"\bE[A-Z]{4,}\b", cause)
+        if has_error_code and "{{" not in cause:
+            return as_line(cause)
+        return ""
     found = as_dict(cause)
-    own = as_line(found.get("message"), 500) or f"{as_line(found.get('code'))} {as_line(found.get('hostname'))}".strip()
-    return (found and _innermost(found.get("cause"))) or own
+    own = (
+        as_line(found.get("message"), _LONGEST_CAUSE)
+        or f"{as_line(found.get('code'))} {as_line(found.get('hostname'))}".strip()
+    )
+    return (found and _innermost_cause(found.get("cause"))) or own
 
 
 def _texts(value: object) -> Iterator[str]:
-    """Less addresses and single words, which are settings such as a method, and which a real reason repeats."""
+    """The texts in a value. Addresses and single words are skipped: they are settings, which a real reason repeats."""
     if isinstance(value, str) and not re.fullmatch(r"https?://\S*|[A-Za-z]*", value):
         yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for inner in value.values():
+            yield from _texts(inner)
+    elif isinstance(value, list):
+        for inner in value:
             yield from _texts(inner)
 
 
-def _first_failure(
-    run: dict[str, Any], workflow: dict[str, Any], error: dict[str, Any], *, is_posted: bool
-) -> str | None:
+def _event_id(run: dict[str, Any], workflow: dict[str, Any], error: dict[str, Any], *, is_posted: bool) -> str | None:
     """A child and the parents that wait for it all name the child's execution, and so count once."""
     moment = as_line(error.get("timestamp"))
     origin = as_line(run.get("id")) or (moment and f"{as_line(workflow.get('id'))} at {moment}")
     if not is_posted:
         # A child that is only logged must not use up its parent's alert.
         return f"logged {origin}" if origin else None
-    cause = as_line(error.get("message"), 24)
+    cause = as_line(error.get("message"), _CAUSE_CHARACTERS_IN_ID)
     while error:
         origin = as_line(error.get("executionId")) or origin
         error = as_dict(error.get("errorResponse"))

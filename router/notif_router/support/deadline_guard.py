@@ -45,11 +45,12 @@ class DeadlineGuard:
     def connect(self, work: Callable[[], None]) -> None:
         ended = threading.Event()
         self._on_cut(ended.set)
-        if error := outcome_within(None, work, ended):
+        error = outcome_within(None, work, ended)
+        if error:
             raise error
 
     def about_to_send_on(self, connected: socket.socket) -> None:
-        # Not the TLS socket's own method, which would let a send in progress go on in clear.
+        # The TLS socket's own `shutdown` is avoided: it would let a send in progress go on unencrypted.
         self._on_cut(lambda: socket.socket.shutdown(getattr(connected, "socket", connected), socket.SHUT_RDWR))
         self.has_sent = True
 
@@ -88,7 +89,8 @@ class _Alarm:
     def _run(self) -> None:
         with self._changed:
             while True:
-                if (now := time.monotonic()) >= self._rings_at:
+                now = time.monotonic()
+                if now >= self._rings_at:
                     for guard in [guard for guard in self._guards if guard.until <= now]:
                         self._guards.remove(guard)
                         guard.cut()

@@ -51,7 +51,9 @@ def quoted(name: str) -> str:
 
 
 def column_names(config: Telemetry) -> dict[str, str]:
-    return {ours: theirs for ours in COLUMNS if (theirs := config.columns.get(ours, ours))}
+    """The table's name for each of our columns, without those that the routing file leaves out."""
+    names = {ours: config.columns.get(ours, ours) for ours in COLUMNS}
+    return {ours: theirs for ours, theirs in names.items() if theirs}
 
 
 class Database(ABC):
@@ -105,15 +107,19 @@ class Database(ABC):
     def _layout(self, cursor: Any) -> Layout:
         found, wanted = self._columns(cursor), column_names(self.config)
         spelt = {name.lower(): name for name in found} | {name: name for name in found}
-        columns = {
-            ours: name for ours, theirs in wanted.items() if (name := spelt.get(theirs) or spelt.get(theirs.lower()))
-        }
+        columns = {}
+        for ours, theirs in wanted.items():
+            name = spelt.get(theirs) or spelt.get(theirs.lower())
+            if name:
+                columns[ours] = name
         missing = [ours for ours in wanted if ours not in columns]
         # Writing on without a column that was asked for by name would lose its values in silence.
-        if mapped := [wanted[ours] for ours in missing if ours in self.config.columns]:
+        mapped = [wanted[ours] for ours in missing if ours in self.config.columns]
+        if mapped:
             raise DatabaseError(f"{self.config.table} has no column {', '.join(mapped)}", "Correct telemetry.columns.")
         if not columns:
             raise DatabaseError(f"{self.config.table} has none of our columns", "Map them in telemetry.columns.")
+        # A type with a space in it has a constraint, NOT NULL or PRIMARY KEY, so we always give that column a value.
         always_given = {theirs for ours, theirs in columns.items() if " " in COLUMNS[ours] or ours == "attempts"}
         demanding = [
             name

@@ -17,9 +17,14 @@ def _schema(config: Telemetry) -> str | None:
 def create_table(config: Telemetry) -> list[str]:
     names, table = column_names(config), table_name(config)
     columns = ",\n".join(f"    {quoted(theirs)} {COLUMNS[ours]}" for ours, theirs in names.items())
-    statements = [f"CREATE SCHEMA IF NOT EXISTS {schema}"] if (schema := _schema(config)) else []
+    schema = _schema(config)
+    statements = []
+    if schema:
+        statements.append(f"CREATE SCHEMA IF NOT EXISTS {schema}")
     statements.append(f"CREATE TABLE {table} (\n{columns}\n)")
-    return statements + ([f"CREATE INDEX ON {table} ({quoted(names['called_at'])})"] if "called_at" in names else [])
+    if "called_at" in names:
+        statements.append(f"CREATE INDEX ON {table} ({quoted(names['called_at'])})")
+    return statements
 
 
 def grants(config: Telemetry, writer: str, reader: str) -> list[str]:

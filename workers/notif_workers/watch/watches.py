@@ -31,7 +31,9 @@ def source_of(watch: Watch) -> str:
 
 def follower_for(watch: Watch) -> FileFollower | DockerFollower:
     source = source_of(watch)
-    return DockerFollower(watch.docker, source) if watch.docker else FileFollower(watch.file or "", source)
+    if watch.docker:
+        return DockerFollower(watch.docker, source)
+    return FileFollower(watch.file or "", source)
 
 
 class Listed:
@@ -44,7 +46,8 @@ class Listed:
     def current(self) -> tuple[Watch, ...]:
         with contextlib.suppress(loading.RoutingFileError):
             path = loading.routing_file_path()
-            if (content := loading.read_bytes(path)) != self._content:
+            content = loading.read_bytes(path)
+            if content != self._content:
                 self._content = content
                 self._watches = loading.load_bytes(content, path).table.file.watch
         if self._watches is None:

@@ -23,13 +23,21 @@ def tidy(text: str, title: str, format: Format) -> str:
         text = wrapped[1].strip()
     if format == "json":
         json.dumps(json.loads(text), allow_nan=False)
-    elif (heading := _HEADING.match(text)) and title.casefold() in (
-        heading[1].casefold().rstrip(" #"),
-        heading[0].casefold().strip("# \n"),
-    ):
-        text = text[heading.end() :].strip()
+    else:
+        text = _without_title(text, title)
     if not text:
         raise ValueError("it is empty")
+    return text
+
+
+def _without_title(text: str, title: str) -> str:
+    heading = _HEADING.match(text)
+    if heading is None:
+        return text
+    without_number = heading[1].casefold().rstrip(" #")
+    with_number = heading[0].casefold().strip("# \n")
+    if title.casefold() in (without_number, with_number):
+        return text[heading.end() :].strip()
     return text
 
 
@@ -51,4 +59,8 @@ def _joined(one: Any, other: Any) -> Any:
         return one | other | shared
     if isinstance(one, str) and isinstance(other, str):
         return f"{one}\n\n{other}"
-    return [*(one if isinstance(one, list) else [one]), *(other if isinstance(other, list) else [other])]
+    return _as_list(one) + _as_list(other)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -184,7 +184,7 @@ class _Writer:
         return self._folder / f"{piece.name}.{'md' if self._outline.format == 'markdown' else 'json'}"
 
     def _cut_mark(self, piece: Piece) -> Path:
-        """With another model or a higher limit it is no longer the same request, and may be tried."""
+        """The file that says this piece was cut. Another model or limit has another file, so is tried afresh."""
         request = self._request
         digest = hashlib.sha256(repr((request.model, request.max_tokens, request.extra_body)).encode()).hexdigest()
         return self._folder / f"{piece.name}.cut-{digest[:8]}"
@@ -210,17 +210,20 @@ class _Writer:
 
     def _saved(self, piece: Piece) -> Part | None:
         path = self._path(piece)
-        part = self._checked(piece, decode_file(path.read_bytes())) if path.exists() else None
+        if not path.exists():
+            return None
+        part = self._checked(piece, decode_file(path.read_bytes()))
         return part and replace(part, reused=True)
 
     def _known_split(self, piece: Piece) -> list[Piece] | None:
         mark = self._cut_mark(piece)
         if mark.exists():
             return self._split(piece, int(mark.read_text() or 0))
-        has_saved_halves = any(
-            self._folder.glob(f"{piece.name}{'' if piece.path else '-'}[ab]*{self._path(piece).suffix}")
-        )
-        return piece.halves(None) if has_saved_halves else None
+        prefix = piece.name if piece.path else f"{piece.name}-"
+        has_saved_halves = any(self._folder.glob(f"{prefix}[ab]*{self._path(piece).suffix}"))
+        if has_saved_halves:
+            return piece.halves(None)
+        return None
 
     def _split(self, piece: Piece, tokens: int) -> list[Piece]:
         if len(piece.path) >= self._max_depth:
@@ -245,7 +248,8 @@ class _Writer:
                 return self._split(piece, tokens)
             if error:
                 raise _GaveUpError(error)
-            if part := self._checked(piece, result.content or ""):
+            part = self._checked(piece, result.content or "")
+            if part:
                 write_atomically(self._path(piece), part.content + "\n")
                 return part
         raise _GaveUpError(CallError("malformed", f"A part failed its check {_TRIES_PER_PART} times.", None, True))

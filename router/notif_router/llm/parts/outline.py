@@ -9,6 +9,8 @@ from typing import Literal, Self
 Format = Literal["markdown", "json"]
 
 _WHAT_CAME_BEFORE = 1200
+_FEWEST_WORDS_AFTER_A_CUT = 20
+_FEWEST_WORDS = 10
 _FORM = {
     "markdown": "Answer in Markdown with its text only: no title, no preamble, no closing remark.",
     "json": "Answer with one complete JSON value, the content of this part, and nothing else.",
@@ -35,9 +37,13 @@ class Piece:
         return f"{self.index + 1:02}" + (f"-{self.path}" if self.path else "")
 
     def halves(self, tokens_when_cut: int | None) -> list[Self]:
-        # At about two tokens a word, this fills two thirds of what was seen to fit.
-        words = max(20, tokens_when_cut // 3) if tokens_when_cut else None
-        words = min(words or self.most_words, max(10, self.most_words // 2)) if self.most_words else words
+        limits = []
+        if tokens_when_cut:
+            # At about two tokens a word, this fills two thirds of what was seen to fit.
+            limits.append(max(_FEWEST_WORDS_AFTER_A_CUT, tokens_when_cut // 3))
+        if self.most_words:
+            limits.append(max(_FEWEST_WORDS, self.most_words // 2))
+        words = min(limits, default=None)
         return [replace(self, path=self.path + half, most_words=words) for half in "ab"]
 
 
@@ -72,24 +78,31 @@ class Outline:
         outline = "\n".join(f"{number}. {it.title}" for number, it in enumerate(self.sections, 1))
         task = [f"Write section {piece.index + 1}: {section.title}", section.description]
         if piece.path:
-            number, total = int(piece.path.replace("a", "0").replace("b", "1"), 2) + 1, 2 ** len(piece.path)
+            # Read as a binary number, the path is the piece's place among its equals.
+            number = int(piece.path.replace("a", "0").replace("b", "1"), 2) + 1
+            total = 2 ** len(piece.path)
             task.append(
                 f"It is too long for one reply. Divide it into {total} equal parts, and write only part {number}."
             )
             task.append(f"Stay under {piece.most_words} words." if piece.most_words else "Keep it short.")
-        task += [_FORM[self.format], "Your last answer did not pass its check. Write it anew." if was_refused else ""]
-        earlier = (
-            f"The text just before ends like this. Do not repeat it.\n…{before[-_WHAT_CAME_BEFORE:]}" if before else ""
-        )
+        task.append(_FORM[self.format])
+        if was_refused:
+            task.append("Your last answer did not pass its check. Write it anew.")
+        request = "\n".join(line for line in task if line)
+        if before:
+            ending = before[-_WHAT_CAME_BEFORE:]
+            request = f"The text just before ends like this. Do not repeat it.\n…{ending}\n\n{request}"
         system = f"You write one part of a longer document, in the language of its brief.\n\nBrief:\n{self.brief}"
         return [
             {"role": "system", "content": f"{system}\n\nOutline:\n{outline}"},
-            {"role": "user", "content": "\n\n".join(filter(None, (earlier, "\n".join(filter(None, task)))))},
+            {"role": "user", "content": request},
         ]
 
 
 def _section(given: object) -> Section:
     if isinstance(given, Mapping):
         given = given.get("title") or given.get("name"), given.get("description") or given.get("brief")
-    title, description = (*given, "")[:2] if isinstance(given, tuple | list) else (given, "")
+    title, description = given, ""
+    if isinstance(given, tuple | list):
+        title, description = (*given, "")[:2]
     return Section(" ".join(str(title or "").split()), str(description or "").strip())
