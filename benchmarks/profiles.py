@@ -50,7 +50,7 @@ def separate_posts():
 
         def post_all():
             while len(mattermost.posts) < 2000:
-                worker.flush("system-errors")
+                worker.serve_channel("system-errors")
 
         _show("The deliver worker, 2,000 posts", post_all)
 

@@ -17,10 +17,16 @@ HISTORY_EVENTS = 200_000
 RESOLVED_INCIDENTS = 20_000
 ROUTING_TABLES = 50
 
+# A post's count is edited no more often than this.
+EDIT_SECONDS = 10.0
+# The deadline on each request to a receiver.
+REQUEST_SECONDS = 10.0
 RETRY_SECONDS = DAY
 OUTBOX_DELIVERIES = 50_000
 DEAD_DELIVERIES = 10_000
 OPEN_INCIDENTS = 20_000
+# An incident with its progress takes about 2 KiB, so this holds incidents to a fifth of Redis.
+MEMORY_PER_INCIDENT = 10 * KIB
 SILENCES = 200
 
 PRIVATE_REDIS_BYTES = 512 * MIB

@@ -5,14 +5,17 @@ import time
 import pytest
 
 from notif_router import limits
-from notif_router.delivery import retries
-from notif_router.delivery.flush import Flush
-from notif_router.incidents.turn import Turn, route
-from notif_router.mattermost.senders import Senders
+from notif_router.delivery.channel import OpenChannel
+from notif_router.delivery.serve import serve
+from notif_router.pipeline.route_batch import route_batch
 from notif_router.store import keys, scripts
-from notif_router.store.outbox import Outbox
+from notif_router.store.dead import DeadList
+from notif_router.store.forgetting import forget_old
+from notif_router.store.jobs import Wakes
+from notif_router.store.outbox import RedisOutbox
 from notif_router.store.records import Records
 from notif_router.store.turns import Turns
+from notif_router.transports.choosing import Transports
 from tests.support.service import UNFOLDED
 from tests.support.timeline import event, table
 
@@ -26,18 +29,18 @@ def client(service):
 
 
 def commit(client, routing, *events):
-    turns = Turns(client, "test")
-    batch = turns.begin(1)
-    turn = Turn(table(routing), {}, [], batch.now)
     for sent in events:
-        turn.event(route(sent, table(routing)))
-    turns.commit(batch, turn.finish(), {sent.id: sent.model_dump_json().encode() for sent in events})
-    return turns
+        client.xadd(keys.EVENTS, {"event": sent.model_dump_json()})
+    route_batch(Turns(client, "test").begin(500), table(routing), client, Wakes(client))
 
 
 def flush(client, routing, variables):
-    while Flush(Outbox.open(client, "system-errors"), table(routing), Senders(), variables, lambda: False).run():
-        pass
+    transport = Transports().for_channel("system-errors", table(routing), variables)
+    has_more = True
+    while has_more:
+        outbox = RedisOutbox.open(client, "system-errors")
+        wait = serve(OpenChannel.of(outbox, transport, table(routing), variables))
+        has_more = outbox.close(wait.until, is_failing=wait.is_failing)
 
 
 def test_a_full_outbox_spills_to_the_dead_list_whose_overflow_is_counted_and_shown(service, client, monkeypatch):
@@ -55,17 +58,18 @@ def test_history_forgets_its_oldest_and_never_what_is_owed(client, monkeypatch, 
     monkeypatch.setattr(limits, limit, value)
     events = [event() for _ in range(4)]
     for sent in events:
-        commit(client, UNFOLDED, sent).forget_old()
+        commit(client, UNFOLDED, sent)
+        forget_old(client)
     assert [sent for sent in events if Records(client).history(sent.id)] == events[4 - kept :]
     assert Records(client).totals().outbox == 4
 
 
 def test_a_delivery_is_given_up_on_once_its_retries_have_run_out(client, mattermost, monkeypatch):
-    monkeypatch.setattr(retries, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(limits, "RETRY_SECONDS", 0)
     mattermost.fail_with(503)
     commit(client, UNFOLDED, event(), event())
     flush(client, UNFOLDED, mattermost.as_webhook)
-    assert [entry.reason for entry in Records(client).dead()] == [
+    assert [entry.reason for entry in DeadList(client).entries()] == [
         "it failed for 24 h: the server failed (HTTP 503)"
     ] * 2
 
@@ -84,20 +88,19 @@ def test_critical_goes_first_then_incidents_and_unfolded_events_wait_their_turn(
     assert 50 < channel.due_at - time.time() <= 61
 
 
-def test_critical_has_a_budget_of_its_own(client, mattermost):
+def test_critical_has_a_rate_limit_of_its_own(client, mattermost):
     commit(client, {}, *(event(kind=number, severity="critical") for number in range(30)), event())
     flush(client, {}, mattermost.as_webhook)
     assert ["Critical" in post.attachment["footer"] for post in mattermost.posts] == [True] * 20 + [False]
 
 
 def test_a_commit_without_the_lease_writes_nothing(client):
-    frozen = Turns(client, "frozen")
-    batch = frozen.begin(1)
+    client.xadd(keys.EVENTS, {"event": event().model_dump_json()})
+    frozen = Turns(client, "frozen").begin(1)
     assert Turns(client, "standby").begin(1) is None
     client.hset(keys.ROUTE_LEASE, "until", 0)
     assert Turns(client, "standby").begin(1)
-    turn = Turn(table(), {}, [], batch.now)
-    turn.event(route(event(), table()))
     with pytest.raises(scripts.LeaseLostError):
-        frozen.commit(batch, turn.finish(), {})
-    assert client.keys() == [keys.ROUTE_LEASE.encode()]
+        route_batch(frozen, table(), client, Wakes(client))
+    assert set(client.keys()) == {keys.ROUTE_LEASE.encode(), keys.EVENTS.encode()}
+    assert client.xlen(keys.EVENTS) == 1

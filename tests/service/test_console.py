@@ -8,10 +8,8 @@ from selenium.webdriver import Keys
 from notif_router import emit, emit_many, log_llm_call, mattermost_post_message
 from notif_workers.web import login
 from notif_workers.web.console.drawing import with_code
-from notif_workers.web.console.french import FRENCH
 from tests.service.test_storms import WORDS
 from tests.support.browser import open_browser
-from tests.support.service import REPOSITORY
 from tests.support.waiting import wait_until
 
 HOSTILE = "\"></textarea><img src=x id=planted><script>document.title='PLANTED'</script>"
@@ -135,9 +133,3 @@ def test_metrics(service, mattermost):
 
 def test_a_notice_shows_its_commands_as_code_and_nothing_else_as_markup():
     assert with_code("run `up` <b>") == "Run <code>up</code> &lt;b&gt;"
-
-
-def test_every_phrase_of_the_templates_has_its_french():
-    templates = "".join(path.read_text("utf-8") for path in (REPOSITORY / "workers").glob("**/templates/*.html"))
-    phrases = {phrase for _, phrase in re.findall(r"""\b_\((["'])(.+?)\1[,)]""", templates)}
-    assert phrases - FRENCH.keys() == {"Incidents", "Message", "Pages", "Routes", "Silences", "Source"}

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import sys
 
 import pytest
 from rq import Queue
@@ -186,20 +187,26 @@ def test_an_unreadable_entry_is_set_aside_and_its_neighbours_go_on(service, matt
     assert (status["accepted"], status["dead"], numbers(mattermost.posts)) == (4, 2, [0, 1])
 
 
-def test_a_batch_that_fails_is_retried_singly_and_the_culprit_set_aside(service, mattermost):
-    service.start(mattermost.as_webhook, {})
-    emit("culprit")
-    service.settle()
-    (incident,) = service.json("incidents")
-    stored = service.redis.hget(keys.INCIDENTS, incident["id"])
-    service.redis.hset(keys.INCIDENTS, incident["id"], "damaged")
-    emit_many({"event": name} for name in ("before", "culprit", "after"))
-    assert (service.settle()["dead"], len(mattermost.posts)) == (1, 3)
+ROUTE_WORKER_WITH_A_BUG = """
+from notif_router.incidents import targets
+from notif_workers.cli import main
 
-    service.redis.hset(keys.INCIDENTS, incident["id"], stored)
-    service.json("replay")
-    assert service.settle()["accepted"] == 4
-    assert {it["event"]: it["count"] for it in service.json("incidents")} == {"before": 1, "culprit": 2, "after": 1}
+targets.fingerprint = lambda event, rule: event.event + str(1 / (event.event != "culprit"))
+main()
+"""
+
+
+def test_a_batch_that_fails_is_retried_singly_and_the_culprit_set_aside(service, mattermost, swallowed):
+    service.start(mattermost.as_webhook, {})
+    service.route.terminate()
+    service.route.wait()
+    emit_many({"event": name} for name in ("before", "culprit", "after"))
+    faulty = service.launch(sys.executable, "-c", ROUTE_WORKER_WITH_A_BUG, "worker", "route")
+    assert (service.settle()["dead"], len(mattermost.posts)) == (1, 2)
+
+    faulty.terminate()
+    service.start({}, deliver=0).json("replay")
+    assert (service.settle()["accepted"], len(mattermost.posts)) == (3, 3)
 
 
 def test_the_outside_monitor_is_called_only_while_no_channel_is_blocked(service, mattermost):

@@ -1,18 +1,27 @@
-"""The route worker's decisions without Redis: events, commands and time in, what each channel is owed out."""
+"""The router without Redis or a clock: events, commands and time in, what each channel is sent out.
+
+It runs the real `decide`, the real planner and the real `serve`. Only the outbox and the receiver are stand-ins.
+"""
 
 import itertools
-from collections import defaultdict
+from dataclasses import dataclass
 
-from notif_router.incidents.model import Command, Silence, Summary
-from notif_router.incidents.progress import Told, after_sending, owed
-from notif_router.incidents.step import next_timer
-from notif_router.incidents.turn import Turn, route
-from notif_router.mattermost.render import render
-from notif_router.mattermost.words import Words
+from notif_router.delivery.channel import OpenChannel
+from notif_router.delivery.planner.queueing import deliveries_for
+from notif_router.delivery.serve import serve
+from notif_router.incidents.batch import Prefetched, Situation
+from notif_router.incidents.targets import incidents_to_prefetch, route
+from notif_router.incidents.timers import next_timer
+from notif_router.incidents.turn import decide
+from notif_router.model.command import Command
 from notif_router.model.events import Event
+from notif_router.model.hold import Silence
+from notif_router.model.notice import Notice
+from notif_router.model.transport import DeliveryError, Transport
 from notif_router.routing.loading import PACKAGED_FILE, load
 from notif_router.routing.table import RoutingTable
-from notif_router.store import codec
+from notif_router.transports import markdown
+from tests.support.memory_outbox import MemoryOutbox, stored
 
 START = 1_783_000_000.0
 MINUTE = 60
@@ -41,26 +50,81 @@ def table(data=None):
     return load(PACKAGED_FILE).table if data is None else RoutingTable(data, "routing.json")
 
 
-def _stored(record):
-    return codec.decode(type(record), codec.encode(record))
+@dataclass
+class Sent:
+    # In seconds since the timeline's start.
+    at: float
+    channel: str
+    notice: Notice
+    # Of the delivery, then "#" and the number of the post. None for an edit.
+    key: str | None = None
+    kind: str = "edit"
+
+    @property
+    def title(self):
+        return self.notice.title
+
+    @property
+    def text(self):
+        return markdown.of_blocks(self.notice.blocks)
+
+
+class _Receiver(Transport):
+    name = "the receiver"
+
+    def __init__(self, timeline, channel, *, has_threads):
+        self._timeline = timeline
+        self._channel = channel
+        self.threads = self if has_threads else None
+
+    def send(self, notice, *, key, root_id=None, minimal=False):
+        self._take(notice, key)
+        return key if self.threads else None
+
+    def edit(self, post_id, notice, *, key):
+        self._take(notice, None)
+        return True
+
+    def find(self, key, since):
+        return []
+
+    def check(self):
+        return "it is a stand-in"
+
+    def _take(self, notice, key):
+        timeline = self._timeline
+        if self._channel in timeline.down:
+            raise DeliveryError("it is down")
+        if timeline.refused_word and timeline.refused_word in notice.title:
+            raise DeliveryError("HTTP 400", blocked=True, may_be_the_post=True)
+        timeline.sent.append(Sent(timeline.now - timeline.start, self._channel, notice, key))
 
 
 class Timeline:
     def __init__(self, routing=None, *, bot=False, start=START, incident_cap=1000):
         self.table = table(routing)
         self.start = self.now = start
-        self.incidents, self.holds, self.outcomes = {}, {}, {}
-        # (seconds since the start, channel, kind of post, the post)
+        self.incidents, self.holds, self.outcomes, self.calls = {}, {}, {}, {}
         self.sent = []
+        # The channels whose receiver fails, and a word for which every receiver refuses a post.
+        self.down = set()
+        self.refused_word = None
+        self.outboxes = {}
+        # Of the holds that have ended.
         self.summaries = []
-        self.calls = {}
-        self._told = defaultdict(Told)
+        self._timers = {}
+        # When each channel next needs serving.
+        self._due = {}
         self._bot = bot
         self._cap = incident_cap
 
     @property
     def kinds(self):
-        return [(at, kind) for at, _, kind, _ in self.sent]
+        return [(sent.at, sent.kind) for sent in self.sent]
+
+    @property
+    def pings(self):
+        return [(sent.at, *sent.notice.mentions) for sent in self.sent if sent.notice.mentions]
 
     @property
     def incident(self):
@@ -68,58 +132,70 @@ class Timeline:
         return only
 
     def at(self, seconds):
-        """Let time pass, firing each timer at its moment."""
-        while True:
-            timers = [(next_timer(it), it.id) for it in self.incidents.values() if it.is_live]
-            due, key = min([*timers, *((it.until, it.id) for it in self.holds.values())], default=(None, None))
-            if due is None or due > self.start + seconds:
-                self.now = self.start + seconds
-                return self
+        """Let time pass, firing each timer and serving each channel at its moment."""
+        until = self.start + seconds
+        while (due := min([*self._timers.values(), *self._due.values(), until + 1])) <= until:
             self.now = max(self.now, due)
-            self._turn(lambda turn, key=key: turn.timer(key))
+            self._turn([], [key for key, at in self._timers.items() if at <= self.now])
+        self.now = until
+        return self
 
     def emit(self, *arguments, **keywords):
         sent = event(*arguments, **{"at": self.now} | keywords)
-        self._turn(lambda turn: turn.event(route(sent, self.table)))
+        self.emit_in_one_turn([sent])
         return self.outcomes[sent.id]
 
     def emit_in_one_turn(self, events):
-        self._turn(lambda turn: [turn.event(route(sent, self.table)) for sent in events])
+        self._turn([route(sent, self.table) for sent in events])
 
     def command(self, name, target, **more):
-        return self._turn(lambda turn: turn.command(Command("c", name, target, "alice", **more))).replies["c"]
+        return self._turn([Command("c", name, target, "alice", **more)]).replies["c"]
 
     def silence(self, seconds, **match):
         silence_id = f"sil-{next(_numbers)}"
         self.command("silence", silence_id, silence=Silence("alice", "upgrade", match), seconds=seconds)
         return silence_id
 
-    def _turn(self, act):
+    def _turn(self, inputs, timers=()):
         live = sum(incident.is_live for incident in self.incidents.values())
-        turn = Turn(
-            self.table,
-            self.incidents,
-            self.holds.values(),
-            self.now,
-            live_incidents=live,
-            incident_cap=self._cap,
-            calls=self.calls,
-        )
-        act(turn)
-        changes = turn.finish()
-        self.outcomes |= changes.outcomes
-        self.incidents |= {key: _stored(incident) for key, incident in changes.incidents.items()}
-        self.holds = {key: _stored(hold) for key, hold in (self.holds | changes.holds).items() if hold}
-        for delivery in changes.deliveries.values():
-            self._deliver(_stored(delivery))
+        situation = Situation(self.now, timers, list(self.holds.values()), live, self._cap)
+        incidents = {key: self.incidents.get(key) for key in incidents_to_prefetch(inputs, situation, self.table)}
+        changes = decide(inputs, situation, Prefetched(incidents, calls=self.calls), self.table)
+        self._commit(changes, timers)
+        while due := [channel for channel, at in self._due.items() if at <= self.now]:
+            self._serve(due[0])
         return changes
 
-    def _deliver(self, delivery):
-        words = Words(self.table.file.language, self.table.file.timezone)
-        self.summaries += [delivery.subject] if isinstance(delivery.subject, Summary) else []
-        while kind := owed(delivery, told := self._told[delivery.id], threads=self._bot):
-            self.sent.append(
-                (self.now - self.start, delivery.channel, kind, render(delivery, kind, told, words, self.now))
-            )
-            told = after_sending(delivery, told, kind, f"{delivery.id}#{told.posts}", self.now)
-            self._told[delivery.id] = Told(**vars(told) | {"root_id": "root" if self._bot else None})
+    def _commit(self, changes, fired):
+        self.outcomes |= changes.outcomes
+        self.incidents |= {key: stored(incident) for key, incident in changes.incidents.items()}
+        self.holds = {key: stored(hold) for key, hold in (self.holds | changes.holds).items() if hold}
+        timers = self._timers | dict.fromkeys(fired)
+        timers |= {key: next_timer(incident) for key, incident in changes.incidents.items()}
+        timers |= {key: hold and hold.until for key, hold in changes.holds.items()}
+        self._timers = {key: at for key, at in timers.items() if at is not None}
+        self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
+        for delivery in deliveries_for(changes, self.now):
+            self._add(delivery)
+
+    def _add(self, delivery):
+        channel = delivery.channel
+        self.outboxes.setdefault(channel, MemoryOutbox(channel, lambda: self.now)).add(delivery)
+        self._due[channel] = self.now
+
+    def _serve(self, channel):
+        outbox, already_sent = self.outboxes[channel], len(self.sent)
+        wait = serve(OpenChannel.of(outbox, _Receiver(self, channel, has_threads=self._bot), self.table, {}))
+        del self._due[channel]
+        if wait.until is not None:
+            self._due[channel] = wait.until
+        self._name_kinds(outbox, [sent for sent in self.sent[already_sent:] if sent.key])
+
+    def _name_kinds(self, outbox, posts):
+        """A receiver is not told what kind of post it gets, but the delivery's attempts say."""
+        made = {}
+        for sent in reversed(posts):
+            delivery_id = sent.key.rpartition("#")[0]
+            attempts = outbox.progress[delivery_id].attempts
+            kinds = made.setdefault(delivery_id, [it.post for it in attempts if it.result.startswith("posted")])
+            sent.kind = kinds.pop()

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from notif_router.model.notice import Text
 from tests.support.timeline import Timeline, event, table
 
 FILES = [
@@ -86,9 +87,9 @@ class Accounting(RuleBasedStateMachine):
         for incident in self.timeline.incidents.values():
             assert not incident.is_live
             if incident.opened_at is not None:
-                posts = [post.attachment for _, channel, kind, post in self.timeline.sent if kind in ("first", "edit")]
-                last = [post for post in posts if incident.id in post["footer"]][-1]
-                assert {it["title"]: it["value"] for it in last["fields"]}.get("Count", "1") == str(incident.count)
+                roots = [sent.notice for sent in self.timeline.sent if sent.kind in ("first", "edit")]
+                last = [root for root in roots if incident.id in root.ids][-1]
+                assert dict(last.fields).get("Count", Text("1")).text == str(incident.count)
 
 
 TestAccounting = Accounting.TestCase

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from notif_router.incidents.model import Delivery, Lane, Single
-from notif_router.incidents.progress import Told
-from notif_router.mattermost.render import render
-from notif_router.mattermost.webhook import Webhook
-from notif_router.mattermost.words import Words
+from notif_router.model.delivery import Delivery, Lane, Single
+from notif_router.model.progress import Told
+from notif_router.notices.compose import Composer
+from notif_router.notices.controls import Controls
+from notif_router.notices.words import Words
+from notif_router.transports.mattermost.webhook import Webhook
 from tests.support import mattermost_text
 from tests.support.mattermost import LONGEST_POST
 from tests.support.timeline import START, event, table
@@ -26,11 +27,9 @@ def posted(mattermost):
     def send(sent, rule=None, *, language="en", age=0, minimal=False):
         destination = table({"events": {"llm_error": {}}, "defaults": rule or {}}).route(sent).destinations[0]
         delivery = Delivery("d", "ops", Lane.EVENT, START, Single(sent.sample(), destination))
-        post, before = (
-            render(delivery, "first", Told(), Words(language, "Europe/Paris"), START + age),
-            len(mattermost.posts),
-        )
-        hook.send(post.minimal if minimal else post, key="k")
+        composer = Composer(Words(language, "Europe/Paris"), Controls(), START + age)
+        before = len(mattermost.posts)
+        hook.send(composer.notice(delivery, "first", Told()), key="k", minimal=minimal)
         (only,) = mattermost.posts[before:]
         return only
 

@@ -63,8 +63,8 @@ def test_an_ordinary_way_of_saving_gives_the_same_table(name):
 
 def test_a_table_survives_being_stored():
     table = read(CLEAN).table
-    again = RoutingTable.from_stored(table.stored.encode())
-    assert (again.file, again.digest) == (table.file, table.digest)
+    again = RoutingTable.from_stored(table.stored.encode(), table.digest)
+    assert (again.file, again.stored) == (table.file, table.stored)
     assert "${PERSO_WEBHOOK_URL}" in table.stored
 
 

@@ -3,8 +3,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from notif_router.routing.quiet_hours import Span, quiet_until
-from tests.support.timeline import HOUR, MINUTE, START, Timeline, table
+from notif_router.incidents.batch import NotPrefetchedError, Prefetched, Situation
+from notif_router.incidents.targets import route
+from notif_router.incidents.turn import decide
+from notif_router.routing.quiet_hours import quiet_until
+from tests.support.timeline import HOUR, MINUTE, START, Timeline, event, table
 
 
 def paris(text):
@@ -16,7 +19,7 @@ def test_the_first_event_posts_at_once_and_repeats_wait_for_a_digest():
     for second in range(10):
         timeline.at(second).emit()
     assert timeline.at(5 * HOUR).kinds == [(0, "first"), (300, "digest")]
-    assert timeline.sent[1][3].attachment["title"].startswith("Still happening (×10)")
+    assert timeline.sent[1].title.startswith("Still happening (×10)")
     assert (timeline.incident.count, timeline.incident.state) == (10, "resolved")
 
 
@@ -49,7 +52,7 @@ def test_windows_count_by_the_time_of_emit_so_a_drained_spool_is_no_burst():
     for hours_ago in (9, 6, 3):
         timeline.emit(at=START - hours_ago * HOUR)
     assert timeline.at(1).kinds == [(0, "first")]
-    assert "9 h ago" in timeline.sent[0][3].attachment["text"]
+    assert "9 h ago" in timeline.sent[0].text
     assert timeline.incident.state == "open"
 
 
@@ -65,7 +68,7 @@ def test_a_bot_edits_the_count_at_most_every_ten_seconds_and_closes_in_the_threa
         timeline.at(second).emit()
     expected = [(0, "first"), (10, "edit"), (20, "edit"), (30, "edit"), (84, "closing"), (84, "edit")]
     assert timeline.at(HOUR).kinds == expected
-    assert timeline.sent[-1][3].attachment["title"].startswith("Resolved")
+    assert timeline.sent[-1].title.startswith("Resolved")
 
 
 def test_acknowledging_stops_digests_and_escalation_but_not_the_count():
@@ -85,7 +88,7 @@ def test_a_resolved_fault_that_returns_is_back_again_with_a_new_count():
     assert "nothing to acknowledge" in timeline.command("ack", timeline.incident.id)
     timeline.at(MINUTE).emit()
     assert timeline.kinds == [(0, "first"), (MINUTE, "first")]
-    assert timeline.sent[1][3].attachment["title"].startswith("Back again")
+    assert timeline.sent[1].title.startswith("Back again")
     assert (timeline.incident.count, timeline.incident.episode) == (1, 2)
 
 
@@ -107,7 +110,7 @@ def test_an_escalation_may_be_said_in_another_channel():
     timeline = Timeline({"defaults": {"escalate": {"after": 2, "channel": "ops"}, "resolve_after": "1m"}})
     timeline.emit()
     timeline.emit()
-    sent = [(channel, kind) for _, channel, kind, _ in timeline.at(HOUR).sent]
+    sent = [(it.channel, it.kind) for it in timeline.at(HOUR).sent]
     assert sent == [("system-errors", "first"), ("ops", "escalation"), ("system-errors", "closing"), ("ops", "closing")]
 
 
@@ -117,7 +120,7 @@ def test_a_graver_repeat_is_told_at_once():
     timeline.command("ack", timeline.incident.id)
     timeline.at(1).emit(message="disk at 100%", severity="critical")
     assert timeline.kinds == [(0, "first"), (1, "digest")]
-    assert timeline.sent[1][3].attachment["title"].endswith("disk at 100%")
+    assert timeline.sent[1].title.endswith("disk at 100%")
 
 
 def test_a_summary_names_each_source_before_it_names_one_twice():
@@ -126,7 +129,7 @@ def test_a_summary_names_each_source_before_it_names_one_twice():
     for number in range(20):
         timeline.emit(kind=number)
     timeline.emit("workflow_error", workflow="payroll")
-    assert "payroll" in timeline.at(5).sent[0][3].attachment["text"]
+    assert "payroll" in timeline.at(5).sent[0].text
 
 
 def test_a_silence_that_ends_in_quiet_hours_leaves_its_summary_to_their_end():
@@ -136,7 +139,7 @@ def test_a_silence_that_ends_in_quiet_hours_leaves_its_summary_to_their_end():
     timeline.emit()
     assert timeline.at(MINUTE).sent == []
     timeline.emit()
-    assert [summary.events for summary in timeline.at(7 * 24 * HOUR).summaries] == [2]
+    assert [sent.title for sent in timeline.at(7 * 24 * HOUR).sent] == ["Quiet hours ended: 2 events held"]
 
 
 def test_a_reload_keeps_incidents():
@@ -148,12 +151,12 @@ def test_a_reload_keeps_incidents():
 
 
 def test_past_the_cap_faults_are_grouped_coarsely_and_still_counted():
-    timeline = Timeline({}, incident_cap=20)
+    timeline = Timeline({"channels": {"system-errors": {"max_posts_per_minute": None}}}, incident_cap=20)
     for number in range(100):
         timeline.emit(kind=f"kind {number}")
     assert len(timeline.incidents) == 22
     assert sum(incident.count for incident in timeline.incidents.values()) == 100
-    assert "Too many incidents are open" in timeline.sent[-1][3].attachment["text"]
+    assert "Too many incidents are open" in timeline.sent[-1].text
 
 
 def test_a_silence_holds_what_it_matches_and_sums_it_up_at_its_end():
@@ -162,10 +165,10 @@ def test_a_silence_holds_what_it_matches_and_sums_it_up_at_its_end():
     assert {timeline.emit(source="noisy-1", severity="critical")[0].outcome for _ in range(3)} == {"held"}
     timeline.emit(source="other")
     assert timeline.at(2 * HOUR).kinds == [(0, "first"), (HOUR, "first")]
-    summary = timeline.sent[1][3].attachment
-    assert summary["title"] == "Silence ended: 3 events held"
-    assert "alice: upgrade" in summary["text"]
-    assert "**×3** `LLM call failed in noisy-1: boom`" in summary["text"]
+    summary = timeline.sent[1]
+    assert summary.title == "Silence ended: 3 events held"
+    assert "alice: upgrade" in summary.text
+    assert "**×3** `LLM call failed in noisy-1: boom`" in summary.text
 
 
 def test_a_silenced_incident_sends_no_digest_and_does_not_pass_for_quiet():
@@ -187,7 +190,32 @@ def test_quiet_hours_hold_all_but_critical_until_morning():
     timeline.at(2 * HOUR).emit(message="other")
     timeline.emit(message="fire", severity="critical")
     assert timeline.at(12 * HOUR).kinds == [(2 * HOUR, "first"), (8 * HOUR, "first")]
-    assert timeline.sent[1][3].attachment["title"] == "Quiet hours ended: 2 events held"
+    assert timeline.sent[1].title == "Quiet hours ended: 2 events held"
+
+
+def test_incidents_over_the_rate_limit_are_summed_up_with_their_mention():
+    timeline = Timeline({"defaults": {"mention": "@alice"}, "channels": {"system-errors": {"max_posts_per_minute": 1}}})
+    timeline.emit(kind="first")
+    timeline.at(16 * MINUTE).emit("other", severity="info")
+    timeline.emit_in_one_turn([event(kind=number) for number in range(5)])
+    timeline.at(20 * MINUTE)
+    assert timeline.sent[-1].title.startswith("5 more incidents")
+    assert timeline.pings[0] == (0, "@alice")
+
+
+def test_an_outage_collapses_an_incidents_news_into_one_post():
+    timeline = Timeline({})
+    timeline.down.add("system-errors")
+    for minute in range(20):
+        timeline.at(minute * MINUTE).emit()
+    timeline.at(20 * MINUTE).down.clear()
+    (post,) = timeline.at(21 * MINUTE).sent
+    assert (post.kind, post.notice.fields[1].value.text) == ("first", "20")
+
+
+def test_reading_an_incident_that_was_not_prefetched_is_an_error():
+    with pytest.raises(NotPrefetchedError):
+        decide([route(event(), table())], Situation(START), Prefetched({}), table())
 
 
 NIGHT = {"from": "22:00", "to": "07:00"}
@@ -208,5 +236,6 @@ NIGHT = {"from": "22:00", "to": "07:00"}
     ],
 )
 def test_quiet_hours_follow_the_wall_clock_across_daylight_saving(spans, now, hours_left):
-    until = quiet_until([Span.model_validate(span) for span in spans], "Europe/Paris", paris(now))
+    rule = table({"defaults": {"quiet_hours": spans}}).route(event()).destinations[0].rule
+    until = quiet_until(rule.quiet_hours, "Europe/Paris", paris(now))
     assert (until and (until - paris(now)) / HOUR) == hours_left

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import structlog
 
 from notif_router.limits import DAY, HOUR
-from notif_router.mattermost.words import Words
 from notif_router.model.calls import Call
+from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.usage import usage
 from notif_router.operations.usage_post import usage_as_markdown

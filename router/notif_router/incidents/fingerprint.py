@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from notif_router.incidents import numbers
 from notif_router.model.events import TELLING_FIELDS, Event, as_text, last_frame
-from notif_router.routing.schema import Rule
+from notif_router.model.rule import StoredRule
 from notif_router.support.text import shorten
 
 _LONGEST_READ = 4000
@@ -46,7 +46,7 @@ _AMOUNTS = re.compile(r"#(?: ?(?:ms|s|secs?|seconds?|secondes?|min|minutes?|h|ho
 _PLURAL = re.compile(r"(# [a-zé]+?)(?:ies|y|s|\(s\))?\b")
 
 
-def fingerprint(event: Event, rule: Rule) -> str:
+def fingerprint(event: Event, rule: StoredRule) -> str:
     """The producer's `fingerprint` wins, then the rule's `group_by`, then the automatic one."""
     if event.fingerprint:
         return given_fingerprint(event.fingerprint)

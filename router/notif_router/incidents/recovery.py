@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from notif_router.incidents.model import Incident, Proportion
 from notif_router.limits import LONGEST_STREAK
 from notif_router.model.events import Event, as_text
+from notif_router.model.incident import Incident, Proportion
 
 # Faults of one request. That other requests succeed says nothing about them.
 _NOT_OUTAGES = ("truncated", "context_length", "bad_request", "content_filter", "malformed")

@@ -23,9 +23,9 @@ _SAMPLE_FIELDS = 8000
 
 
 class Event(BaseModel):
-    """Format 1. Unknown keys are ignored, so that a later producer can add some."""
+    """Format 1. Unknown keys are kept and have no effect, so that a later producer can add some."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     v: Literal[1] = 1
     id: str = Field(pattern=r"^[0-9a-z]{1,64}$")

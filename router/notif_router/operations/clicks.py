@@ -4,18 +4,19 @@ from collections.abc import Mapping
 
 import redis
 
-from notif_router.incidents.model import Delivery, Lane
-from notif_router.incidents.progress import Progress
 from notif_router.limits import HOUR
-from notif_router.mattermost.bot import props_of
-from notif_router.mattermost.buttons import Controls, is_about
-from notif_router.mattermost.render import render
+from notif_router.model.delivery import Delivery, Lane
+from notif_router.model.progress import Progress
+from notif_router.notices.compose import Composer
+from notif_router.notices.controls import Controls, is_about
 from notif_router.operations import Report, silences
 from notif_router.operations.incidents import act, words_in_force
 from notif_router.producer.envelope import label
 from notif_router.routing.schema import Channel
 from notif_router.store import connection
 from notif_router.store.records import Records
+from notif_router.transports.mattermost.bot import props_of
+from notif_router.transports.mattermost.post import post_of
 
 
 def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[str, str], user: object) -> Report:
@@ -23,7 +24,7 @@ def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[st
     records, words, by = Records(client), words_in_force(client), label(user, 60) or "Mattermost"
     incident = records.incident(context["incident"])
     if incident is None or not is_about(context, incident):
-        return {"ephemeral_text": words("button_stale")}
+        return {"ephemeral_text": words("This incident is over.")}
     if incident.is_live and context["action"] == "silence":
         if not incident.silenced_by:
             silences.add(client, {}, incident=incident.id, seconds=HOUR, author=by, reason="")
@@ -34,6 +35,7 @@ def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[st
     channel = incident.destination.channel
     delivery = Delivery(incident.delivery_id(channel), channel, Lane.EDIT, now, incident)
     told = (records.delivery(delivery.id)[0] or Progress()).told
-    post = render(delivery, "edit", told, words, now, controls=Controls.of(Channel(buttons=True), variables))
+    composer = Composer(words, Controls.of(Channel(buttons=True), variables), now)
+    post = post_of(composer.notice(delivery, "edit", told))
     # This is the only way to change a webhook's post.
     return {"update": {"message": "", "props": props_of(post, told.root_key or "")}, "skip_slack_parsing": True}

@@ -4,10 +4,11 @@ import time
 
 import redis
 
-from notif_router.incidents.model import Command
+from notif_router.model.command import Command
 from notif_router.operations import OperationError
+from notif_router.store.commands import send_command, withdraw_command
 from notif_router.store.records import Records
-from notif_router.store.turns import LEASE_SECONDS, send_command, withdraw_command
+from notif_router.store.turns import LEASE_SECONDS
 
 
 def carry_out(client: redis.Redis, command: Command) -> None:

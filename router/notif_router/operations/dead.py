@@ -4,33 +4,33 @@ from collections.abc import Sequence
 
 import redis
 
-from notif_router.incidents.model import Summary
-from notif_router.mattermost.headline import headline
-from notif_router.mattermost.words import Words
+from notif_router.model.summary import Summary
+from notif_router.notices.headline import headline
+from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, Report, iso
 from notif_router.operations.incidents import words_in_force
 from notif_router.store import connection
-from notif_router.store.records import Dead, Records
+from notif_router.store.dead import Dead, DeadList
+from notif_router.store.records import Records
 from notif_router.store.tables import Tables
 
 
 def dead(client: redis.Redis) -> list[Report]:
     words = words_in_force(client)
-    return [_describe(entry, words) for entry in Records(client).dead()]
+    return [_describe(entry, words) for entry in DeadList(client).entries()]
 
 
 def page(client: redis.Redis, *, skip: int, most: int) -> tuple[int, list[Report]]:
     """How many there are, and some of them, newest first."""
-    records, words = Records(client), words_in_force(client)
-    total = records.totals().dead
-    entries = records.dead(-skip - most, -skip - 1) if skip < total else []
+    total, words = Records(client).totals().dead, words_in_force(client)
+    entries = DeadList(client).entries(-skip - most, -skip - 1) if skip < total else []
     return total, [_describe(entry, words) for entry in reversed(entries)]
 
 
 def replay(client: redis.Redis, wanted: Sequence[str]) -> Report:
     """Each id is a delivery's, an event's or an incident's. With none, everything is replayed."""
-    records, words = Records(client), words_in_force(client)
-    entries = records.dead()
+    dead_list, words = DeadList(client), words_in_force(client)
+    entries = dead_list.entries()
     if wanted:
         names = {
             entry.id: {entry.id, entry.id.partition(".")[0], _describe(entry, words)["event_id"]} for entry in entries
@@ -39,7 +39,7 @@ def replay(client: redis.Redis, wanted: Sequence[str]) -> Report:
             raise NotFoundError(f"nothing dead has the id {unknown}. `notif-router dead` lists what is.")
         entries = [entry for entry in entries if names[entry.id].intersection(wanted)]
     now, table = connection.now(client), Tables(client).in_force()
-    replayed = sum(records.replay(entry, now, table.channel_names if table else ()) for entry in entries)
+    replayed = sum(dead_list.replay(entry, now, table.channel_names if table else ()) for entry in entries)
     return {"replayed": replayed, "left": len(entries) - replayed}
 
 

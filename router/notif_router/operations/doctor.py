@@ -11,12 +11,11 @@ from urllib.parse import urlsplit
 import redis
 
 from notif_router import settings
-from notif_router.mattermost import senders
-from notif_router.mattermost.buttons import PUBLIC_URL, Controls
-from notif_router.mattermost.post import Post
-from notif_router.mattermost.transport import DeliveryError
-from notif_router.mattermost.words import Words
 from notif_router.model.flows import NotStoredError
+from notif_router.model.notice import Notice
+from notif_router.model.transport import DeliveryError
+from notif_router.notices.controls import PUBLIC_URL, Controls
+from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.operations.database import findings
 from notif_router.producer.sender import inlet_for
@@ -26,12 +25,14 @@ from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
 from notif_router.store.tables import Tables
 from notif_router.support.tokens import ADMIN
+from notif_router.transports.choosing import Transports, has_any_setting
+from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 
 _OLDEST_REDIS = (6, 2)
 
 
 def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> Report:
-    if variables.get("ROUTER_URL") and not senders.has_any_setting(None, variables):
+    if variables.get("ROUTER_URL") and not has_any_setting(None, variables):
         return _as_a_producer()
     checks = []
     table = None
@@ -47,8 +48,8 @@ def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> 
         table = table or Tables(client).in_force()
     except redis.RedisError as error:
         checks.append(_unreachable(error))
-    if not senders.has_any_setting(table, variables):
-        checks.append(_check("Mattermost", "failed", "there is no Mattermost setting", senders.HOW_TO_SET_UP))
+    if not has_any_setting(table, variables):
+        checks.append(_check("Mattermost", "failed", "there is no Mattermost setting", HOW_TO_SET_UP))
     elif table:
         with ThreadPoolExecutor(4) as pool:
             checks += pool.map(lambda name: _channel_check(name, table, variables, send), table.channel_names)
@@ -128,11 +129,12 @@ def _redis_checks(client: redis.Redis) -> Iterator[Report]:
 def _channel_check(name: str, table: RoutingTable, variables: Mapping[str, str], send: bool) -> Report:
     subject = f"channel {name}"
     try:
-        sender = senders.Senders().for_channel(name, table, variables)
+        transport = Transports().for_channel(name, table, variables)
         if not send:
-            return _check(subject, "ok", sender.check())
-        text = Words(table.file.language, table.file.timezone)("test")
-        sender.send(Post(text), key=f"doctor-{os.urandom(8).hex()}")
+            return _check(subject, "ok", transport.check())
+        words = Words(table.file.language, table.file.timezone)
+        text = words("Test from `notif-router doctor`: alerts reach this channel.")
+        transport.send(Notice(markdown=text), key=f"doctor-{os.urandom(8).hex()}")
     except DeliveryError as error:
         return _check(subject, "failed", error.cause, error.mend)
     return _check(subject, "ok", "a test post was sent")

@@ -5,8 +5,10 @@ from dataclasses import asdict
 
 import redis
 
-from notif_router.incidents.model import Incident, Outcome
 from notif_router.model.events import Event
+from notif_router.model.incident import Incident
+from notif_router.model.outcome import Outcome
+from notif_router.model.progress import Attempt, Progress
 from notif_router.operations import NotFoundError, Report, iso
 from notif_router.operations.incidents import describe, words_in_force
 from notif_router.producer.spool import Spool
@@ -81,8 +83,12 @@ def _delivery(delivery_id: str, records: Records) -> Report:
         "channel": channel,
         "state": state,
         "reason": why_dead or (failure and f"{failure.cause}. {failure.mend}"),
-        "attempts": [asdict(attempt) | {"at": iso(attempt.at)} for attempt in (progress.attempts if progress else ())],
+        "attempts": [_attempt(attempt) for attempt in (progress or Progress()).attempts],
     }
+
+
+def _attempt(attempt: Attempt) -> Report:
+    return {"at": iso(attempt.at), "post": attempt.post, "result": attempt.result, "post_id": attempt.post_id}
 
 
 def _incident(incident: Incident, client: redis.Redis) -> Report:
@@ -91,6 +97,6 @@ def _incident(incident: Incident, client: redis.Redis) -> Report:
         "kind": "incident",
         "sample": incident.event.model_dump(include={"event", "source", "message", "error", "fields"}),
         "route": incident.destination.route,
-        "story": [asdict(moment) | {"at": iso(moment.at)} for moment in incident.story],
+        "story": [{"at": iso(moment.at), "what": moment.what, "by": moment.by} for moment in incident.story],
         "deliveries": [_delivery(incident.delivery_id(channel), Records(client)) for channel in channels],
     }

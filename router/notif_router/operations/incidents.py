@@ -5,10 +5,11 @@ from typing import Literal
 
 import redis
 
-from notif_router.incidents.model import ACTIVITY_SECONDS, ACTIVITY_SPANS, Command, Incident
 from notif_router.limits import DAY
-from notif_router.mattermost.headline import headline
-from notif_router.mattermost.words import Words
+from notif_router.model.command import Command
+from notif_router.model.incident import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident
+from notif_router.notices.headline import headline
+from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, Report, iso
 from notif_router.operations.commands import carry_out
 from notif_router.producer.receipt import new_id

@@ -103,5 +103,6 @@ def reseal(flow: Flow, line: bytes) -> Envelope | None:
 
 
 def _reseal_event(event: Event) -> Envelope:
-    given = event.model_dump(exclude={"v", "id", "at", "post_to", "ongoing"}, exclude_defaults=True)
+    keywords = set(Event.model_fields) - {"v", "id", "at", "post_to", "ongoing"}
+    given = event.model_dump(include=keywords, exclude_defaults=True)
     return seal(given, event.post_to and label(event.post_to, 200), keep={"id": event.id, "at": event.at})

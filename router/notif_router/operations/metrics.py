@@ -7,7 +7,7 @@ from typing import get_args, get_type_hints
 import redis
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from notif_router.incidents.model import Outcome
+from notif_router.model.outcome import Outcome
 from notif_router.operations.status import status
 from notif_router.store import connection
 from notif_router.store.outbox import LATENCY_BOUNDS

@@ -1,48 +1,69 @@
 """Where an event would go, and how its post would look. Nothing is sent."""
 
 from dataclasses import asdict
+from typing import NamedTuple
 
 import redis
 
-from notif_router.delivery.budget import wanted_mentions
-from notif_router.incidents.model import Delivery, Lane, Single
-from notif_router.incidents.progress import Told
-from notif_router.mattermost.render import render
-from notif_router.mattermost.words import Words
+from notif_router.delivery.planner.mentions import wanted_mentions
+from notif_router.delivery.planner.queueing import delivery_of
+from notif_router.model.delivery import Single
 from notif_router.model.events import Event
+from notif_router.model.notice import Notice
+from notif_router.model.progress import Told
+from notif_router.model.rule import Destination
+from notif_router.notices.compose import Composer
+from notif_router.notices.controls import Controls
+from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.routing.quiet_hours import quiet_until
-from notif_router.routing.table import Destination, RoutingTable
+from notif_router.routing.table import RoutingTable
 from notif_router.store.records import Records
 from notif_router.support.text import clip
+from notif_router.transports.mattermost.post import post_of
 
 
-def preview(event: Event, table: RoutingTable) -> Report:
+class Preview(NamedTuple):
+    report: Report
+    # By channel, for the command and the console to draw.
+    notices: dict[str, Notice]
+
+
+def preview(event: Event, table: RoutingTable) -> Preview:
     routing = table.route(event)
-    return {
+    notices = {place.channel: _notice(event, place, table) for place in routing.destinations}
+    report = {
         "event": event.event,
         "config": table.path,
         "channels": routing.channels,
         "dropped_by": routing.dropped_by,
         "suppressed": routing.suppressed,
         "routes": [] if routing.suppressed else [asdict(verdict) for verdict in table.verdicts(event)],
-        "destinations": [_destination(event, destination, table) for destination in routing.destinations],
+        "destinations": [_destination(event, place, notices[place.channel], table) for place in routing.destinations],
     }
+    return Preview(report, notices)
 
 
-def _destination(event: Event, destination: Destination, table: RoutingTable) -> Report:
-    rule, file = destination.rule, table.file
-    delivery = Delivery(event.id, destination.channel, Lane.EVENT, event.at, Single(event.sample(), destination))
-    mentions = wanted_mentions(delivery, "first", Told())
-    post = render(delivery, "first", Told(), Words(file.language, file.timezone), event.at, mentions)
-    is_quiet = quiet_until(rule.quiet_hours or (), file.timezone, event.at) is not None
+def _notice(event: Event, destination: Destination, table: RoutingTable) -> Notice:
+    delivery = delivery_of(Single(event.sample(), destination), event.at)
+    mentions = tuple(wanted_mentions(delivery, "first", Told()))
+    composer = Composer(Words(table.file.language, table.file.timezone), Controls(), event.at, mentions)
+    return composer.notice(delivery, "first", Told())
+
+
+def _destination(event: Event, destination: Destination, notice: Notice, table: RoutingTable) -> Report:
+    rule, post = destination.rule, post_of(notice)
+    is_quiet = quiet_until(rule.quiet_hours or (), table.file.timezone, event.at) is not None
+    threshold = None
+    if rule.threshold and rule.fold:
+        threshold = {"count": rule.threshold.count, "within": rule.threshold.within}
     return {
         "channel": destination.channel,
         "route": destination.route,
         "severity": rule.severity,
         "undeclared": destination.undeclared,
         "fold": rule.fold,
-        "threshold": rule.threshold.model_dump() if rule.threshold and rule.fold else None,
+        "threshold": threshold,
         "held_by_quiet_hours": is_quiet and rule.severity != "critical",
         "post": {"text": post.message, "attachments": [post.attachment]},
     }

@@ -5,7 +5,8 @@ from typing import Any
 import redis
 from pydantic import TypeAdapter, ValidationError
 
-from notif_router.incidents.model import Command, Hold, Silence
+from notif_router.model.command import Command
+from notif_router.model.hold import Hold, Silence
 from notif_router.operations import OperationError, Report, iso
 from notif_router.operations.commands import carry_out
 from notif_router.operations.incidents import describe, incidents_named, words_in_force

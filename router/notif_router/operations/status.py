@@ -13,6 +13,7 @@ from notif_router.store.tables import Tables
 from notif_router.support.durations import format_duration
 
 _OVERDUE_AFTER = 30
+_MOST_NAMED = 3
 _START = "Start it with `notif-router up`."
 
 
@@ -61,6 +62,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     if config_error:
         mend = "Mend the file and save it. Until then the last good one stays in force."
         problems.append(_problem(f"the routing file is broken: {config_error}", mend))
+    problems += _upgrade_problems(tables, workers, records.unreadable_since(now - limits.DAY))
     for cause, mend in {worker.database_error for worker in workers if worker.database_error}:
         problems.append(_problem(f"LLM calls are not being recorded ({totals.calls} waiting): {cause}", mend))
     if limit and used / limit > limits.REFUSE_EVENTS_AT:
@@ -88,13 +90,24 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
             "path": table and table.path,
             "digest": table and table.digest,
             "loaded_at": iso(tables.in_force_since()),
-            "ok": table is not None and config_error is None,
+            "ok": table is not None and config_error is None and tables.problem is None,
             "error": config_error,
         },
         "redis": {"address": connection.redis_address(), "reachable": True, "used_bytes": used, "max_bytes": limit},
         "problems": problems,
         "notes": list(_notes(totals, workers, spooled)),
     }
+
+
+def _upgrade_problems(tables: Tables, workers: list[presence.Worker], unreadable: list[str]) -> Iterator[Report]:
+    """What a later release has written, or something has damaged."""
+    table_errors = {tables.problem, *(worker.table_error for worker in workers)}
+    for cause in sorted(filter(None, table_errors)):
+        yield _problem(cause, "Upgrade notif-router on every machine, or save a routing file that this release reads.")
+    if unreadable:
+        named = ", ".join(unreadable[:_MOST_NAMED])
+        mend = "`notif-router dead` lists them. If a later release wrote them, upgrade and run `notif-router replay`."
+        yield _problem(f"stored records could not be read, and were set aside: {len(unreadable)} ({named})", mend)
 
 
 def _channel(channel: ChannelRecord, now: float) -> Report:

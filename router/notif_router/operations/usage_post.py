@@ -1,9 +1,9 @@
 """The daily post about LLM calls."""
 
-from notif_router.mattermost.inert import code_span
-from notif_router.mattermost.words import Words
+from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.operations.usage import usage_cells
+from notif_router.transports.markdown import code_span
 
 _MOST_POSTED = 30
 
@@ -16,5 +16,12 @@ def usage_as_markdown(report: Report, words: Words) -> str:
 
     groups = report["groups"][:_MOST_POSTED]
     rows = [row([code_span(str(it["model"]), 60), code_span(str(it["source"]), 60)], it) for it in groups]
-    table = [words("usage_columns"), "|---|---|--:|---|---|--:|--:|", *rows, row(["**Total**", ""], report)]
-    return "\n".join([f"#### {words('usage_title')}", *(table if groups else [words("usage_none")])])
+    table = [
+        words("| Model | Source | Calls | Failed | p50 / p95 / p99 (ms) | Cost | Wasted |"),
+        "|---|---|--:|---|---|--:|--:|",
+        *rows,
+        row(["**Total**", ""], report),
+    ]
+    return "\n".join(
+        [f"#### {words('LLM calls in the last 24 h')}", *(table if groups else [words("There was none.")])]
+    )

@@ -10,16 +10,16 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field, model_validator
 
 from notif_router.limits import DAY
+from notif_router.model.rule import DAYS, StoredSpan
 from notif_router.routing.values import Section, choose, listed
 
-_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY_SPELLINGS = {
     spelling: day
     for names in (
         "monday tuesday wednesday thursday friday saturday sunday",
         "lundi mardi mercredi jeudi vendredi samedi dimanche",
     )
-    for day, name in zip(_DAYS, names.split(), strict=True)
+    for day, name in zip(DAYS, names.split(), strict=True)
     for spelling in (name[:3], name[:4], name[:5], name)
 }
 _CLOCK = re.compile(r"(\d{1,2})\s*(?:[:h.]\s*(\d\d)?(?::00)?)?\s*(am|pm)?")
@@ -47,7 +47,7 @@ Day = Annotated[str, BeforeValidator(_day)]
 
 
 class Span(Section):
-    days: Annotated[tuple[Day, ...], *listed({"enum": list(_DAYS)})] = _DAYS
+    days: Annotated[tuple[Day, ...], *listed({"enum": list(DAYS)})] = DAYS
     """The days on which the span starts."""
     start: Clock = Field("00:00", alias="from")
     end: Clock = Field("24:00", alias="to")
@@ -59,26 +59,30 @@ class Span(Section):
             raise ValueError('"from" and "to" are the same. For whole days, give "days" alone.')
         return self
 
-    def covers(self, weekday: int, clock: str) -> bool:
-        today, yesterday = _DAYS[weekday] in self.days, _DAYS[weekday - 1] in self.days
-        if self.start < self.end:
-            return today and self.start <= clock < self.end
-        return (today and clock >= self.start) or (yesterday and clock < self.end)
 
-
-def quiet_until(spans: Sequence[Span], time_zone: str, now: float) -> float | None:
+def quiet_until(spans: Sequence[StoredSpan], time_zone: str, now: float) -> float | None:
     """When the quiet that covers `now` ends. None outside quiet hours."""
-    return _quiet_until(tuple(spans), time_zone, int(now // 60) * 60) if spans else None
+    if not spans:
+        return None
+    return _quiet_until(tuple(spans), time_zone, int(now // 60) * 60)
 
 
 @lru_cache(maxsize=256)
-def _quiet_until(spans: tuple[Span, ...], time_zone: str, minute: int) -> float | None:
+def _quiet_until(spans: tuple[StoredSpan, ...], time_zone: str, minute: int) -> float | None:
     # Real minutes are walked and each is read on the wall clock, which is right on the nights when an hour
     # is skipped or repeated. Spans that cover the whole week still end, once a week, for their summary.
     zone = ZoneInfo(time_zone)
     for moment in range(minute, minute + _LONGEST_QUIET + 60, 60):
         local = datetime.fromtimestamp(moment, zone)
         weekday, clock = local.weekday(), f"{local.hour:02}:{local.minute:02}"
-        if not any(span.covers(weekday, clock) for span in spans):
+        if not any(_covers(span, weekday, clock) for span in spans):
             return None if moment == minute else float(moment)
     return float((minute // _LONGEST_QUIET + 1) * _LONGEST_QUIET)
+
+
+def _covers(span: StoredSpan, weekday: int, clock: str) -> bool:
+    starts_today = DAYS[weekday] in span.days
+    if span.start < span.end:
+        return starts_today and span.start <= clock < span.end
+    started_yesterday = DAYS[weekday - 1] in span.days
+    return (starts_today and clock >= span.start) or (started_yesterday and clock < span.end)

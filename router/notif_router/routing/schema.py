@@ -120,7 +120,7 @@ class Channel(Section):
     ca_file: Expandable | None = None
     """The certificate of a private authority, in PEM form."""
     max_posts_per_minute: Blankable[Annotated[int, Field(ge=1)]] = 20
-    """null lifts the budget."""
+    """null lifts the rate limit."""
     buttons: Flag = False
     """Put Acknowledge, Silence and Resolve under each incident. Needs ROUTER_PUBLIC_URL."""
 

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from pydantic import TypeAdapter
+
 from notif_router.limits import FORMAT
 from notif_router.model.events import Event
+from notif_router.model.rule import Destination, StoredRule
 from notif_router.routing.matching import Matcher, folded
 from notif_router.routing.schema import Channel, RoutingFile, Rule
 from notif_router.routing.values import tidy_channel_name
@@ -21,14 +24,9 @@ _DELIVERY_CHAIN = re.compile(
 )
 _RULE_KEYS = frozenset(Rule.model_fields)
 _DEFAULT_CHANNEL = Channel()
-
-
-@dataclass(frozen=True)
-class Destination:
-    channel: str
-    rule: Rule
-    route: str | None = None
-    undeclared: bool = False
+_DIRECT_MESSAGE = StoredRule(severity="info", fold=False)
+_STORED_RULE = TypeAdapter(StoredRule)
+_MOST_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,11 @@ class RouteVerdict:
 
 
 class RoutingTable:
-    def __init__(self, data: Any, path: str) -> None:
+    def __init__(self, data: Any, path: str, *, is_published: bool = False) -> None:
         """Raises pydantic's ValidationError. `${NAME}` stays unresolved."""
-        self.file = RoutingFile.model_validate(data)
+        # A file may hold no unknown key, but a table that a later release has published may.
+        self.ignored_keys: set[str] = set()
+        self.file = RoutingFile.model_validate(data, context=self.ignored_keys if is_published else None)
         self.path = path
         self.stored = json.dumps({"v": FORMAT, "path": path, "file": data})
         self.digest = hashlib.sha256(self.stored.encode()).hexdigest()[:12]
@@ -63,9 +63,14 @@ class RoutingTable:
         self._routings: dict[tuple[str | None, str | None, tuple[int, ...]], Routing] = {}
 
     @classmethod
-    def from_stored(cls, stored: bytes) -> Self:
+    def from_stored(cls, stored: bytes, digest: str) -> Self:
+        """Raises ValueError."""
         record = json.loads(stored)
-        return cls(record["file"], record["path"])
+        if not isinstance(record, dict) or not isinstance(record.get("path"), str):
+            raise ValueError("it is not a routing table")
+        table = cls(record.get("file"), record["path"], is_published=True)
+        table.digest = digest
+        return table
 
     def channel(self, name: str) -> Channel:
         return self.file.channels.get(name, _DEFAULT_CHANNEL)
@@ -79,8 +84,10 @@ class RoutingTable:
         """Every channel that the file names or can send to."""
         names = [*self.file.defaults.channel, *self.file.channels]
         for rule in self.rules:
-            names += rule.channel if "channel" in rule.model_fields_set else ()
-            names += rule.escalate.channel if rule.escalate else ()
+            if "channel" in rule.model_fields_set:
+                names += rule.channel
+            if rule.escalate:
+                names += rule.escalate.channel
         if report := self.file.telemetry.report:
             names.append(report.channel)
         return list(dict.fromkeys(names))
@@ -89,7 +96,7 @@ class RoutingTable:
         if reason := suppression(event):
             return Routing(suppressed=reason)
         if event.post_to is not None:
-            return Routing((Destination(tidy_channel_name(event.post_to), Rule(severity="info", fold=False)),))
+            return Routing((Destination(tidy_channel_name(event.post_to), _DIRECT_MESSAGE),))
         matched = []
         for index, matcher in enumerate(self._matchers):
             if matcher.matches(event):
@@ -99,7 +106,7 @@ class RoutingTable:
         name = folded(event.event)
         key = name if name in self._declared else None, event.severity, tuple(matched)
         if key not in self._routings:
-            if len(self._routings) > 10_000:
+            if len(self._routings) > _MOST_REMEMBERED:
                 self._routings.clear()
             self._routings[key] = self._resolve(*key)
         return self._routings[key]
@@ -136,7 +143,7 @@ class RoutingTable:
             found.append((own, None))
         destinations: dict[str, Destination] = {}
         for keys, route in found:
-            rule = Rule.model_construct(**keys)
+            rule = _STORED_RULE.validate_python(Rule.model_construct(**keys).model_dump())
             for channel in rule.channel:
                 destinations.setdefault(channel, Destination(channel, rule, route, not (declared or matched)))
         return Routing(tuple(destinations.values()), dropped_by)

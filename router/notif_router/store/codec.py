@@ -1,29 +1,54 @@
 """Stored records as JSON. Defaults are left out, so they are part of the format and may not change."""
 
+import json
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from notif_router.limits import FORMAT
+from notif_router.model.record import UNKNOWN_KEYS, VERSION_KEY
 
 T = TypeVar("T")
 
-_VERSION = b'{"v":%d' % FORMAT
-
+_OPENING = b'{"%s":%d' % (VERSION_KEY.encode(), FORMAT)
+_UNKNOWN_KEYS_MARK = json.dumps(UNKNOWN_KEYS).encode() + b":"
 
 _adapters: dict[type, TypeAdapter[Any]] = {}
 
 
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return _adapters.get(kind) or _adapters.setdefault(kind, TypeAdapter(kind))
-
-
 def encode(record: object) -> bytes:
-    members = _adapter(type(record)).dump_json(record, exclude_defaults=True, by_alias=True)[1:]
-    return _VERSION + (members if members == b"}" else b"," + members)
+    stored = _adapter(type(record)).dump_json(record, exclude_defaults=True, by_alias=True)
+    if _UNKNOWN_KEYS_MARK in stored:
+        flattened = json.loads(stored, object_hook=_with_unknown_keys_in_place)
+        stored = json.dumps(flattened, separators=(",", ":")).encode()
+    if stored == b"{}":
+        return _OPENING + b"}"
+    return _OPENING + b"," + stored[1:]
 
 
 def decode(kind: type[T], stored: bytes) -> T:
     """Raises ValueError."""
     record: T = _adapter(kind).validate_json(stored)
     return record
+
+
+def decode_or_none(kind: type[T], stored: bytes | None) -> T | None:
+    """None for a record that is absent, or that this release cannot read."""
+    if stored is None:
+        return None
+    try:
+        return decode(kind, stored)
+    except ValueError:
+        return None
+
+
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    if kind not in _adapters:
+        _adapters[kind] = TypeAdapter(kind)
+    return _adapters[kind]
+
+
+def _with_unknown_keys_in_place(members: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(members.get(UNKNOWN_KEYS), dict):
+        members |= members.pop(UNKNOWN_KEYS)
+    return members

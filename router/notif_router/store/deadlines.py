@@ -1,10 +1,13 @@
-"""The route worker's side of watchdogs and heartbeats: turn each deadline that has passed into an event."""
+"""The route worker's side of watchdogs and heartbeats: a deadline that passes is an event, and a late beat ends it."""
 
 import json
 import os
 
 import redis
 
+from notif_router.incidents.beats import LateBeat, ends_the_miss
+from notif_router.model.command import Command
+from notif_router.store import codec, keys, unreadable
 from notif_router.store.scripts import run
 
 _OUTAGE_AFTER = 3
@@ -18,10 +21,32 @@ class Deadlines:
     def note_outage(self) -> None:
         self._saw_an_outage = True
 
-    def report_missed(self) -> None:
-        now, *due = run(self._client, "due_deadlines", int(self._saw_an_outage), _OUTAGE_AFTER)
+    def look(self) -> None:
+        now, late_beats, due = run(self._client, "due_deadlines", int(self._saw_an_outage), _OUTAGE_AFTER)
         self._saw_an_outage = False
+        # The beats come first, so that none of them ends a miss that is reported after it.
+        for noted in late_beats:
+            self._take_late_beat(noted)
         for deadline, stored in due:
-            alert = json.loads(stored.partition(b" ")[2])["alert"]
-            alert |= {"id": os.urandom(8).hex(), "at": float(now), "ongoing": True}
+            self._report_miss(deadline.decode(), stored, float(now))
+
+    def _take_late_beat(self, noted: bytes) -> None:
+        key, its_run, action, was_expected, missed_run = noted.decode().split()[:5]
+        if ends_the_miss(LateBeat(key, its_run, action, was_expected == "1", missed_run)):
+            command = Command(_new_id(), "recover", f"deadline {key}", by="")
+            run(self._client, "end_miss", noted, key, missed_run, codec.encode(command))
+        else:
+            self._client.srem(keys.LATE_BEATS, noted)
+
+    def _report_miss(self, deadline: str, stored: bytes, now: float) -> None:
+        _period, _, beat = stored.partition(b" ")
+        try:
+            alert = json.loads(beat)["alert"] | {"id": _new_id(), "at": now, "ongoing": True}
+        except (ValueError, LookupError, TypeError):
+            unreadable.set_aside(self._client, "beat", deadline, stored)
+        else:
             run(self._client, "miss_deadline", deadline, json.dumps(alert, separators=(",", ":")))
+
+
+def _new_id() -> str:
+    return os.urandom(8).hex()

@@ -29,9 +29,10 @@ CHANNEL = PREFIX + "channel:"  # + channel. Hash: holder, until, woken, not_befo
 DUE = PREFIX + "due"  # sorted set: channel by when it next needs a deliver worker
 PROGRESS = PREFIX + "progress"  # hash: delivery id -> its attempts, and what its channel was told
 FINISHED = PREFIX + "finished"  # sorted set: delivery id by time, for progress that may be forgotten
-DEAD = PREFIX + "dead"  # hash: id -> delivery, or unreadable event, that was given up on
+DEAD = PREFIX + "dead"  # hash: id -> delivery that was given up on, or event or record that cannot be read
 DEAD_WHY = PREFIX + "dead-why"  # hash: id -> reason
 DEAD_ORDER = PREFIX + "dead-order"  # sorted set: id by time
+UNREADABLE = PREFIX + "unreadable"  # sorted set: id in the dead list of each record that could not be read, by time
 CLAIM = PREFIX + "claim:"  # + a post's key. String, for a day: which of its duplicates stays
 
 CALLS = PREFIX + "calls"  # stream: LLM calls not yet in the database
@@ -44,4 +45,5 @@ SUCCESSES = PREFIX + "successes:"  # + source and model. List: times of the succ
 DEADLINES = PREFIX + "deadlines"  # sorted set: "key run" of each watchdog and heartbeat, by its deadline
 BEATS = PREFIX + "beats"  # hash: "key run" -> its period, a space, its last beat
 MISSED = PREFIX + "missed"  # hash: key -> the run whose deadline has passed and was reported, until a beat
+LATE_BEATS = PREFIX + "late-beats"  # set: what is known of each beat that came while its key stood missed
 DEADLINES_SEEN = PREFIX + "deadlines-seen"  # string: when a route worker last looked at them

@@ -21,6 +21,8 @@ class Worker:
     # A route worker: whether it holds the lease, and why its host's routing file is not in force.
     active: bool = True
     config_error: str | None = None
+    # Why it does not follow the routing table in force in full.
+    table_error: str | None = None
     # A deliver worker that has no Mattermost setting.
     draws_in_terminal: bool = False
     # A record worker that cannot write: the cause and the mend.
@@ -39,7 +41,8 @@ def alive(client: redis.Redis) -> list[Worker]:
     """Also forgets those that died without leaving."""
     now = connection.now(client)
     stored: Any = client.hvals(keys.WORKERS)
-    workers = [codec.decode(Worker, worker) for worker in stored]
-    if gone := [worker.name for worker in workers if now - worker.seen_at > _GONE_AFTER]:
+    workers = list(filter(None, (codec.decode_or_none(Worker, worker) for worker in stored)))
+    gone = [worker.name for worker in workers if now - worker.seen_at > _GONE_AFTER]
+    if gone:
         client.hdel(keys.WORKERS, *gone)
     return sorted((worker for worker in workers if worker.name not in gone), key=lambda worker: worker.name)

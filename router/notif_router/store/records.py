@@ -1,20 +1,25 @@
-"""What operators look up: history, incidents, holds, channels and the dead list."""
+"""What operators look up: totals, history, incidents, holds and channels."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import redis
 
-from notif_router.incidents.model import Delivery, Hold, Incident, Outcome, Summary, evolve
-from notif_router.incidents.progress import Progress
+from notif_router.model.channel import ChannelState
 from notif_router.model.events import Event
-from notif_router.store import codec, keys
-from notif_router.store.outbox import ChannelState
-from notif_router.store.scripts import run
+from notif_router.model.hold import Hold
+from notif_router.model.incident import Incident
+from notif_router.model.outcome import Outcome
+from notif_router.model.progress import Progress
+from notif_router.store import codec, keys, unreadable
+from notif_router.store.scripts import by_name, run
+
+T = TypeVar("T")
 
 _PAGE = 500
+_STREAMS = (keys.URGENT, keys.EVENTS)
 
 
 @dataclass(frozen=True)
@@ -47,15 +52,6 @@ class ChannelRecord:
     state: ChannelState
 
 
-@dataclass(frozen=True)
-class Dead:
-    id: str
-    at: float
-    reason: str
-    # None for an entry that could not be routed or read.
-    delivery: Delivery | None
-
-
 class Records:
     def __init__(self, client: redis.Redis) -> None:
         self._client: Any = client
@@ -63,22 +59,31 @@ class Records:
     def totals(self) -> Totals:
         """Read at one instant, so that an event is never counted in two places or in none."""
         pipeline = self._client.pipeline().hgetall(keys.COUNTS)
-        for stream in (keys.EVENTS, keys.URGENT):
+        pipeline.hlen(keys.DELIVERIES).hlen(keys.DEAD).zcard(keys.LIVE).xlen(keys.CALLS).xlen(keys.CALLS_REFUSED)
+        for stream in _STREAMS:
             pipeline.xlen(stream).xrange(stream, count=1)
-        pipeline.hlen(keys.DELIVERIES).hlen(keys.DEAD).zcard(keys.TIMERS).hlen(keys.HOLDS)
-        pipeline.xlen(keys.CALLS).xlen(keys.CALLS_REFUSED)
-        counts, events, first, urgent, first_urgent, outbox, dead, timers, holds, *calls = pipeline.execute()
-        arrivals = [int(position.split(b"-")[0]) / 1000 for position, _ in first + first_urgent]
-        counts = {name.decode(): int(count) for name, count in counts.items()}
-        return Totals(counts, events + urgent, min(arrivals, default=None), outbox, dead, timers - holds, *calls)
+        counts, outbox, dead, live, calls, refused_calls, *streams = pipeline.execute()
+        lengths, first_entries = streams[::2], streams[1::2]
+        arrivals = [_arrival(position) for entries in first_entries for position, _ in entries]
+        return Totals(
+            counts={name.decode(): int(count) for name, count in counts.items()},
+            backlog=sum(lengths),
+            oldest_unread_at=min(arrivals, default=None),
+            outbox=outbox,
+            dead=dead,
+            live_incidents=live,
+            calls=calls,
+            refused_calls=refused_calls,
+        )
 
     def memory(self) -> tuple[int, int]:
         """Bytes in use and the limit, which is 0 when there is none or it cannot be read."""
-        try:
-            info = self._client.info("memory")
-        except redis.ResponseError:
-            return 0, 0
-        return info["used_memory"] - info.get("mem_not_counted_for_evict", 0), info.get("maxmemory", 0)
+        used, limit = run(self._client, "read_memory")
+        return used, limit
+
+    def unreadable_since(self, moment: float) -> list[str]:
+        """The ids in the dead list of the records that were set aside."""
+        return [dead_id.decode() for dead_id in self._client.zrangebyscore(keys.UNREADABLE, moment, "+inf")]
 
     def channels(self) -> list[ChannelRecord]:
         """Those that are owed something."""
@@ -88,7 +93,7 @@ class Records:
             pipeline.zcard(keys.OUTBOX + name).hget(keys.CHANNEL + name, "state")
         replies = pipeline.execute()
         return [
-            ChannelRecord(name, waiting, at, codec.decode(ChannelState, state) if state else ChannelState())
+            ChannelRecord(name, waiting, at, codec.decode_or_none(ChannelState, state) or ChannelState())
             for (name, at), waiting, state in zip(due, replies[::2], replies[1::2], strict=True)
             if waiting
         ]
@@ -98,13 +103,16 @@ class Records:
         if stored is None:
             return None
         first_line, _, payload = stored.partition(b"\n")
-        header = json.loads(first_line)
-        outcomes = [Outcome(**outcome) for outcome in header.get("outcomes", ())]
-        event = Event.model_validate_json(payload) if payload else None
-        return History(header["at"], header["table"], outcomes, event, header.get("refusal"))
+        try:
+            header = json.loads(first_line)
+            outcomes = [Outcome(*map(outcome.get, Outcome._fields)) for outcome in header.get("outcomes", ())]
+            event = codec.decode_or_none(Event, payload)
+            return History(header["at"], header["table"], outcomes, event, header.get("refusal"))
+        except (ValueError, LookupError, AttributeError):
+            return None
 
     def unread(self) -> Iterator[bytes]:
-        for stream in (keys.URGENT, keys.EVENTS):
+        for stream in _STREAMS:
             start = b"-"
             while page := self._client.xrange(stream, start, count=_PAGE):
                 yield from (fields[b"event"] for _, fields in page if b"event" in fields)
@@ -112,17 +120,18 @@ class Records:
 
     def incident(self, incident_id: str) -> Incident | None:
         stored = self._client.hget(keys.INCIDENTS, incident_id)
-        return codec.decode(Incident, stored) if stored else None
+        found = self._readable(Incident, {incident_id: stored})
+        return found[0] if found else None
 
     def incidents(self) -> list[Incident]:
-        stored = dict(self._client.hscan_iter(keys.INCIDENTS, count=_PAGE))
-        return [codec.decode(Incident, incident) for incident in stored.values()]
+        scanned = self._client.hscan_iter(keys.INCIDENTS, count=_PAGE)
+        return self._readable(Incident, {incident_id.decode(): stored for incident_id, stored in scanned})
 
     def page_of_incidents(
         self, words: Collection[str], *, resolved: bool, skip: int, most: int
     ) -> tuple[int, list[Incident]]:
         total, stored = run(self._client, "list_incidents", int(resolved), skip, most, *words)
-        return total, [codec.decode(Incident, incident) for incident in stored]
+        return total, self._readable(Incident, by_name(stored))
 
     def recent_events(self, most: int) -> list[Event]:
         commits = self._client.lrange(keys.HISTORY_ORDER, -most, -1)
@@ -130,42 +139,26 @@ class Records:
         return [history.event for history in map(self.history, reversed(ids)) if history and history.event]
 
     def holds(self) -> list[Hold]:
-        return [codec.decode(Hold, hold) for hold in self._client.hvals(keys.HOLDS)]
+        holds = self._client.hgetall(keys.HOLDS)
+        return self._readable(Hold, {hold_id.decode(): stored for hold_id, stored in holds.items()})
 
     def delivery(self, delivery_id: str) -> tuple[Progress | None, bool, str | None]:
         """Its progress, whether it is in an outbox, and why it is dead if it is."""
         pipeline = self._client.pipeline().hget(keys.PROGRESS, delivery_id)
         pipeline.hexists(keys.DELIVERIES, delivery_id).hget(keys.DEAD_WHY, delivery_id)
         progress, waiting, why = pipeline.execute()
-        return codec.decode(Progress, progress) if progress else None, waiting, why.decode() if why else None
+        return codec.decode_or_none(Progress, progress), waiting, why.decode() if why else None
 
-    def dead(self, first: int = 0, last: int = -1) -> list[Dead]:
-        """Oldest first. The bounds are Redis's: both are included, and -1 is the newest."""
-        order = self._client.zrange(keys.DEAD_ORDER, first, last, withscores=True)
-        ids = [key for key, _ in order] or [""]
-        reasons, payloads = (self._client.hmget(key, ids) for key in (keys.DEAD_WHY, keys.DEAD))
-        return [
-            Dead(key.decode(), at, reason.decode(), _delivery_or_none(payload))
-            for (key, at), reason, payload in zip(order, reasons, payloads, strict=False)
-            if reason is not None and payload is not None
-        ]
-
-    def replay(self, dead: Dead, now: float, channel_names: Collection[str]) -> bool:
-        """What was meant for a channel that is not among `channel_names` is routed anew."""
-        if dead.delivery is None:
-            return "@" not in dead.id and bool(run(self._client, "replay", dead.id, ""))
-        subject = dead.delivery.subject
-        if dead.delivery.channel not in channel_names and not isinstance(subject, Summary):
-            return bool(run(self._client, "replay", dead.id, "", subject.event.id, subject.event.model_dump_json()))
-        # Its 24 hours of retries start again.
-        delivery = evolve(dead.delivery, queued_at=now)
-        progress = evolve(self.delivery(dead.id)[0] or Progress(), refused=False, refusals=0)
-        arguments = delivery.channel, int(delivery.lane), codec.encode(delivery), codec.encode(progress)
-        return bool(run(self._client, "replay", dead.id, *arguments))
+    def _readable(self, kind: type[T], stored_by_id: Mapping[str, bytes | None]) -> list[T]:
+        records = []
+        for record_id, stored in stored_by_id.items():
+            if record := codec.decode_or_none(kind, stored):
+                records.append(record)
+            elif stored is not None:
+                unreadable.show_to_route_worker(self._client, record_id)
+        return records
 
 
-def _delivery_or_none(payload: bytes) -> Delivery | None:
-    try:
-        return codec.decode(Delivery, payload)
-    except ValueError:
-        return None
+def _arrival(position: bytes) -> float:
+    """A position in a stream starts with its time in milliseconds."""
+    return int(position.partition(b"-")[0]) / 1000

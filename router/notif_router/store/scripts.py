@@ -2,9 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
-from typing import Any
+from itertools import chain
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import redis
 
@@ -13,25 +16,24 @@ from notif_router.store import keys
 
 Argument = bytes | str | int | float
 
+_INCLUDE = re.compile(r"^--include (\w+)$", re.MULTILINE)
+
 
 class LeaseLostError(Exception):
     """Another worker holds the lease now. Nothing was written."""
 
 
+class Script(NamedTuple):
+    sha: str
+    source: str
+
+
 @cache
-def script(name: str) -> tuple[str, str]:
-    """Its SHA-1 and its source. A line `--include NAME` brings in lua/shared/NAME.lua."""
-    source = _read(name)
-    for line in source.splitlines():
-        if line.startswith("--include "):
-            source = source.replace(line, _read(f"shared/{line.split()[1]}"))
-    # Only the constants that a script names are defined, since they are built on each call.
-    tables = [
-        ", ".join(f"{key}={value!r}" for key, value in vars(module).items() if f"{table}.{key}" in source)
-        for table, module in (("K", keys), ("LIMIT", limits))
-    ]
-    source = f"local K, LIMIT = {{{tables[0]}}}, {{{tables[1]}}} {source}"
-    return hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest(), source
+def script(name: str) -> Script:
+    """A line `--include NAME` brings in lua/shared/NAME.lua. `K` holds the keys, and `LIMIT` the limits."""
+    source = _INCLUDE.sub(lambda line: _read(f"shared/{line[1]}"), _read(name))
+    source = f"{_constants('K', keys, source)} {_constants('LIMIT', limits, source)} {source}"
+    return Script(checksum(source.encode()), source)
 
 
 def run(client: redis.Redis, name: str, *arguments: Argument) -> Any:
@@ -49,22 +51,38 @@ def run(client: redis.Redis, name: str, *arguments: Argument) -> Any:
 def run_on(connection: Any, name: str, arguments: Sequence[Argument], read_reply: Callable[[], Any]) -> Any:
     sha, source = script(name)
     try:
-        connection.send_packed_command([_packed("EVALSHA", sha, 0, *arguments)], check_health=False)
+        _send(connection, "EVALSHA", sha, 0, *arguments)
         return read_reply()
     except redis.exceptions.NoScriptError:
-        connection.send_packed_command([_packed("EVAL", source, 0, *arguments)], check_health=False)
+        _send(connection, "EVAL", source, 0, *arguments)
         return read_reply()
 
 
-def _packed(*command: Argument) -> bytes:
-    """redis-py writes a batch in pieces of 6 KB, and Redis wakes for each. This is one piece."""
-    values = [value if isinstance(value, bytes) else str(value).encode() for value in command]
-    return b"*%d\r\n%s" % (len(values), b"".join([b"$%d\r\n%s\r\n" % (len(value), value) for value in values]))
+def section(name: str, columns: str, rows: Collection[Sequence[Argument]]) -> list[Argument]:
+    """A named table of arguments, as shared/sections.lua reads it. `columns` are separated by spaces."""
+    return [name, columns, len(rows), *chain.from_iterable(rows)]
 
 
-def section(*rows: tuple[Argument, ...]) -> list[Argument]:
-    """Rows as shared/sections.lua reads them: their number, then their values."""
-    return [len(rows), *(value for row in rows for value in row)]
+def by_name(reply: Sequence[Any]) -> dict[str, Any]:
+    """A reply that gives each value after its name."""
+    return {name.decode(): value for name, value in zip(reply[::2], reply[1::2], strict=True)}
+
+
+def checksum(stored: bytes) -> str:
+    """What `redis.sha1hex` gives in a script."""
+    return hashlib.sha1(stored, usedforsecurity=False).hexdigest()
+
+
+def _send(connection: Any, *command: Argument) -> None:
+    # redis-py cuts a long command into pieces of 6 KB, and Redis would wake for each.
+    connection.send_packed_command([b"".join(connection.pack_command(*command))])
+
+
+def _constants(table: str, module: ModuleType, source: str) -> str:
+    """Only those that the script names, since Lua builds the table at each call."""
+    names = sorted(set(re.findall(rf"\b{table}\.(\w+)", source)))
+    members = ", ".join(f"{name}={getattr(module, name)!r}" for name in names)
+    return f"local {table} = {{{members}}}"
 
 
 def _read(name: str) -> str:

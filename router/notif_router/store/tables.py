@@ -10,11 +10,11 @@ from notif_router.routing.table import RoutingTable
 from notif_router.store import keys
 from notif_router.store.scripts import run
 
-_parsed = lru_cache(maxsize=4)(RoutingTable.from_stored)
-
 
 class Tables:
     def __init__(self, client: redis.Redis) -> None:
+        # Why the table that `usable` last gave is not quite the one in force.
+        self.problem: str | None = None
         self._client: Any = client
         self._last: RoutingTable | None = None
 
@@ -24,14 +24,52 @@ class Tables:
         return bool(run(self._client, "publish_table", host, table.digest, table.stored, int(is_fallback)))
 
     def get(self, digest: str) -> RoutingTable | None:
+        """None when it is gone, or when this release cannot read it."""
+        stored = self._client.hget(keys.TABLES, digest)
+        return _parsed(stored, digest) if stored else None
+
+    def usable(self, digest: str) -> RoutingTable | None:
+        """The table with this digest. If this release cannot read it, the last one that it could."""
         if self._last is None or self._last.digest != digest:
-            stored = self._client.hget(keys.TABLES, digest)
-            self._last = _parsed(stored) if stored else None
+            table = self.get(digest)
+            if table is None and self._client.hexists(keys.TABLES, digest):
+                return self._instead_of(digest)
+            self._last = table
+        self.problem = _about_ignored_keys(self._last)
         return self._last
 
     def in_force(self) -> RoutingTable | None:
-        return self.get((self._client.hget(keys.TABLE, "digest") or b"").decode())
+        return self.usable((self._client.hget(keys.TABLE, "digest") or b"").decode())
 
     def in_force_since(self) -> float | None:
         since = self._client.hget(keys.TABLE, "at")
         return float(since) if since else None
+
+    def _instead_of(self, digest: str) -> RoutingTable | None:
+        self._last = self._last or self._newest_readable()
+        self.problem = f"this release cannot read the routing table {digest}"
+        if self._last:
+            self.problem += f", so it keeps the last one that it could ({self._last.digest})"
+        return self._last
+
+    def _newest_readable(self) -> RoutingTable | None:
+        for digest in self._client.zrevrange(keys.TABLE_ORDER, 0, -1):
+            if table := self.get(digest.decode()):
+                return table
+        return None
+
+
+@lru_cache(maxsize=4)
+def _parsed(stored: bytes, digest: str) -> RoutingTable | None:
+    try:
+        return RoutingTable.from_stored(stored, digest)
+    except ValueError:
+        return None
+
+
+def _about_ignored_keys(table: RoutingTable | None) -> str | None:
+    if table is None or not table.ignored_keys:
+        return None
+    return (
+        f"this release ignores keys of the routing table that it does not know: {', '.join(sorted(table.ignored_keys))}"
+    )

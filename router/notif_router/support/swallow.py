@@ -16,17 +16,25 @@ class swallow:
     fail as it likes, so it is logged for debugging only. So is an exception from the host's signal handler.
     """
 
-    def __init__(self, doing: str, *, foreign: bool = False, catch: type[BaseException] = Exception) -> None:
+    def __init__(
+        self,
+        doing: str,
+        *,
+        foreign: bool = False,
+        catch: type[BaseException] = Exception,
+        let_through: tuple[type[BaseException], ...] = (),
+    ) -> None:
         self.error: BaseException | None = None
         self._doing = doing
         self._is_foreign = foreign
         self._catch = catch
+        self._let_through = let_through
 
     def __enter__(self) -> swallow:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
-        if not isinstance(error, self._catch) or isinstance(error, KeyboardInterrupt):
+        if not isinstance(error, self._catch) or isinstance(error, (KeyboardInterrupt, *self._let_through)):
             return False
         self.error = error
         try:

@@ -46,7 +46,8 @@ def route(**given: Any) -> None:
         event = Event.model_validate_json(seal(emit_arguments(**given)).payload)
     except UnusableEventError as error:
         raise click.BadParameter(str(error), param_hint="EVENT") from None
-    report(preview(event, loading.load(loading.routing_file_path()).table), views.preview)
+    result = preview(event, loading.load(loading.routing_file_path()).table)
+    report(result.report, lambda data: views.preview(data, result.notices))
 
 
 @click.command()

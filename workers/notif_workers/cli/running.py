@@ -67,7 +67,7 @@ def deliver_worker(draw: bool) -> None:
 
     _configure_logs("deliver")
     if draw:
-        from notif_workers.terminal import Terminal
+        from notif_router.transports.terminal import Terminal
 
         DeliverWorker(environment(), Terminal).run()
     else:
@@ -78,18 +78,19 @@ def deliver_worker(draw: bool) -> None:
 def _require_mattermost_setting() -> None:
     import redis
 
-    from notif_router.mattermost import senders
     from notif_router.routing import loading
     from notif_router.store.tables import Tables
+    from notif_router.transports.choosing import has_any_setting
+    from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 
     with contextlib.suppress(loading.RoutingFileError):
-        if senders.has_any_setting(loading.load(loading.routing_file_path()).table, environment().current()):
+        if has_any_setting(loading.load(loading.routing_file_path()).table, environment().current()):
             return
     table = None
     with contextlib.suppress(redis.RedisError):
         table = Tables(client()).in_force()
-    if not senders.has_any_setting(table, environment().current()):
-        raise click.ClickException(f"there is no Mattermost setting, so nothing to deliver to. {senders.HOW_TO_SET_UP}")
+    if not has_any_setting(table, environment().current()):
+        raise click.ClickException(f"there is no Mattermost setting, so nothing to deliver to. {HOW_TO_SET_UP}")
 
 
 @worker.command("record")

@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from notif_router.support.text import clip, one_line
+
+if TYPE_CHECKING:
+    from notif_router.model.notice import Notice
 
 Report = dict[str, Any]
 
@@ -26,12 +29,14 @@ def _say(text: str = "", colour: str | None = None) -> None:
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]], when_empty: str) -> None:
     if not rows:
-        return _say(when_empty)
+        _say(when_empty)
+        return
     lines = [list(headings), *([one_line(str(cell)) for cell in row] for row in rows[:_MOST_ROWS])]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         _say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
-    return _say(f"… and {len(rows) - _MOST_ROWS} more. --json lists them all.") if rows[_MOST_ROWS:] else None
+    if len(rows) > _MOST_ROWS:
+        _say(f"… and {len(rows) - _MOST_ROWS} more. --json lists them all.")
 
 
 def _counted(number: int, noun: str) -> str:
@@ -104,8 +109,8 @@ def _by(route: str | None) -> str:
     return f"by route {route}" if route else "as the event's own channel"
 
 
-def preview(data: Report) -> None:
-    from notif_workers.terminal import draw
+def preview(data: Report, notices: Mapping[str, "Notice"]) -> None:
+    from notif_router.transports.terminal import draw
 
     _say(f"{data['event']} would go to {', '.join(data['channels']) or 'no channel'}, according to {data['config']}")
     _routes(data["routes"])
@@ -117,7 +122,7 @@ def preview(data: Report) -> None:
             _say(f"  Silent until it has happened {threshold['count']} times within {threshold['within']:g} s.")
         if destination["held_by_quiet_hours"]:
             _say("  Right now it would be held by quiet hours.")
-        draw(destination["channel"], destination["post"]["text"], destination["post"]["attachments"][0])
+        draw(destination["channel"], notices[destination["channel"]])
 
 
 def explanation(data: Report) -> None:

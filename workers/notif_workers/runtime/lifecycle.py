@@ -66,8 +66,14 @@ class Lifecycle:
 
     def describe(self, **facts: object) -> None:
         """Change what `status` says of this worker."""
-        self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
-        self._has_news.set()
+        if any(getattr(self.worker, name) != fact for name, fact in facts.items()):
+            self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
+            self._has_news.set()
+
+    def note_table_problem(self, problem: str | None) -> None:
+        if problem and problem != self.worker.table_error:
+            log.error("routing_table_not_understood", cause=problem)
+        self.describe(table_error=problem)
 
     def run(
         self,

@@ -9,13 +9,14 @@ import redis
 import structlog
 
 from notif_router import settings
-from notif_router.mattermost import senders
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
 from notif_router.store.tables import Tables
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
+from notif_router.transports.choosing import has_any_setting
+from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 from notif_workers.runtime import private_redis
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.runtime.supervisor import Child, sole_owner_of_home, stop_all
@@ -36,7 +37,7 @@ def up(environment: Environment) -> None:
         if stop.requested:
             return
         table = _table_to_start_with()
-        draws = not senders.has_any_setting(table, environment.current())
+        draws = not has_any_setting(table, environment.current())
         tokens.generate_missing(environment)
         _greet(table, environment.current(), draws=draws)
         watches = _WatchStarter(environment.inherited)
@@ -151,7 +152,7 @@ def _greet(table: RoutingTable | None, variables: Mapping[str, str], *, draws: b
     _say(f"Routing file: {path}\nRedis:        {connection.redis_address()}")
     _say(f"Console:      {login.link(variables) if address.is_installed() else 'none; it needs the `web` extra'}")
     if draws:
-        _say(f"No Mattermost setting: alerts are drawn here, and posted nowhere.\n{senders.HOW_TO_SET_UP}")
+        _say(f"No Mattermost setting: alerts are drawn here, and posted nowhere.\n{HOW_TO_SET_UP}")
     _say(f'From another shell, try: {_command_name()} emit llm_error "HTTP 503 from the provider"')
 
 

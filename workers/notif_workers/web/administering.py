@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from prometheus_client import CollectorRegistry, generate_latest
 
 from notif_router.limits import EVENT_DEPTH
-from notif_router.mattermost.buttons import BUTTONS_PATH, is_signed
+from notif_router.notices.controls import BUTTONS_PATH, is_signed
 from notif_router.operations import OperationError, Report, incidents, silences
 from notif_router.operations.clicks import click
 from notif_router.operations.explain import explain

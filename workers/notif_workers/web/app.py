@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from notif_router.mattermost.buttons import BUTTONS_PATH
+from notif_router.notices.controls import BUTTONS_PATH
 from notif_router.operations import NotFoundError, OperationError
 from notif_router.operations.intake import BadItemError, NotTakenError
 from notif_router.store import connection

@@ -3,50 +3,57 @@
 -- Returns nothing while another worker holds the lease.
 -- Invariants: entries stay in their stream until a commit; no timer is given ahead of an older unread event.
 --include clock
+--include full_redis
 --include memory
 
+local PAGE, MOST_BYTES = 50, 2 ^ 20
 local name, token, lease, most = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
-local held = redis.call('HMGET', K.ROUTE_LEASE, 'holder', 'until')
-if held[1] and string.sub(held[1], 1, #name + 1) ~= name .. ':' and tonumber(held[2]) > now then return nil end
--- A full Redis still lets a script write once it has deleted, and routing is what empties Redis.
-redis.call('HDEL', K.ROUTE_LEASE, 'until')
+local holder, held_until = unpack(redis.call('HMGET', K.ROUTE_LEASE, 'holder', 'until'))
+local is_anothers = holder and string.sub(holder, 1, #name + 1) ~= name .. ':'
+if is_anothers and tonumber(held_until) > now then return nil end
+go_on_even_if_full()
 redis.call('HSET', K.ROUTE_LEASE, 'holder', token, 'until', now + lease)
 
-local share, limit = memory()
-local paused = share > LIMIT.PAUSE_ROUTING_AT and redis.call('HLEN', K.DELIVERIES) > 0
-local bytes_left = limit > 0 and math.min(2 ^ 20, limit / 100) or 2 ^ 20
+local share, _, limit = memory()
+local is_paused = share > LIMIT.PAUSE_ROUTING_AT and redis.call('HLEN', K.DELIVERIES) > 0
+local entries_left, bytes_left = most, MOST_BYTES
+-- One commit must not take a small Redis from under its limit to full.
+if limit > 0 then bytes_left = math.min(bytes_left, limit / 100) end
+-- When the oldest entry that stays unread arrived.
 local horizon = now
 
 local function read(stream)
   local entries, from = {}, '-'
   while true do
-    local page = redis.call('XRANGE', stream, from, '+', 'COUNT', 50)
+    local page = redis.call('XRANGE', stream, from, '+', 'COUNT', PAGE)
     for _, entry in ipairs(page) do
-      if paused or most == 0 or bytes_left <= 0 then
-        horizon = math.min(horizon, tonumber(string.match(entry[1], '%d+')) / 1000)
+      local position, kind, payload = entry[1], entry[2][1], entry[2][2]
+      if is_paused or entries_left == 0 or bytes_left <= 0 then
+        -- A position starts with its time in milliseconds.
+        horizon = math.min(horizon, tonumber(string.match(position, '%d+')) / 1000)
         return entries
       end
-      -- An entry's first field is its kind.
-      table.insert(entries, entry[1] .. ' ' .. entry[2][1] .. ' ' .. entry[2][2])
-      most, bytes_left = most - 1, bytes_left - #entry[2][2]
+      -- One string is much quicker for redis-py to parse than a list of three.
+      table.insert(entries, position .. ' ' .. kind .. ' ' .. payload)
+      entries_left, bytes_left = entries_left - 1, bytes_left - #payload
     end
-    if #page < 50 then return entries end
-    from = '(' .. page[50][1]
+    if #page < PAGE then return entries end
+    from = '(' .. page[PAGE][1]
   end
 end
 
 local urgent = read(K.URGENT)
 local events = read(K.EVENTS)
-local timers = redis.call('ZRANGEBYSCORE', K.TIMERS, '-inf', horizon, 'LIMIT', 0, ARGV[4])
+local timers = redis.call('ZRANGEBYSCORE', K.TIMERS, '-inf', horizon, 'LIMIT', 0, most)
 local has_work = #urgent + #events + #timers > 0
 return {
-  string.format('%.6f', now),
-  redis.call('HGET', K.TABLE, 'digest') or '',
-  urgent,
-  events,
-  timers,
-  has_work and redis.call('HGETALL', K.HOLDS) or {},
-  redis.call('ZCARD', K.TIMERS) - redis.call('HLEN', K.HOLDS),
-  limit,
-  paused and 1 or 0,
+  'now', now_as_text,
+  'table', redis.call('HGET', K.TABLE, 'digest') or '',
+  'urgent', urgent,
+  'events', events,
+  'timers', timers,
+  'holds', has_work and redis.call('HGETALL', K.HOLDS) or {},
+  'live', redis.call('ZCARD', K.LIVE),
+  'max_memory', limit,
+  'is_paused', is_paused and 1 or 0,
 }

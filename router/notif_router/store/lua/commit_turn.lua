@@ -1,65 +1,58 @@
 -- Store all that a turn decided, and remove the entries that it read.
--- ARGV: the lease's token, the seconds after which a wake-up is made again, then the sections named below.
+-- ARGV: the lease's token, then the sections that store/commit.py writes.
 -- Returns the channels to wake.
 -- Invariant: an entry leaves its stream only together with its outcome, and only under the lease.
 --include clock
+--include full_redis
 --include sections
+--include dead
 --include outbox
 --include wakes
 
 if redis.call('HGET', K.ROUTE_LEASE, 'holder') ~= ARGV[1] then return redis.error_reply('LEASE_LOST') end
-position = 3
-local read = section(2)       -- stream, the least entry id that stays
-local history = section(2)    -- id, record
-local timers = section(1)     -- id of a timer that fired
-local incidents = section(5)  -- id, incident, its next timer or "" once resolved, its last event's time, its text
-local holds = section(3)      -- id, hold or "" once ended, its end
-local deliveries = section(4) -- channel, id, lane, delivery
-local dead = section(3)       -- id, payload, reason
-local counts = section(2)     -- name, increase
-assert(position == #ARGV + 1, 'there are arguments left over')
+local sections = read_sections(2)
+go_on_even_if_full()
 
--- Deleting comes first, since a full Redis then lets the script go on.
-redis.call('HDEL', K.COUNTS, '')
-for at in read() do redis.call('XTRIM', ARGV[at], 'MINID', ARGV[at + 1]) end
+for row in sections.streams() do redis.call('XTRIM', row.stream, 'MINID', row.first_unread) end
 
-local order, first = {string.format('%.0f', now)}, history()()
-for at in history() do order[#order + 1] = ARGV[at] end
-if first then
-  redis.call('HSET', K.HISTORY, unpack(ARGV, first, first + 2 * (#order - 1) - 1))
+local records, order = {}, {string.format('%.0f', now)}
+for row in sections.history() do
+  records[#records + 1] = row.id
+  records[#records + 1] = row.record
+  order[#order + 1] = row.id
+end
+if #records > 0 then
+  redis.call('HSET', K.HISTORY, unpack(records))
   redis.call('RPUSH', K.HISTORY_ORDER, table.concat(order, ' '))
 end
 
-for at in timers() do redis.call('ZREM', K.TIMERS, ARGV[at]) end
-for at in incidents() do
-  local id, timer = ARGV[at], ARGV[at + 2]
-  redis.call('HSET', K.INCIDENTS, id, ARGV[at + 1])
-  redis.call('ZREM', timer == '' and K.TIMERS or K.RESOLVED, id)
-  redis.call('ZADD', timer == '' and K.RESOLVED or K.TIMERS, timer == '' and now or timer, id)
-  redis.call('HSET', K.SEARCH, id, ARGV[at + 4])
-  if timer == '' then redis.call('ZREM', K.LIVE, id) else redis.call('ZADD', K.LIVE, ARGV[at + 3], id) end
-end
-for at in holds() do
-  if ARGV[at + 1] == '' then
-    redis.call('HDEL', K.HOLDS, ARGV[at])
-    redis.call('ZREM', K.TIMERS, ARGV[at])
+for row in sections.cleared_timers() do redis.call('ZREM', K.TIMERS, row.id) end
+for row in sections.timers() do redis.call('ZADD', K.TIMERS, row.due, row.id) end
+
+for row in sections.incidents() do
+  redis.call('HSET', K.INCIDENTS, row.id, row.incident)
+  redis.call('HSET', K.SEARCH, row.id, row.text)
+  if row.is_live == '1' then
+    redis.call('ZREM', K.RESOLVED, row.id)
+    redis.call('ZADD', K.LIVE, row.last_seen, row.id)
   else
-    redis.call('HSET', K.HOLDS, ARGV[at], ARGV[at + 1])
-    redis.call('ZADD', K.TIMERS, ARGV[at + 2], ARGV[at])
+    redis.call('ZREM', K.LIVE, row.id)
+    redis.call('ZADD', K.RESOLVED, now, row.id)
   end
 end
+for row in sections.holds() do redis.call('HSET', K.HOLDS, row.id, row.hold) end
+for row in sections.ended_holds() do redis.call('HDEL', K.HOLDS, row.id) end
 
-local any_dead = redis.call('EXISTS', K.DEAD) == 1
-for at in deliveries() do
-  local channel, id = ARGV[at], ARGV[at + 1]
-  if is_full(channel, id) then
-    bury(id, ARGV[at + 3], "its channel's outbox was full")
+local has_dead = redis.call('EXISTS', K.DEAD) == 1
+for row in sections.deliveries() do
+  if is_full(row.channel, row.id) then
+    add_to_dead_list(row.id, row.delivery, "its channel's outbox was full")
   else
     -- The incident's new state replaces one that was given up on.
-    if any_dead then unbury(id) end
-    enqueue(channel, id, ARGV[at + 2], ARGV[at + 3])
+    if has_dead then remove_from_dead_list(row.id) end
+    enqueue(row.channel, row.id, row.lane, row.delivery)
   end
 end
-for at in dead() do bury(ARGV[at], ARGV[at + 1], ARGV[at + 2]) end
-for at in counts() do redis.call('HINCRBY', K.COUNTS, ARGV[at], ARGV[at + 1]) end
-return claim_wakes(tonumber(ARGV[2]))
+for row in sections.dead() do add_to_dead_list(row.id, row.payload, row.reason) end
+for row in sections.counts() do redis.call('HINCRBY', K.COUNTS, row.name, row.increase) end
+return claim_wakes()

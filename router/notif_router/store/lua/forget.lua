@@ -7,17 +7,18 @@
 local MOST = 2000
 local share = memory()
 local is_idle = redis.call('XLEN', K.EVENTS) + redis.call('XLEN', K.URGENT) == 0
-local shed = share > (is_idle and LIMIT.SHED_HISTORY_WHEN_IDLE_AT or LIMIT.SHED_HISTORY_AT)
+local needs_room = share > (is_idle and LIMIT.SHED_HISTORY_WHEN_IDLE_AT or LIMIT.SHED_HISTORY_AT)
 local expired = now - LIMIT.HISTORY_SECONDS
-local most = shed and MOST / 10 or MOST
+local most = needs_room and MOST / 10 or MOST
 
 local forgotten, early = 0, 0
 while forgotten < most do
   local commit = redis.call('LINDEX', K.HISTORY_ORDER, 0)
   if not commit then break end
+  -- The first word is the commit's time, and the others are its ids.
   local words = string.gmatch(commit, '%S+')
   local is_past_bounds = tonumber(words()) < expired or redis.call('HLEN', K.HISTORY) > LIMIT.HISTORY_EVENTS
-  if not (is_past_bounds or shed) then break end
+  if not (is_past_bounds or needs_room) then break end
   redis.call('LPOP', K.HISTORY_ORDER)
   local ids = {}
   for id in words do ids[#ids + 1] = id end
@@ -28,7 +29,7 @@ if early > 0 then redis.call('HINCRBY', K.COUNTS, 'history_forgotten_early', ear
 
 local function forget(order, records, cap)
   local excess = math.max(redis.call('ZCARD', order) - cap, redis.call('ZCOUNT', order, '-inf', expired))
-  local number = shed and most or math.min(excess, most)
+  local number = needs_room and most or math.min(excess, most)
   local ids = number > 0 and redis.call('ZRANGE', order, 0, number - 1) or {}
   if #ids == 0 then return 0 end
   redis.call('ZREM', order, unpack(ids))

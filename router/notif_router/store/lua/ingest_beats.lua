@@ -1,20 +1,20 @@
 -- Move or remove deadlines.
 -- ARGV: one "key run action seconds" a beat, separated by commas, then the payloads.
 -- Returns: 1 if stored, and 1 if a worker has ever run here.
--- Invariant: the beat that ends an incident enters the same stream as its alert did, and so comes after it.
+-- Invariant: a beat that comes while its key stands missed is noted. The route worker decides whether it ends the miss.
 --include clock
+--include full_redis
 
 local seen, index = redis.call('EXISTS', K.FORMAT), 1
+go_on_even_if_full()
 for key, run, action, seconds in string.gmatch(ARGV[1], '(%x+) (%x+) (%a+) ([%d.]+)') do
   index = index + 1
-  local id, missed = key .. ' ' .. run, redis.call('HGET', K.MISSED, key)
-  local is_known = redis.call('HDEL', K.BEATS, '') + redis.call('HEXISTS', K.BEATS, id) == 1
-  -- A run that was killed never beats again. One that has gone through whole shows that the job works.
-  local ends_a_later_run = action == 'end' and is_known
+  local id, missed_run = key .. ' ' .. run, redis.call('HGET', K.MISSED, key)
+  local is_known = redis.call('HEXISTS', K.BEATS, id) == 1
   if action == 'end' then
     redis.call('ZREM', K.DEADLINES, id)
     redis.call('HDEL', K.BEATS, id)
-  elseif action ~= 'arm' or not (is_known or missed) then
+  elseif action ~= 'arm' or not (is_known or missed_run) then
     if not is_known and redis.call('HLEN', K.BEATS) >= LIMIT.DEADLINES then
       redis.call('HINCRBY', K.COUNTS, 'beats_refused', 1)
       return {0, seen}
@@ -22,10 +22,8 @@ for key, run, action, seconds in string.gmatch(ARGV[1], '(%x+) (%x+) (%a+) ([%d.
     redis.call('ZADD', K.DEADLINES, now + seconds, id)
     redis.call('HSET', K.BEATS, id, seconds .. ' ' .. ARGV[index])
   end
-  if missed and action ~= 'arm' and (missed == run or action == 'start' or ends_a_later_run) then
-    redis.call('HDEL', K.MISSED, key)
-    local command = '{"v":1,"id":"%s","command":"recover","target":"deadline %s","by":""}'
-    redis.call('XADD', K.URGENT, '*', 'command', string.format(command, key .. time[1] .. time[2], key))
+  if missed_run and redis.call('SCARD', K.LATE_BEATS) < LIMIT.DEADLINES then
+    redis.call('SADD', K.LATE_BEATS, table.concat({key, run, action, is_known and 1 or 0, missed_run}, ' '))
   end
 end
 return {1, seen}

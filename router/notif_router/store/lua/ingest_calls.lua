@@ -4,24 +4,29 @@
 -- Invariant: telemetry has its own cap, so a database that is away cannot crowd out alerts.
 --include clock
 --include memory
+--include rates
 
 local seen = redis.call('EXISTS', K.FORMAT)
-local share, limit = memory()
+local share, _, limit = memory()
 local cap = limit > 0 and math.min(LIMIT.CALLS, limit / LIMIT.MEMORY_PER_CALL) or LIMIT.CALLS
 if share > LIMIT.REFUSE_EVENTS_AT or redis.call('XLEN', K.CALLS) >= cap then return {0, seen} end
 for index = 2, #ARGV do redis.call('XADD', K.CALLS, '*', 'call', ARGV[index]) end
 
-local window = LIMIT.RATE_MINUTES * 60
-for caller, outcome, at in string.gmatch(ARGV[1], '(%x+) (%a+) ([%d.]+)') do
-  at = math.min(tonumber(at), now)
-  if at > now - window then
-    local rates, successes = K.RATES .. caller, K.SUCCESSES .. caller
-    if redis.call('HINCRBY', rates, math.floor(at / 60) .. ' ' .. outcome, 1) == 1 then
-      for _, field in ipairs(redis.call('HKEYS', rates)) do
-        if string.match(field, '%d+') * 60 < now - window - 60 then redis.call('HDEL', rates, field) end
-      end
-      redis.call('EXPIRE', rates, window + 120)
-    end
+local function count(caller, outcome, minute)
+  local rates = K.RATES .. caller
+  local is_new_field = redis.call('HINCRBY', rates, minute .. ' ' .. outcome, 1) == 1
+  if not is_new_field then return end
+  for _, field in ipairs(redis.call('HKEYS', rates)) do
+    if not is_in_rate_window(string.match(field, '%d+')) then redis.call('HDEL', rates, field) end
+  end
+  redis.call('EXPIRE', rates, (LIMIT.RATE_MINUTES + 2) * 60)
+end
+
+for caller, outcome, written_at in string.gmatch(ARGV[1], '(%x+) (%a+) ([%d.]+)') do
+  local at = math.min(tonumber(written_at), now)
+  local minute, successes = math.floor(at / 60), K.SUCCESSES .. caller
+  if is_in_rate_window(minute) then
+    count(caller, outcome, minute)
     if outcome == 'ok' then
       redis.call('LPUSH', successes, at)
       redis.call('LTRIM', successes, 0, LIMIT.LONGEST_STREAK - 1)

@@ -6,8 +6,9 @@
 
 local seen = redis.call('EXISTS', K.FORMAT)
 if memory() > LIMIT.REFUSE_EVENTS_AT then return {0, seen} end
-for index = 2, #ARGV do
-  local stream = string.sub(ARGV[1], 2 * index - 3, 2 * index - 3) == 'u' and K.URGENT or K.EVENTS
-  redis.call('XADD', stream, '*', 'event', ARGV[index])
+local index = 1
+for tag in string.gmatch(ARGV[1], '[^,]+') do
+  index = index + 1
+  redis.call('XADD', tag == 'u' and K.URGENT or K.EVENTS, '*', 'event', ARGV[index])
 end
 return {1, seen}

@@ -1,6 +1,6 @@
 -- One page of incidents, latest first. Writes nothing.
 -- ARGV: "1" for the resolved ones, how many to skip, how many to give, then words that each must hold.
--- Returns how many there are, then the incidents.
+-- Returns how many there are, then each incident after its id.
 local order = ARGV[1] == '1' and K.RESOLVED or K.LIVE
 local skip, most = tonumber(ARGV[2]), tonumber(ARGV[3])
 local total, ids = redis.call('ZCARD', order), {}
@@ -9,6 +9,7 @@ if #ARGV == 3 then
 else
   local all = redis.call('ZRANGE', order, 0, -1, 'REV')
   total = 0
+  -- `unpack` takes only a few thousand values at once.
   for first = 1, #all, 1000 do
     local texts = redis.call('HMGET', K.SEARCH, unpack(all, first, math.min(first + 999, #all)))
     for index, text in ipairs(texts) do
@@ -21,4 +22,9 @@ else
     end
   end
 end
-return {total, #ids > 0 and redis.call('HMGET', K.INCIDENTS, unpack(ids)) or {}}
+local incidents = {}
+for _, id in ipairs(ids) do
+  table.insert(incidents, id)
+  table.insert(incidents, redis.call('HGET', K.INCIDENTS, id))
+end
+return {total, incidents}

@@ -5,6 +5,7 @@
 if (tonumber(redis.call('ZSCORE', K.DEADLINES, ARGV[1])) or math.huge) > now then return 0 end
 redis.call('ZREM', K.DEADLINES, ARGV[1])
 redis.call('HDEL', K.BEATS, ARGV[1])
-redis.call('HSET', K.MISSED, string.match(ARGV[1], '(%x+) (%x+)'))
+local key, run = string.match(ARGV[1], '(%x+) (%x+)')
+redis.call('HSET', K.MISSED, key, run)
 redis.call('XADD', K.URGENT, '*', 'event', ARGV[2])
 return 1

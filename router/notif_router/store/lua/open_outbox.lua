@@ -5,6 +5,7 @@
 --include clock
 
 local channel = K.CHANNEL .. ARGV[1]
+-- Being a deletion, this also lets the script go on in a full Redis.
 redis.call('HDEL', channel, 'woken')
 if (tonumber(redis.call('HGET', channel, 'until')) or 0) > now then return nil end
 redis.call('HSET', channel, 'holder', ARGV[2], 'until', now + ARGV[3])

@@ -3,14 +3,19 @@
 -- Returns 1 if it was put in force.
 -- Invariant: a host that restarts with an unchanged file never undoes another host's change.
 --include clock
+--include full_redis
 
 local host, digest = ARGV[1], ARGV[2]
+go_on_even_if_full()
+-- This mends a copy that was damaged, and leaves a table that this host can read if the one in force is not.
+redis.call('HSET', K.TABLES, digest, ARGV[3])
+redis.call('ZADD', K.TABLE_ORDER, 'NX', 0, digest)
+
 local in_force = redis.call('HMGET', K.TABLE, 'digest', 'host')
 if in_force[1] then
   if redis.call('HGET', K.PUBLISHED, host) == digest then return 0 end
   if ARGV[4] == '1' and in_force[2] ~= host then return 0 end
 end
-redis.call('HSET', K.TABLES, digest, ARGV[3])
 redis.call('ZADD', K.TABLE_ORDER, now, digest)
 redis.call('HSET', K.TABLE, 'digest', digest, 'host', host, 'at', now)
 redis.call('HSET', K.PUBLISHED, host, digest)

@@ -1,4 +1,4 @@
-"""What the templates cannot do by themselves: times, bars, and a post's Markdown."""
+"""What the templates cannot do by themselves: times, bars, and a notice's text."""
 
 import re
 import time
@@ -10,31 +10,33 @@ from zoneinfo import ZoneInfo
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from notif_router.mattermost.inert import link
-from notif_router.mattermost.words import Words
+from notif_router.model.notice import Block, Span
+from notif_router.notices.words import Words
+from notif_router.support.display import web_address
+from notif_router.transports import markdown
 
 
 class _PostMarkdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return link(url) is not None
+        return web_address(url) is not None
 
 
 _MARKDOWN = _PostMarkdown("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
 
 
-def markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(text))
+def blocks(of_notice: Sequence[Block]) -> Markup:
+    return Markup(_MARKDOWN.render(markdown.of_blocks(of_notice)))
+
+
+def span(of_notice: Span) -> Markup:
+    return Markup(_MARKDOWN.render(markdown.of_span(of_notice)))
 
 
 def with_code(text: str) -> Markup:
     """A sentence written for the terminal, whose commands stand in backticks."""
-    return Markup(
-        re.sub(
-            r"`([^`]+)`",
-            r"<code>\1</code>",
-            str(escape(text if text.startswith("inc-") else text[:1].upper() + text[1:])),
-        )
-    )
+    if not text.startswith("inc-"):
+        text = text[:1].upper() + text[1:]
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 class Bar(NamedTuple):
@@ -57,8 +59,8 @@ def bars(values: Sequence[float | None], top: float | None = None) -> list[Bar]:
 
 
 class Clock:
-    def __init__(self, language: str, time_zone: str) -> None:
-        self._words = Words(language, time_zone)
+    def __init__(self, words: Words, time_zone: str) -> None:
+        self._words = words
         self._zone = ZoneInfo(time_zone)
         self._now = time.time()
 
@@ -66,7 +68,7 @@ class Clock:
         return self._words.time(datetime.fromisoformat(iso).timestamp(), self._now)
 
     def short(self, iso: str) -> str:
-        return datetime.fromisoformat(iso).astimezone(self._zone).strftime(f"{self._words('date')} %H:%M")
+        return datetime.fromisoformat(iso).astimezone(self._zone).strftime(f"{self._words('%Y-%m-%d')} %H:%M")
 
     def age(self, iso: str) -> str:
         return " ".join(self._words.duration(self._now - datetime.fromisoformat(iso).timestamp()).split()[:2])

@@ -140,7 +140,7 @@ def _tried(visit: Visit, form: Report) -> Response:
         arguments = {name: form.get(name) or None for name in ("event", "message", "severity", "error")}
         # As on the command line, a field that is named like one of emit's keywords is that keyword.
         arguments |= {"source": form.get("source") or _AUTHOR} | _fields(form.get("fields", ""))
-        values["result"] = preview(Event.model_validate_json(seal(arguments).payload), table)
+        values["result"], values["notices"] = preview(Event.model_validate_json(seal(arguments).payload), table)
     except (ValueError, RecursionError, UnusableEventError) as error:
         return visit.page("playground", 422, problem=str(error), **values)
     return visit.page("playground", **values)

@@ -10,15 +10,15 @@ import redis
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from notif_router.mattermost.inert import link
 from notif_router.model.events import as_text
+from notif_router.notices.words import Words
 from notif_router.store.tables import Tables
+from notif_router.support.display import web_address
 from notif_router.support.tokens import ADMIN, is_among, tokens
 from notif_workers.web import access, login
 from notif_workers.web.address import public_url
 from notif_workers.web.bodies import read_body
 from notif_workers.web.console import drawing
-from notif_workers.web.console.french import FRENCH
 
 SESSION_COOKIE, LANGUAGE_COOKIE = "notif_router_session", "notif_router_language"
 _HEADERS = {
@@ -35,8 +35,14 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"markdown": drawing.markdown, "link": link, "bars": drawing.bars, "text": as_text}
-_TEMPLATES.filters["sentence"] = drawing.with_code
+_TEMPLATES.filters |= {
+    "blocks": drawing.blocks,
+    "span": drawing.span,
+    "bars": drawing.bars,
+    "sentence": drawing.with_code,
+    "link": web_address,
+    "text": as_text,
+}
 
 
 class RefusedError(Exception):
@@ -72,13 +78,10 @@ class Visit:
             asked.replace("en", ""),
         )
         language = next((choice for choice in choices if choice in ("en", "fr")), language)
+        words = Words(language, zone)
 
-        def translated(text: str, **parts: object) -> str:
-            said = FRENCH.get(text, text) if language == "fr" else text
-            return said.format(**parts) if parts else said
-
-        values |= {"_": translated, "language": language, "base": self.base, "path": self.request.url.path}
-        values |= {"clock": drawing.Clock(language, zone), "is_logged_in": self.has_session or self.has_token}
+        values |= {"_": words, "language": language, "base": self.base, "path": self.request.url.path}
+        values |= {"clock": drawing.Clock(words, zone), "is_logged_in": self.has_session or self.has_token}
         values["query"] = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
         values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
         html = _TEMPLATES.get_template(f"{template}.html").render(values)

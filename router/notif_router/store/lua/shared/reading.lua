@@ -1,17 +1,17 @@
--- Renew a channel's lease, and read some deliveries of each lane in `lanes`, which is a digit each.
--- Gives the time, the number of additions so far, and for each delivery its id, score, payload and progress.
-local function read_lanes(name, lease, skip, most, lanes)
-  local channel, found = K.CHANNEL .. name, {}
-  redis.call('HDEL', channel, 'until')
-  redis.call('HSET', channel, 'until', now + lease)
-  for lane in string.gmatch(lanes, '%d') do
-    local from = lane * LANE
-    local ids = redis.call('ZRANGEBYSCORE', K.OUTBOX .. name, from, from + LANE - 1, 'WITHSCORES', 'LIMIT', skip, most)
-    for at = 1, #ids, 2 do
-      local id = ids[at]
-      table.insert(found, {
-        id, ids[at + 1], redis.call('HGET', K.DELIVERIES, id) or '', redis.call('HGET', K.PROGRESS, id) or ''})
+-- Renew a channel's lease, and read some deliveries of each lane in `lanes`, which has a digit for each.
+-- Gives the time, the number of additions so far, and each delivery's id, lane, position, payload and progress.
+local function read_lanes(channel, lease, skip, most, lanes)
+  redis.call('HSET', K.CHANNEL .. channel, 'until', now + lease)
+  local found = {}
+  for digit in string.gmatch(lanes, '%d') do
+    local lane = tonumber(digit)
+    local first, last = score_of(lane, 0), score_of(lane + 1, 0) - 1
+    local scored = redis.call('ZRANGEBYSCORE', K.OUTBOX .. channel, first, last, 'WITHSCORES', 'LIMIT', skip, most)
+    for at = 1, #scored, 2 do
+      local id, position = scored[at], scored[at + 1] - first
+      local payload = redis.call('HGET', K.DELIVERIES, id) or ''
+      table.insert(found, {id, lane, position, payload, redis.call('HGET', K.PROGRESS, id) or ''})
     end
   end
-  return {string.format('%.6f', now), redis.call('HGET', channel, 'additions') or '0', found}
+  return {now_as_text, redis.call('HGET', K.CHANNEL .. channel, 'additions') or '0', found}
 end

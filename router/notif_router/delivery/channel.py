@@ -1,0 +1,78 @@
+"""One channel, while a deliver worker holds its lease."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from notif_router.delivery.planner.owed import progress_for
+from notif_router.delivery.planner.plan import Policy
+from notif_router.model.delivery import Delivery, Lane, Single
+from notif_router.model.outbox import Item, Outbox, View
+from notif_router.model.summary import Summary
+from notif_router.model.transport import Transport
+from notif_router.notices.controls import Controls
+from notif_router.notices.words import Words
+from notif_router.routing.table import RoutingTable
+
+_PAGE = 250
+_MOST_PAGES = 100
+
+
+@dataclass(frozen=True)
+class OpenChannel:
+    outbox: Outbox
+    transport: Transport
+    policy: Policy
+    words: Words
+    controls: Controls
+    is_stopping: Callable[[], bool]
+
+    @classmethod
+    def of(
+        cls,
+        outbox: Outbox,
+        transport: Transport,
+        table: RoutingTable,
+        variables: Mapping[str, str],
+        is_stopping: Callable[[], bool] = lambda: False,
+    ) -> Self:
+        settings = table.channel(outbox.channel)
+        policy = Policy(
+            posts_per_minute=settings.max_posts_per_minute,
+            has_threads=transport.threads is not None,
+            is_set_up=transport.is_set_up,
+            is_in_routing_file=outbox.channel in table.channel_names,
+        )
+        words = Words(table.file.language, table.file.timezone)
+        return cls(outbox, transport, policy, words, Controls.of(settings, variables), is_stopping)
+
+    def look(self) -> View:
+        view = self.outbox.look()
+        return view._replace(heads=self._for_this_transport(view.heads))
+
+    def read(self, lanes: Sequence[Lane], *, skip: int = 0, most: int) -> list[Item]:
+        return self._for_this_transport(self.outbox.read(lanes, skip=skip, most=most))
+
+    def read_all(self, lanes: Sequence[Lane]) -> Iterator[Item]:
+        for page in range(_MOST_PAGES):
+            items = self.read(lanes, skip=page * _PAGE, most=_PAGE)
+            yield from items
+            if len(items) < _PAGE:
+                return
+
+    def _for_this_transport(self, items: list[Item]) -> list[Item]:
+        is_stand_in = self.transport.is_stand_in
+        return [
+            item._replace(progress=progress_for(item.delivery, item.progress, is_stand_in=is_stand_in))
+            for item in items
+        ]
+
+
+def about(delivery: Delivery) -> dict[str, str]:
+    """What every log line about a delivery carries."""
+    subject = delivery.subject
+    if isinstance(subject, Summary):
+        return {"channel": delivery.channel, "summary": subject.reason}
+    if isinstance(subject, Single):
+        return {"event_id": subject.event.id, "channel": delivery.channel}
+    return {"event_id": subject.event.id, "incident": subject.id, "channel": delivery.channel}

@@ -1,0 +1,114 @@
+"""What a failed attempt leads to: a later one, a plainer post, or the dead list."""
+
+import random
+from dataclasses import replace
+
+import structlog
+
+from notif_router.delivery.channel import OpenChannel, about
+from notif_router.delivery.planner import places, retries
+from notif_router.delivery.planner.plan import Send, send_now
+from notif_router.delivery.posting import Failed, try_to_send
+from notif_router.model.delivery import Lane
+from notif_router.model.outbox import Item, Update
+
+log = structlog.get_logger()
+
+_WITNESSES_AMONG = 50
+_MOST_GIVEN_UP_AT_ONCE = 500
+
+
+def handle(channel: OpenChannel, failed: Failed) -> None:
+    item, error = failed.send.item, failed.error
+    refusals = item.progress.refusals + 1 if error.may_be_the_post else 0
+    item = item._replace(progress=replace(item.progress, refusals=refusals))
+    failed = Failed(failed.send._replace(item=item), error)
+    is_suspect = retries.suspects_the_post(channel.outbox.state, error, refusals, channel.outbox.now())
+    if is_suspect and not channel.is_stopping():
+        _tell_post_from_channel(channel, failed)
+    else:
+        _back_off(channel, failed)
+
+
+def give_up(channel: OpenChannel, item: Item, reason: str) -> None:
+    channel.outbox.save(Update(channel.outbox.state, [places.give_up(item, reason)]))
+    log.error("delivery_dead", **about(item.delivery), cause=reason)
+
+
+def _tell_post_from_channel(channel: OpenChannel, failed: Failed) -> None:
+    """Is it this post, or the channel? Try its minimal form, then see whether another post goes through."""
+    if failed.send.kind != "edit":
+        minimal = try_to_send(channel, failed.send, minimal=True)
+        if minimal is None:
+            log.warning("post_refused", **about(failed.send.item.delivery), cause=failed.error.cause)
+            _note_refusal(channel)
+            return
+        failed = minimal
+    if not (failed.error.may_be_the_post and _another_goes_through(channel, failed.send.item)):
+        _back_off(channel, failed)
+        return
+
+    # The outage may have ended just now, so it gets one more chance.
+    last = try_to_send(channel, failed.send)
+    if last is None:
+        return
+    if not last.error.may_be_the_post:
+        _back_off(channel, last)
+        return
+    _note_refusal(channel)
+    refused = last.send.item._replace(progress=replace(last.send.item.progress, refused=True))
+    give_up(channel, refused, f"{channel.transport.name} refuses this post, even in a minimal form, and accepts others")
+
+
+def _another_goes_through(channel: OpenChannel, suspect: Item) -> bool:
+    for witness in _witnesses(channel, suspect):
+        if channel.is_stopping():
+            return False
+        failed = try_to_send(channel, witness)
+        if failed is None:
+            return not channel.is_stopping()
+        channel.outbox.save(Update(channel.outbox.state, [places.keep(failed.send.item)]))
+        if not failed.error.may_be_the_post:
+            return False
+    return False
+
+
+def _witnesses(channel: OpenChannel, suspect: Item) -> list[Send]:
+    """The next post, which keeps the order, and the last, which is the least likely to be refused likewise."""
+    sends = []
+    for item in channel.read(list(Lane), most=_WITNESSES_AMONG):
+        send = send_now(item, channel.outbox.state, channel.policy, channel.outbox.now())
+        if send and send.kind != "edit" and item.delivery.id != suspect.delivery.id and not item.progress.refused:
+            sends.append(send)
+    if len(sends) > 2:
+        return [sends[0], sends[-1]]
+    return sends
+
+
+def _note_refusal(channel: OpenChannel) -> None:
+    outbox = channel.outbox
+    outbox.save(Update(replace(outbox.state, refused_at=outbox.now())))
+
+
+def _back_off(channel: OpenChannel, failed: Failed) -> None:
+    outbox, item, error = channel.outbox, failed.send.item, failed.error
+    outbox.renew_lease()
+    now = outbox.now()
+    failure = retries.after_failure(outbox.state.failure, error, now, random.random())
+    log.warning(
+        "channel_blocked" if error.blocked else "delivery_failed",
+        **about(item.delivery),
+        cause=error.cause,
+        mend=error.mend if error.blocked else None,
+        retry_in=round(failure.retry_at - now, 1),
+    )
+    outbox.save(Update(replace(outbox.state, failure=failure), [places.keep(item)]))
+
+    def why_give_up(waiting: Item) -> str | None:
+        is_named = channel.policy.is_in_routing_file
+        return retries.why_give_up(waiting.delivery, failure, is_in_routing_file=is_named, now=now)
+
+    if why_give_up(item):
+        for waiting in channel.read(list(Lane), most=_MOST_GIVEN_UP_AT_ONCE):
+            if reason := why_give_up(waiting):
+                give_up(channel, waiting, reason)

@@ -1,0 +1,51 @@
+"""How many posts a channel takes in a minute. It applies when sending, so it also holds after an outage."""
+
+import math
+from dataclasses import replace
+
+from notif_router.model.channel import ChannelState
+from notif_router.model.delivery import Delivery, Lane
+from notif_router.model.summary import Summary
+
+_MINUTE = 60
+_LEAST_CRITICAL_POSTS = 20
+# Long enough for a burst to end and for its counts to reach the outbox, so that it takes one summary.
+_GATHER_FOR = 12
+
+
+def next_free(state: ChannelState, lane: Lane, per_minute: int | None, now: float) -> float:
+    """When a post of this lane may go out: `now` or later. Critical posts are counted apart."""
+    if per_minute is None:
+        return now
+    if lane.is_critical:
+        posts, room = state.critical_posts, max(per_minute, _LEAST_CRITICAL_POSTS)
+    else:
+        posts, room = state.posts, per_minute
+    for second in sorted(posts, reverse=True):
+        room -= posts[second]
+        if room <= 0:
+            return max(now, second + _MINUTE)
+    return now
+
+
+def is_exempt(delivery: Delivery) -> bool:
+    """The summary of what the limit holds back cannot wait for that limit."""
+    return isinstance(delivery.subject, Summary) and delivery.subject.reason == "budget"
+
+
+def after_counting_post(state: ChannelState, lane: Lane, now: float) -> ChannelState:
+    if lane.is_critical:
+        return replace(state, critical_posts=_with_one_more(state.critical_posts, now))
+    return replace(state, posts=_with_one_more(state.posts, now))
+
+
+def summary_due(waiting_since: float, summarised_at: float) -> float:
+    """A channel gets at most one summary a minute."""
+    return max(waiting_since + _GATHER_FOR, summarised_at + _MINUTE)
+
+
+def _with_one_more(posts: dict[int, int], now: float) -> dict[int, int]:
+    recent = {second: count for second, count in posts.items() if second + _MINUTE > now}
+    second = math.ceil(now)
+    recent[second] = recent.get(second, 0) + 1
+    return recent

@@ -1,0 +1,50 @@
+"""When a failing channel is tried again, when it is given up on, and when a post itself comes under suspicion."""
+
+from notif_router import limits
+from notif_router.model.channel import ChannelState, Failure
+from notif_router.model.delivery import Delivery
+from notif_router.model.transport import DeliveryError
+
+# Under 15 s, since waking a worker takes a moment too.
+_LONGEST_WAIT = 14.5
+_FIRST_WAIT = 0.25
+_MOST_DOUBLINGS = 10
+_SERVER_ERRORS_BEFORE_SUSPICION = 6
+_REFUSAL_REMEMBERED_FOR = 60
+
+
+def after_failure(previous: Failure | None, error: DeliveryError, now: float, jitter: float) -> Failure:
+    """`jitter` is a random number from 0 to 1. It keeps channels from all trying again at once."""
+    tries = previous.tries + 1 if previous else 1
+    since = previous.since if previous else now
+    wait = min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** min(tries - 1, _MOST_DOUBLINGS)) * (1 - 0.4 * jitter)
+    if error.retry_after:
+        wait = max(wait, error.retry_after + _FIRST_WAIT * jitter)
+    if error.blocked:
+        wait = _LONGEST_WAIT
+    return Failure(error.cause, error.mend, error.blocked, since, tries, now + min(wait, _LONGEST_WAIT))
+
+
+def why_give_up(delivery: Delivery, failure: Failure, *, is_in_routing_file: bool, now: float) -> str | None:
+    """None while it is still worth trying. A delivery that waits behind a failing one is failing too."""
+    if failure.blocked and not is_in_routing_file:
+        # A mistyped name has been corrected, and nothing will ever unblock the old one.
+        return f"the routing file no longer names this channel, and {failure.cause}. `replay` routes it anew."
+    if now - max(delivery.queued_at, failure.since) >= limits.RETRY_SECONDS:
+        return f"it failed for 24 h: {failure.cause}"
+    return None
+
+
+def suspects_the_post(state: ChannelState, error: DeliveryError, refusals: int, now: float) -> bool:
+    """A receiver may answer the same way to an outage and to a post that it will never take.
+
+    An outage is given time to pass first, so that it costs no alert its details or its place.
+    """
+    if not error.may_be_the_post:
+        return False
+    if now - state.refused_at < _REFUSAL_REMEMBERED_FOR:
+        return True
+    if error.blocked:
+        # A blocked channel is tried seldom, so every other try looks into it.
+        return refusals % 2 == 1
+    return refusals >= _SERVER_ERRORS_BEFORE_SUSPICION

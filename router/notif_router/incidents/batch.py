@@ -1,0 +1,74 @@
+"""What goes into one turn of the route worker, and what comes out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from notif_router import limits
+from notif_router.incidents.recovery import Caller, RecentCalls
+from notif_router.model.delivery import Single
+from notif_router.model.events import Event
+from notif_router.model.hold import Hold
+from notif_router.model.incident import Incident
+from notif_router.model.outcome import Outcome
+from notif_router.routing.table import Routing
+
+
+class Routed(NamedTuple):
+    """An event, its destinations, and the incident that it belongs to at each."""
+
+    event: Event
+    routing: Routing
+    incident_ids: list[str]
+
+
+@dataclass(frozen=True)
+class Situation:
+    """How things stand as a turn begins."""
+
+    now: float
+    # The ids of the incidents and holds whose time has come.
+    timers: Sequence[str] = ()
+    holds: Sequence[Hold] = ()
+    live_incidents: int = 0
+    incident_cap: int = limits.OPEN_INCIDENTS
+
+
+@dataclass(frozen=True)
+class Prefetched:
+    """What was read from the store for one batch. An incident that was looked for and does not exist is None."""
+
+    incidents: Mapping[str, Incident | None]
+    seen_event_ids: frozenset[str] = frozenset()
+    calls: Mapping[Caller, RecentCalls] = field(default_factory=dict)
+
+
+class NotPrefetchedError(Exception):
+    """A bug: taking the incident for absent would overwrite the stored one."""
+
+
+class Revision(NamedTuple):
+    """One episode of an incident, before and after the turn. `before` is None for an episode that began in it."""
+
+    before: Incident | None
+    after: Incident
+
+
+@dataclass
+class Changes:
+    outcomes: dict[str, list[Outcome]] = field(default_factory=dict)
+    # By command id: None when it was carried out, else why not.
+    replies: dict[str, str | None] = field(default_factory=dict)
+    incidents: dict[str, Incident] = field(default_factory=dict)
+    holds: dict[str, Hold | None] = field(default_factory=dict)
+
+    # What the planner makes deliveries of.
+    revisions: list[Revision] = field(default_factory=list)
+    singles: list[Single] = field(default_factory=list)
+    ended_holds: list[Hold] = field(default_factory=list)
+    # Messages for a channel that the routing file does not name, each with the reason.
+    misdirected: list[tuple[Single, str]] = field(default_factory=list)
+
+    duplicates: int = 0
+    # Events that were grouped coarsely because too many incidents are open.
+    crowded: int = 0

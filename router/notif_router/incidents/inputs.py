@@ -1,0 +1,50 @@
+"""What can happen to an incident."""
+
+from typing import NamedTuple
+
+from notif_router.incidents.recovery import RecentCalls
+from notif_router.model.events import Event
+from notif_router.model.rule import Destination
+
+
+class Occurred(NamedTuple):
+    event: Event
+    incident_id: str
+    destination: Destination
+    crowded: bool = False
+    calls: RecentCalls | None = None
+
+
+class Repeated(NamedTuple):
+    """Several repeats that only raise the count. They give the same state as one `Occurred` for each."""
+
+    times: list[float]
+    calls: RecentCalls | None = None
+
+
+class Held(NamedTuple):
+    """One of its events was held. The fault goes on, so the incident must not close as quiet."""
+
+
+class TimerFired(NamedTuple):
+    held_until: float | None = None
+    calls: RecentCalls | None = None
+
+
+class Acknowledged(NamedTuple):
+    by: str
+
+
+class Resolved(NamedTuple):
+    # None when a beat has come again.
+    by: str | None
+
+
+class Silenced(NamedTuple):
+    """A silence of this incident has begun, or with no author has ended."""
+
+    by: str | None
+    until: float = 0
+
+
+Input = Occurred | Repeated | Silenced | Held | TimerFired | Acknowledged | Resolved

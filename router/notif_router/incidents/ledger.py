@@ -1,0 +1,47 @@
+"""The incidents of one turn: what was prefetched, and what the turn has made of it."""
+
+from collections.abc import Mapping
+
+from notif_router.incidents.batch import NotPrefetchedError, Revision
+from notif_router.incidents.inputs import Input
+from notif_router.incidents.step import step
+from notif_router.model.incident import Incident
+
+
+class Ledger:
+    def __init__(self, prefetched: Mapping[str, Incident | None], live: int, now: float) -> None:
+        self.live = live
+        self.changed: dict[str, Incident] = {}
+        self._prefetched = prefetched
+        self._now = now
+        # By incident and episode, since one turn can end an episode and begin the next.
+        self._episodes: dict[tuple[str, int], Incident] = {}
+
+    def get(self, key: str) -> Incident | None:
+        if key not in self._prefetched:
+            raise NotPrefetchedError(key)
+        return self.changed.get(key) or self._prefetched[key]
+
+    def get_live(self, key: str) -> Incident | None:
+        incident = self.get(key)
+        if incident and incident.is_live:
+            return incident
+        return None
+
+    def step(self, key: str, input: Input) -> Incident:
+        was_live = self.get_live(key) is not None
+        incident = step(self.get(key), input, self._now)
+        self.live += incident.is_live - was_live
+        self.changed[key] = self._episodes[key, incident.episode] = incident
+        return incident
+
+    def revisions(self) -> list[Revision]:
+        """The episodes that have changed in a way that a channel may need to hear of."""
+        revisions = []
+        for (key, episode), after in self._episodes.items():
+            before = self._prefetched[key]
+            if before and before.episode != episode:
+                before = None
+            if after.revision > (before.revision if before else 0):
+                revisions.append(Revision(before, after))
+        return revisions

@@ -1,1 +1,0 @@
-"""How a post looks, and how it reaches Mattermost."""

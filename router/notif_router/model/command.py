@@ -1,0 +1,19 @@
+"""A request to the route worker, which alone changes incidents and silences."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from notif_router.model.hold import Silence
+from notif_router.model.record import Record
+
+
+@dataclass(frozen=True)
+class Command(Record):
+    """An operator's wish, or a beat that ends an incident. It enters by the urgent stream; history has its reply."""
+
+    id: str
+    command: Literal["ack", "resolve", "silence", "expire", "recover"]
+    target: str
+    by: str
+    silence: Silence | None = None
+    seconds: float = 0

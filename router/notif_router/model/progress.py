@@ -1,0 +1,68 @@
+"""What a channel has been told about one delivery, and each attempt to tell it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from notif_router.model.record import Record
+
+PostKind = Literal["first", "escalation", "digest", "closing", "edit"]
+
+_FIRST_ATTEMPTS_KEPT = 5
+_LAST_ATTEMPTS_KEPT = 15
+
+
+@dataclass(frozen=True)
+class Told(Record):
+    posts: int = 0
+    # Whether the channel has a post of its own about this, and as a bot that post's id and key.
+    shown: bool = False
+    root_id: str | None = None
+    root_key: str | None = None
+    summarised: bool = False
+    revision: int = 0
+    digests: int = 0
+    # The count in the last post.
+    count: int = 0
+    # The count, state and severity that the root shows since its last edit.
+    root_shows: tuple[int, str, str] | None = None
+    edited_at: float = 0
+    escalated: bool = False
+    closed: bool = False
+
+
+@dataclass(frozen=True)
+class Attempt(Record):
+    at: float
+    post: str
+    result: str
+    post_id: str | None = None
+
+
+@dataclass(frozen=True)
+class InFlight(Record):
+    """A post in a thread that may or may not exist. It is recorded before it is sent."""
+
+    key: str
+    since: float
+    post: PostKind
+    told_after: Told
+    mentions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Progress(Record):
+    told: Told = Told()
+    attempts: tuple[Attempt, ...] = ()
+    in_flight: InFlight | None = None
+    # Failures in a row that the post's own content could explain.
+    refusals: int = 0
+    # Set once the receiver has refused it while accepting others. Only `replay` tries it again.
+    refused: bool = False
+    # It was drawn in a terminal, for want of a Mattermost setting.
+    drawn: bool = False
+
+    def with_attempt(self, attempt: Attempt) -> Self:
+        attempts = (*self.attempts, attempt)
+        if len(attempts) > _FIRST_ATTEMPTS_KEPT + _LAST_ATTEMPTS_KEPT:
+            attempts = attempts[:_FIRST_ATTEMPTS_KEPT] + attempts[-_LAST_ATTEMPTS_KEPT:]
+        return replace(self, attempts=attempts)

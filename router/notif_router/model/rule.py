@@ -1,0 +1,63 @@
+"""A rule as records keep it. The routing file's own models refuse unknown keys, so they are never stored."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from notif_router.model.events import Severity
+from notif_router.model.record import Record
+
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+
+@dataclass(frozen=True)
+class StoredThreshold(Record):
+    count: int
+    within: float = 3600.0
+
+
+@dataclass(frozen=True)
+class StoredEscalation(Record):
+    after: int
+    within: float = 3600.0
+    mention: str | None = None
+    severity: Severity = "critical"
+    channel: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StoredSpan(Record):
+    days: tuple[str, ...] = DAYS
+    start: Annotated[str, Field(alias="from")] = "00:00"
+    end: Annotated[str, Field(alias="to")] = "24:00"
+
+
+@dataclass(frozen=True)
+class StoredRule(Record):
+    """`routing.schema.Rule` says what each key means."""
+
+    channel: tuple[str, ...] = ("system-errors",)
+    severity: Severity = "error"
+    title: str | None = None
+    text: str | None = None
+    mention: str | None = None
+    runbook: str | None = None
+    details: bool = True
+    fold: bool = True
+    group_by: tuple[str, ...] | None = None
+    digest_every: float = 300.0
+    resolve_after: float = 3600.0
+    threshold: StoredThreshold | None = None
+    escalate: StoredEscalation | None = None
+    quiet_hours: tuple[StoredSpan, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Destination(Record):
+    """One channel that an event goes to, and the rule that applies there."""
+
+    channel: str
+    rule: StoredRule
+    route: str | None = None
+    undeclared: bool = False

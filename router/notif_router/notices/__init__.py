@@ -1,0 +1,1 @@
+"""Compose what we have to say, in English or French. Pure."""

@@ -1,0 +1,203 @@
+"""Turn a delivery into a notice that reads well on a phone."""
+
+from dataclasses import dataclass
+
+from notif_router.model.delivery import Delivery, Single
+from notif_router.model.events import Event
+from notif_router.model.incident import Incident, Proportion
+from notif_router.model.notice import Block, Code, Field, Line, Link, Notice, Paragraph, Text
+from notif_router.model.progress import PostKind, Told
+from notif_router.model.rule import Destination
+from notif_router.model.summary import Summary
+from notif_router.notices.content import fields_of, link_of, message_blocks, paragraph, runbook
+from notif_router.notices.controls import Controls
+from notif_router.notices.headline import headline
+from notif_router.notices.summaries import summary_blocks, summary_title
+from notif_router.notices.words import Words, plural
+
+SEVERITY_LABELS = {"info": "Info", "warning": "Warning", "error": "Error", "critical": "Critical"}
+KIND_LABELS = {"escalation": "Keeps happening", "digest": "Still happening", "closing": "Resolved"}
+_LATE_AFTER = 60
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Composer:
+    words: Words
+    controls: Controls
+    now: float
+    mentions: tuple[str, ...] = ()
+
+    def notice(self, delivery: Delivery, kind: PostKind, told: Told) -> Notice:
+        subject = delivery.subject
+        if isinstance(subject, Summary):
+            return self._summary(subject)
+        if isinstance(subject, Single):
+            return self._single(subject)
+        if kind in ("first", "edit") or not told.shown:
+            return self._root(subject, kind)
+        return self._follow_up(subject, kind, told)
+
+    def _summary(self, summary: Summary) -> Notice:
+        return Notice(
+            title=summary_title(summary, self.words),
+            severity=summary.severity,
+            severity_label=self.words(SEVERITY_LABELS[summary.severity]),
+            blocks=tuple(summary_blocks(summary, self.words)),
+            mentions=self.mentions,
+            time=self._time(self.now),
+        )
+
+    def _single(self, single: Single) -> Notice:
+        event, rule = single.event, single.destination.rule
+        if event.post_to is not None:
+            return Notice(markdown=event.message)
+        notes = self._proportion(single.proportion) + self._lateness(event.at)
+        return Notice(
+            title=headline(event, rule, self.words),
+            severity=rule.severity,
+            severity_label=self.words(SEVERITY_LABELS[rule.severity]),
+            blocks=self._body(event, single.destination, 1, notes, incident_link=None),
+            fields=tuple(fields_of(event, rule, self.words)),
+            link=link_of(event, rule),
+            mentions=self.mentions,
+            time=self._time(event.at),
+            ids=(event.id,),
+        )
+
+    def _root(self, incident: Incident, kind: PostKind) -> Notice:
+        """The post that shows an incident in full. A channel gets it first, and a bot keeps it up to date."""
+        words, event, rule = self.words, incident.event, incident.rule
+        title = headline(event, rule, words, incident.count)
+        if prefix := self._root_prefix(incident, kind):
+            title = f"{prefix} — {title}"
+        fields = fields_of(event, rule, words)
+        if incident.count > 1:
+            fields.insert(1, Field(words("Count"), Text(str(incident.count))))
+            fields.insert(2, Field(words("Last seen"), Text(self._time(incident.last_seen))))
+        notes, incident_link = self._root_notes(incident, kind), self.controls.link(incident)
+        return Notice(
+            title=title,
+            severity=incident.severity,
+            severity_label=words(SEVERITY_LABELS[incident.severity]),
+            state=incident.state,
+            blocks=self._body(event, incident.destination, incident.count, notes, incident_link),
+            fields=tuple(fields),
+            link=link_of(event, rule) or incident_link,
+            mentions=self.mentions,
+            actions=self.controls.actions(incident, words),
+            time=self._time(incident.first_seen),
+            ids=(event.id, incident.id),
+        )
+
+    def _follow_up(self, incident: Incident, kind: PostKind, told: Told) -> Notice:
+        """Short, yet whole in itself: without threads it is not beside the first post."""
+        words, event, rule = self.words, incident.event, incident.rule
+        sentences = [self._tally(incident)]
+        if kind == "digest" and incident.count > told.count:
+            sentences.append(words.line("{more} more since the last post.", more=incident.count - told.count))
+        blocks = paragraph(sentences + self._state(incident))
+        if kind != "closing":
+            blocks += paragraph(runbook(event, rule, words))
+        return Notice(
+            title=f"{words(KIND_LABELS[kind])} (×{incident.count}) — {headline(event, rule, words, incident.count)}",
+            severity=incident.severity,
+            severity_label=words(SEVERITY_LABELS[incident.severity]),
+            state=incident.state,
+            blocks=tuple(blocks),
+            link=link_of(event, rule) or self.controls.link(incident),
+            mentions=self.mentions,
+            # A reply stands under its root's buttons.
+            actions=() if told.root_id else self.controls.actions(incident, words),
+            time=self._time(incident.last_seen),
+            ids=(incident.id,),
+        )
+
+    def _root_prefix(self, incident: Incident, kind: PostKind) -> str | None:
+        if not incident.is_live:
+            return self.words(KIND_LABELS["closing"])
+        if kind == "escalation":
+            return self.words(KIND_LABELS[kind])
+        if incident.returned:
+            return self.words("Back again")
+        return None
+
+    def _root_notes(self, incident: Incident, kind: PostKind) -> list[Line]:
+        words, notes = self.words, []
+        if kind == "escalation":
+            notes.append(self._tally(incident))
+        notes += self._state(incident)
+        if kind != "edit":
+            notes += self._lateness(incident.first_seen)
+        if previous := incident.returned:
+            age = words.duration(incident.first_seen - previous.last_seen)
+            notes.append(words.line("Last seen {age} before this (×{count}).", age=age, count=previous.count))
+        if incident.silenced_by and incident.is_live:
+            by, until = Code(incident.silenced_by, _LONGEST_NAME), words.time(incident.silenced_until, self.now)
+            notes.append(words.line("Silenced by {by} until {until}.", by=by, until=until))
+        if incident.crowded:
+            notes.append(
+                words.line("Too many incidents are open, so this one gathers different faults. The first is shown.")
+            )
+        return notes
+
+    def _body(
+        self, event: Event, destination: Destination, count: int, notes: list[Line], incident_link: str | None
+    ) -> tuple[Block, ...]:
+        words, rule = self.words, destination.rule
+        links: list[Line] = []
+        if link := link_of(event, rule):
+            links.append((Link(words("Open the link"), link),))
+        links += runbook(event, rule, words)
+        if incident_link:
+            links.append((Link(words("See the incident"), incident_link),))
+
+        # Chat clients fold long text, so what must be seen comes before the traceback.
+        blocks = paragraph(notes) + paragraph(links, " · ")
+        if destination.undeclared:
+            warning = words("This event is undeclared: the routing file does not list it.")
+            blocks.append(Paragraph((Text(warning, "emphasis"),)))
+        blocks += message_blocks(event, rule, count, words)
+        # Some clients draw nothing at all for a notice without text.
+        return tuple(blocks) or (Paragraph((Code(event.event),)),)
+
+    def _tally(self, incident: Incident) -> Line:
+        first, last = self._time(incident.first_seen), self._time(incident.last_seen)
+        if incident.count == 1:
+            return self.words.line("Once, at {first}.", first=first)
+        return self.words.line(
+            "**{count} times** from {first} to {last}.", count=incident.count, first=first, last=last
+        )
+
+    def _state(self, incident: Incident) -> list[Line]:
+        words = self.words
+        if incident.recovered and incident.event.ongoing:
+            return [words.line("Recovered: it was heard from again.")]
+        if incident.recovered:
+            return [words.line("Recovered: its calls succeed again.")]
+        if incident.acted_by and incident.is_live:
+            return [words.line("Acknowledged by {by}.", by=Code(incident.acted_by, _LONGEST_NAME))]
+        if incident.acted_by:
+            return [words.line("Resolved by {by}.", by=Code(incident.acted_by, _LONGEST_NAME))]
+        if incident.is_live:
+            return self._proportion(incident.proportion)
+        return [words.line("Resolved: quiet for {quiet}.", quiet=words.duration(incident.rule.resolve_after))]
+
+    def _proportion(self, proportion: Proportion | None) -> list[Line]:
+        if proportion is None:
+            return []
+        failed, total = proportion.failed, proportion.total
+        return [
+            self.words.line(
+                "Failed: {failed} of {total} call{s} in 15 min.", failed=failed, total=total, s=plural(total)
+            )
+        ]
+
+    def _lateness(self, at: float) -> list[Line]:
+        age = self.now - at
+        if age < _LATE_AFTER:
+            return []
+        return [self.words.line("This happened {age} ago.", age=self.words.duration(age))]
+
+    def _time(self, moment: float) -> str:
+        return self.words.time(min(moment, self.now), self.now)

@@ -1,0 +1,113 @@
+"""What a notice shows of its event: the message, the fields and the links."""
+
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from notif_router.model.events import TELLING_FIELDS, Event, as_text
+from notif_router.model.notice import Block, Code, CodeBlock, Field, FilledTemplate, Line, Link, Paragraph, Span, Text
+from notif_router.model.rule import StoredRule
+from notif_router.notices.headline import from_template
+from notif_router.notices.words import Words
+from notif_router.support.display import printable, web_address
+from notif_router.support.text import clip
+
+_LINK_FIELDS = ("url", "link", "execution_url")
+_HIDDEN_FIELDS = ("audience", "stderr")
+FIELD_LABELS = {
+    "workflow": "Workflow",
+    "node": "Node",
+    "kind": "Kind",
+    "model": "Model",
+    "status": "Status",
+    "error_type": "Error type",
+    "latency_ms": "Latency (ms)",
+    "attempts": "Attempts",
+}
+_MOST_FIELDS = 10
+_MOST_OTHER_FIELDS = 40
+_LONGEST_BLOCK = 3500
+_LONGEST_RUNBOOK = 1000
+
+
+def paragraph(lines: Iterable[Line], separator: str = " ") -> list[Block]:
+    """One paragraph, or none when there is nothing to put in it."""
+    spans: list[Span] = []
+    for line in lines:
+        if spans:
+            spans.append(Text(separator))
+        spans += line
+    return [Paragraph(tuple(spans))] if spans else []
+
+
+def message_blocks(event: Event, rule: StoredRule, count: int, words: Words) -> list[Block]:
+    if pieces := from_template(rule.text, event, rule, count):
+        return [Paragraph((FilledTemplate(pieces, 2 * _LONGEST_BLOCK),))]
+    if not rule.details:
+        return [Paragraph(words.line("Details are not posted in this channel."))]
+
+    detail = event.error or as_text(event.fields.get("stderr") or "")
+    texts = [detail] if event.message.strip() in detail else [event.message, detail]
+    blocks: list[Block] = [CodeBlock(text, _LONGEST_BLOCK) for text in texts if text.strip()]
+    if blocks or (event.fields and rule.title):
+        return blocks
+    return [Paragraph(words.line("No message was given."))]
+
+
+def runbook(event: Event, rule: StoredRule, words: Words) -> list[Line]:
+    pieces = from_template(rule.runbook, event, rule, 1)
+    if not pieces:
+        return []
+    label = words("Runbook")
+    if address := _as_address(pieces):
+        return [(Link(label, address),)]
+    return [(Text(label, "strong"), Text(words(": ")), FilledTemplate(pieces, _LONGEST_RUNBOOK))]
+
+
+def _as_address(pieces: list[str]) -> str | None:
+    """A filled template is an address when one value is all of it, or when the operator's text begins one."""
+    if len(pieces) == 3 and not pieces[0] and not pieces[2]:
+        return web_address(pieces[1])
+    address = ""
+    for index, piece in enumerate(pieces):
+        is_value = index % 2 == 1
+        if is_value:
+            address += quote(printable(clip(piece, _LONGEST_RUNBOOK // 2)), safe="/")
+        else:
+            address += printable(piece)
+    return web_address(clip(address, _LONGEST_RUNBOOK))
+
+
+def link_of(event: Event, rule: StoredRule) -> str | None:
+    if not rule.details:
+        return None
+    for name in _LINK_FIELDS:
+        if address := web_address(event.fields.get(name)):
+            return address
+    return None
+
+
+def fields_of(event: Event, rule: StoredRule, words: Words) -> list[Field]:
+    fields = [Field(words("Source"), Code(event.source))]
+    if not rule.details:
+        return fields
+    values = _shown_values(event)
+    for name, value in values[:_MOST_FIELDS]:
+        label = words(FIELD_LABELS[name]) if name in FIELD_LABELS else name
+        fields.append(Field(label, Code(value)))
+    if others := values[_MOST_FIELDS:][:_MOST_OTHER_FIELDS]:
+        text = ", ".join(f"{name}={value[:40]}" for name, value in others)
+        fields.append(Field(words("Other fields"), Code(text, 400)))
+    return fields
+
+
+def _shown_values(event: Event) -> list[tuple[str, str]]:
+    """The telling fields come first. A link is left out, since it is shown as one."""
+    names = [name for name in TELLING_FIELDS if name in event.fields]
+    names += [name for name in event.fields if name not in TELLING_FIELDS and name not in _HIDDEN_FIELDS]
+    values = []
+    for name in names:
+        value = event.fields[name]
+        is_link = name in _LINK_FIELDS and web_address(value)
+        if value not in (None, "") and not is_link:
+            values.append((name, as_text(value)))
+    return values

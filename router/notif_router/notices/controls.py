@@ -1,0 +1,65 @@
+"""A notice's link to its incident, and its buttons. A click proves nothing by itself, so each context is signed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from notif_router.model.incident import Incident
+from notif_router.model.notice import Action
+from notif_router.notices.words import Words
+from notif_router.routing.schema import Channel
+from notif_router.support import tokens
+from notif_router.support.display import web_address
+
+PUBLIC_URL = "ROUTER_PUBLIC_URL"
+BUTTONS_PATH = "/buttons"
+
+
+@dataclass(frozen=True)
+class Controls:
+    public_url: str | None = None
+    # Empty where the channel has no buttons.
+    keys: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, channel: Channel, variables: Mapping[str, str]) -> Self:
+        url = web_address(variables.get(PUBLIC_URL, "").rstrip("/"))
+        if url and channel.buttons:
+            return cls(url, tuple(tokens.tokens(variables, tokens.ADMIN)))
+        return cls(url)
+
+    def link(self, incident: Incident) -> str | None:
+        return self.public_url and f"{self.public_url}/incidents/{incident.id}"
+
+    def actions(self, incident: Incident, words: Words) -> tuple[Action, ...]:
+        if not self.keys or not incident.is_live:
+            return ()
+        labels = {}
+        if incident.state == "open":
+            labels["ack"] = words("Acknowledge")
+        if not incident.silenced_by:
+            labels["silence"] = words("Silence 1 h")
+        labels["resolve"] = words("Resolve")
+        return tuple(self._action(incident, action, label) for action, label in labels.items())
+
+    def _action(self, incident: Incident, action: str, label: str) -> Action:
+        context = {"incident": incident.id, "episode": _episode(incident), "action": action}
+        context["signature"] = _signatures(list(self.keys), context)[0]
+        return Action(action, label, f"{self.public_url}{BUTTONS_PATH}", context)
+
+
+def is_signed(context: Mapping[str, Any], variables: Mapping[str, str]) -> bool:
+    return tokens.is_among(str(context.get("signature")), _signatures(tokens.tokens(variables, tokens.ADMIN), context))
+
+
+def is_about(context: Mapping[str, Any], incident: Incident) -> bool:
+    """False for a button of an earlier episode."""
+    return context.get("episode") == _episode(incident)
+
+
+def _episode(incident: Incident) -> str:
+    return f"{incident.episode}.{int(incident.started_at):x}"
+
+
+def _signatures(keys: list[str], context: Mapping[str, Any]) -> list[str]:
+    return tokens.signatures(keys, "button", *(repr(context.get(name)) for name in ("incident", "episode", "action")))

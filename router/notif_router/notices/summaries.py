@@ -1,0 +1,47 @@
+"""The title and the text of a summary."""
+
+from notif_router.model.notice import Block, Bullets, Code, Line, Paragraph, Text
+from notif_router.model.summary import Summary, SummaryLine, most_telling
+from notif_router.notices.headline import headline
+from notif_router.notices.words import Words, plural
+
+
+def summary_title(summary: Summary, words: Words) -> str:
+    if summary.reason == "budget":
+        incidents = summary.incidents
+        return words(
+            "{incidents} more incident{s}, over this channel’s budget", incidents=incidents, s=plural(incidents)
+        )
+    if summary.reason == "silence":
+        return words("Silence ended: {events} event{s} held", events=summary.events, s=plural(summary.events))
+    return words("Quiet hours ended: {events} event{s} held", events=summary.events, s=plural(summary.events))
+
+
+def summary_blocks(summary: Summary, words: Words) -> list[Block]:
+    named = most_telling(summary.lines)
+    blocks: list[Block] = []
+    if summary.note:
+        blocks.append(Paragraph((Code(summary.note, 300),)))
+    blocks.append(Bullets([_bullet(summary, line, words) for line in named]))
+    if other_events := summary.events - sum(line.count for line in named):
+        blocks.append(Paragraph(_the_rest(summary, len(named), other_events, words)))
+    return blocks
+
+
+def _bullet(summary: Summary, line: SummaryLine, words: Words) -> Line:
+    title = headline(line.event, line.destination.rule, words, line.count)
+    bullet = Text(f"×{line.count}", "strong"), Text(" "), Code(title, 160)
+    if summary.reason == "budget":
+        return (*bullet, Text(f" · {line.id}"))
+    return bullet
+
+
+def _the_rest(summary: Summary, named: int, events: int, words: Words) -> Line:
+    if summary.reason != "budget":
+        return words.line("And {events} other event{s}.", events=events, s=plural(events))
+    return words.line(
+        "And {incidents} more ({events} event{s}). `notif-router incidents` lists them.",
+        incidents=summary.incidents - named,
+        events=events,
+        s=plural(events),
+    )

@@ -1,0 +1,55 @@
+"""Our own words in the reader's language. A phrase is written in English, and `french.py` translates it."""
+
+import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from notif_router.model.notice import Code, Line, Span, Text
+from notif_router.notices.french import FRENCH
+from notif_router.support.durations import format_duration
+
+_MARKED = re.compile(r"(\*\*.+?\*\*|`.+?`|\{\w+\})")
+
+
+class Words:
+    def __init__(self, language: str, time_zone: str) -> None:
+        self._translations = FRENCH if language == "fr" else {}
+        self._zone = ZoneInfo(time_zone)
+
+    def __call__(self, phrase: str, /, *, context: str = "", **values: object) -> str:
+        """A phrase with no translation is given as it is. `context` tells apart two meanings of one English phrase."""
+        key = f"{context}: {phrase}" if context else phrase
+        translated = self._translations.get(key, phrase)
+        if not values:
+            return translated
+        return translated.format(**values)
+
+    def line(self, phrase: str, /, **values: object) -> Line:
+        """A phrase with **strong** or `code` parts. A value that is not our own must be given as a `Code`."""
+        spans: list[Span] = []
+        for part in _MARKED.split(self(phrase)):
+            value = values.get(part.strip("{}")) if part.startswith("{") else None
+            if isinstance(value, Code):
+                spans.append(value)
+            elif part.startswith("**"):
+                spans.append(Text(part.strip("*").format(**values), "strong"))
+            elif part.startswith("`"):
+                spans.append(Code(part.strip("`")))
+            elif part:
+                spans.append(Text(part.format(**values)))
+        return tuple(spans)
+
+    def duration(self, seconds: float) -> str:
+        return format_duration(seconds, self("d"))
+
+    def time(self, moment: float, now: float) -> str:
+        """With its date unless that is today's."""
+        local = datetime.fromtimestamp(moment, self._zone)
+        if local.date() == datetime.fromtimestamp(now, self._zone).date():
+            return local.strftime("%H:%M:%S %Z")
+        return local.strftime(self("%Y-%m-%d") + " %H:%M:%S %Z")
+
+
+def plural(number: int) -> str:
+    """The value of {s} in a phrase."""
+    return "" if number == 1 else "s"

@@ -1,0 +1,107 @@
+"""One turn after another: take a batch, route it, and do the chores in between."""
+
+import time
+from dataclasses import replace
+from enum import Enum, auto
+
+import redis
+import structlog
+
+from notif_router.incidents.batch import Changes
+from notif_router.pipeline.entries import set_aside
+from notif_router.pipeline.route_batch import route_batch
+from notif_router.routing.table import RoutingTable
+from notif_router.store.commit import Decisions, commit
+from notif_router.store.deadlines import Deadlines
+from notif_router.store.forgetting import forget_old
+from notif_router.store.jobs import Wakes
+from notif_router.store.scripts import LeaseLostError
+from notif_router.store.tables import Tables
+from notif_router.store.turns import Batch, Turns
+from notif_router.support.swallow import swallow
+
+log = structlog.get_logger()
+
+_BATCH = 500
+_SMALL_BATCH = 100
+_CHORES_EVERY = 0.7
+# From this many entries a turn, history must be forgotten as fast as it is written.
+_STORM = 20
+_FAILED_TIMER_FIRES_AGAIN_AFTER = 60
+
+
+class Result(Enum):
+    """How a turn went, which tells the worker how to wait for the next."""
+
+    STANDING_BY = auto()
+    NO_TABLE = auto()
+    PAUSED = auto()
+    IDLE = auto()
+    TRICKLE = auto()
+    BUSY = auto()
+
+
+class Router:
+    def __init__(self, client: redis.Redis, worker_name: str, tables: Tables) -> None:
+        self.turns = Turns(client, worker_name)
+        self.deadlines = Deadlines(client)
+        self._client = client
+        self._tables = tables
+        self._wakes = Wakes(client)
+        # After a batch has failed, so many turns take one input each.
+        self._single_turns_left = 0
+        self._chores_at = 0.0
+
+    def turn(self) -> Result:
+        batch = self.turns.begin(1 if self._single_turns_left else _BATCH)
+        if batch is None:
+            return Result.STANDING_BY
+        table = self._tables.usable(batch.table_digest)
+        if table is None:
+            return Result.NO_TABLE
+        try:
+            if batch.size:
+                self._route(batch, table)
+            else:
+                self._wakes.send_overdue()
+        except LeaseLostError:
+            log.warning("lease_lost", entries=len(batch.entries))
+        self._do_chores(batch)
+        return self._result_of(batch)
+
+    def _route(self, batch: Batch, table: RoutingTable) -> None:
+        """A batch that fails is gone through again one input at a time, and the culprit is set aside."""
+        is_single = self._single_turns_left > 0
+        if is_single:
+            self._single_turns_left -= 1
+        if is_single and batch.entries:
+            batch = replace(batch, situation=replace(batch.situation, timers=[]))
+        with swallow("routing a batch", let_through=(redis.RedisError, LeaseLostError)) as bug:
+            route_batch(batch, table, self._client, self._wakes)
+        if bug.error and is_single:
+            self._give_up_on(batch, table, f"routing it failed ({type(bug.error).__name__})")
+        elif bug.error:
+            self._single_turns_left = batch.size
+
+    def _give_up_on(self, batch: Batch, table: RoutingTable, reason: str) -> None:
+        events = [set_aside(entry, reason) for entry in batch.entries if entry.kind == b"event"]
+        again_at = batch.situation.now + _FAILED_TIMER_FIRES_AGAIN_AFTER
+        postponed = dict.fromkeys(batch.situation.timers, again_at)
+        commit(self._client, batch, table.digest, Decisions(Changes(), set_aside=events, postponed=postponed))
+
+    def _do_chores(self, batch: Batch) -> None:
+        is_time = time.monotonic() >= self._chores_at
+        if is_time:
+            self._chores_at = time.monotonic() + _CHORES_EVERY
+            self.deadlines.look()
+        if is_time or len(batch.entries) > _STORM:
+            forget_old(self._client)
+
+    def _result_of(self, batch: Batch) -> Result:
+        if batch.is_paused:
+            return Result.PAUSED
+        if not batch.size:
+            return Result.IDLE
+        if batch.size < _SMALL_BATCH and not self._single_turns_left:
+            return Result.TRICKLE
+        return Result.BUSY

@@ -1,0 +1,131 @@
+"""The one write of a turn: outcomes, incidents, holds and deliveries, with the removal of what was read."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import redis
+
+from notif_router.incidents.batch import Changes
+from notif_router.incidents.timers import next_timer
+from notif_router.limits import FORMAT
+from notif_router.model.delivery import Delivery
+from notif_router.model.events import TELLING_FIELDS, as_text
+from notif_router.model.incident import Incident
+from notif_router.model.outcome import Outcome
+from notif_router.store import codec
+from notif_router.store.jobs import Wake, wakes_of
+from notif_router.store.scripts import Argument, run, section
+from notif_router.store.turns import Batch
+
+# A score must be finite. This stands for a timer that never fires.
+_NEVER = 1e15
+_LONGEST_SEARCH_TEXT = 600
+
+
+class SetAside(NamedTuple):
+    """An entry that could not be routed. It is kept as dead, for `replay`."""
+
+    id: str
+    payload: bytes
+    reason: str
+
+
+class Decisions(NamedTuple):
+    changes: Changes
+    deliveries: Sequence[Delivery] = ()
+    # Deliveries that are dead from the start, each with the reason.
+    undeliverable: Sequence[tuple[Delivery, str]] = ()
+    # The events as they were read, by id.
+    payloads: Mapping[str, bytes] = {}
+    set_aside: Sequence[SetAside] = ()
+    # Timers that fire again at this time, although nothing changed.
+    postponed: Mapping[str, float] = {}
+
+
+def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Decisions) -> list[Wake]:
+    """Gives the channels to wake. Raises LeaseLostError."""
+    changes = decisions.changes
+    outcomes = changes.outcomes | {entry.id: [Outcome("dead", reason=entry.reason)] for entry in decisions.set_aside}
+    history = _history(outcomes, decisions, batch.situation.now, table_digest)
+    incidents = [_incident_row(incident) for incident in changes.incidents.values()]
+    holds = [(hold.id, codec.encode(hold)) for hold in changes.holds.values() if hold]
+    ended_holds = [(hold_id,) for hold_id, hold in changes.holds.items() if hold is None]
+    timers = _timers(batch, decisions)
+    deliveries = [(it.channel, it.id, int(it.lane), codec.encode(it)) for it in decisions.deliveries]
+    dead = [(delivery.id, codec.encode(delivery), reason) for delivery, reason in decisions.undeliverable]
+    reply = run(
+        client,
+        "commit_turn",
+        batch.token,
+        *section("streams", "stream first_unread", _first_unread(batch).items()),
+        *section("history", "id record", history),
+        *section("cleared_timers", "id", [(key,) for key, due in timers.items() if due is None]),
+        *section("timers", "id due", [(key, min(due, _NEVER)) for key, due in timers.items() if due is not None]),
+        *section("incidents", "id incident is_live last_seen text", incidents),
+        *section("holds", "id hold", holds),
+        *section("ended_holds", "id", ended_holds),
+        *section("deliveries", "channel id lane delivery", deliveries),
+        *section("dead", "id payload reason", [*decisions.set_aside, *dead]),
+        *section("counts", "name increase", _counts(outcomes, changes).items()),
+    )
+    return wakes_of(reply)
+
+
+def _first_unread(batch: Batch) -> dict[str, bytes]:
+    """A turn reads each stream from its start, so everything up to its last entry has been read."""
+    last_read = {entry.stream: entry.position for entry in batch.entries}
+    first_unread = {}
+    for stream, position in last_read.items():
+        milliseconds, _, sequence = position.partition(b"-")
+        first_unread[stream] = b"%s-%d" % (milliseconds, int(sequence) + 1)
+    return first_unread
+
+
+def _history(
+    outcomes: Mapping[str, list[Outcome]], decisions: Decisions, now: float, table_digest: str
+) -> list[tuple[str, bytes]]:
+    """A record is one line of JSON, then the event. It is joined from bytes to keep up with a storm."""
+    opening = b'{"v":%d,"at":%.3f,"table":"%s",' % (FORMAT, now, table_digest.encode())
+    rows = []
+    for event_id, its_outcomes in outcomes.items():
+        listed, payload = b",".join(map(_encoded, its_outcomes)), decisions.payloads.get(event_id, b"")
+        rows.append((event_id, b'%s"outcomes":[%s]}\n%s' % (opening, listed, payload)))
+    for command_id, refusal in decisions.changes.replies.items():
+        rows.append((command_id, b'%s"refusal":%s}\n' % (opening, json.dumps(refusal).encode())))
+    return rows
+
+
+@lru_cache(maxsize=1024)
+def _encoded(outcome: Outcome) -> bytes:
+    return json.dumps({name: value for name, value in outcome._asdict().items() if value is not None}).encode()
+
+
+def _timers(batch: Batch, decisions: Decisions) -> dict[str, float | None]:
+    """The next time of each timer that fired or changed. None clears it."""
+    timers: dict[str, float | None] = dict.fromkeys(batch.situation.timers)
+    for incident in decisions.changes.incidents.values():
+        timers[incident.id] = next_timer(incident)
+    for hold_id, hold in decisions.changes.holds.items():
+        timers[hold_id] = hold.until if hold else None
+    timers.update(decisions.postponed)
+    return timers
+
+
+def _incident_row(incident: Incident) -> tuple[Argument, ...]:
+    return incident.id, codec.encode(incident), int(incident.is_live), incident.last_seen, _search_text(incident)
+
+
+def _search_text(incident: Incident) -> str:
+    event = incident.event
+    about = (incident.id, incident.destination.channel, incident.severity, incident.state, event.event, event.source)
+    telling = (as_text(event.fields[name]) for name in TELLING_FIELDS if name in event.fields)
+    return " ".join((*about, *telling, event.cause))[:_LONGEST_SEARCH_TEXT].casefold()
+
+
+def _counts(outcomes: Mapping[str, list[Outcome]], changes: Changes) -> dict[str, int]:
+    by_outcome = Counter(outcome.outcome for its_outcomes in outcomes.values() for outcome in its_outcomes)
+    counts = {f"outcome:{name}": number for name, number in by_outcome.items()}
+    return counts | {"routed": len(outcomes), "duplicates": changes.duplicates, "crowded": changes.crowded}

@@ -1,0 +1,14 @@
+-- Put a dead delivery back in its outbox.
+-- ARGV: its id, channel, lane, payload and progress.
+-- Returns 1 if it was put back, 0 if it is no longer dead or its outbox is full.
+-- Invariant: it is in exactly one of the two places.
+--include clock
+--include dead
+--include outbox
+
+local id, channel, lane, payload, progress = unpack(ARGV)
+if redis.call('HEXISTS', K.DEAD, id) == 0 or is_full(channel, id) then return 0 end
+remove_from_dead_list(id)
+redis.call('HSET', K.PROGRESS, id, progress)
+enqueue(channel, id, lane, payload)
+return 1

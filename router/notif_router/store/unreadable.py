@@ -1,0 +1,61 @@
+"""A stored record that this release cannot read goes to the dead list, so that it stops nothing else."""
+
+import contextlib
+from typing import Literal
+
+import redis
+import structlog
+
+from notif_router.model.channel import ChannelState
+from notif_router.model.hold import Hold
+from notif_router.model.incident import Incident
+from notif_router.model.progress import Progress
+from notif_router.store import codec, keys
+from notif_router.store.scripts import checksum, run
+
+log = structlog.get_logger()
+
+Kind = Literal["incident", "hold", "beat", "delivery", "progress", "channel"]
+
+_PREFIX = "unreadable:"
+_MODELS: dict[str, type] = {"incident": Incident, "hold": Hold, "progress": Progress, "channel": ChannelState}
+_RESTORED_TO = {"incident": keys.INCIDENTS, "hold": keys.HOLDS}
+
+
+def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, channel: str = "") -> None:
+    """For the worker that owns the record. A delivery needs its `channel`."""
+    hash_key, field, *sorted_sets = {
+        "incident": (keys.INCIDENTS, name, keys.TIMERS, keys.LIVE, keys.RESOLVED),
+        "hold": (keys.HOLDS, name, keys.TIMERS),
+        "beat": (keys.BEATS, name, keys.DEADLINES),
+        "delivery": (keys.DELIVERIES, name, keys.OUTBOX + channel),
+        "progress": (keys.PROGRESS, name),
+        "channel": (keys.CHANNEL + name, "state"),
+    }[kind]
+    dead_id = name if kind == "delivery" else f"{_PREFIX}{kind}:{name.replace(' ', '-')}"
+    reason = f"this release cannot read the stored {kind}"
+    if run(client, "set_aside", hash_key, field, checksum(stored), dead_id, reason, *sorted_sets):
+        log.error("record_unreadable", kind=kind, id=name)
+
+
+def show_to_route_worker(client: redis.Redis, name: str) -> None:
+    """For a reader, which may be of an older release than the workers and so must move nothing.
+
+    The timer of this incident or hold fires at once. If the route worker cannot read it either, it sets it aside.
+    """
+    # A full Redis refuses this, and the reader must still answer.
+    with contextlib.suppress(redis.ResponseError):
+        client.zadd(keys.TIMERS, {name: 0})
+
+
+def is_record(dead_id: str) -> bool:
+    return dead_id.startswith(_PREFIX)
+
+
+def restore(client: redis.Redis, dead_id: str, stored: bytes) -> bool:
+    """False while it still cannot be read. Only incidents and holds go back: the other kinds are made anew."""
+    kind, _, name = dead_id.removeprefix(_PREFIX).partition(":")
+    if kind in _MODELS and codec.decode_or_none(_MODELS[kind], stored) is None:
+        return False
+    place = (_RESTORED_TO[kind], name) if kind in _RESTORED_TO else ()
+    return bool(run(client, "restore_record", dead_id, *place))

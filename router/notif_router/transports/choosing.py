@@ -1,0 +1,57 @@
+"""Choose the transport of each channel."""
+
+from collections.abc import Callable, Mapping
+
+from notif_router.model.notice import Notice
+from notif_router.model.transport import DeliveryError, Transport
+from notif_router.routing.table import RoutingTable
+from notif_router.transports.mattermost.choosing import BOT_TOKEN, BOT_URL, WEBHOOK_URL, webhook_or_bot
+from notif_router.transports.settings import ChannelSettings
+
+
+def has_any_setting(table: RoutingTable | None, variables: Mapping[str, str]) -> bool:
+    channels = table.file.channels.values() if table else ()
+    in_file = any(channel.webhook_url or channel.url or channel.token for channel in channels)
+    return in_file or any(variables.get(name) for name in (WEBHOOK_URL, BOT_URL, BOT_TOKEN))
+
+
+class Transports:
+    """Keeps each channel's transport, and so its connection, for as long as its settings stay the same."""
+
+    def __init__(self, stand_in: Callable[[str], Transport] | None = None) -> None:
+        """`stand_in` makes the transport of a channel while there is no setting at all."""
+        self._stand_in = stand_in
+        self._made: dict[str, tuple[ChannelSettings, Transport]] = {}
+
+    def for_channel(self, name: str, table: RoutingTable, variables: Mapping[str, str]) -> Transport:
+        if self._stand_in and not has_any_setting(table, variables):
+            return self._stand_in(name)
+        # A .env that is caught half written must not send alerts back to the terminal.
+        self._stand_in = None
+        settings = ChannelSettings(name, table.channel(name), table.path, dict(variables))
+        if name not in self._made or self._made[name][0] != settings:
+            try:
+                self._made[name] = settings, _make(settings)
+            except DeliveryError as error:
+                return _NotSetUp(error)
+        return self._made[name][1]
+
+
+def _make(settings: ChannelSettings) -> Transport:
+    return webhook_or_bot(settings)
+
+
+class _NotSetUp(Transport):
+    """Every call fails with what is wrong in the channel's settings."""
+
+    name = "its receiver"
+    is_set_up = False
+
+    def __init__(self, error: DeliveryError) -> None:
+        self._error = error
+
+    def send(self, notice: Notice, *, key: str, root_id: str | None = None, minimal: bool = False) -> None:
+        raise self._error
+
+    def check(self) -> str:
+        raise self._error

@@ -1,0 +1,1 @@
+"""Mattermost, by webhook or as a bot."""

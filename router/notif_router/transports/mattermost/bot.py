@@ -1,0 +1,184 @@
+"""Post, reply and edit as a bot, through the REST API v4."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
+
+from notif_router.model.notice import Notice
+from notif_router.model.transport import DeliveryError, RootGoneError, Transport
+from notif_router.support.bounded_http import Reply
+from notif_router.transports.mattermost.post import Post, post_of
+from notif_router.transports.mattermost.server import Server, error_id, json_body, tidy_url
+
+_KEY_PROP = "notif_router_id"
+_CLOCK_SKEW = 600
+_PAGE = 200
+_MOST_PAGES = 25
+
+
+class Bot(Transport):
+    name = "Mattermost"
+
+    def __init__(
+        self, url: str, token: str, *, team: str, channel: str, settings: tuple[str, str], ca_file: str | None
+    ) -> None:
+        """`settings` name where the address and the token came from, for error messages."""
+        url_setting, self._token_setting = settings
+        token = token.strip("\"'").removeprefix("Bearer ").strip()
+        if not (token.isascii() and token.isprintable()) or " " in token:
+            raise DeliveryError(f"{self._token_setting} is not a token", "Copy it again.", blocked=True)
+        self._api = tidy_url(url, url_setting).removesuffix("/api/v4") + "/api/v4"
+        self._headers = {"Authorization": f"Bearer {token}"}
+        self._team = team
+        self._channel = channel
+        self._channel_id: str | None = None
+        self._server = Server(self._api, secret=token, setting=url_setting, ca_file=ca_file)
+        self._callbacks: list[Callable[[], None]] = []
+        self.threads = self
+
+    @contextmanager
+    def before_each_request(self, callback: Callable[[], None]) -> Iterator[None]:
+        self._callbacks.append(callback)
+        try:
+            yield
+        finally:
+            self._callbacks.remove(callback)
+
+    def send(self, notice: Notice, *, key: str, root_id: str | None = None, minimal: bool = False) -> str:
+        post = post_of(notice, minimal=minimal)
+        payload: dict[str, Any] = {
+            "channel_id": self._find_channel(),
+            "root_id": root_id or "",
+            "message": post.message,
+            "props": props_of(post, key),
+            "pending_post_id": key,
+        }
+        # Mattermost refuses a priority on a reply.
+        priority = {"metadata": {"priority": {"priority": "urgent"}}} if post.is_urgent and not root_id else {}
+        reply = self._request("POST", "/posts", payload | priority)
+        if priority and ("priority" in error_id(reply) or reply.status == 501):
+            reply = self._request("POST", "/posts", payload)
+        if root_id and "root_id" in error_id(reply):
+            raise RootGoneError
+        return str(self._expect(reply, "id")["id"])
+
+    def edit(self, post_id: str, notice: Notice, *, key: str) -> bool:
+        # `message` is left out: it holds the mentions, and sending it is what a time limit forbids.
+        reply = self._request("PUT", f"/posts/{post_id}/patch", {"props": props_of(post_of(notice), key)})
+        if reply.status not in (400, 403, 404) or not error_id(reply):
+            return bool(self._expect(reply, "id"))
+        # A deleted post and a missing permission get the same answer.
+        looked_up = self._request("GET", f"/posts/{post_id}")
+        if looked_up.status == 404 and error_id(looked_up):
+            raise RootGoneError
+        self._expect(looked_up, "id")
+        return False
+
+    def find(self, key: str, since: float) -> list[str]:
+        made = [post for post in self._posts_since(since) if (post.get("props") or {}).get(_KEY_PROP) == key]
+        return list(dict.fromkeys(post["id"] for post in sorted(made, key=lambda post: post["create_at"])))
+
+    def delete(self, post_id: str) -> None:
+        reply = self._request("DELETE", f"/posts/{post_id}")
+        if reply.status != 200 and not (reply.status in (403, 404) and error_id(reply)):
+            raise self._failure(reply)
+
+    def check(self) -> str:
+        me = self._get("/users/me", "id")
+        reply = self._request("GET", f"/channels/{self._find_channel()}/members/{me['id']}")
+        # Finding a public channel does not prove that the bot may post in it.
+        if reply.status in (403, 404) and error_id(reply) not in ("", "api.context.404.app_error"):
+            raise self._not_a_member(reply)
+        return f"the bot @{me.get('username')} can reach it"
+
+    def _posts_since(self, since: float) -> Iterator[dict[str, Any]]:
+        # By page, because the `since` query picks 1,000 rows before it sorts, and so proves no absence.
+        for page in range(_MOST_PAGES):
+            listing = self._get(f"/channels/{self._find_channel()}/posts?page={page}&per_page={_PAGE}", "order")
+            posts = [listing["posts"][post_id] for post_id in listing["order"] or ()]
+            yield from (post for post in posts if not post.get("delete_at"))
+            if len(posts) < _PAGE or posts[-1]["create_at"] / 1000 < since - _CLOCK_SKEW:
+                return
+
+    def _find_channel(self) -> str:
+        if self._channel_id is None:
+            is_direct = self._channel.startswith("@")
+            self._channel_id = str((self._direct_channel() if is_direct else self._team_channel())["id"])
+        return self._channel_id
+
+    def _team_channel(self) -> dict[str, Any]:
+        team = self._team.lower() or self._only_team()
+        reply = self._request("GET", f"/teams/name/{quote(team, safe='')}/channels/name/{self._channel}")
+        if reply.status == 404 and error_id(reply).startswith("app.channel"):
+            raise DeliveryError(
+                f"the channel {self._channel} was not found in the team {team} (HTTP 404)",
+                "Create or unarchive it and invite the bot. The routing file must use the name in its URL.",
+                blocked=True,
+            )
+        if reply.status == 404 and error_id(reply):
+            mend = "Set ROUTER_MATTERMOST_TEAM, or the channel's \"team\", to the name in the team's URL."
+            raise DeliveryError(f"the team {team} was not found (HTTP 404)", mend, blocked=True)
+        return self._expect(reply, "id")
+
+    def _only_team(self) -> str:
+        reply = self._request("GET", "/users/me/teams")
+        teams = json_body(reply)
+        if reply.status == 200 and isinstance(teams, list) and len(teams) == 1:
+            return str(teams[0]["name"])
+        if reply.status not in (200, 404):
+            raise self._failure(reply)
+        mend = "Set ROUTER_MATTERMOST_TEAM to the name in the team's URL, and add the bot to that team."
+        raise DeliveryError("no team is set, and the bot is not in exactly one", mend, blocked=True)
+
+    def _direct_channel(self) -> dict[str, Any]:
+        reply = self._request("GET", f"/users/username/{self._channel[1:]}")
+        if reply.status == 404 and error_id(reply):
+            mend = "Correct the name in the routing file."
+            raise DeliveryError(f"there is no user {self._channel} (HTTP 404)", mend, blocked=True)
+        members = [self._get("/users/me", "id")["id"], self._expect(reply, "id")["id"]]
+        return self._expect(self._request("POST", "/channels/direct", members), "id")
+
+    def _request(self, method: str, path: str, payload: object = None) -> Reply:
+        for callback in self._callbacks:
+            callback()
+        return self._server.request(method, self._api + path, payload, self._headers)
+
+    def _get(self, path: str, needed: str) -> dict[str, Any]:
+        return self._expect(self._request("GET", path), needed)
+
+    def _expect(self, reply: Reply, needed: str) -> dict[str, Any]:
+        body = json_body(reply)
+        if reply.status in (200, 201) and isinstance(body, dict) and needed in body:
+            return body
+        raise self._failure(reply)
+
+    def _failure(self, reply: Reply) -> DeliveryError:
+        reported = error_id(reply)
+        if reply.status == 401:
+            mend = f"Put a valid token in {self._token_setting} in .env, and check that the bot is enabled."
+            return DeliveryError("the token was refused (HTTP 401)", mend, blocked=True)
+        if "deleted" in reported:
+            # The channel may be made again under the same name, with another id.
+            self._channel_id = None
+            mend = "Unarchive it, or route to another channel."
+            return DeliveryError(f"the channel {self._channel} is archived (HTTP 400)", mend, blocked=True)
+        if reply.status == 403 and reported:
+            self._channel_id = None
+            return self._not_a_member(reply)
+        return self._server.failure(reply)
+
+    def _not_a_member(self, reply: Reply) -> DeliveryError:
+        return DeliveryError(
+            f"the bot is not a member of {self._channel} (HTTP {reply.status})",
+            "Add the bot to the team, then invite it to the channel.",
+            blocked=True,
+        )
+
+
+def props_of(post: Post, key: str) -> dict[str, Any]:
+    # `pending_post_id` is not stored, so the key is put where a later search can find it.
+    props = post.props | {_KEY_PROP: key}
+    if post.attachment:
+        props["attachments"] = [post.attachment]
+    return props

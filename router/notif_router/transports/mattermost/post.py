@@ -1,0 +1,73 @@
+"""A notice as a Mattermost post."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from notif_router.model.notice import Action, Field, Notice
+from notif_router.transports import markdown
+from notif_router.transports.colours import colour_of
+
+# Mattermost cuts a post at 16,383 characters, and a cut fence would turn the rest into live Markdown.
+_LONGEST_MESSAGE = 15_000
+_LONGEST_TITLE = 240
+_LONGEST_LABEL = 40
+_LONGEST_SHORT_FIELD = 42
+
+
+@dataclass(frozen=True)
+class Post:
+    # Mentions, or the whole text of a post that has no attachment.
+    message: str
+    attachment: dict[str, Any] | None = None
+    is_urgent: bool = False
+
+    @property
+    def props(self) -> dict[str, Any]:
+        if self.attachment:
+            return {}
+        # This stops link previews, which load images. It would hide an attachment, which needs no such help.
+        return {"unsafe_links": "true"}
+
+
+def post_of(notice: Notice, *, minimal: bool = False) -> Post:
+    if minimal:
+        return Post(_minimal_text(notice))
+    if notice.markdown is not None:
+        return Post(markdown.tamed(notice.markdown, _LONGEST_MESSAGE))
+    return Post(" ".join(notice.mentions), _attachment(notice), notice.is_urgent)
+
+
+def _minimal_text(notice: Notice) -> str:
+    if notice.markdown is not None:
+        return markdown.code_span(notice.markdown, 300)
+    mentions, ids = " ".join(notice.mentions), " · ".join(notice.ids)
+    return f"{mentions} **{notice.severity_label}** {markdown.code_span(notice.title)} {ids}".strip()
+
+
+def _attachment(notice: Notice) -> dict[str, Any]:
+    title = markdown.plain(notice.title, _LONGEST_TITLE)
+    attachment: dict[str, Any] = {
+        # A push notification shows this and nothing else of the attachment.
+        "fallback": title if notice.state == "resolved" else f"[{notice.severity_label}] {title}",
+        "color": colour_of(notice),
+        "title": title,
+        "text": markdown.of_blocks(notice.blocks),
+        "fields": [_field(field) for field in notice.fields],
+        "footer": notice.footer,
+    }
+    if notice.link:
+        attachment["title_link"] = notice.link
+    if notice.actions:
+        attachment["actions"] = [_button(action) for action in notice.actions]
+    return attachment
+
+
+def _field(field: Field) -> dict[str, Any]:
+    title, value = markdown.plain(field.label, _LONGEST_LABEL), markdown.of_span(field.value)
+    return {"title": title, "value": value, "short": len(value) <= _LONGEST_SHORT_FIELD}
+
+
+def _button(action: Action) -> dict[str, Any]:
+    # An id with "-" or "_" in it is accepted, and then its clicks are lost.
+    integration = {"url": action.url, "context": action.context}
+    return {"id": action.id, "type": "button", "name": action.label, "integration": integration}

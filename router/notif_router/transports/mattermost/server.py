@@ -1,0 +1,103 @@
+"""What the webhook and the bot share: one request, and what its failure means."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from notif_router import limits
+from notif_router.model.transport import DeliveryError
+from notif_router.support.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
+from notif_router.support.display import printable
+from notif_router.support.masking import MASK, mask_text
+from notif_router.support.text import clip, one_line
+
+
+class Server:
+    def __init__(self, url: str, *, secret: str, setting: str, ca_file: str | None) -> None:
+        self._session = BoundedSession(url, ca_file=ca_file)
+        self._secret = secret
+        self._setting = setting
+
+    def request(self, method: str, url: str, payload: object = None, headers: Mapping[str, str] | None = None) -> Reply:
+        body = None if payload is None else json.dumps(payload, ensure_ascii=False).encode()
+        sent = {"Content-Type": "application/json", "User-Agent": "notif-router", **(headers or {})}
+        try:
+            return self._session.request(method, url, body=body, headers=sent, deadline=limits.REQUEST_SECONDS)
+        except NetworkError as error:
+            mend = f"Check that Mattermost is up, and the host and port in {self._setting}."
+            if error.is_tls:
+                mend = (
+                    'For a private authority, set "ca_file" on the channel, or REQUESTS_CA_BUNDLE. '
+                    f"Otherwise check the scheme, host and port in {self._setting}."
+                )
+            raise DeliveryError(
+                str(error), mend, blocked=error.is_tls, may_have_arrived=error.may_have_arrived
+            ) from None
+
+    def failure(self, reply: Reply) -> DeliveryError:
+        """The meaning of a reply that no rule of the caller's explains."""
+        status, said = reply.status, self._without_secrets(str(error_body(reply).get("message", "")))
+        cause = f"HTTP {status}: {said}" if said else f"HTTP {status}"
+        if status == 429:
+            mend = "It is tried again by itself. If it lasts, raise Mattermost's rate limit."
+            return DeliveryError(
+                "rate limited (HTTP 429)", mend, retry_after=seconds_to_wait(reply.headers.get("Retry-After", ""))
+            )
+        if status >= 500 or status == 408:
+            return DeliveryError(
+                f"the server failed ({cause})",
+                "It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy.",
+                may_be_the_post=status == 500 and "deduplicate" not in error_id(reply),
+                may_have_arrived=True,
+                retry_after=seconds_to_wait(reply.headers.get("Retry-After", "")),
+            )
+        if 300 <= status < 400:
+            return self._redirected(reply)
+        if error_id(reply):
+            mend = "Mattermost's own log has the detail."
+        else:
+            cause = f"the answer is not Mattermost's ({cause})"
+            mend = f"Check the scheme, port and sub-path in {self._setting}, and any proxy or log-in page on the way."
+        return DeliveryError(cause, mend, blocked=True, may_be_the_post=status in (400, 403, 406, 413, 422))
+
+    def _redirected(self, reply: Reply) -> DeliveryError:
+        where = re.split(r"[?#]|/hooks/|/api/v4", reply.headers.get("Location", ""))[0]
+        return DeliveryError(
+            f"the server redirects to {self._without_secrets(where) or 'another address'} (HTTP {reply.status})",
+            f"Put the final address in {self._setting}, with https:// and any sub-path.",
+            blocked=True,
+        )
+
+    def _without_secrets(self, text: str) -> str:
+        return clip(one_line(printable(mask_text(text.replace(self._secret, MASK)))), 200)
+
+
+def json_body(reply: Reply) -> Any:
+    try:
+        return json.loads(reply.body)
+    except (ValueError, RecursionError):
+        return None
+
+
+def error_body(reply: Reply) -> dict[str, Any]:
+    body = json_body(reply)
+    return body if isinstance(body, dict) and reply.status >= 400 else {}
+
+
+def error_id(reply: Reply) -> str:
+    """Empty when the reply is not one of Mattermost's own errors."""
+    return str(error_body(reply).get("id") or "")
+
+
+def tidy_url(url: str, setting: str) -> str:
+    """Without stray quotes and doubled or trailing slashes, each of which misses Mattermost's routes."""
+    try:
+        parts = urlsplit(url.strip().strip("\"'<>"))
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable or re.search(r"\s", parts.geturl()):
+        raise DeliveryError(f"{setting} is not an address", "Write it whole, starting with https://.", blocked=True)
+    return parts._replace(path=re.sub("/+", "/", parts.path).rstrip("/"), fragment="").geturl()

@@ -1,0 +1,61 @@
+"""A channel's settings, from the routing file and the environment. Only here is `${NAME}` resolved."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from notif_router.model.transport import DeliveryError
+from notif_router.routing.schema import Channel
+from notif_router.routing.values import VARIABLE
+
+
+class Setting(NamedTuple):
+    value: str
+    # Where it came from, for error messages.
+    name: str
+
+
+@dataclass(frozen=True)
+class ChannelSettings:
+    """Its methods raise DeliveryError."""
+
+    name: str
+    channel: Channel
+    routing_file: str
+    variables: Mapping[str, str]
+
+    def own(self, key: str) -> Setting | None:
+        """What the routing file gives under the channel's name."""
+        written = getattr(self.channel, key)
+        if not written:
+            return None
+        variable = VARIABLE.fullmatch(written)
+        place = variable[1] if variable else f"channels.{self.name}.{key}"
+        return Setting(VARIABLE.sub(self._value_of, written), place)
+
+    def shared(self, variable: str) -> Setting:
+        return Setting(self.variables.get(variable, "").strip(), variable)
+
+    def ca_file(self) -> str | None:
+        for setting in (self.own("ca_file"), self.shared("REQUESTS_CA_BUNDLE"), self.shared("SSL_CERT_FILE")):
+            if setting and setting.value:
+                return self._existing_file(setting)
+        return None
+
+    def _value_of(self, variable: re.Match[str]) -> str:
+        name = variable[1]
+        if value := self.shared(name).value:
+            return value
+        raise DeliveryError(
+            f"${{{name}}} is not set", f"Put {name} in .env, on the machine that delivers.", blocked=True
+        )
+
+    def _existing_file(self, setting: Setting) -> str:
+        written = os.path.expanduser(setting.value)
+        for path in (os.path.join(os.path.dirname(self.routing_file), written), os.path.abspath(written)):
+            if os.path.exists(path):
+                return path
+        mend = "Give the path of the authority's certificate, whole or from the routing file's folder."
+        raise DeliveryError(f"the file {written} ({setting.name}) does not exist", mend, blocked=True)

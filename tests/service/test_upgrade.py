@@ -1,0 +1,107 @@
+"""Release 0110ad4 itself, taken from git's history, beside today's code."""
+
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+from notif_router import emit, heartbeat
+from notif_router.store import keys
+from tests.support.service import REPOSITORY
+from tests.support.waiting import wait_until
+
+RELEASE = "0110ad42d216f0bd5ae11b683eeb2bc489f56dc4"
+IS_THE_RELEASE = "import notif_router.mattermost.render\n"
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """The variables with which a process runs the release's code."""
+    archive = subprocess.run(["git", "archive", RELEASE, "router", "workers"], cwd=REPOSITORY, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this checkout has no git history, and the release is taken from it")
+    folder = tmp_path_factory.mktemp("release")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return {"PYTHONPATH": f"{folder}/router:{folder}/workers"}
+
+
+def run_in(release, service, code, **more):
+    result = service.python(IS_THE_RELEASE + "from notif_router import *\n" + code, **release, **more)
+    assert result.returncode == 0, result.stderr
+
+
+def rows(service):
+    with sqlite3.connect(service.home / "telemetry.sqlite3") as database:
+        if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'appels_llm'").fetchone():
+            return database.execute("SELECT count(*) FROM appels_llm").fetchone()[0]
+    return 0
+
+
+def test_what_the_release_left_behind_is_carried_on(service, mattermost, release):
+    service.variables |= mattermost.as_bot
+    service.configure({"defaults": {"escalate": {"after": 3, "mention": "@alice"}}})
+    service.start_redis()
+    program = IS_THE_RELEASE + "from notif_workers.cli import main; main()"
+    old = [
+        service.launch(sys.executable, "-c", program, "worker", role, **release)
+        for role in ("route", "deliver", "record")
+    ]
+    service.wait_for(lambda status: len(status["workers"]) == 3)
+    assert service.run("silence", "add", "source=noisy", **release).returncode == 0
+    run_in(
+        release,
+        service,
+        """
+emit("llm_error", "overloaded", source="agent")
+emit("llm_error", "overloaded", source="agent")
+emit("x", "held", source="noisy")
+heartbeat("backup", every=0.1)
+log_llm_call(model="m", success=True)
+""",
+    )
+    root, missed = mattermost.wait_for_posts(2)
+    wait_until(lambda: rows(service) == 1)
+    service.settle()
+    mattermost.fail_with(503)
+    run_in(release, service, 'emit("x", "in the outbox")')
+    service.wait_for(lambda status: status["channels"] and status["channels"][0]["state"] == "retrying")
+    service.kill(*old)
+    nowhere = f"unix://{service.folder}/none.sock"
+    run_in(
+        release, service, 'emit("x", "in the spool"); log_llm_call(model="m", success=True)', ROUTER_REDIS_URL=nowhere
+    )
+
+    mattermost.recover()
+    service.start({}).spawn("worker", "record")
+    emit("llm_error", "overloaded", source="agent")
+    heartbeat("backup", every="1h")
+    (silence,) = service.json("silence", "list")
+    assert service.json("silence", "expire", silence["id"])["held"] == 1
+    wait_until(lambda: missed.title.startswith("Resolved") and root.count == 3 and rows(service) == 2, 40)
+    assert service.settle()["healthy"]
+    titles = " ".join(post.title for post in mattermost.posts)
+    assert [titles.count(words) for words in ("in the outbox", "in the spool", "Silence ended")] == [1, 1, 1]
+    assert [post.mentions for post in mattermost.posts if post.root_id == root.id] == [{"@alice"}]
+
+
+def test_the_releases_producer_is_heard(service, mattermost, release):
+    service.start(mattermost.as_bot).spawn("worker", "record")
+    run_in(
+        release,
+        service,
+        """
+assert emit("llm_error", "on fire", severity="critical").status == "queued"
+emit_many([{"event": "workflow_error", "message": "boom"}])
+mattermost_post_message("business", "**Report**")
+log_llm_call(model="m", success=False, error="overloaded")
+heartbeat("backup", every=0.1)
+""",
+    )
+    posts = mattermost.wait_for_posts(4)
+    texts = [post.everything for post in posts]
+    assert all(any(words in text for text in texts) for words in ("on fire", "boom", "**Report**", "No heartbeat"))
+    (missed,) = (post for post in posts if "No heartbeat" in post.title)
+    run_in(release, service, 'heartbeat("backup", every="1h")')
+    wait_until(lambda: missed.title.startswith("Resolved") and rows(service) == 1)
+    assert service.redis.zcard(keys.DEADLINES) == 1

@@ -1,0 +1,50 @@
+"""What Mattermost is sent for each kind of post. The snapshots were taken with release 0110ad4."""
+
+import json
+
+import pytest
+
+from notif_router.model.delivery import Delivery
+from notif_router.model.progress import Told
+from notif_router.notices.compose import Composer
+from notif_router.notices.controls import Controls
+from notif_router.notices.words import Words
+from notif_router.store import codec
+from notif_router.transports.mattermost.bot import Bot
+from notif_router.transports.mattermost.server import Server
+from notif_router.transports.mattermost.webhook import Webhook
+from tests.support.service import REPOSITORY
+
+LINES = (REPOSITORY / "tests/stored/mattermost_payloads.jsonl").read_text("utf-8").split("\n")
+CASES = [json.loads(line) for line in LINES if line]
+
+
+class Captured(Exception):
+    pass
+
+
+def capture(_server, method, url, payload=None, headers=None):
+    raise Captured(payload)
+
+
+def send(case):
+    delivery = codec.decode(Delivery, json.dumps(case["delivery"]))
+    told = codec.decode(Told, json.dumps(case["told"]))
+    words, controls = Words(case["language"], case["timezone"]), Controls(case["public_url"], tuple(case["keys"]))
+    notice = Composer(words, controls, case["now"], tuple(case["mentions"])).notice(delivery, case["kind"], told)
+    if case["way"] == "webhook":
+        hook = Webhook("http://127.0.0.1/hooks/id", channel=delivery.channel, setting="HOOK")
+        hook.send(notice, key="key", minimal=case["minimal"])
+    bot = Bot("http://127.0.0.1", "token", team="team", channel=delivery.channel, settings=("", ""), ca_file=None)
+    bot._channel_id = "id" + delivery.channel
+    if case["kind"] == "edit":
+        bot.edit("root", notice, key="key")
+    bot.send(notice, key="key", root_id=told.root_id, minimal=case["minimal"])
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['case']}, {case['way']}")
+def test_the_payload_is_unchanged(monkeypatch, case):
+    monkeypatch.setattr(Server, "request", capture)
+    with pytest.raises(Captured) as sent:
+        send(case)
+    assert sent.value.args[0] == case["payload"]

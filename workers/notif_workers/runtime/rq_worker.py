@@ -1,0 +1,113 @@
+"""Every override of RQ. Its worker is reduced to one job: wait for a wake-up, and hand over the channel's name."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+import redis
+import structlog
+from rq import Queue, SimpleWorker
+from rq.exceptions import DequeueTimeout
+from rq.job import Job
+from rq.serializers import JSONSerializer
+
+from notif_router.store.jobs import JOB_FUNCTION, QUEUE_NAME
+from notif_router.support.swallow import swallow
+from notif_workers.runtime.lifecycle import Lifecycle
+
+log = structlog.get_logger()
+
+_FORGOTTEN_AFTER = 45
+_REGISTER_EVERY = 5
+_SECONDS_PER_WAIT = 1
+
+
+def _job_class(on_wake: Callable[[str], None]) -> type[Job]:
+    class WakeUp(Job):
+        """A job names any function, callback or address that it likes. None of them is ever imported or called."""
+
+        success_callback = failure_callback = stopped_callback = None
+
+        def _execute(self) -> None:
+            with swallow("serving a channel"):
+                if self.func_name == JOB_FUNCTION and len(self.args) == 1 and isinstance(self.args[0], str):
+                    on_wake(self.args[0])
+                else:
+                    log.warning("foreign_job_ignored", job=self.id)
+
+        def send_webhooks(self, *_: Any, **__: Any) -> None:
+            return
+
+    return WakeUp
+
+
+class RqWorker(SimpleWorker):
+    """Does not fork, leaves signals and outages to `Lifecycle`, and takes no commands over pub/sub."""
+
+    log_result_lifespan = False
+
+    def __init__(self, life: Lifecycle, on_wake: Callable[[str], None], while_idle: Callable[[], None]) -> None:
+        self._life = life
+        self._while_idle = while_idle
+        self._redis_error: redis.RedisError | None = None
+        super().__init__(
+            QUEUE_NAME,
+            name=life.worker.name,
+            connection=life.client,
+            serializer=JSONSerializer,
+            job_class=_job_class(on_wake),
+            worker_ttl=_FORGOTTEN_AFTER,
+        )
+
+    def serve(self) -> None:
+        self.connection.delete(self.key)
+        self.work(logging_level="CRITICAL")
+        if self._redis_error:
+            raise self._redis_error
+        if not self._life.stop.requested:
+            log.warning("rq_worker_restarted")
+            self._life.stop.sleep(0.5)
+
+    @property
+    def connection_timeout(self) -> int:
+        # RQ would otherwise raise the client's own timeout to outlast its long blocking reads.
+        return 0
+
+    def _install_signal_handlers(self) -> None:
+        return
+
+    def subscribe(self) -> None:
+        return
+
+    def dequeue_job_and_maintain_ttl(
+        self, timeout: int | None, max_idle_time: int | None = None
+    ) -> tuple[Job, Queue] | None:
+        register_at = 0.0
+        try:
+            while not self._life.stop.requested:
+                if time.monotonic() >= register_at:
+                    register_at = time.monotonic() + _REGISTER_EVERY
+                    self._register_as_idle()
+                self._while_idle()
+                with contextlib.suppress(DequeueTimeout):
+                    return self.queue_class.dequeue_any(
+                        self.queues,
+                        _SECONDS_PER_WAIT,
+                        self.connection,
+                        job_class=self.job_class,
+                        serializer=self.serializer,
+                    )
+        except redis.RedisError as error:
+            self._redis_error = error
+        return None
+
+    def _register_as_idle(self) -> None:
+        if not self.connection.hexists(self.key, "birth"):
+            # Someone deleted RQ's keys, and `rq info` should still see this worker.
+            self.connection.delete(self.key)
+            self.register_birth()  # type: ignore[no-untyped-call]
+        with self.connection.pipeline() as pipeline:
+            self.set_state("idle", pipeline)
+            self.heartbeat(_FORGOTTEN_AFTER, pipeline)
+            pipeline.execute()
