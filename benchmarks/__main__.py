@@ -2,10 +2,12 @@ import os
 import platform
 import sys
 
-from benchmarks import growth, peers, producer, service, storms, web
+from benchmarks import floods, growth, peers, producer, service, storms, web
 
 BENCHMARKS = {
-    function.__name__: function for module in (peers, producer, service, storms, web, growth) for function in module.ALL
+    function.__name__: function
+    for module in (peers, producer, service, storms, floods, web, growth)
+    for function in module.ALL
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -138,7 +138,7 @@ def _posts_per_second():
 def separate_posts():
     ours, apprises, theirs = map(statistics.median, zip(*(_posts_per_second() for _ in range(_ROUNDS)), strict=True))
     result = f"{ours:.0f}/s; Apprise {apprises:.0f}/s ({ours / apprises:.2f}×); Alertmanager {theirs:.0f}/s"
-    yield "2,000 separate posts, no budget", result, "1.5× Apprise", ours >= 1.5 * apprises
+    yield "2,000 separate posts, no rate limit", result, "1.5× Apprise", ours >= 1.5 * apprises
 
 
 def crash():

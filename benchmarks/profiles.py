@@ -4,6 +4,7 @@ import cProfile
 import os
 import pstats
 import sys
+import threading
 from pathlib import Path
 
 from benchmarks.peers import storm_events
@@ -50,7 +51,7 @@ def separate_posts():
 
         def post_all():
             while len(mattermost.posts) < 2000:
-                worker.serve_channel("system-errors")
+                worker.serve_channel("system-errors", threading.Event())
 
         _show("The deliver worker, 2,000 posts", post_all)
 

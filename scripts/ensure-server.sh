@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: ensure-server.sh redis|postgresql|chromium|alertmanager
+# Usage: ensure-server.sh redis|postgresql|chromium|ntfy|alertmanager
 # Makes a server's programs available to the virtual environment, unless the machine has them already.
 set -u
 venv="$(pwd)/.venv"
@@ -19,6 +19,10 @@ chromium)
     if have chromedriver; then exit 0; fi
     programs=chromedriver debian=chromium-driver homebrew=chromedriver conda_forge=""
     ;;
+ntfy)
+    if have ntfy; then exit 0; fi
+    programs=ntfy debian="" homebrew="" conda_forge=ntfy
+    ;;
 alertmanager)
     if have prometheus-alertmanager || have alertmanager; then exit 0; fi
     programs=alertmanager debian=prometheus-alertmanager homebrew="" conda_forge=""
@@ -31,7 +35,7 @@ link_from() {
 }
 
 from_debian() {
-    have apt-get || return 1
+    [ -n "$debian" ] && have apt-get || return 1
     sudo=""
     if [ "$(id -u)" != 0 ]; then have sudo && sudo=sudo || return 1; fi
     echo "$name is not on PATH: installing it from Debian's packages."

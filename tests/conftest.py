@@ -15,6 +15,7 @@ from notif_router.testing import capture
 from tests.support.mattermost import Mattermost
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
+from tests.support.receivers import JsonReceiver, Ntfy, Smtp
 from tests.support.service import INTERNAL_ERRORS, Service
 
 settings.register_profile(
@@ -89,6 +90,26 @@ def provider(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "PLANTED-key")
     yield double
     double.close()
+
+
+@pytest.fixture
+def ntfy(service):
+    """Not yet started."""
+    return Ntfy(service)
+
+
+@pytest.fixture
+def smtp():
+    server = Smtp()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def json_receiver():
+    receiver = JsonReceiver()
+    yield receiver
+    receiver.close()
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ EVENT_BYTES = 64 * KIB
 EVENT_DEPTH = 16
 REQUEST_BYTES = MIB
 SPOOL_BYTES = 256 * MIB
+SPOOL_BYTES_FOR_CRITICALS = 16 * MIB
 
 HISTORY_SECONDS = 7 * DAY
 HISTORY_EVENTS = 200_000
@@ -22,7 +23,15 @@ EDIT_SECONDS = 10.0
 # The deadline on each request to a receiver.
 REQUEST_SECONDS = 10.0
 RETRY_SECONDS = DAY
+# For each lane of an outbox, so that other posts take no room from criticals.
 OUTBOX_DELIVERIES = 50_000
+# Multiples of that cap. From the first, each source's additions are counted. A full lane still takes those of a
+# source that has added less than the second, until it reaches the third.
+OUTBOX_COUNTS_SOURCES_FROM = 0.9
+OUTBOX_SHARE_OF_ONE_SOURCE = 0.01
+OUTBOX_RESERVE_UNTIL = 1.2
+# An outbox counts as far behind from one delivery for so many bytes of maxmemory: 1,024 in the private Redis.
+MEMORY_PER_WHOLE_DELIVERY = 512 * KIB
 DEAD_DELIVERIES = 10_000
 OPEN_INCIDENTS = 20_000
 # An incident with its progress takes about 2 KiB, so this holds incidents to a fifth of Redis.
@@ -31,10 +40,16 @@ SILENCES = 200
 
 PRIVATE_REDIS_BYTES = 512 * MIB
 # Shares of Redis's maxmemory. A full Redis refuses commits, leases and RQ alike, and then never drains.
+SHORTEN_DELIVERIES_AT = 0.40
 SHED_HISTORY_WHEN_IDLE_AT = 0.60
+# From here on, each source may add only its share.
+SHARE_MEMORY_AT = 0.65
+MEMORY_SHARE_OF_ONE_SOURCE = 0.01
 REFUSE_EVENTS_AT = 0.70
 SHED_HISTORY_AT = 0.80
 PAUSE_ROUTING_AT = 0.88
+REFUSE_CRITICALS_AT = 0.92
+PAUSE_CRITICALS_AT = 0.96
 
 CALLS = 200_000
 CALLS_SPOOL_BYTES = 64 * MIB

@@ -53,6 +53,24 @@ def test_a_full_outbox_spills_to_the_dead_list_whose_overflow_is_counted_and_sho
     assert service.json("dead")[0]["reason"] == "its channel's outbox was full"
 
 
+def test_a_full_outbox_takes_criticals_and_other_sources_and_is_a_problem(service, client, monkeypatch):
+    monkeypatch.setattr(limits, "OUTBOX_DELIVERIES", 100)
+    commit(client, UNFOLDED, *(event(source="flood") for _ in range(110)))
+    commit(client, UNFOLDED, event(source="flood", severity="critical"), event(source="crm"))
+    status = service.status()
+    assert (status["outbox"], status["dead"]) == (102, 10)
+    assert "the outbox of channel system-errors is full" in str(status["problems"])
+
+
+def test_the_reserve_of_incidents_is_counted_across_turns_and_the_cap_is_a_problem(service, client, monkeypatch):
+    monkeypatch.setattr(limits, "OPEN_INCIDENTS", 100)
+    commit(client, {}, *(event(source="flood", kind=number) for number in range(200)))
+    for number in range(3):
+        commit(client, {}, event(source="crm", kind=number))
+    assert client.hgetall(keys.RESERVE) == {b"other flood": b"1", b"other crm": b"1"}
+    assert "too many incidents are live" in str(service.status()["problems"])
+
+
 @pytest.mark.parametrize(("limit", "value", "kept"), [("HISTORY_EVENTS", 2, 2), ("HISTORY_SECONDS", -5, 0)])
 def test_history_forgets_its_oldest_and_never_what_is_owed(client, monkeypatch, limit, value, kept):
     monkeypatch.setattr(limits, limit, value)

@@ -98,7 +98,7 @@ def test_a_button_changes_the_incident_and_an_altered_context_is_refused(service
     emit("llm_error", "other")
     post, other = mattermost.wait_for_posts(2)
     mine, others = (it.attachment["actions"][0]["integration"]["context"] for it in (post, other))
-    assert post.attachment["title_link"] == f"{service.url}/incidents/{mine['incident']}"
+    assert post.attachment["title_link"].startswith(f"{service.url}/incidents/{mine['incident']}?pass=")
     for altered in ({"action": "resolve"}, {"incident": others["incident"]}, {"signature": ""}, {"episode": "2.0"}):
         assert requests.post(f"{service.url}/buttons", json={"context": mine | altered}, timeout=30).status_code == 403
 

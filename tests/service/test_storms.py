@@ -1,4 +1,4 @@
-"""Incidents, budgets and silences, with real processes."""
+"""Incidents, rate limits and silences, with real processes."""
 
 import itertools
 import re
@@ -28,7 +28,7 @@ def test_10000_events_of_10_faults_give_10_roots_whose_counts_sum_to_10000(servi
     )
     escalations = [post for post in mattermost.posts if post.root_id]
     assert {post.root_id for post in escalations} == {post.id for post in mattermost.roots}
-    assert [post.mentions for post in mattermost.posts if post.mentions] == [{"@channel"}]
+    assert [post.mentions for post in mattermost.posts if post.mentions] == [{"@channel"}] * 10
 
 
 @pytest.mark.parametrize("after_outage", [False, True])
@@ -128,7 +128,7 @@ def test_a_silence_from_the_command_line(service, mattermost):
     service.json("silence", "expire", added["id"])
     assert [post.title for post in mattermost.wait_for_posts(2)] == [
         "LLM call failed in hermes-tt: denied",
-        "Silence ended: 1 event held",
+        "LLM call failed in hermes-tt: down",
     ]
 
 

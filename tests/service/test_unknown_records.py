@@ -70,7 +70,8 @@ def test_an_unreadable_incident_is_set_aside_and_its_fault_is_still_told(service
     assert service.json("incidents") == []
     wait_until(lambda: incident_id in problems(service))
     assert service.redis.hvals(keys.DEAD) == [damage]
-    assert service.json("replay") == {"replayed": 0, "left": 1}
+    assert "was set aside" in service.run("explain", incident_id).stderr
+    assert service.json("replay", incident_id) == {"replayed": 0, "left": 1}
 
     emit("x", "boom")
     assert (service.settle()["incidents"], service.json("incidents")[0]["count"]) == (1, 1)
@@ -138,3 +139,31 @@ def test_workers_keep_their_last_table_when_they_cannot_read_the_new_one(service
     assert mattermost.wait_for_posts(2)[1].channel == "ops"
     service.configure({})
     service.wait_for(lambda status: status["healthy"])
+
+
+def test_a_silence_with_a_test_of_a_later_release_is_set_aside(service, mattermost):
+    service.start(mattermost.as_webhook)
+    silence_id = service.json("silence", "add", "event=noise")["id"]
+    match = {"event": {"prefix": "noi"}}
+    rewrite(service, keys.HOLDS, silence_id, lambda hold: hold | {"silence": hold["silence"] | {"match": match}})
+    emit("x")
+    mattermost.wait_for_posts(1)
+    assert silence_id in problems(service)
+    assert service.run("doctor").returncode == 1
+
+
+def test_a_delivery_whose_incident_cannot_be_read_does_not_pass_for_a_single_event(service, mattermost):
+    service.start(mattermost.as_webhook, deliver=0)
+    emit("x")
+    service.wait_for(lambda status: status["outbox"])
+    (delivery_id,) = service.redis.hkeys(keys.DELIVERIES)
+    rewrite(service, keys.DELIVERIES, delivery_id, lambda it: it | {"subject": it["subject"] | {"state": "snoozed"}})
+    service.spawn("worker", "deliver")
+    assert (service.settle()["dead"], mattermost.posts) == (1, [])
+
+
+@pytest.mark.parametrize("header", [b"junk", b'{"at":"2026-01-01","table":""}', b'{"at":1,"table":"","outcomes":3}'])
+def test_history_that_cannot_be_read_is_explained_as_such(service, header):
+    service.start_redis()
+    service.redis.hset(keys.HISTORY, "abc", header + b"\n")
+    assert service.json("explain", "abc")["state"] == "unreadable"

@@ -85,6 +85,13 @@ log_llm_call(model="m", success=True)
     assert [post.mentions for post in mattermost.posts if post.root_id == root.id] == [{"@alice"}]
 
 
+def test_a_beat_by_hand_from_the_releases_producer_does_not_disarm_a_heartbeat(service, mattermost, release):
+    service.start(mattermost.as_webhook)
+    heartbeat("backup", every="1h")
+    run_in(release, service, 'heartbeat("backup", every=0.1)', ROUTER_MODE="manual")
+    assert "No heartbeat" in mattermost.wait_for_posts(1)[0].title
+
+
 def test_the_releases_producer_is_heard(service, mattermost, release):
     service.start(mattermost.as_bot).spawn("worker", "record")
     run_in(

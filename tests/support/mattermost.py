@@ -107,6 +107,9 @@ class Mattermost:
     def __init__(self, *, sub_path="", tls=None):
         self.channels = {"system-errors", "business", "ops", "perso", "town-square"}
         self.not_joined = set()
+        # Each user's channels.
+        self.users = {}
+        self.member_count = 5
         self.hooks = {HOOK: {"channel": "town-square", "locked": False}}
         self.tokens = {TOKEN}
         self.hooks_enabled = self.priority_enabled = True
@@ -248,8 +251,16 @@ class Mattermost:
                 return 200, {"id": BOT_ID, "username": "alerts"}
             case "GET", ["users", "me", "teams"]:
                 return 200, [{"id": "idteam", "name": TEAM}]
-            case "GET", ["users", "username", name] if f"@{name}" in self.channels:
+            case "GET", ["users", "username", name] if f"@{name}" in self.channels or name in self.users:
                 return 200, {"id": f"@{name}"}
+            case "GET", ["users", "username", _]:
+                raise Refusal(404, "app.user.missing_account.const")
+            case "GET", ["channels", _, "stats"]:
+                return 200, {"member_count": self.member_count}
+            case "GET", ["channels", channel_id, "members", user_id] if user_id != BOT_ID:
+                if channel_id.removeprefix("id") not in self.users.get(user_id[1:], ()):
+                    raise Refusal(404, "app.channel.get_member.missing.app_error")
+                return 200, {"channel_id": channel_id}
             case "POST", ["channels", "direct"]:
                 return 201, {"id": "id" + json.loads(request.body)[1]}
             case "GET", ["teams", "name", team, "channels", "name", name]:

@@ -13,7 +13,7 @@ def stored(record):
 
 
 class MemoryOutbox:
-    def __init__(self, channel, clock):
+    def __init__(self, channel, clock, add_elsewhere):
         self.channel = channel
         self.state = ChannelState()
         self.now = clock
@@ -23,19 +23,23 @@ class MemoryOutbox:
         self.places = {}
         self._payloads = {}
         self._additions = 0
+        self._critical_added_at = 0
+        self._add_elsewhere = add_elsewhere
 
     def add(self, delivery):
         self._additions += 1
+        if delivery.lane.is_critical:
+            self._critical_added_at = self.now()
         place = delivery.lane, self._additions
         self.places[delivery.id] = min(place, self.places.get(delivery.id, place))
         self._payloads[delivery.id] = codec.encode(delivery)
         self.dead.pop(delivery.id, None)
 
     def look(self):
-        return View(self.now(), self.state, self.read(list(Lane), most=1))
+        return View(self.now(), self.state, self.read(list(Lane), most=1), self._critical_added_at)
 
     def read(self, lanes, *, skip=0, most):
-        ordered = sorted(self.places, key=self.places.get)
+        ordered = sorted(self.places, key=lambda key: (self.places[key], key))
         in_lanes = ([key for key in ordered if self.places[key][0] == lane] for lane in lanes)
         return [self._item(key) for keys in in_lanes for key in keys[skip : skip + most]]
 
@@ -46,6 +50,8 @@ class MemoryOutbox:
         self.state = stored(update.state)
         for settlement in update.settlements:
             self._settle(settlement)
+        for copy in update.copies:
+            self._add_elsewhere(copy)
         for delivery in update.ahead:
             self.places[delivery.id] = Lane(0), 0
             self._payloads[delivery.id] = codec.encode(delivery)

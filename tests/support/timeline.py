@@ -4,6 +4,8 @@ It runs the real `decide`, the real planner and the real `serve`. Only the outbo
 """
 
 import itertools
+import math
+from collections import Counter
 from dataclasses import dataclass
 
 from notif_router.delivery.channel import OpenChannel
@@ -123,6 +125,10 @@ class Timeline:
         return [(sent.at, sent.kind) for sent in self.sent]
 
     @property
+    def posts(self):
+        return [(sent.at, sent.channel, sent.kind) for sent in self.sent]
+
+    @property
     def pings(self):
         return [(sent.at, *sent.notice.mentions) for sent in self.sent if sent.notice.mentions]
 
@@ -132,8 +138,10 @@ class Timeline:
         return only
 
     def at(self, seconds):
+        return self._until(self.start + seconds)
+
+    def _until(self, until):
         """Let time pass, firing each timer and serving each channel at its moment."""
-        until = self.start + seconds
         while (due := min([*self._timers.values(), *self._due.values(), until + 1])) <= until:
             self.now = max(self.now, due)
             self._turn([], [key for key, at in self._timers.items() if at <= self.now])
@@ -149,7 +157,19 @@ class Timeline:
         self._turn([route(sent, self.table) for sent in events])
 
     def command(self, name, target, **more):
-        return self._turn([Command("c", name, target, "alice", **more)]).replies["c"]
+        reply = self._turn([Command("c", name, target, "alice", **more)]).replies["c"]
+        self.wait(0)
+        return reply
+
+    def wait(self, seconds):
+        return self._until(self.now + seconds)
+
+    def miss(self, name, **keywords):
+        """As the route worker reports a deadline that has passed."""
+        return self.emit("workflow_error", f"No heartbeat of {name}", fingerprint=name, ongoing=True, **keywords)
+
+    def beat(self, name):
+        self.command("recover", name)
 
     def silence(self, seconds, **match):
         silence_id = f"sil-{next(_numbers)}"
@@ -158,9 +178,12 @@ class Timeline:
 
     def _turn(self, inputs, timers=()):
         live = sum(incident.is_live for incident in self.incidents.values())
-        situation = Situation(self.now, timers, list(self.holds.values()), live, self._cap)
+        situation = Situation(
+            self.now, timers, list(self.holds.values()), live, self._cap, math.inf, list(self.outboxes)
+        )
         incidents = {key: self.incidents.get(key) for key in incidents_to_prefetch(inputs, situation, self.table)}
-        changes = decide(inputs, situation, Prefetched(incidents, calls=self.calls), self.table)
+        reserve = Counter(it.reserve for it in self.incidents.values() if it.is_live)
+        changes = decide(inputs, situation, Prefetched(incidents, calls=self.calls, reserve=reserve), self.table)
         self._commit(changes, timers)
         while due := [channel for channel, at in self._due.items() if at <= self.now]:
             self._serve(due[0])
@@ -173,14 +196,16 @@ class Timeline:
         timers = self._timers | dict.fromkeys(fired)
         timers |= {key: next_timer(incident) for key, incident in changes.incidents.items()}
         timers |= {key: hold and hold.until for key, hold in changes.holds.items()}
+        ended = {hold.id for hold in changes.ended_holds}
+        timers |= {key: self.now for key, it in self.incidents.items() if it.is_live and it.held_by in ended}
         self._timers = {key: at for key, at in timers.items() if at is not None}
         self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
-        for delivery in deliveries_for(changes, self.now):
+        for delivery in deliveries_for(changes, self.table, self.now):
             self._add(delivery)
 
     def _add(self, delivery):
         channel = delivery.channel
-        self.outboxes.setdefault(channel, MemoryOutbox(channel, lambda: self.now)).add(delivery)
+        self.outboxes.setdefault(channel, MemoryOutbox(channel, lambda: self.now, self._add)).add(delivery)
         self._due[channel] = self.now
 
     def _serve(self, channel):

@@ -77,7 +77,7 @@ def test_acknowledging_stops_digests_and_escalation_but_not_the_count():
     assert timeline.command("ack", timeline.incident.id) is None
     for minute in range(1, 30):
         timeline.at(minute * MINUTE).emit()
-    assert (timeline.kinds, timeline.incident.count) == ([(0, "first")], 30)
+    assert (timeline.kinds, timeline.incident.count) == ([(0, "first"), (0, "acknowledged")], 30)
 
 
 def test_a_resolved_fault_that_returns_is_back_again_with_a_new_count():
@@ -119,12 +119,12 @@ def test_a_graver_repeat_is_told_at_once():
     timeline.emit(message="disk at 80%", severity="warning")
     timeline.command("ack", timeline.incident.id)
     timeline.at(1).emit(message="disk at 100%", severity="critical")
-    assert timeline.kinds == [(0, "first"), (1, "digest")]
-    assert timeline.sent[1].title.endswith("disk at 100%")
+    assert timeline.kinds == [(0, "first"), (0, "acknowledged"), (1, "graver")]
+    assert timeline.sent[2].title.endswith("disk at 100%")
 
 
 def test_a_summary_names_each_source_before_it_names_one_twice():
-    timeline = Timeline({})
+    timeline = Timeline({"defaults": {"fold": False}})
     timeline.silence(5, severity="error")
     for number in range(20):
         timeline.emit(kind=number)
@@ -180,7 +180,7 @@ def test_a_silenced_incident_sends_no_digest_and_does_not_pass_for_quiet():
         timeline.at(minute * MINUTE).emit()
     assert (timeline.kinds, timeline.incident.state) == ([(0, "first")], "open")
     timeline.command("expire", silence)
-    assert [kind for _, kind in timeline.at(172 * MINUTE).kinds] == ["first", "first", "digest"]
+    assert [kind for _, kind in timeline.at(172 * MINUTE).kinds] == ["first", "digest"]
 
 
 def test_quiet_hours_hold_all_but_critical_until_morning():

@@ -1,7 +1,8 @@
 """The deliver worker: it serves the outbox of each channel that it is woken for."""
 
-import contextlib
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import redis
 import structlog
@@ -15,11 +16,16 @@ from notif_router.store.outbox import RedisOutbox
 from notif_router.store.scripts import LeaseLostError
 from notif_router.store.tables import Tables
 from notif_router.support.environment import Environment
+from notif_router.support.swallow import swallow
 from notif_router.transports.choosing import Transports, has_any_setting
 from notif_workers.runtime.lifecycle import Lifecycle
 from notif_workers.runtime.rq_worker import RqWorker
 
 log = structlog.get_logger()
+
+_MOST_THREADS = 16
+# A channel that answers is served for a second. One that takes longer is left to its thread.
+_LONGEST_TURN = 1.25
 
 
 class DeliverWorker:
@@ -31,22 +37,44 @@ class DeliverWorker:
         self._transports = Transports(stand_in)
         self._tables = Tables(self._life.client)
         self._wakes = Wakes(self._life.client)
-        self._unclosed: RedisOutbox | None = None
+        # Those whose lease could not be given back, since Redis went away while they were served.
+        self._unclosed: list[RedisOutbox] = []
+        self._threads = ThreadPoolExecutor(_MOST_THREADS)
+        self._free_threads = threading.Semaphore(_MOST_THREADS)
 
     def run(self) -> None:
         # RQ's loop ends at some errors of Redis. Each new start is a new RQ worker under the same name.
-        self._life.run(self._wait_for_wakes)
+        self._life.run(self._wait_for_wakes, on_leaving=self._threads.shutdown)
 
-    def serve_channel(self, name: str) -> None:
-        with self._life.busy, contextlib.suppress(redis.RedisError):
-            outbox = self._unclosed = RedisOutbox.open(self._life.client, name)
-            if outbox is None:
-                return
+    def _on_wake(self, name: str) -> None:
+        """A receiver that hangs must not keep this worker from the other channels, nor from its own fallback."""
+        need_not_be_waited_for = threading.Event()
+        self._free_threads.acquire()
+        served = self._threads.submit(self.serve_channel, name, need_not_be_waited_for)
+        served.add_done_callback(lambda _: self._free_threads.release())
+        need_not_be_waited_for.wait(_LONGEST_TURN)
+
+    def serve_channel(self, name: str, need_not_be_waited_for: threading.Event) -> None:
+        outbox = None
+        with self._life.busy, swallow("serving a channel"):
             try:
-                self._serve(outbox)
+                outbox = RedisOutbox.open(self._life.client, name)
+                if outbox and outbox.state.failure:
+                    need_not_be_waited_for.set()
+                if outbox:
+                    self._serve(outbox)
             except LeaseLostError:
                 log.warning("lease_lost", channel=name)
-            self._unclosed = None
+            except redis.RedisError:
+                if outbox:
+                    self._unclosed.append(outbox)
+        need_not_be_waited_for.set()
+
+    def _close_unclosed(self) -> None:
+        """Their channels need not wait for the lease to run out."""
+        while self._unclosed:
+            self._unclosed[0].close(0)
+            del self._unclosed[0]
 
     def _serve(self, outbox: RedisOutbox) -> None:
         table = self._tables.usable(outbox.table_digest)
@@ -61,14 +89,11 @@ class DeliverWorker:
             self._wakes.send([Wake(outbox.channel, is_failing=False)], ahead=False)
 
     def _wait_for_wakes(self) -> None:
-        # Redis went away while a channel was served. That channel need not wait for its lease to run out.
-        if self._unclosed:
-            self._unclosed.close(0)
-            self._unclosed = None
-        RqWorker(self._life, self.serve_channel, self._while_idle).serve()
+        RqWorker(self._life, self._on_wake, self._while_idle).serve()
 
     def _while_idle(self) -> None:
-        """`status` must stop saying what has ceased to be true."""
+        self._close_unclosed()
+        # `status` must stop saying what has ceased to be true.
         worker = self._life.worker
         if not (worker.draws_in_terminal or worker.table_error):
             return

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from notif_router.delivery.planner.owed import progress_for
-from notif_router.delivery.planner.plan import Policy
-from notif_router.model.delivery import Delivery, Lane, Single
+from notif_router.delivery.planner.policy import FallbackPolicy, Policy
+from notif_router.model.delivery import CRITICAL_LANES, Delivery, Lane, Single
 from notif_router.model.outbox import Item, Outbox, View
 from notif_router.model.summary import Summary
 from notif_router.model.transport import Transport
@@ -37,11 +37,16 @@ class OpenChannel:
         is_stopping: Callable[[], bool] = lambda: False,
     ) -> Self:
         settings = table.channel(outbox.channel)
+        fallback = None
+        if wanted := settings.fallback:
+            fallback = FallbackPolicy(tuple(table.outboxes(wanted.channel)), wanted.after, wanted.severity)
         policy = Policy(
             posts_per_minute=settings.max_posts_per_minute,
             has_threads=transport.threads is not None,
+            hears_every_closing=transport.hears_every_closing,
             is_set_up=transport.is_set_up,
-            is_in_routing_file=outbox.channel in table.channel_names,
+            is_in_routing_file=outbox.channel in table.outbox_names,
+            fallback=fallback,
         )
         words = Words(table.file.language, table.file.timezone)
         return cls(outbox, transport, policy, words, Controls.of(settings, variables), is_stopping)
@@ -53,11 +58,12 @@ class OpenChannel:
     def read(self, lanes: Sequence[Lane], *, skip: int = 0, most: int) -> list[Item]:
         return self._for_this_transport(self.outbox.read(lanes, skip=skip, most=most))
 
-    def read_all(self, lanes: Sequence[Lane]) -> Iterator[Item]:
+    def read_all(self, lanes: Sequence[Lane], *, yields_to_criticals: bool = False) -> Iterator[Item]:
+        """A long outbox takes seconds to read. With `yields_to_criticals`, reading ends as soon as one waits."""
         for page in range(_MOST_PAGES):
             items = self.read(lanes, skip=page * _PAGE, most=_PAGE)
             yield from items
-            if len(items) < _PAGE:
+            if len(items) < _PAGE or (yields_to_criticals and self.read(CRITICAL_LANES, most=1)):
                 return
 
     def _for_this_transport(self, items: list[Item]) -> list[Item]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import structlog
 
 from notif_router.delivery.channel import OpenChannel, about
-from notif_router.delivery.planner import places, retries
+from notif_router.delivery.planner import fallback, places, retries
 from notif_router.delivery.planner.plan import Send, send_now
 from notif_router.delivery.posting import Failed, try_to_send
 from notif_router.model.delivery import Lane
@@ -23,7 +23,7 @@ def handle(channel: OpenChannel, failed: Failed) -> None:
     refusals = item.progress.refusals + 1 if error.may_be_the_post else 0
     item = item._replace(progress=replace(item.progress, refusals=refusals))
     failed = Failed(failed.send._replace(item=item), error)
-    is_suspect = retries.suspects_the_post(channel.outbox.state, error, refusals, channel.outbox.now())
+    is_suspect = retries.suspects_the_post(channel.outbox.state, error, item, channel.outbox.now())
     if is_suspect and not channel.is_stopping():
         _tell_post_from_channel(channel, failed)
     else:
@@ -31,7 +31,12 @@ def handle(channel: OpenChannel, failed: Failed) -> None:
 
 
 def give_up(channel: OpenChannel, item: Item, reason: str) -> None:
-    channel.outbox.save(Update(channel.outbox.state, [places.give_up(item, reason)]))
+    outbox = channel.outbox
+    # Nothing will look at it again, so its fallback gets it now.
+    update = fallback.hand_over(item, outbox.state, channel.policy, outbox.now()) or Update(outbox.state)
+    for handed in update.settlements:
+        item = item._replace(progress=handed.progress)
+    outbox.save(update._replace(settlements=[places.give_up(item, reason)]))
     log.error("delivery_dead", **about(item.delivery), cause=reason)
 
 

@@ -90,7 +90,7 @@ class _Sending:
         return True
 
     def _post(self) -> None:
-        outbox, (_, kind, mentions) = self._outbox, self._send
+        outbox, kind, mentions = self._outbox, self._send.kind, self._send.mentions.pinged
         delivery, told, earlier = self._item.delivery, self._item.progress.told, self._item.progress.in_flight
         outbox.renew_lease()
         now, key = outbox.now(), f"{delivery.id}#{told.posts}"
@@ -123,15 +123,14 @@ class _Sending:
         self._record_answer(after_edit(incident, told, self._outbox.now()))
 
     def _record_post(self, attempt: InFlight, post_id: str | None, result: str, state: ChannelState) -> None:
-        self._note(attempt.post, result, post_id)
+        paused = self._send.mentions.paused
+        self._add(Attempt(self._outbox.now(), attempt.post, result, post_id, attempt.mentions, paused))
         how = None if result == "posted" else result
         log.info("posted", **about(self._item.delivery), post=attempt.post, how=how)
-        has_threads, now = self._channel.policy.has_threads, self._outbox.now()
-        self._save(results.posted(self._item, attempt, post_id, state, has_threads=has_threads, now=now))
+        self._save(results.posted(self._item, attempt, post_id, state, self._channel.policy, self._outbox.now()))
 
     def _record_answer(self, told: Told) -> None:
-        has_threads, now = self._channel.policy.has_threads, self._outbox.now()
-        self._save(results.answered(self._item, told, self._outbox.state, has_threads=has_threads, now=now))
+        self._save(results.answered(self._item, told, self._outbox.state, self._channel.policy, self._outbox.now()))
 
     def _save(self, update: Update) -> None:
         if failure := self._outbox.state.failure:
@@ -141,6 +140,8 @@ class _Sending:
     def _set_in_flight(self, attempt: InFlight | None) -> None:
         self._item = self._item._replace(progress=replace(self._item.progress, in_flight=attempt))
 
-    def _note(self, post: str, result: str, post_id: str | None = None) -> None:
-        attempt = Attempt(self._outbox.now(), post, result, post_id)
+    def _note(self, post: str, result: str) -> None:
+        self._add(Attempt(self._outbox.now(), post, result))
+
+    def _add(self, attempt: Attempt) -> None:
         self._item = self._item._replace(progress=self._item.progress.with_attempt(attempt))

@@ -5,9 +5,10 @@ import time
 import structlog
 
 from notif_router.delivery import duplicates, failures
-from notif_router.delivery.channel import OpenChannel
-from notif_router.delivery.planner.plan import GiveUp, Send, Summarise, Wait, plan
-from notif_router.delivery.planner.summary import summarise
+from notif_router.delivery.channel import OpenChannel, about
+from notif_router.delivery.planner.fallback import hand_over_what_is_due
+from notif_router.delivery.planner.plan import Action, GiveUp, LookForFallback, Send, Summarise, Wait, plan
+from notif_router.delivery.planner.summary import MOST_CRITICALS_AT_ONCE, fold_criticals, summarise
 from notif_router.delivery.posting import try_to_send
 from notif_router.model.channel import Recheck
 from notif_router.model.outbox import Update
@@ -24,34 +25,42 @@ def serve(channel: OpenChannel) -> Wait:
     """Gives when the channel next needs a worker. Raises LeaseLostError."""
     until = time.monotonic() + _SECONDS_PER_JOB
     while time.monotonic() < until and not channel.is_stopping():
-        match action := plan(channel.look(), channel.policy):
-            case Wait():
-                return action
-            case Send():
-                if failed := try_to_send(channel, action):
-                    failures.handle(channel, failed)
-            case Update():
-                channel.outbox.save(action)
-            case Summarise():
-                _summarise(channel, action)
-            case Recheck():
-                duplicates.recheck(channel, action)
-            case GiveUp():
-                failures.give_up(channel, action.item, f"{channel.transport.name} refused its earlier post")
-    return _after_time_is_up(channel)
-
-
-def _after_time_is_up(channel: OpenChannel) -> Wait:
-    """A request that hung has used the time up. Its channel must not count as one that has more to send."""
-    if failure := channel.outbox.state.failure:
-        return Wait(failure.retry_at, is_failing=True)
+        action = plan(channel.look(), channel.policy)
+        if isinstance(action, Wait):
+            return action
+        _carry_out(channel, action)
+    # A request that hung has used the time up. Its channel must not count as one that has more to send.
+    if channel.outbox.state.failure and isinstance(action := plan(channel.look(), channel.policy), Wait):
+        return action
     return _AT_ONCE
 
 
-def _summarise(channel: OpenChannel, action: Summarise) -> None:
-    outbox, items = channel.outbox, channel.read_all(action.lanes)
-    update = summarise(items, outbox.channel, outbox.state, has_threads=channel.policy.has_threads, now=outbox.now())
-    outbox.save(update)
+def _carry_out(channel: OpenChannel, action: Action) -> None:
+    outbox, policy = channel.outbox, channel.policy
+    match action:
+        case Send():
+            if failed := try_to_send(channel, action):
+                failures.handle(channel, failed)
+        case Update():
+            outbox.save(action)
+            _log(outbox.channel, action)
+        case Summarise(lanes) if lanes[0].is_critical:
+            criticals = channel.read(lanes, most=MOST_CRITICALS_AT_ONCE)
+            _carry_out(channel, fold_criticals(criticals, outbox.channel, outbox.state, policy, outbox.now()))
+        case Summarise(lanes):
+            incidents = channel.read_all(lanes, yields_to_criticals=True)
+            _carry_out(channel, summarise(incidents, outbox.channel, outbox.state, policy, outbox.now()))
+        case LookForFallback(lanes):
+            _carry_out(channel, hand_over_what_is_due(channel.read_all(lanes), outbox.state, policy, outbox.now()))
+        case Recheck():
+            duplicates.recheck(channel, action)
+        case GiveUp(item):
+            failures.give_up(channel, item, f"{channel.transport.name} refused its earlier post")
+
+
+def _log(channel: str, update: Update) -> None:
     for delivery in update.ahead:
         if isinstance(summary := delivery.subject, Summary):
-            log.info("over_budget", channel=outbox.channel, incidents=summary.incidents, events=summary.events)
+            log.info("over_budget", channel=channel, incidents=summary.incidents, events=summary.events)
+    for copy in update.copies:
+        log.info("handed_over", **about(copy), meant_for=copy.meant_for)

@@ -1,5 +1,7 @@
 """What goes into one turn of the route worker, and what comes out."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -32,6 +34,10 @@ class Situation:
     holds: Sequence[Hold] = ()
     live_incidents: int = 0
     incident_cap: int = limits.OPEN_INCIDENTS
+    # When the oldest event that this turn leaves unread arrived.
+    read_until: float = math.inf
+    # Those that any routing table has named. It is filled in only for a turn that has a command.
+    known_channels: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Prefetched:
     incidents: Mapping[str, Incident | None]
     seen_event_ids: frozenset[str] = frozenset()
     calls: Mapping[Caller, RecentCalls] = field(default_factory=dict)
+    # The live incidents in each share of the reserve. It is read only near the cap.
+    reserve: Mapping[str, int] = field(default_factory=dict)
 
 
 class NotPrefetchedError(Exception):
@@ -69,6 +77,8 @@ class Changes:
     # Messages for a channel that the routing file does not name, each with the reason.
     misdirected: list[tuple[Single, str]] = field(default_factory=list)
 
+    # By share of the reserve: how many more live incidents it has, or fewer.
+    reserve: Counter[str] = field(default_factory=Counter)
     duplicates: int = 0
     # Events that were grouped coarsely because too many incidents are open.
     crowded: int = 0

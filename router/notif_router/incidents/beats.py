@@ -1,6 +1,6 @@
-"""Which beat ends the incident of a missed watchdog or heartbeat."""
+"""The alert of a missed watchdog or heartbeat, and which beat ends its incident."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class LateBeat(NamedTuple):
@@ -14,10 +14,18 @@ class LateBeat(NamedTuple):
     missed_run: str
 
 
+def alert_of_miss(of_last_beat: dict[str, Any], event_id: str, now: float) -> dict[str, Any]:
+    alert: dict[str, Any] = of_last_beat | {"id": event_id, "at": now, "ongoing": True}
+    if alert.get("fields", {}).get("kind") == "missed_heartbeat":
+        # What is missing is the scheduled run, even if the last beat came from a run by hand.
+        alert.pop("mode", None)
+    return alert
+
+
 def ends_the_miss(beat: LateBeat) -> bool:
     if beat.action == "arm":
         return False
-    if beat.run == beat.missed_run or beat.action == "start":
+    if beat.run == beat.missed_run or beat.action in ("start", "touch"):
         return True
     # A run that was killed never beats again. A later one that has gone through whole shows that the job works.
     return beat.action == "end" and beat.was_expected

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from notif_router.incidents.timers import quiet_at
 from notif_router.model.events import Event, Severity
 from notif_router.model.hold import Hold
-from notif_router.model.rule import Destination, StoredRule
+from notif_router.model.incident import Incident
+from notif_router.model.rule import StoredRule
 from notif_router.model.summary import Summary, SummaryLine
 from notif_router.routing.matching import Matcher
 from notif_router.routing.quiet_hours import quiet_until
@@ -37,8 +39,24 @@ class Holds:
                 return hold
         return self._quiet_hours(rule, severity)
 
-    def count(self, hold: Hold, event: Event, incident_id: str, destination: Destination) -> None:
-        self._add(hold, destination.channel, [SummaryLine(incident_id, event, destination, 1)], 1)
+    def holding_incident(self, incident: Incident) -> Hold | None:
+        """The hold that held its last event, or else one that covers the incident as it is shown."""
+        hold = self.by_id.get(incident.held_by or "")
+        # One that went quiet before the hold's end belongs in its summary, however late its timer fires.
+        if hold and (hold.until > self._now or (incident.opened_at is None and quiet_at(incident) <= hold.until)):
+            return hold
+        hold = self.holding(incident.event, incident.id, incident.rule, incident.severity)
+        if hold and hold.id not in self.by_id:
+            self.save(hold)
+        return hold
+
+    def count_event(self, hold: Hold) -> None:
+        self.save(replace(hold, events=hold.events_held + 1))
+
+    def sum_up(self, hold_id: str, line: SummaryLine) -> None:
+        """Add events to the hold's summary. A count below zero takes them out again."""
+        if hold := self.by_id.get(hold_id):
+            self._add(hold, line.destination.channel, [line], line.count)
 
     def save(self, hold: Hold) -> None:
         self._index(hold)
@@ -55,7 +73,7 @@ class Holds:
             if night:
                 # A silence that ends at night leaves its summary to the morning.
                 self._add(night, channel, summary.lines, summary.events)
-            else:
+            elif summary.events:
                 owed[channel] = summary
         return replace(hold, held=owed)
 
@@ -82,12 +100,15 @@ class Holds:
             if known := lines.get(line.id):
                 lines[line.id] = replace(known, count=known.count + line.count)
                 continue
+            if line.count < 0:
+                continue
             if len(lines) >= _MOST_LINES:
                 # The newest of the smallest makes room, so that a large fault which starts late is still named.
                 smallest = min(reversed(lines.values()), key=lambda line: line.count)
                 del lines[smallest.id]
             lines[line.id] = replace(line, event=line.event.brief())
-        summary = replace(summary, lines=tuple(lines.values()), events=summary.events + events)
+        named = tuple(line for line in lines.values() if line.count > 0)
+        summary = replace(summary, lines=named, events=summary.events + events)
         self.save(replace(hold, held=hold.held | {channel: summary}))
 
     def _index(self, hold: Hold) -> None:

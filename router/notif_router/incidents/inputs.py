@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 from notif_router.incidents.recovery import RecentCalls
 from notif_router.model.events import Event
-from notif_router.model.rule import Destination
+from notif_router.model.rule import Destination, StoredStep
+
+
+class HeldBy(NamedTuple):
+    hold_id: str
+    until: float
+    is_quiet_hours: bool
 
 
 class Occurred(NamedTuple):
@@ -13,6 +19,8 @@ class Occurred(NamedTuple):
     destination: Destination
     crowded: bool = False
     calls: RecentCalls | None = None
+    hold: HeldBy | None = None
+    reserve: str | None = None
 
 
 class Repeated(NamedTuple):
@@ -22,12 +30,12 @@ class Repeated(NamedTuple):
     calls: RecentCalls | None = None
 
 
-class Held(NamedTuple):
-    """One of its events was held. The fault goes on, so the incident must not close as quiet."""
-
-
 class TimerFired(NamedTuple):
-    held_until: float | None = None
+    # Every event that arrived before this time has been read.
+    read_until: float
+    # Its steps under the routing table in force.
+    steps: tuple[StoredStep, ...]
+    hold: HeldBy | None = None
     calls: RecentCalls | None = None
 
 
@@ -47,4 +55,4 @@ class Silenced(NamedTuple):
     until: float = 0
 
 
-Input = Occurred | Repeated | Silenced | Held | TimerFired | Acknowledged | Resolved
+Input = Occurred | Repeated | Silenced | TimerFired | Acknowledged | Resolved

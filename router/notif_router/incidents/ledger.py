@@ -1,5 +1,6 @@
 """The incidents of one turn: what was prefetched, and what the turn has made of it."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from notif_router.incidents.batch import NotPrefetchedError, Revision
@@ -12,6 +13,8 @@ class Ledger:
     def __init__(self, prefetched: Mapping[str, Incident | None], live: int, now: float) -> None:
         self.live = live
         self.changed: dict[str, Incident] = {}
+        # By share of the reserve: how many more live incidents it has than before the turn.
+        self.reserve: Counter[str] = Counter()
         self._prefetched = prefetched
         self._now = now
         # By incident and episode, since one turn can end an episode and begin the next.
@@ -32,6 +35,8 @@ class Ledger:
         was_live = self.get_live(key) is not None
         incident = step(self.get(key), input, self._now)
         self.live += incident.is_live - was_live
+        if incident.reserve:
+            self.reserve[incident.reserve] += incident.is_live - was_live
         self.changed[key] = self._episodes[key, incident.episode] = incident
         return incident
 

@@ -3,6 +3,7 @@
 import math
 
 from notif_router.incidents.recovery import next_look
+from notif_router.incidents.reminders import next_step_at, open_at_least_until
 from notif_router.limits import EDIT_SECONDS
 from notif_router.model.incident import Incident
 
@@ -10,8 +11,14 @@ from notif_router.model.incident import Incident
 def next_timer(incident: Incident) -> float | None:
     if not incident.is_live:
         return None
-    news_at = min(quiet_at(incident), digest_at(incident))
-    return min(max(news_at, incident.postponed_until), recount_at(incident), next_look(incident))
+    times = [recount_at(incident), next_look(incident)]
+    if not incident.went_quiet:
+        times.append(max(quiet_at(incident), incident.quiet_not_before))
+    if incident.held_by:
+        times.append(incident.postponed_until)
+    else:
+        times += [digest_at(incident), next_step_at(incident)]
+    return min(times)
 
 
 def quiet_at(incident: Incident) -> float:
@@ -20,17 +27,19 @@ def quiet_at(incident: Incident) -> float:
         return math.inf
     if incident.state == "pending" and incident.rule.threshold:
         return incident.touched_at + incident.rule.threshold.within
-    return incident.touched_at + incident.rule.resolve_after
+    return max(incident.touched_at + incident.rule.resolve_after, open_at_least_until(incident))
 
 
 def digest_at(incident: Incident) -> float:
-    if incident.state == "open" and incident.count > incident.announced_count:
+    has_repeats = incident.state == "open" and incident.count > incident.announced_count
+    # An incident that goes quiet before its digest is due gets none.
+    if has_repeats and incident.digest_at <= quiet_at(incident):
         return incident.digest_at
     return math.inf
 
 
 def recount_at(incident: Incident) -> float:
     """When its risen count makes a new revision."""
-    if incident.state != "pending" and incident.count > incident.revised_count:
+    if incident.opened_at is not None and incident.count > incident.revised_count:
         return incident.revised_at + EDIT_SECONDS
     return math.inf

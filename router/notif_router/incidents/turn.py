@@ -4,24 +4,23 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from notif_router import limits
-from notif_router.incidents import inputs
+from notif_router.incidents import crowding, inputs
 from notif_router.incidents.batch import Changes, Prefetched, Routed, Situation
+from notif_router.incidents.holding import events_for_summary
 from notif_router.incidents.holds import Holds
 from notif_router.incidents.ledger import Ledger
 from notif_router.incidents.recovery import RecentCalls, caller_of
 from notif_router.incidents.step import only_counts
-from notif_router.incidents.targets import command_targets, crowded_ids
+from notif_router.incidents.targets import command_targets, steps_in_force
 from notif_router.model.command import Command
 from notif_router.model.delivery import Single
-from notif_router.model.events import Event
+from notif_router.model.events import RANK, Event
 from notif_router.model.hold import Hold, Silence
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.rule import Destination
+from notif_router.model.summary import SummaryLine
 from notif_router.routing.table import RoutingTable
-
-# Room past the cap for incidents that are grouped without their message.
-_COARSE_SHARE = 1.05
 
 
 def decide(
@@ -33,7 +32,9 @@ def decide(
             turn.take_command(item)
         else:
             turn.take_event(item)
-    for key in situation.timers:
+    # A hold ends last, so that its summary has the incidents that close in this turn.
+    hold_ids = {hold.id for hold in situation.holds}
+    for key in sorted(situation.timers, key=hold_ids.__contains__):
         turn.take_timer(key)
     return turn.finish()
 
@@ -50,12 +51,12 @@ class _Turn:
     def __init__(self, situation: Situation, prefetched: Prefetched, table: RoutingTable) -> None:
         self._table = table
         self._now = situation.now
-        self._cap = situation.incident_cap
+        self._situation = situation
         self._prefetched = prefetched
         self._ledger = Ledger(prefetched.incidents, situation.live_incidents, situation.now)
         self._holds = Holds(situation.holds, table.file.timezone, situation.now)
         self._repeats: dict[str, _Repeats] = {}
-        self._changes = Changes(incidents=self._ledger.changed, holds=self._holds.changed)
+        self._changes = Changes(incidents=self._ledger.changed, holds=self._holds.changed, reserve=self._ledger.reserve)
 
     def take_event(self, routed: Routed) -> None:
         event, routing, incident_ids = routed
@@ -81,8 +82,10 @@ class _Turn:
                 # It fired early, and saving sets it again.
                 self._holds.save(hold)
         elif incident := self._ledger.get(key):
-            hold = self._holds.holding(incident.event, key, incident.rule, incident.severity)
-            self._step(key, inputs.TimerFired(hold.until if hold else None, self._calls_of(incident.event)))
+            steps, held_by = steps_in_force(incident, self._table), _held_by(self._holds.holding_incident(incident))
+            self._step(
+                key, inputs.TimerFired(self._situation.read_until, steps, held_by, self._calls_of(incident.event))
+            )
 
     def finish(self) -> Changes:
         for key in list(self._repeats):
@@ -91,27 +94,35 @@ class _Turn:
         return self._changes
 
     def _outcome_at(self, event: Event, destination: Destination, key: str) -> Outcome:
-        rule = destination.rule
-        hold = None if event.post_to else self._holds.holding(event, key, rule, rule.severity)
+        hold = self._hold_of(event, destination, key)
         if hold:
-            return self._hold_back(event, destination, key, hold)
-        if not rule.fold:
-            return self._send_alone(event, destination)
+            self._holds.count_event(hold)
+        # A missed deadline is reported once and then lasts, so only an incident can bring it through a hold.
+        if not destination.rule.fold and not (hold and event.ongoing):
+            return self._send_alone(event, destination, key, hold)
         repeats = self._repeats.get(key)
-        if repeats and repeats.destination is destination:
+        if repeats and repeats.destination is destination and not hold:
             repeats.events.append(event)
             return repeats.outcome
-        return self._fold(event, destination, key)
+        occurred = inputs.Occurred(event, key, destination, calls=self._calls_of(event), hold=_held_by(hold))
+        if self._ledger.live < self._situation.incident_cap or event.ongoing or self._ledger.get_live(key):
+            return self._fold(occurred, hold)
+        return self._past_the_cap(occurred, hold)
 
-    def _hold_back(self, event: Event, destination: Destination, key: str, hold: Hold) -> Outcome:
-        self._holds.count(hold, event, key, destination)
-        if self._ledger.get_live(key):
-            self._step(key, inputs.Held())
-        channel = destination.channel
-        holder = f"silence {hold.id}, by {hold.silence.author}" if hold.silence else "quiet hours"
-        return Outcome("held", channel, destination.route, delivery=hold.delivery_id(channel), reason=holder)
+    def _hold_of(self, event: Event, destination: Destination, key: str) -> Hold | None:
+        rule = destination.rule
+        if event.post_to or not (self._holds.silences or rule.quiet_hours):
+            return None
+        # Holds go by the severity that a post would show, which is the incident's once it is graver.
+        severity, incident = rule.severity, self._ledger.get_live(key)
+        if incident and rule.fold:
+            severity = max(severity, incident.severity, key=RANK.__getitem__)
+        return self._holds.holding(event, key, rule, severity)
 
-    def _send_alone(self, event: Event, destination: Destination) -> Outcome:
+    def _send_alone(self, event: Event, destination: Destination, key: str, hold: Hold | None) -> Outcome:
+        if hold:
+            self._holds.sum_up(hold.id, SummaryLine(key, event, destination, 1))
+            return _held_outcome(destination, hold)
         channel, calls = destination.channel, self._calls_of(event)
         single = Single(event.sample(), destination, calls.proportion if calls else None)
         if event.post_to and channel not in self._table.channel_names:
@@ -121,30 +132,40 @@ class _Turn:
         self._changes.singles.append(single)
         return Outcome("queued", channel, destination.route, delivery=single.delivery_id(channel))
 
-    def _fold(self, event: Event, destination: Destination, key: str) -> Outcome:
+    def _fold(self, occurred: inputs.Occurred, hold: Hold | None) -> Outcome:
+        key, destination = occurred.incident_id, occurred.destination
         channel, route = destination.channel, destination.route
-        is_crowded = self._ledger.live >= self._cap and not event.ongoing and not self._ledger.get_live(key)
-        if is_crowded:
-            key = self._shared_incident(event, destination)
         before = self._ledger.get_live(key)
-        was_open = before is not None and before.state != "pending"
-        incident = self._step(key, inputs.Occurred(event, key, destination, is_crowded, self._calls_of(event)))
+        was_open = before is not None and before.opened_at is not None
+        incident = self._step(key, occurred)
+        if hold and incident.held_by:
+            held = _held_outcome(destination, hold)._replace(incident=key)
+            return held._replace(delivery=incident.delivery_id(channel)) if incident.state == "open" else held
         if incident.state == "pending":
             return Outcome("counted", channel, route, key, reason="below its threshold")
 
-        outcome = Outcome("counted" if was_open else "opened", channel, route, key, incident.delivery_id(channel))
-        if is_crowded:
+        has_opened = incident.opened_at is not None and not was_open
+        outcome = Outcome("opened" if has_opened else "counted", channel, route, key, incident.delivery_id(channel))
+        if occurred.crowded:
             return outcome._replace(reason="too many incidents are open, so unlike faults share this one")
         if was_open and only_counts(incident):
             self._repeats[key] = _Repeats(destination, outcome, [])
         return outcome
 
-    def _shared_incident(self, event: Event, destination: Destination) -> str:
+    def _past_the_cap(self, occurred: inputs.Occurred, hold: Hold | None) -> Outcome:
+        event, destination = occurred.event, occurred.destination
+        live, cap, share = self._ledger.live, self._situation.incident_cap, crowding.share_of(event, destination)
+        in_share = self._prefetched.reserve.get(share, 0) + self._ledger.reserve[share]
+        if crowding.reserve_has_room(destination, in_share, live, cap):
+            return self._fold(occurred._replace(reserve=share), hold)
         self._changes.crowded += 1
-        of_its_kind, of_all = crowded_ids(event, destination)
-        if self._ledger.get_live(of_its_kind) or self._ledger.live < self._cap * _COARSE_SHARE:
-            return of_its_kind
-        return of_all
+        if destination.rule.severity == "critical":
+            # Merged with another fault, it would never be shown.
+            alone = self._send_alone(event, destination, occurred.incident_id, hold)
+            return alone._replace(reason=alone.reason or "too many incidents are open, so it is posted without one")
+        of_its_kind, of_all = crowding.crowded_ids(event, destination)
+        has_own = self._ledger.get_live(of_its_kind) or crowding.has_room_for_coarse(live, cap)
+        return self._fold(occurred._replace(incident_id=of_its_kind if has_own else of_all, crowded=True), hold)
 
     def _count_repeats(self, key: str) -> None:
         repeats = self._repeats.pop(key, None)
@@ -156,7 +177,7 @@ class _Turn:
         """Gives why it was refused, or None."""
         match command.command:
             case "recover":
-                for key in command_targets(command, self._table):
+                for key in command_targets(command, self._situation, self._table):
                     if self._ledger.get_live(key):
                         self._step(key, inputs.Resolved(None))
             case "silence":
@@ -203,4 +224,26 @@ class _Turn:
     def _step(self, key: str, input: inputs.Input) -> Incident:
         # The repeats that wait came before this input.
         self._count_repeats(key)
-        return self._ledger.step(key, input)
+        before, after = self._ledger.get(key), self._ledger.step(key, input)
+        if after.held_by:
+            self._update_summary(after.held_by, before, after)
+        return after
+
+    def _update_summary(self, hold_id: str, before: Incident | None, after: Incident) -> None:
+        more = events_for_summary(after)
+        if before and (before.episode, before.held_by) == (after.episode, hold_id):
+            more -= events_for_summary(before)
+        if more:
+            self._holds.sum_up(hold_id, SummaryLine(after.id, after.event, after.destination, more))
+
+
+def _held_by(hold: Hold | None) -> inputs.HeldBy | None:
+    if hold is None:
+        return None
+    return inputs.HeldBy(hold.id, hold.until, is_quiet_hours=hold.silence is None)
+
+
+def _held_outcome(destination: Destination, hold: Hold) -> Outcome:
+    channel = destination.channel
+    holder = f"silence {hold.id}, by {hold.silence.author}" if hold.silence else "quiet hours"
+    return Outcome("held", channel, destination.route, delivery=hold.delivery_id(channel), reason=holder)

@@ -13,6 +13,9 @@ class Failure(Record):
     since: float
     tries: int
     retry_at: float
+    # From when a new critical may cut the wait short. None when the receiver has said how long to wait.
+    early_retry_at: float | None = None
+    tried_at: float = 0
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,14 @@ class ChannelState(Record):
     # Posts of the last minute, by the second in which they were sent.
     posts: dict[int, int] = field(default_factory=dict)
     critical_posts: dict[int, int] = field(default_factory=dict)
+    # By incident and name, for those of the last 15 minutes.
     pinged: dict[str, float] = field(default_factory=dict)
     # Since when incidents have been waiting for the rate limit.
     over_budget_since: float | None = None
     summarised_at: float = 0
+    # When criticals that are over the limit may next go out.
+    criticals_due_at: float = 0
+    # While the channel fails: when to look next for what its fallback should be handed.
+    fallback_due_at: float = 0
     refused_at: float = 0
     rechecks: list[Recheck] = field(default_factory=list)

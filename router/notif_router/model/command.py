@@ -9,7 +9,7 @@ from notif_router.model.record import Record
 
 @dataclass(frozen=True)
 class Command(Record):
-    """An operator's wish, or a beat that ends an incident. It enters by the urgent stream; history has its reply."""
+    """An operator's wish, or a beat that ends an incident. It enters by the first stream; history has its reply."""
 
     id: str
     command: Literal["ack", "resolve", "silence", "expire", "recover"]

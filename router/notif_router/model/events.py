@@ -18,6 +18,7 @@ _PYTHON_FRAME = re.compile(r'^ +(?:\| +)?File "([^"\n]+)", line \d+(?:, in (\S+)
 _NODE_CRASH = re.compile(r"\s*(?:node:\S+|\S+\.[cm]?[jt]s):\d+\n")
 _EXCEPTION_LINE = re.compile(r"^[ |]*+([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
 _SAMPLE_TEXT = 3500
+_SHORTENED_TEXT = 400
 _SAMPLE_FIELD = 2000
 _SAMPLE_FIELDS = 8000
 
@@ -73,6 +74,11 @@ class Event(BaseModel):
             room -= min(len(text), limit)
         texts = {name: _shorten_keeping_cause(getattr(self, name)) for name in ("message", "error")}
         return self.model_copy(update={**texts, "fields": fields})
+
+    def shortened(self) -> Self:
+        """A copy of about 1 KB that still says what happened."""
+        texts = {name: shorten(getattr(self, name), _SHORTENED_TEXT) for name in ("message", "error")}
+        return self.brief().model_copy(update=texts)
 
     def brief(self) -> Self:
         """A copy that is enough for one line of a summary."""

@@ -25,6 +25,10 @@ class NotStoredError(Exception):
     """Redis may not have the events. The message says why, without a secret."""
 
 
+class NoRoomError(NotStoredError):
+    """Redis answers, but has no room for these events. It may have some for urgent ones, or for another source's."""
+
+
 class AnyInlet(Protocol):
     """A way into the router: straight to Redis, or over HTTP."""
 

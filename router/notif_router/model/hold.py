@@ -23,7 +23,14 @@ class Hold(Record):
     started_at: float
     until: float
     silence: Silence | None = None
+    # By channel: the held events that are not in an open incident. Those are told as incidents when it ends.
     held: dict[str, Summary] = field(default_factory=dict)
+    events: int = 0
+
+    @property
+    def events_held(self) -> int:
+        # Format 1 had every held event in the summaries.
+        return self.events or sum(summary.events for summary in self.held.values())
 
     def delivery_id(self, channel: str) -> str:
         return f"{self.id}@{channel}"

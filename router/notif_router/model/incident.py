@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from notif_router.model.events import Event, Severity
 from notif_router.model.record import Record
-from notif_router.model.rule import Destination, StoredRule
+from notif_router.model.rule import Destination, StoredRule, StoredStep
 
 # The sparkline has 24 spans of 5 minutes.
 ACTIVITY_SECONDS = 300
@@ -13,6 +13,8 @@ ACTIVITY_SPANS = 24
 
 # "pending" is below its threshold: counted, and not yet announced.
 State = Literal["pending", "open", "acknowledged", "resolved"]
+# "mention" is that of an event which opens the incident, or which names someone new.
+AlarmKind = Literal["mention", "graver", "escalation", "reminder"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,21 @@ class Moment(Record):
     at: float
     what: str
     by: str | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Alarm(Record):
+    """A reason to call for attention in one channel. It is kept, so that no later event can take its mention away."""
+
+    kind: AlarmKind
+    channel: str
+    # When it was first raised. A step that repeats raises the same alarm again.
+    at: float
+    mention: str = ""
+    times: int = 1
+    # The incident's revision when it was last raised. 0 while it is withheld.
+    revision: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,15 +72,21 @@ class Incident(Record):
     episode: int = 1
     state: State = "pending"
     count: int = 0
+    # How many of those events a silence or quiet hours held.
     held: int = 0
     # Times of the latest events: as many as the threshold and the escalation look at.
     recent: tuple[float, ...] = ()
     returned: PreviousEpisode | None = None
     # Set past the cap on open incidents, where different faults share one.
     crowded: bool = False
+    # Set for one that was opened past that cap: the share of the reserve that it takes.
+    reserve: str | None = None
+    # When it was first owed to its channel. An incident that opens during a hold is owed only afterwards.
     opened_at: float | None = None
     escalated_at: float | None = None
     escalated_to: tuple[str, ...] = ()
+    # Set while an escalation has made the incident graver than any of its events.
+    severity_of_events: Severity | None = None
     resolved_at: float | None = None
     acted_by: str | None = None
     digests: int = 0
@@ -74,7 +97,26 @@ class Incident(Record):
     revision: int = 0
     revised_at: float = 0
     revised_count: int = 0
+    acknowledged_revision: int = 0
+    alarms: tuple[Alarm, ...] = ()
+    # The `unacknowledged` steps of its gravest event, and the time from which they count.
+    steps: tuple[StoredStep, ...] = ()
+    steps_from: float | None = None
+    # By a step's severity: the time up to which such steps have been taken. It stays true when the file changes.
+    steps_taken_until: dict[str, float] = field(default_factory=dict)
+    newest_step_at: float = 0
+    # The hold that keeps its news back, that hold's end, and how many events it has held.
+    held_by: str | None = None
     postponed_until: float = 0
+    waiting: int = 0
+    # It would have closed as quiet, but for the hold.
+    went_quiet: bool = False
+    # Like `recent`, for held events that count towards the threshold alone.
+    recent_held: tuple[float, ...] = ()
+    # Its first post was held.
+    was_held: bool = False
+    # It would have closed as quiet, but older events were still unread.
+    quiet_not_before: float = 0
     story: tuple[Moment, ...] = ()
     # Events by the span of time in which they were emitted, for the sparkline.
     activity: dict[int, int] = field(default_factory=dict)
@@ -95,9 +137,19 @@ class Incident(Record):
     def is_live(self) -> bool:
         return self.state != "resolved"
 
-    def delivery_id(self, channel: str) -> str:
+    @property
+    def channels(self) -> list[str]:
+        """Its own channel, then those that an escalation or a step has brought in."""
+        names = [self.destination.channel, *self.escalated_to, *(alarm.channel for alarm in self.alarms)]
+        return list(dict.fromkeys(names))
+
+    @property
+    def episode_id(self) -> str:
         # The start tells episodes apart even after an old record was forgotten and the numbering restarted.
-        return f"{self.id}.{self.episode}.{int(self.started_at):x}@{channel}"
+        return f"{self.episode}.{int(self.started_at):x}"
+
+    def delivery_id(self, channel: str) -> str:
+        return f"{self.id}.{self.episode_id}@{channel}"
 
     def changed(self, **changes: Any) -> Self:
         """Like `dataclasses.replace`, at a tenth of its cost. It is for `step`, which runs for every event."""

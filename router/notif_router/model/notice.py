@@ -68,6 +68,20 @@ class Action(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Subject:
+    """What a notice is about, for a receiver that is a program."""
+
+    kind: str = "first"
+    event: str | None = None
+    source: str | None = None
+    count: int = 1
+    event_id: str | None = None
+    incident: str | None = None
+    # Set on the copy that a fallback is handed.
+    meant_for: str | None = None
+
+
+@dataclass(frozen=True)
 class Notice:
     title: str = ""
     severity: Severity = "info"
@@ -78,6 +92,8 @@ class Notice:
     fields: tuple[Field, ...] = ()
     # Where the title leads.
     link: str | None = None
+    # The incident's page, where it can be acknowledged.
+    incident_link: str | None = None
     # Names from the routing file, each with its @.
     mentions: tuple[str, ...] = ()
     actions: tuple[Action, ...] = ()
@@ -86,6 +102,7 @@ class Notice:
     ids: tuple[str, ...] = ()
     # Set for a message that its author wrote in Markdown. It is then the whole notice.
     markdown: str | None = None
+    subject: Subject = Subject()
 
     @property
     def is_urgent(self) -> bool:

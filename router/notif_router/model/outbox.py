@@ -25,6 +25,8 @@ class View(NamedTuple):
     state: ChannelState
     # The first delivery of each lane, most urgent first.
     heads: list[Item]
+    # When a critical was last added.
+    critical_added_at: float = 0
 
 
 class Settlement(NamedTuple):
@@ -52,6 +54,8 @@ class Update(NamedTuple):
     ahead: Sequence[Delivery] = ()
     # For a first post: the seconds for which it was owed.
     latency: float | None = None
+    # Copies for the outboxes of the fallback.
+    copies: Sequence[Delivery] = ()
 
 
 class Outbox(Protocol):

@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 from notif_router.model.record import Record
 
-PostKind = Literal["first", "escalation", "digest", "closing", "edit"]
+PostKind = Literal["first", "escalation", "graver", "reminder", "digest", "acknowledged", "closing", "edit"]
 
 _FIRST_ATTEMPTS_KEPT = 5
-_LAST_ATTEMPTS_KEPT = 15
+_MOST_ATTEMPTS = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,9 @@ class Attempt(Record):
     post: str
     result: str
     post_id: str | None = None
+    pinged: tuple[str, ...] = ()
+    # Left out, because they had just been pinged about the same incident.
+    not_pinged: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,19 +53,36 @@ class InFlight(Record):
 
 
 @dataclass(frozen=True)
+class HandOver(Record):
+    """What a fallback was last handed of this delivery."""
+
+    outboxes: tuple[str, ...]
+    at: float
+    revision: int = 0
+    state: str = ""
+
+
+@dataclass(frozen=True)
 class Progress(Record):
     told: Told = Told()
     attempts: tuple[Attempt, ...] = ()
     in_flight: InFlight | None = None
     # Failures in a row that the post's own content could explain.
     refusals: int = 0
-    # Set once the receiver has refused it while accepting others. Only `replay` tries it again.
+    # Set once the receiver has refused it while accepting others. Only news or `replay` tries it again.
     refused: bool = False
     # It was drawn in a terminal, for want of a Mattermost setting.
     drawn: bool = False
+    handed: HandOver | None = None
 
     def with_attempt(self, attempt: Attempt) -> Self:
         attempts = (*self.attempts, attempt)
-        if len(attempts) > _FIRST_ATTEMPTS_KEPT + _LAST_ATTEMPTS_KEPT:
-            attempts = attempts[:_FIRST_ATTEMPTS_KEPT] + attempts[-_LAST_ATTEMPTS_KEPT:]
+        if len(attempts) > _MOST_ATTEMPTS:
+            # A long outage must not push out a ping or a hand-over, so its repeats go first.
+            middle = range(_FIRST_ATTEMPTS_KEPT, len(attempts) - 1)
+            repeats = (
+                at for at in middle if attempts[at].result == attempts[at - 1].result and not attempts[at].pinged
+            )
+            dropped = next(repeats, _FIRST_ATTEMPTS_KEPT)
+            attempts = attempts[:dropped] + attempts[dropped + 1 :]
         return replace(self, attempts=attempts)

@@ -24,6 +24,16 @@ class StoredEscalation(Record):
     mention: str | None = None
     severity: Severity = "critical"
     channel: tuple[str, ...] = ()
+    in_quiet_hours: bool = False
+
+
+@dataclass(frozen=True)
+class StoredStep(Record):
+    after: float
+    mention: str | None = None
+    channel: tuple[str, ...] = ()
+    every: float | None = None
+    severity: Severity = "critical"
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,7 @@ class StoredRule(Record):
     threshold: StoredThreshold | None = None
     escalate: StoredEscalation | None = None
     quiet_hours: tuple[StoredSpan, ...] | None = None
+    unacknowledged: tuple[StoredStep, ...] | None = None
 
 
 @dataclass(frozen=True)

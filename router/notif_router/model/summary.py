@@ -29,6 +29,8 @@ class Summary(Record):
     severity: Severity = "warning"
     mention: str = ""
     note: str = ""
+    # It folds criticals, and every one of its lines is shown.
+    of_criticals: bool = False
 
 
 def origin_of(event: Event) -> tuple[str, str, str]:

@@ -1,9 +1,9 @@
 """A transport is how one service takes a notice. A new receiver implements `Transport`, and nothing more."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from notif_router.model.notice import Notice
 
@@ -36,6 +36,14 @@ class RootGoneError(Exception):
     """Someone deleted the post that was to be edited or replied to."""
 
 
+class Unheard(NamedTuple):
+    """A mention that would ping nobody."""
+
+    cause: str
+    mend: str
+    is_certain: bool = True
+
+
 class Threads(Protocol):
     """What a service can do besides posting. Each method raises DeliveryError."""
 
@@ -57,6 +65,8 @@ class Transport(ABC):
     is_set_up = True
     # True for the terminal, which stands in while there is no receiver.
     is_stand_in = False
+    # True for a program, which must learn of every incident's end. People without threads hear only of loud ones.
+    hears_every_closing = False
 
     @abstractmethod
     def send(self, notice: Notice, *, key: str, root_id: str | None = None, minimal: bool = False) -> str | None:
@@ -68,6 +78,10 @@ class Transport(ABC):
     @abstractmethod
     def check(self) -> str:
         """Prove as much as possible without posting, and say what. Raises DeliveryError."""
+
+    def check_mentions(self, mentions: Sequence[str]) -> list[Unheard]:
+        """As far as the service can tell. Raises DeliveryError."""
+        return []
 
     def before_each_request(self, callback: Callable[[], None]) -> AbstractContextManager[None]:
         """For a transport that makes several requests in one call: the callback renews the channel's lease."""

@@ -1,11 +1,11 @@
 """Turn a delivery into a notice that reads well on a phone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from notif_router.model.delivery import Delivery, Single
 from notif_router.model.events import Event
 from notif_router.model.incident import Incident, Proportion
-from notif_router.model.notice import Block, Code, Field, Line, Link, Notice, Paragraph, Text
+from notif_router.model.notice import Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
 from notif_router.model.progress import PostKind, Told
 from notif_router.model.rule import Destination
 from notif_router.model.summary import Summary
@@ -16,7 +16,14 @@ from notif_router.notices.summaries import summary_blocks, summary_title
 from notif_router.notices.words import Words, plural
 
 SEVERITY_LABELS = {"info": "Info", "warning": "Warning", "error": "Error", "critical": "Critical"}
-KIND_LABELS = {"escalation": "Keeps happening", "digest": "Still happening", "closing": "Resolved"}
+KIND_LABELS = {
+    "escalation": "Keeps happening",
+    "graver": "Getting worse",
+    "reminder": "Not acknowledged",
+    "digest": "Still happening",
+    "acknowledged": "Acknowledged",
+    "closing": "Resolved",
+}
 _LATE_AFTER = 60
 _LONGEST_NAME = 60
 
@@ -29,6 +36,16 @@ class Composer:
     mentions: tuple[str, ...] = ()
 
     def notice(self, delivery: Delivery, kind: PostKind, told: Told) -> Notice:
+        notice = replace(self._unmarked(delivery, kind, told), subject=_subject_of(delivery, kind))
+        if delivery.meant_for is None:
+            return notice
+        if notice.markdown is not None:
+            mark = self.words("Meant for `{channel}`.", channel=delivery.meant_for)
+            return replace(notice, markdown=f"{mark}\n\n{notice.markdown}")
+        line = self.words.line("Meant for {channel}.", channel=Code(delivery.meant_for))
+        return replace(notice, blocks=(Paragraph(line), *notice.blocks))
+
+    def _unmarked(self, delivery: Delivery, kind: PostKind, told: Told) -> Notice:
         subject = delivery.subject
         if isinstance(subject, Summary):
             return self._summary(subject)
@@ -53,6 +70,8 @@ class Composer:
         if event.post_to is not None:
             return Notice(markdown=event.message)
         notes = self._proportion(single.proportion) + self._lateness(event.at)
+        if single.is_shortened:
+            notes.append(self.words.line("Shortened, because this channel was far behind."))
         return Notice(
             title=headline(event, rule, self.words),
             severity=rule.severity,
@@ -75,7 +94,7 @@ class Composer:
         if incident.count > 1:
             fields.insert(1, Field(words("Count"), Text(str(incident.count))))
             fields.insert(2, Field(words("Last seen"), Text(self._time(incident.last_seen))))
-        notes, incident_link = self._root_notes(incident, kind), self.controls.link(incident)
+        notes, incident_link = self._root_notes(incident, kind), self.controls.link(incident, self.now)
         return Notice(
             title=title,
             severity=incident.severity,
@@ -84,6 +103,7 @@ class Composer:
             blocks=self._body(event, incident.destination, incident.count, notes, incident_link),
             fields=tuple(fields),
             link=link_of(event, rule) or incident_link,
+            incident_link=incident_link,
             mentions=self.mentions,
             actions=self.controls.actions(incident, words),
             time=self._time(incident.first_seen),
@@ -96,16 +116,24 @@ class Composer:
         sentences = [self._tally(incident)]
         if kind == "digest" and incident.count > told.count:
             sentences.append(words.line("{more} more since the last post.", more=incident.count - told.count))
+        if kind == "reminder":
+            sentences += self._how_to_acknowledge(incident)
         blocks = paragraph(sentences + self._state(incident))
-        if kind != "closing":
+        incident_link = self.controls.link(incident, self.now)
+        if kind in ("graver", "reminder"):
+            blocks += paragraph(runbook(event, rule, words) + self._link_to(incident_link), " · ")
+        elif kind in ("escalation", "digest"):
             blocks += paragraph(runbook(event, rule, words))
+        if kind == "graver":
+            blocks += message_blocks(event, rule, incident.count, words)
         return Notice(
-            title=f"{words(KIND_LABELS[kind])} (×{incident.count}) — {headline(event, rule, words, incident.count)}",
+            title=f"{self._label(incident, kind)} (×{incident.count}) — {headline(event, rule, words, incident.count)}",
             severity=incident.severity,
             severity_label=words(SEVERITY_LABELS[incident.severity]),
             state=incident.state,
             blocks=tuple(blocks),
-            link=link_of(event, rule) or self.controls.link(incident),
+            link=link_of(event, rule) or incident_link,
+            incident_link=incident_link,
             mentions=self.mentions,
             # A reply stands under its root's buttons.
             actions=() if told.root_id else self.controls.actions(incident, words),
@@ -116,17 +144,38 @@ class Composer:
     def _root_prefix(self, incident: Incident, kind: PostKind) -> str | None:
         if not incident.is_live:
             return self.words(KIND_LABELS["closing"])
-        if kind == "escalation":
-            return self.words(KIND_LABELS[kind])
+        if kind in ("escalation", "graver", "reminder"):
+            return self._label(incident, kind)
         if incident.returned:
             return self.words("Back again")
         return None
+
+    def _label(self, incident: Incident, kind: PostKind) -> str:
+        if kind == "graver" and incident.severity == "critical":
+            return self.words("Now critical")
+        return self.words(KIND_LABELS[kind])
+
+    def _how_to_acknowledge(self, incident: Incident) -> list[Line]:
+        age = self.words.duration(self.now - (incident.steps_from or incident.opened_at or self.now))
+        lines = [self.words.line("Nobody has acknowledged it for {age}.", age=age)]
+        if not self.controls.public_url:
+            lines.append(self.words.line("To do so, run {command}.", command=Code(f"notif-router ack {incident.id}")))
+        return lines
+
+    def _link_to(self, incident_link: str | None) -> list[Line]:
+        if incident_link is None:
+            return []
+        return [(Link(self.words("See the incident"), incident_link),)]
 
     def _root_notes(self, incident: Incident, kind: PostKind) -> list[Line]:
         words, notes = self.words, []
         if kind == "escalation":
             notes.append(self._tally(incident))
+        if kind == "reminder":
+            notes += self._how_to_acknowledge(incident)
         notes += self._state(incident)
+        if incident.was_held:
+            notes.append(words.line("A silence or quiet hours held it at first."))
         if kind != "edit":
             notes += self._lateness(incident.first_seen)
         if previous := incident.returned:
@@ -148,9 +197,7 @@ class Composer:
         links: list[Line] = []
         if link := link_of(event, rule):
             links.append((Link(words("Open the link"), link),))
-        links += runbook(event, rule, words)
-        if incident_link:
-            links.append((Link(words("See the incident"), incident_link),))
+        links += runbook(event, rule, words) + self._link_to(incident_link)
 
         # Chat clients fold long text, so what must be seen comes before the traceback.
         blocks = paragraph(notes) + paragraph(links, " · ")
@@ -201,3 +248,13 @@ class Composer:
 
     def _time(self, moment: float) -> str:
         return self.words.time(min(moment, self.now), self.now)
+
+
+def _subject_of(delivery: Delivery, kind: PostKind) -> Subject:
+    about, meant_for = delivery.subject, delivery.meant_for
+    if isinstance(about, Summary):
+        return Subject("summary", count=about.events, meant_for=meant_for)
+    subject = Subject(kind, about.event.event, about.event.source, event_id=about.event.id, meant_for=meant_for)
+    if isinstance(about, Incident):
+        return replace(subject, count=about.count, incident=about.id)
+    return subject

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from notif_router.model.incident import Incident
 from notif_router.model.notice import Action
+from notif_router.notices import passes
 from notif_router.notices.words import Words
 from notif_router.routing.schema import Channel
 from notif_router.support import tokens
@@ -20,16 +21,20 @@ class Controls:
     public_url: str | None = None
     # Empty where the channel has no buttons.
     keys: tuple[str, ...] = ()
+    # Signs the pass in a link. Without it, the link leads to the log-in page.
+    pass_key: str | None = None
 
     @classmethod
     def of(cls, channel: Channel, variables: Mapping[str, str]) -> Self:
         url = web_address(variables.get(PUBLIC_URL, "").rstrip("/"))
-        if url and channel.buttons:
-            return cls(url, tuple(tokens.tokens(variables, tokens.ADMIN)))
-        return cls(url)
+        keys = tuple(tokens.tokens(variables, tokens.ADMIN))
+        return cls(url, keys if url and channel.buttons else (), next(iter(keys), None))
 
-    def link(self, incident: Incident) -> str | None:
-        return self.public_url and f"{self.public_url}/incidents/{incident.id}"
+    def link(self, incident: Incident, now: float) -> str | None:
+        if self.public_url is None:
+            return None
+        page = f"{self.public_url}/incidents/{incident.id}"
+        return f"{page}?pass={passes.issue(incident, self.pass_key, now)}" if self.pass_key else page
 
     def actions(self, incident: Incident, words: Words) -> tuple[Action, ...]:
         if not self.keys or not incident.is_live:
@@ -43,7 +48,7 @@ class Controls:
         return tuple(self._action(incident, action, label) for action, label in labels.items())
 
     def _action(self, incident: Incident, action: str, label: str) -> Action:
-        context = {"incident": incident.id, "episode": _episode(incident), "action": action}
+        context = {"incident": incident.id, "episode": incident.episode_id, "action": action}
         context["signature"] = _signatures(list(self.keys), context)[0]
         return Action(action, label, f"{self.public_url}{BUTTONS_PATH}", context)
 
@@ -54,11 +59,7 @@ def is_signed(context: Mapping[str, Any], variables: Mapping[str, str]) -> bool:
 
 def is_about(context: Mapping[str, Any], incident: Incident) -> bool:
     """False for a button of an earlier episode."""
-    return context.get("episode") == _episode(incident)
-
-
-def _episode(incident: Incident) -> str:
-    return f"{incident.episode}.{int(incident.started_at):x}"
+    return context.get("episode") == incident.episode_id
 
 
 def _signatures(keys: list[str], context: Mapping[str, Any]) -> list[str]:

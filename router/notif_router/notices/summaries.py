@@ -7,6 +7,8 @@ from notif_router.notices.words import Words, plural
 
 
 def summary_title(summary: Summary, words: Words) -> str:
+    if summary.of_criticals:
+        return words("{count} more critical alert{s}", count=summary.incidents, s=plural(summary.incidents))
     if summary.reason == "budget":
         incidents = summary.incidents
         return words(
@@ -18,7 +20,7 @@ def summary_title(summary: Summary, words: Words) -> str:
 
 
 def summary_blocks(summary: Summary, words: Words) -> list[Block]:
-    named = most_telling(summary.lines)
+    named = list(summary.lines) if summary.of_criticals else most_telling(summary.lines)
     blocks: list[Block] = []
     if summary.note:
         blocks.append(Paragraph((Code(summary.note, 300),)))
@@ -30,7 +32,7 @@ def summary_blocks(summary: Summary, words: Words) -> list[Block]:
 
 def _bullet(summary: Summary, line: SummaryLine, words: Words) -> Line:
     title = headline(line.event, line.destination.rule, words, line.count)
-    bullet = Text(f"×{line.count}", "strong"), Text(" "), Code(title, 160)
+    bullet = Text(f"×{line.count}", "strong"), Text(" "), Code(title, 120 if summary.of_criticals else 160)
     if summary.reason == "budget":
         return (*bullet, Text(f" · {line.id}"))
     return bullet

@@ -13,6 +13,7 @@ from notif_router.store import connection
 from notif_router.store.dead import Dead, DeadList
 from notif_router.store.records import Records
 from notif_router.store.tables import Tables
+from notif_router.store.unreadable import name_in
 
 
 def dead(client: redis.Redis) -> list[Report]:
@@ -33,13 +34,14 @@ def replay(client: redis.Redis, wanted: Sequence[str]) -> Report:
     entries = dead_list.entries()
     if wanted:
         names = {
-            entry.id: {entry.id, entry.id.partition(".")[0], _describe(entry, words)["event_id"]} for entry in entries
+            entry.id: {entry.id, name_in(entry.id).partition(".")[0], _describe(entry, words)["event_id"]}
+            for entry in entries
         }
         for unknown in set(wanted).difference(*names.values()):
             raise NotFoundError(f"nothing dead has the id {unknown}. `notif-router dead` lists what is.")
         entries = [entry for entry in entries if names[entry.id].intersection(wanted)]
     now, table = connection.now(client), Tables(client).in_force()
-    replayed = sum(dead_list.replay(entry, now, table.channel_names if table else ()) for entry in entries)
+    replayed = sum(dead_list.replay(entry, now, table.outbox_names if table else ()) for entry in entries)
     return {"replayed": replayed, "left": len(entries) - replayed}
 
 

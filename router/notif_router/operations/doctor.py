@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,12 +13,13 @@ import redis
 
 from notif_router import settings
 from notif_router.model.flows import NotStoredError
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError
+from notif_router.model.notice import Notice, Subject
+from notif_router.model.transport import DeliveryError, Transport
 from notif_router.notices.controls import PUBLIC_URL, Controls
 from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.operations.database import findings
+from notif_router.operations.status import upgrade_problems
 from notif_router.producer.sender import inlet_for
 from notif_router.routing import loading
 from notif_router.routing.schema import Channel
@@ -52,7 +54,8 @@ def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> 
         checks.append(_check("Mattermost", "failed", "there is no Mattermost setting", HOW_TO_SET_UP))
     elif table:
         with ThreadPoolExecutor(4) as pool:
-            checks += pool.map(lambda name: _channel_check(name, table, variables, send), table.channel_names)
+            by_outbox = pool.map(lambda name: _channel_checks(name, table, variables, send), table.outbox_names)
+            checks += chain.from_iterable(by_outbox)
     if table:
         checks += _button_checks(table, variables)
         checks += [_check("telemetry", *finding) for finding in findings(variables, table.file.telemetry)]
@@ -102,7 +105,10 @@ def _unreachable(error: redis.RedisError) -> Report:
 
 def _redis_checks(client: redis.Redis) -> Iterator[Report]:
     client.ping()
-    roles = {worker.role for worker in presence.alive(client)}
+    workers = presence.alive(client)
+    for problem in upgrade_problems(client, workers):
+        yield _check("stored data", "failed", problem["cause"], problem["mend"])
+    roles = {worker.role for worker in workers}
     for role in {"route", "deliver"} - roles:
         yield _check("workers", "warning", f"no {role} worker is running", "Start it with `notif-router up`.")
     try:
@@ -126,18 +132,23 @@ def _redis_checks(client: redis.Redis) -> Iterator[Report]:
         yield _check("Redis", "warning", found, "Set maxmemory, for instance to 512mb.")
 
 
-def _channel_check(name: str, table: RoutingTable, variables: Mapping[str, str], send: bool) -> Report:
-    subject = f"channel {name}"
+def _channel_checks(name: str, table: RoutingTable, variables: Mapping[str, str], send: bool) -> list[Report]:
+    subject, transport = f"channel {name}", Transports().for_channel(name, table, variables)
     try:
-        transport = Transports().for_channel(name, table, variables)
-        if not send:
-            return _check(subject, "ok", transport.check())
-        words = Words(table.file.language, table.file.timezone)
-        text = words("Test from `notif-router doctor`: alerts reach this channel.")
-        transport.send(Notice(markdown=text), key=f"doctor-{os.urandom(8).hex()}")
+        found = _send_test(transport, table) if send else transport.check()
+        unheard = transport.check_mentions(table.mentions_by_channel.get(name, ()))
     except DeliveryError as error:
-        return _check(subject, "failed", error.cause, error.mend)
-    return _check(subject, "ok", "a test post was sent")
+        return [_check(subject, "failed", error.cause, error.mend)]
+    problems = [_check(subject, "failed" if it.is_certain else "warning", it.cause, it.mend) for it in unheard]
+    return [_check(subject, "ok", found), *problems]
+
+
+def _send_test(transport: Transport, table: RoutingTable) -> str:
+    words = Words(table.file.language, table.file.timezone)
+    text = words("Test from `notif-router doctor`: alerts reach this channel.")
+    notice = Notice(markdown=text, subject=Subject("test", event="doctor", source="notif-router"))
+    transport.send(notice, key=f"doctor-{os.urandom(8).hex()}")
+    return "a test post was sent"
 
 
 def _check(subject: str, result: str, found: str, mend: str = "") -> Report:

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import chain
 
 import redis
 
+from notif_router.model.delivery import id_in_outbox, id_of_copy
 from notif_router.model.events import Event
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.progress import Attempt, Progress
-from notif_router.operations import NotFoundError, Report, iso
+from notif_router.operations import NotFoundError, OperationError, Report, iso
 from notif_router.operations.incidents import describe, words_in_force
 from notif_router.producer.spool import Spool
+from notif_router.routing.table import RoutingTable
 from notif_router.store.records import History, Records
 from notif_router.store.tables import Tables
+from notif_router.store.unreadable import name_in
 
 
 def explain(client: redis.Redis, wanted: str) -> Report:
@@ -30,6 +34,8 @@ def explain(client: redis.Redis, wanted: str) -> Report:
         return _event(event, "backlog")
     if history := history or records.history(wanted):
         return _routed(wanted, history, client)
+    if wanted in map(name_in, records.unreadable_since(0)):
+        raise OperationError(f"{wanted} was set aside, since this release cannot read it. See `notif-router dead`.")
     raise NotFoundError(
         f"no event or incident has the id {wanted}. Use the id in a receipt or in a post's footer; "
         "history keeps 7 days or 200,000 events."
@@ -55,25 +61,45 @@ def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
     return report | {
         "routed_at": iso(history.routed_at),
         "routes": [asdict(verdict) for verdict in verdicts],
-        "outcomes": [_outcome(outcome, Records(client)) for outcome in history.outcomes],
+        "outcomes": [_outcome(outcome, Records(client), table) for outcome in history.outcomes],
     }
 
 
-def _outcome(outcome: Outcome, records: Records) -> Report:
+def _outcome(outcome: Outcome, records: Records, table: RoutingTable | None) -> Report:
     report = {name: value for name, value in outcome._asdict().items() if value is not None}
     if outcome.delivery:
-        delivery = report["delivery"] = _delivery(outcome.delivery, records)
+        delivery, *others = _deliveries(outcome.delivery, records, table)
+        report["delivery"] = delivery
+        if others:
+            report["other_deliveries"] = others
         if outcome.outcome in ("queued", "opened", "dead") and delivery["state"] != "none yet":
             report["outcome"] = delivery["state"]
     return report
 
 
-def _delivery(delivery_id: str, records: Records) -> Report:
-    progress, is_waiting, why_dead = records.delivery(delivery_id)
+def _deliveries(delivery_id: str, records: Records, table: RoutingTable | None) -> list[Report]:
+    """The delivery, those to its channel's other receivers, and the copies that fallbacks were handed."""
+    channel = delivery_id.partition("@")[2]
+    ids = [id_in_outbox(delivery_id, outbox) for outbox in (table.outboxes(channel) if table else [channel])]
+    originals, reports = set(ids), []
+    # The list grows as it is gone through, since a fallback may have handed its copy on.
+    for its_id in ids:
+        progress, is_waiting, why_dead = records.delivery(its_id)
+        report = _delivery(its_id, progress or Progress(), is_waiting, why_dead, records)
+        reports.append(report | {"meant_for": None if its_id in originals else channel})
+        if progress and progress.handed:
+            copies = [id_of_copy(its_id, channel, outbox) for outbox in progress.handed.outboxes]
+            ids += [copy for copy in copies if copy not in ids]
+    return reports
+
+
+def _delivery(delivery_id: str, progress: Progress, is_waiting: bool, why_dead: str | None, records: Records) -> Report:
     if why_dead:
         state = "dead"
-    elif progress and (progress.told.posts or progress.told.summarised):
-        state = "posted" if progress.told.posts else "summarised"
+    elif progress.told.posts:
+        state = "posted"
+    elif progress.told.summarised:
+        state = "summarised"
     else:
         state = "waiting" if is_waiting else "none yet"
     channel = delivery_id.partition("@")[2]
@@ -83,20 +109,22 @@ def _delivery(delivery_id: str, records: Records) -> Report:
         "channel": channel,
         "state": state,
         "reason": why_dead or (failure and f"{failure.cause}. {failure.mend}"),
-        "attempts": [_attempt(attempt) for attempt in (progress or Progress()).attempts],
+        "attempts": [_attempt(attempt) for attempt in progress.attempts],
     }
 
 
 def _attempt(attempt: Attempt) -> Report:
-    return {"at": iso(attempt.at), "post": attempt.post, "result": attempt.result, "post_id": attempt.post_id}
+    report: Report = {"at": iso(attempt.at), "post": attempt.post, "result": attempt.result, "post_id": attempt.post_id}
+    return report | {"pinged": list(attempt.pinged), "not_pinged": list(attempt.not_pinged)}
 
 
 def _incident(incident: Incident, client: redis.Redis) -> Report:
-    channels = dict.fromkeys((incident.destination.channel, *incident.escalated_to))
+    records, table = Records(client), Tables(client).in_force()
+    by_channel = (_deliveries(incident.delivery_id(channel), records, table) for channel in incident.channels)
     return describe(incident, words_in_force(client)) | {
         "kind": "incident",
         "sample": incident.event.model_dump(include={"event", "source", "message", "error", "fields"}),
         "route": incident.destination.route,
-        "story": [{"at": iso(moment.at), "what": moment.what, "by": moment.by} for moment in incident.story],
-        "deliveries": [_delivery(incident.delivery_id(channel), Records(client)) for channel in channels],
+        "story": [{"at": iso(it.at), "what": it.what, "by": it.by, "detail": it.detail} for it in incident.story],
+        "deliveries": list(chain.from_iterable(by_channel)),
     }

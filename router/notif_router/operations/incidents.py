@@ -1,10 +1,12 @@
 """List incidents, acknowledge them and resolve them."""
 
+import math
 import time
 from typing import Literal
 
 import redis
 
+from notif_router.incidents.reminders import next_step_at
 from notif_router.limits import DAY
 from notif_router.model.command import Command
 from notif_router.model.incident import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident
@@ -76,8 +78,17 @@ def describe(incident: Incident, words: Words) -> Report:
         "last_seen": iso(incident.last_seen),
         "recovered": incident.recovered,
         "held": incident.held,
+        "held_by": incident.held_by if incident.is_live else None,
+        "next_step_at": _next_step(incident),
         "episode": incident.episode,
         "silenced_until": iso(incident.silenced_until) if incident.silenced_until > now else None,
         "activity": [incident.activity.get(span, 0) for span in range(latest - ACTIVITY_SPANS + 1, latest + 1)],
         "by": incident.acted_by,
     }
+
+
+def _next_step(incident: Incident) -> str | None:
+    at = next_step_at(incident)
+    if at == math.inf:
+        return None
+    return iso(max(at, incident.postponed_until) if incident.held_by else at)

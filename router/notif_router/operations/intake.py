@@ -81,7 +81,7 @@ class _Beat(BaseModel):
     v: Literal[1]
     beat: str = Field(pattern=r"^[0-9a-f]{16}$")
     run: str = Field(pattern=r"^[0-9a-f]{1,16}$")
-    action: Literal["start", "beat", "arm", "end"]
+    action: Literal["start", "beat", "arm", "touch", "end"]
     seconds: float = Field(ge=0.001, le=1e8)
     alert: dict[str, Any]
 

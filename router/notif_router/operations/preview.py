@@ -8,15 +8,16 @@ import redis
 from notif_router.delivery.planner.mentions import wanted_mentions
 from notif_router.delivery.planner.queueing import delivery_of
 from notif_router.model.delivery import Single
-from notif_router.model.events import Event
+from notif_router.model.events import RANK, Event
 from notif_router.model.notice import Notice
 from notif_router.model.progress import Told
-from notif_router.model.rule import Destination
+from notif_router.model.rule import Destination, StoredStep
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.routing.quiet_hours import quiet_until
+from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
 from notif_router.store.records import Records
 from notif_router.support.text import clip
@@ -54,7 +55,10 @@ def _notice(event: Event, destination: Destination, table: RoutingTable) -> Noti
 def _destination(event: Event, destination: Destination, notice: Notice, table: RoutingTable) -> Report:
     rule, post = destination.rule, post_of(notice)
     is_quiet = quiet_until(rule.quiet_hours or (), table.file.timezone, event.at) is not None
-    threshold = None
+    settings = table.channel(destination.channel)
+    threshold = fallback = None
+    if settings.fallback and RANK[rule.severity] >= RANK[settings.fallback.severity]:
+        fallback = settings.fallback.model_dump()
     if rule.threshold and rule.fold:
         threshold = {"count": rule.threshold.count, "within": rule.threshold.within}
     return {
@@ -65,8 +69,22 @@ def _destination(event: Event, destination: Destination, notice: Notice, table: 
         "fold": rule.fold,
         "threshold": threshold,
         "held_by_quiet_hours": is_quiet and rule.severity != "critical",
+        "receiver": _receiver(settings),
+        "unacknowledged": [_step(step, destination) for step in (rule.unacknowledged or ()) if rule.fold],
+        "fallback": fallback,
         "post": {"text": post.message, "attachments": [post.attachment]},
     }
+
+
+def _receiver(settings: Channel) -> str:
+    if settings.apprise_url:
+        return "Apprise"
+    return "JSON" if settings.json_url else "Mattermost"
+
+
+def _step(step: StoredStep, destination: Destination) -> Report:
+    report: Report = {"after": step.after, "every": step.every, "severity": step.severity}
+    return report | {"mention": step.mention, "channels": list(step.channel or [destination.channel])}
 
 
 def recent_events(client: redis.Redis) -> list[Report]:

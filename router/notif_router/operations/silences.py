@@ -60,5 +60,5 @@ def _describe(hold: Hold, silence: Silence) -> Report:
         "reason": silence.reason,
         "since": iso(hold.started_at),
         "until": iso(hold.until),
-        "held": sum(summary.events for summary in hold.held.values()),
+        "held": hold.events_held,
     }

@@ -18,6 +18,7 @@ def flush_spool() -> Report:
 def _flush(spool: Spool, inlet: AnyInlet) -> Report:
     before, torn, reason = spool.count(), 0, None
     try:
+        spool.send_urgent(inlet)
         # A worker or a producer may be in the middle of a file.
         for _ in range(20):
             torn += spool.drain(inlet).torn

@@ -7,9 +7,11 @@ import redis
 from notif_router import limits, settings
 from notif_router.operations import Report, iso
 from notif_router.producer.spool import Spool
+from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
 from notif_router.store.records import ChannelRecord, Records, Totals
 from notif_router.store.tables import Tables
+from notif_router.store.turns import incident_cap
 from notif_router.support.durations import format_duration
 
 _OVERDUE_AFTER = 30
@@ -62,12 +64,13 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     if config_error:
         mend = "Mend the file and save it. Until then the last good one stays in force."
         problems.append(_problem(f"the routing file is broken: {config_error}", mend))
-    problems += _upgrade_problems(tables, workers, records.unreadable_since(now - limits.DAY))
+    problems += upgrade_problems(client, workers)
+    problems += _flood_problems(totals, channels, limit)
     for cause, mend in {worker.database_error for worker in workers if worker.database_error}:
         problems.append(_problem(f"LLM calls are not being recorded ({totals.calls} waiting): {cause}", mend))
-    if limit and used / limit > limits.REFUSE_EVENTS_AT:
+    if limit and used / limit > limits.SHARE_MEMORY_AT:
         mend = "It empties as deliveries go out. Unblock any channel, or raise maxmemory."
-        problems.append(_problem(f"Redis is {used / limit:.0%} full, so producers spool to disk", mend))
+        problems.append(_problem(f"Redis is {used / limit:.0%} full, so producers that send much spool to disk", mend))
     if totals.oldest_unread_at and now - totals.oldest_unread_at > 2 * _OVERDUE_AFTER:
         age = format_duration(now - totals.oldest_unread_at)
         problems.append(_problem(f"the oldest unrouted event has waited {age}", "Read the route worker's log."))
@@ -85,7 +88,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
             {"name": worker.name, "role": worker.role, "host": worker.host, "pid": worker.pid, "active": worker.active}
             for worker in workers
         ],
-        "channels": [_channel(channel, now) for channel in channels],
+        "channels": [_channel(channel, table, now) for channel in channels],
         "config": {
             "path": table and table.path,
             "digest": table and table.digest,
@@ -99,10 +102,31 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     }
 
 
-def _upgrade_problems(tables: Tables, workers: list[presence.Worker], unreadable: list[str]) -> Iterator[Report]:
+def _flood_problems(totals: Totals, channels: list[ChannelRecord], max_memory: int) -> Iterator[Report]:
+    for channel in channels:
+        if channel.waiting >= limits.OUTBOX_DELIVERIES * limits.OUTBOX_COUNTS_SOURCES_FROM:
+            cause = f"the outbox of channel {channel.name} is full, or nearly ({channel.waiting} waiting)"
+            mend = (
+                "Stop or silence the source that floods it, or raise its max_posts_per_minute. Criticals still go out."
+            )
+            yield _problem(cause, mend)
+    if totals.live_incidents >= incident_cap(max_memory):
+        cause = f"too many incidents are live ({totals.live_incidents}), so a source's new faults may be merged"
+        mend = (
+            'Find the source in `notif-router incidents`, and give its route a "group_by". Criticals are still shown.'
+        )
+        yield _problem(cause, mend)
+
+
+def upgrade_problems(client: redis.Redis, workers: list[presence.Worker]) -> Iterator[Report]:
     """What a later release has written, or something has damaged."""
-    table_errors = {tables.problem, *(worker.table_error for worker in workers)}
-    for cause in sorted(filter(None, table_errors)):
+    tables = Tables(client)
+    tables.in_force()
+    table_errors = {worker.table_error for worker in workers if worker.table_error}
+    if tables.problem and not table_errors:
+        table_errors.add(tables.problem)
+    unreadable = Records(client).unreadable_since(connection.now(client) - limits.DAY)
+    for cause in sorted(table_errors):
         yield _problem(cause, "Upgrade notif-router on every machine, or save a routing file that this release reads.")
     if unreadable:
         named = ", ".join(unreadable[:_MOST_NAMED])
@@ -110,8 +134,10 @@ def _upgrade_problems(tables: Tables, workers: list[presence.Worker], unreadable
         yield _problem(f"stored records could not be read, and were set aside: {len(unreadable)} ({named})", mend)
 
 
-def _channel(channel: ChannelRecord, now: float) -> Report:
+def _channel(channel: ChannelRecord, table: RoutingTable | None, now: float) -> Report:
     report: Report = {"name": channel.name, "waiting": channel.waiting}
+    if table and (fallback := table.channel(channel.name).fallback):
+        report["fallback"] = fallback.channel
     if failure := channel.state.failure:
         state = "blocked" if failure.blocked else "retrying"
         return report | {"state": state, "cause": failure.cause, "mend": failure.mend, "since": iso(failure.since)}
@@ -136,8 +162,10 @@ def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iter
         yield f"Forgotten early from history, because Redis needed the room: {count}."
     if count := totals.counts.get("beats_refused"):
         yield f"Beats refused past the cap of {limits.DEADLINES} watchdogs and heartbeats: {count}."
+    if count := totals.counts.get("shortened"):
+        yield f"Posts shortened, because their channel was far behind and Redis short of memory: {count}."
     if count := totals.counts.get("crowded"):
-        yield f"Events grouped coarsely, because too many incidents were open: {count}."
+        yield f"Events grouped coarsely or posted alone, because too many incidents were open: {count}."
 
 
 def _problem(cause: str, mend: str) -> Report:

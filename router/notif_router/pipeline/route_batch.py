@@ -3,7 +3,7 @@
 import redis
 
 from notif_router.delivery.planner.queueing import deliveries_for, undeliverable
-from notif_router.incidents.targets import incidents_to_prefetch
+from notif_router.incidents.targets import incidents_to_prefetch, shares_to_prefetch
 from notif_router.incidents.turn import decide
 from notif_router.pipeline.entries import read_entries
 from notif_router.pipeline.outcome_log import log_outcomes
@@ -19,11 +19,11 @@ def route_batch(batch: Batch, table: RoutingTable, client: redis.Redis, wakes: W
     situation = batch.situation
     read = read_entries(batch.entries, table)
     incident_ids = incidents_to_prefetch(read.inputs, situation, table)
-    prefetched = prefetch(client, read.events, incident_ids, situation)
+    prefetched = prefetch(client, read.events, incident_ids, shares_to_prefetch(read.inputs, situation), situation)
 
     changes = decide(read.inputs, situation, prefetched, table)
     changes.replies |= read.refused_commands
-    deliveries = deliveries_for(changes, situation.now)
+    deliveries = deliveries_for(changes, table, situation.now)
     dead = undeliverable(changes, situation.now)
 
     channels = commit(client, batch, table.digest, Decisions(changes, deliveries, dead, read.payloads, read.set_aside))

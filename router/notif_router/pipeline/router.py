@@ -9,6 +9,7 @@ import structlog
 
 from notif_router.incidents.batch import Changes
 from notif_router.pipeline.entries import set_aside
+from notif_router.pipeline.look_ahead import LookAhead
 from notif_router.pipeline.route_batch import route_batch
 from notif_router.routing.table import RoutingTable
 from notif_router.store.commit import Decisions, commit
@@ -48,11 +49,13 @@ class Router:
         self._client = client
         self._tables = tables
         self._wakes = Wakes(client)
+        self._look_ahead = LookAhead(self.turns)
         # After a batch has failed, so many turns take one input each.
         self._single_turns_left = 0
         self._chores_at = 0.0
 
     def turn(self) -> Result:
+        started_at = time.monotonic()
         batch = self.turns.begin(1 if self._single_turns_left else _BATCH)
         if batch is None:
             return Result.STANDING_BY
@@ -64,6 +67,8 @@ class Router:
                 self._route(batch, table)
             else:
                 self._wakes.send_overdue()
+            with swallow("looking ahead", let_through=(redis.RedisError, LeaseLostError)):
+                self._look_ahead.after_turn(batch, table, time.monotonic() - started_at)
         except LeaseLostError:
             log.warning("lease_lost", entries=len(batch.entries))
         self._do_chores(batch)

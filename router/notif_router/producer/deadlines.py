@@ -1,5 +1,6 @@
 """Say "alert if you do not hear from me". The deadline lives in Redis, so it outlives a frozen or killed process."""
 
+import contextlib
 import hashlib
 import json
 import time
@@ -14,8 +15,14 @@ from notif_router.store.tags import tag_of
 from notif_router.support.durations import format_duration, parse_duration
 from notif_router.support.swallow import swallow
 
-# "start" is a beat that also ends an earlier run's incident; "arm" sets a deadline only where there is none.
-Action = Literal["start", "beat", "arm", "end"]
+# A beat cannot be spooled, so it needs redis-py, which needs this module. It cannot be imported once the main
+# thread has ended, and a thread that outlives the main one may beat for days.
+with contextlib.suppress(RuntimeError):
+    import concurrent.futures.thread  # noqa: F401
+
+# "start" is a beat that also ends an earlier run's incident. "arm" sets a deadline only where there is none,
+# and "touch" only where there is one.
+Action = Literal["start", "beat", "arm", "touch", "end"]
 
 _LONGEST_NAME = 100
 _LONGEST_STEP = 200
@@ -49,6 +56,9 @@ def seal_heartbeat(
         slack = parse_duration(grace)
     message = f"No heartbeat for {format_duration(period + slack)}; one is expected every {format_duration(period)}"
     alert: dict[str, object] = {"message": message, "source": source, "workflow": workflow, "kind": "missed_heartbeat"}
+    if action == "start" and is_manual():
+        # The job did run, but a run by hand must neither begin to watch it nor change how it is watched (rule E6).
+        action = "touch"
     # A heartbeat is identified by its name alone, so that a shell can forget what a program started.
     return _seal(f"heartbeat {workflow}", "0", action, period + slack, alert)
 
@@ -96,9 +106,15 @@ class watchdog:
             alert["step"] = self._step
         with swallow("sending a watchdog's beat"):
             self._sent_at = time.monotonic()
-            envelope = _seal(f"watchdog {self._source} {self._name}", self._run, action, self._idle, alert)
+            # A run by hand says nothing about a production run of the same name that has stalled.
+            kind = "manual watchdog" if is_manual() else "watchdog"
+            envelope = _seal(f"{kind} {self._source} {self._name}", self._run, action, self._idle, alert)
             # An old beat proves nothing, but an end that is lost would raise a false alarm.
             dispatch_beat(envelope, may_spool=action == "end")
+
+
+def is_manual() -> bool:
+    return settings.setting("ROUTER_MODE").strip().lower() == "manual"
 
 
 def _seal(identity: str, run: str, action: Action, seconds: float, alert: dict[str, object]) -> Envelope:

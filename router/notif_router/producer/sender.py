@@ -7,15 +7,17 @@ import time
 from collections.abc import Sequence
 
 from notif_router import settings
-from notif_router.model.flows import FLOWS, AnyInlet, Flow, NotStoredError, in_chunks
+from notif_router.model.flows import FLOWS, AnyInlet, Flow, NoRoomError, NotStoredError, in_chunks
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
+from notif_router.store.tags import is_urgent
 from notif_router.support.late_threads import start_daemon
 from notif_router.support.swallow import swallow
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _SECONDS_AT_EXIT = 0.5
+_MOST_WAITING_TAGS = 10_000
 _SECONDS_BETWEEN_TRIES_AT_EXIT = 0.01
 
 
@@ -72,6 +74,9 @@ class FlowSender:
         self._spool = Spool(flow)
         # Why Redis last took nothing. While this is set, callers spool at once and only the background thread tries.
         self._outage_reason: str | None = None
+        # While a spool waits although Redis answers: the tags whose events must go behind it. Others may pass it.
+        self._waiting_tags: set[str] = set()
+        self._redis_answers = False
         self._has_spooled = False
         self._has_sent = False
         self._disowned = False
@@ -84,7 +89,11 @@ class FlowSender:
             if self._outage_reason is None and not self._all_flows.any_hangs and self._store(chunk):
                 receipts += [Receipt(envelope.id, "queued") for envelope in chunk]
             else:
-                receipts += [self._to_spool(envelope, may_spool) for envelope in chunk]
+                passed = self._pass_the_spool(chunk)
+                receipts += [
+                    Receipt(envelope.id, "queued") if envelope.tag in passed else self._to_spool(envelope, may_spool)
+                    for envelope in chunk
+                ]
                 self._drain_in_background()
         return receipts
 
@@ -93,11 +102,20 @@ class FlowSender:
         self._disowned = True
         self._spool.close()
 
+    def _pass_the_spool(self, chunk: list[Envelope]) -> set[str]:
+        """A critical, or another source's event, need not wait behind a flood. Gives the tags that were stored."""
+        passed: set[str] = set()
+        for tag in dict.fromkeys(envelope.tag for envelope in chunk):
+            may_pass = self._flow == "events" and self._redis_answers and tag not in self._waiting_tags
+            if may_pass and not self._all_flows.any_hangs and self._store([it for it in chunk if it.tag == tag]):
+                passed.add(tag)
+        return passed
+
     def _store(self, chunk: list[Envelope]) -> bool:
         try:
             self.inlet.store([(envelope.payload, envelope.tag) for envelope in chunk])
         except NotStoredError as error:
-            self._outage_reason = str(error)
+            self._note_failure(error)
             return False
         if not self._has_sent:
             self._has_sent = True
@@ -112,10 +130,12 @@ class FlowSender:
         if not may_spool:
             return Receipt(envelope.id, "rejected", reason)
         try:
-            self._spool.append(envelope.payload)
+            self._spool.append(envelope.payload, is_urgent=is_urgent(envelope.tag))
         except SpoolError as error:
             return Receipt(envelope.id, "rejected", f"{reason}, and {error}")
         self._has_spooled = True
+        if self._flow == "events" and len(self._waiting_tags) < _MOST_WAITING_TAGS:
+            self._waiting_tags.add(envelope.tag)
         return Receipt(envelope.id, "spooled", reason)
 
     def _drain_in_background(self) -> None:
@@ -138,12 +158,20 @@ class FlowSender:
     def _drain(self, until: float | None = None) -> bool:
         try:
             self.inlet.store([], hurried=until is not None)
+            self._spool.send_urgent(self.inlet, until)
+            self._waiting_tags = {tag for tag in self._waiting_tags.copy() if not is_urgent(tag)}
+            self._redis_answers = True
             self._spool.drain(self.inlet, until)
         except NotStoredError as error:
-            self._outage_reason = str(error)
+            self._note_failure(error)
             return False
         self._outage_reason = None
+        self._waiting_tags = set()
         return True
+
+    def _note_failure(self, error: NotStoredError) -> None:
+        self._outage_reason = str(error)
+        self._redis_answers = isinstance(error, NoRoomError)
 
     def _at_exit(self) -> None:
         if self._disowned or not (self._has_spooled or self._draining.locked()):

@@ -1,22 +1,20 @@
 """Events kept on disk while Redis cannot take them.
 
-A file is a header line, then one event a line. Each process appends to a file of its own and anyone may
-drain it; whoever touches a file holds its lock. The header says how far the file has been sent.
+Each process appends to a file of its own, and anyone may drain it.
 """
 
 import contextlib
 import fcntl
-import json
 import os
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from notif_router import limits, settings
-from notif_router.model.flows import AnyInlet, Flow, in_chunks
-from notif_router.store.tags import tag_of
+from notif_router.model.flows import AnyInlet, Flow
+from notif_router.producer import spool_file
+from notif_router.producer.spool_file import Drained, IsUrgent, is_marked_critical
 
 _FILE_BYTES = limits.MIB
 _SECONDS_BETWEEN_MEASURES = 0.25
@@ -25,12 +23,6 @@ _SUFFIX = ".jsonl"
 
 class SpoolError(Exception):
     """The event is not on disk. The message says why."""
-
-
-@dataclass
-class Drained:
-    sent: int = 0
-    torn: int = 0
 
 
 class Spool:
@@ -48,13 +40,16 @@ class Spool:
         self._room = 0
         self._measured_at = 0.0
         self._last_written = ""
+        self._flow = flow
+        # The size that each file had when it was last searched for urgent events.
+        self._searched: dict[str, int] = {}
 
-    def append(self, payload: bytes) -> None:
+    def append(self, payload: bytes, *, is_urgent: bool = False) -> None:
         """Not synced to the disk: the event survives the end of any process, but maybe not a power cut."""
         line = payload + b"\n"
         with self._guard:
             try:
-                self._reserve(len(line))
+                self._reserve(len(line), limits.SPOOL_BYTES_FOR_CRITICALS if is_urgent else 0)
                 file = self._locked_file()
                 try:
                     _write_whole(file, line)
@@ -87,7 +82,7 @@ class Spool:
         """The events that are not yet sent."""
         for path in self.files():
             with contextlib.suppress(OSError), open(path, "rb") as file:
-                lines, skip = _read(file)
+                lines, skip = spool_file.read(file)
                 yield from (line for line in lines[skip:] if line.endswith(b"}"))
 
     def count(self) -> int:
@@ -97,24 +92,40 @@ class Spool:
         """Send every file that nobody else holds. Raises NotStoredError when Redis stops taking events."""
         drained = Drained()
         for path in self.files():
-            with contextlib.suppress(OSError), open(path, "r+b", buffering=0) as file:
-                if _try_lock(file):
-                    try:
-                        if _send_file(file, inlet, drained, until):
-                            os.unlink(path)
-                    finally:
-                        # Closing is not enough: a child forked meanwhile would keep the lock.
-                        fcntl.flock(file, fcntl.LOCK_UN)
+            with contextlib.suppress(OSError), spool_file.locked(path) as file:
+                if file and spool_file.send_all(file, inlet, drained, until):
+                    os.unlink(path)
             if until is not None and time.monotonic() > until:
                 break
         return drained
 
-    def _reserve(self, size: int) -> None:
+    def send_urgent(self, inlet: AnyInlet, until: float | None = None, is_urgent: IsUrgent = is_marked_critical) -> int:
+        """Before `drain`, so that a critical does not wait behind a flood. Gives how many were sent."""
+        if self._flow != "events":
+            return 0
+        sizes, sent = {path: _size_of(path) for path in self.files()}, 0
+        self._searched = {path: size for path, size in self._searched.items() if sizes.get(path) == size}
+        for path in [path for path in sizes if path not in self._searched]:
+            with contextlib.suppress(OSError), spool_file.locked(path) as file:
+                if file:
+                    number, is_done = spool_file.send_urgent(file, inlet, is_urgent, hurried=until is not None)
+                    sent += number
+                    if is_done:
+                        self._searched[path] = sizes[path]
+            if until is not None and time.monotonic() > until:
+                break
+        return sent
+
+    def search_again(self) -> None:
+        """What counts as urgent has changed."""
+        self._searched = {}
+
+    def _reserve(self, size: int, headroom: int) -> None:
         # Other processes write and drain too, so the measure is taken again often.
         if time.monotonic() - self._measured_at > _SECONDS_BETWEEN_MEASURES:
             self._room = self._cap - sum(map(_size_of, self.files()))
             self._measured_at = time.monotonic()
-        if size > self._room:
+        if size > self._room + headroom:
             raise SpoolError(f"the spool {self.folder} is full ({self._cap // limits.MIB} MiB)")
         self._room -= size
 
@@ -127,9 +138,9 @@ class Spool:
                 path = os.path.join(self.folder, name)
                 self._file = open(path, "xb", buffering=0, opener=_open_private)  # noqa: SIM115
             # Whoever drains a file may hold it for as long as Redis hangs, so we start a new one rather than wait.
-            if self._file.tell() < _FILE_BYTES and _try_lock(self._file):
+            if self._file.tell() < _FILE_BYTES and spool_file.try_lock(self._file):
                 if self._file.tell() == 0:
-                    _write_whole(self._file, _header(0))
+                    _write_whole(self._file, spool_file.header(0))
                 return self._file
             self.close()
 
@@ -148,60 +159,3 @@ def _size_of(path: str) -> int:
 def _write_whole(file: BinaryIO, data: bytes) -> None:
     while data:
         data = data[file.write(data) :]
-
-
-def _try_lock(file: BinaryIO) -> bool:
-    """False when someone holds the file, or has drained and deleted it."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return os.fstat(file.fileno()).st_nlink > 0
-
-
-def _header(lines_sent: int) -> bytes:
-    """Of fixed width, so that it can be rewritten in place on a full disk."""
-    return b'{"spool":%d,"sent":%10d}\n' % (limits.FORMAT, lines_sent)
-
-
-def _parse(line: bytes) -> dict[str, object]:
-    try:
-        parsed = json.loads(line)
-    except (ValueError, RecursionError):
-        return {}
-    return parsed if isinstance(parsed, dict) else {}
-
-
-def _read(file: BinaryIO) -> tuple[list[bytes], int | None]:
-    """The lines, and how many to skip: the header and those sent. None for a file of a later format."""
-    lines = file.read().splitlines()
-    header = _parse(lines[0]) if lines else {}
-    if "spool" not in header:
-        return lines, 0
-    sent = header.get("sent")
-    if header["spool"] != limits.FORMAT or not isinstance(sent, int):
-        return lines, None
-    return lines, sent + 1
-
-
-def _send_file(file: BinaryIO, inlet: AnyInlet, drained: Drained, until: float | None) -> bool:
-    """True once Redis has every whole line."""
-    lines, skip = _read(file)
-    if skip is None:
-        return False
-    sent = skip - 1
-    for chunk in in_chunks(lines[skip:], len):
-        if until is not None and time.monotonic() > until:
-            return False
-        events = []
-        for line in chunk:
-            event = _parse(line)
-            if event:
-                events.append((line, tag_of(event)))
-        inlet.store(events, hurried=until is not None)
-        drained.sent += len(events)
-        drained.torn += len(chunk) - len(events)
-        sent += len(chunk)
-        if skip:
-            os.pwrite(file.fileno(), _header(sent), 0)
-    return True

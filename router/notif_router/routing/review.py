@@ -13,12 +13,14 @@ from notif_router.routing.values import VARIABLE, did_you_mean, tidy_channel_nam
 
 Finding = tuple[KeyPath, str]
 
-_NEED_FOLDING = ("threshold", "escalate", "group_by", "digest_every", "resolve_after")
+_NEED_FOLDING = ("threshold", "escalate", "group_by", "digest_every", "resolve_after", "unacknowledged")
+_SECRET_KEYS = ("webhook_url", "token", "json_url", "secret")
 
 
 def errors(table: RoutingTable, data: dict[str, Any]) -> Iterator[Finding]:
     duplicates = [*_same_name(data, "events", folded), *_same_name(data, "channels", tidy_channel_name)]
     yield from duplicates or _failed_tests(table)
+    yield from _fallback_cycles(table, data)
 
 
 def warnings(table: RoutingTable) -> Iterator[Finding]:
@@ -44,9 +46,23 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         if "*" in name or "?" in name:
             yield ("events", name), 'an event is declared by its exact name. Globs work in the "match" of a route.'
     for name, channel in table.file.channels.items():
-        for key in ("webhook_url", "token"):
-            if (value := getattr(channel, key)) and not VARIABLE.search(value):
-                yield (("channels", name, key), "a secret is written out. Put it in .env and write ${NAME} here.")
+        secrets = [(key, getattr(channel, key)) for key in _SECRET_KEYS]
+        secrets += [("apprise_url", url) for url in channel.apprise_url]
+        for key in dict.fromkeys(key for key, value in secrets if value and not VARIABLE.search(value)):
+            yield ("channels", name, key), "a secret is written out. Put it in .env and write ${NAME} here."
+        if channel.buttons and (channel.apprise_url or channel.json_url):
+            yield ("channels", name, "buttons"), "only Mattermost has buttons. This channel's notices have a link."
+
+
+def _fallback_cycles(table: RoutingTable, data: dict[str, Any]) -> Iterator[Finding]:
+    reported: set[str] = set()
+    for written in data.get("channels", ()):
+        path = [tidy_channel_name(written)]
+        while len(path) == len(set(path)) and (fallback := table.channel(path[-1]).fallback):
+            path.append(fallback.channel)
+        if len(path) > 1 and path[-1] == path[0] and path[0] not in reported:
+            reported.update(path)
+            yield ("channels", written, "fallback"), f"the fallbacks form a cycle: {' → '.join(path)}. Remove one."
 
 
 def _same_name(data: dict[str, Any], section: str, tidy: Callable[[str], str]) -> Iterator[Finding]:

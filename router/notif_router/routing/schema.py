@@ -10,6 +10,7 @@ from notif_router.routing.quiet_hours import Clock, Span
 from notif_router.routing.templates import Template
 from notif_router.routing.values import (
     Address,
+    AnyUrls,
     Blankable,
     ChannelName,
     ChannelNames,
@@ -29,11 +30,25 @@ from notif_router.routing.values import (
     did_you_mean,
 )
 
+_MOST_STEPS = 20
+
 
 def _not_empty(channels: tuple[str, ...]) -> tuple[str, ...]:
     if not channels:
         raise ValueError('name at least one channel. To discard events, use a route with "drop": true.')
     return channels
+
+
+def _not_too_often(seconds: float) -> float:
+    if seconds < 1:
+        raise ValueError('a step repeats once a second at most. Write a time such as "30m".')
+    return seconds
+
+
+def _not_too_many(steps: tuple["Step", ...]) -> tuple["Step", ...]:
+    if len(steps) > _MOST_STEPS:
+        raise ValueError(f"a rule has {_MOST_STEPS} steps at most")
+    return steps
 
 
 def _known_version(version: int) -> int:
@@ -66,6 +81,26 @@ class Escalation(Section):
     severity: Severity = "critical"
     channel: ChannelNames = ()
     """Where to say it. By default, the incident's own channel."""
+    in_quiet_hours: Flag = False
+    """Events that quiet hours hold count towards it, and it then goes out."""
+
+
+class Step(Section):
+    after: Duration
+    """How long after the incident was first owed to its channel."""
+    mention: Switchable[Mentions] = None
+    channel: ChannelNames = ()
+    """Where to say it. By default, the incident's own channel."""
+    every: Switchable[Annotated[Duration, AfterValidator(_not_too_often)]] = None
+    """Repeat it this often."""
+    severity: Severity = "critical"
+    """The least severity that it applies to."""
+
+    @model_validator(mode="after")
+    def _reaches_someone(self) -> Self:
+        if not self.mention and not self.channel:
+            raise ValueError('a step needs a "mention", a "channel", or both')
+        return self
 
 
 class Rule(Section):
@@ -97,7 +132,9 @@ class Rule(Section):
     escalate: Switchable[Escalation] = None
     """Say once, louder, that it keeps happening."""
     quiet_hours: Switchable[OneOrMore[Span]] = None
-    """Spans in which anything below critical is held, then summed up."""
+    """Spans in which anything below critical is held."""
+    unacknowledged: Switchable[Annotated[OneOrMore[Step], AfterValidator(_not_too_many)]] = None
+    """Steps that are taken while nobody has acknowledged the incident."""
 
 
 class Route(Rule):
@@ -110,6 +147,14 @@ class Route(Rule):
     """Try later routes too."""
 
 
+class Fallback(Section):
+    channel: ChannelName
+    after: Duration = 120.0
+    """How long something must have been owed."""
+    severity: Severity = "critical"
+    """The least severity that is handed over."""
+
+
 class Channel(Section):
     webhook_url: Address | None = None
     """This channel's own incoming webhook, best written as ${NAME}."""
@@ -117,6 +162,14 @@ class Channel(Section):
     """A Mattermost server to post to as a bot."""
     token: Expandable | None = None
     team: Expandable | None = None
+    apprise_url: AnyUrls = ()
+    """Any URL that Apprise takes, or a list of them, each best written as ${NAME}."""
+    json_url: Address | None = None
+    """An address that is sent each notice as JSON, best written as ${NAME}."""
+    secret: Expandable | None = None
+    """Signs what is sent to `json_url`, as the Standard Webhooks specification says."""
+    fallback: Switchable[Fallback] = None
+    """Where what this channel cannot post goes as well."""
     ca_file: Expandable | None = None
     """The certificate of a private authority, in PEM form."""
     max_posts_per_minute: Blankable[Annotated[int, Field(ge=1)]] = 20
@@ -126,8 +179,13 @@ class Channel(Section):
 
     @model_validator(mode="after")
     def _has_one_way_in(self) -> Self:
-        if self.webhook_url and (self.url or self.token):
-            raise ValueError('give either "webhook_url", or "url" and "token" for a bot')
+        ways = [self.webhook_url, self.url or self.token, self.apprise_url, self.json_url]
+        if sum(map(bool, ways)) > 1:
+            raise ValueError(
+                'give either "webhook_url", or "url" and "token" for a bot, or "apprise_url", or "json_url"'
+            )
+        if self.secret and not self.json_url:
+            raise ValueError('"secret" signs what is sent to "json_url", which this channel does not have')
         return self
 
 

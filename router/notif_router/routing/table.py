@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,9 +11,10 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from notif_router.limits import FORMAT
+from notif_router.model.delivery import channel_of, outbox_names
 from notif_router.model.events import Event
 from notif_router.model.rule import Destination, StoredRule
-from notif_router.routing.matching import Matcher, folded
+from notif_router.routing.matching import Matcher, compile_test, folded
 from notif_router.routing.schema import Channel, RoutingFile, Rule
 from notif_router.routing.values import tidy_channel_name
 
@@ -39,6 +41,15 @@ class Routing:
     @property
     def channels(self) -> list[str]:
         return [destination.channel for destination in self.destinations]
+
+    @cached_property
+    def is_critical(self) -> bool:
+        return any(destination.rule.severity == "critical" for destination in self.destinations)
+
+    @cached_property
+    def may_escalate_to_critical(self) -> bool:
+        rules = [destination.rule for destination in self.destinations]
+        return any(rule.fold and rule.escalate and rule.escalate.severity == "critical" for rule in rules)
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,24 @@ class RoutingTable:
         return table
 
     def channel(self, name: str) -> Channel:
-        return self.file.channels.get(name, _DEFAULT_CHANNEL)
+        """`name` may be that of one of the channel's outboxes."""
+        return self.file.channels.get(channel_of(name), _DEFAULT_CHANNEL)
+
+    def outboxes(self, channel: str) -> list[str]:
+        """A channel has an outbox for each of its Apprise URLs, so that one that fails holds up no other."""
+        return outbox_names(channel, len(self.channel(channel).apprise_url))
+
+    @cached_property
+    def outbox_names(self) -> list[str]:
+        return [name for channel in self.channel_names for name in self.outboxes(channel)]
+
+    @cached_property
+    def can_make_critical(self) -> bool:
+        """Whether a rule makes an event critical, at once or by escalation."""
+        escalations = [rule.escalate for rule in self.rules if rule.escalate]
+        return any(it.severity == "critical" for it in self.rules) or any(
+            it.severity == "critical" for it in escalations
+        )
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -88,6 +116,9 @@ class RoutingTable:
                 names += rule.channel
             if rule.escalate:
                 names += rule.escalate.channel
+            for step in rule.unacknowledged or ():
+                names += step.channel
+        names += [channel.fallback.channel for channel in self.file.channels.values() if channel.fallback]
         if report := self.file.telemetry.report:
             names.append(report.channel)
         return list(dict.fromkeys(names))
@@ -105,11 +136,12 @@ class RoutingTable:
                     break
         name = folded(event.event)
         key = name if name in self._declared else None, event.severity, tuple(matched)
-        if key not in self._routings:
+        routing = self._routings.get(key)
+        if routing is None:
             if len(self._routings) > _MOST_REMEMBERED:
                 self._routings.clear()
-            self._routings[key] = self._resolve(*key)
-        return self._routings[key]
+            routing = self._routings[key] = self._resolve(*key)
+        return routing
 
     def verdicts(self, event: Event) -> list[RouteVerdict]:
         """What each route made of the event, and why."""
@@ -127,6 +159,23 @@ class RoutingTable:
 
     def ends_search(self, index: int) -> bool:
         return self.file.routes[index].drop or not self.file.routes[index].carry_on
+
+    @cached_property
+    def mentions_by_channel(self) -> dict[str, list[str]]:
+        """Everyone whom the file can mention in each channel."""
+        mentions: dict[str, dict[str, None]] = {}
+        for destination in self._possible_destinations():
+            for mention, channels in _mentions_of(destination.rule):
+                for channel in channels or [destination.channel]:
+                    mentions.setdefault(channel, {}).update(dict.fromkeys((mention or "").split()))
+        return {channel: list(names) for channel, names in mentions.items()}
+
+    def _possible_destinations(self) -> Iterator[Destination]:
+        for declared in (None, *self._declared):
+            yield from self._resolve(declared, None, ()).destinations
+            for index, route in enumerate(self.file.routes):
+                if declared is None or compile_test(route.match.get("event", "*"))(declared):
+                    yield from self._resolve(declared, None, (index,)).destinations
 
     def _resolve(self, declared: str | None, severity: str | None, matched: tuple[int, ...]) -> Routing:
         own = _given(self.file.defaults) | (_given(self._declared[declared]) if declared else {})
@@ -147,6 +196,15 @@ class RoutingTable:
             for channel in rule.channel:
                 destinations.setdefault(channel, Destination(channel, rule, route, not (declared or matched)))
         return Routing(tuple(destinations.values()), dropped_by)
+
+
+def _mentions_of(rule: StoredRule) -> Iterator[tuple[str | None, tuple[str, ...]]]:
+    """Each with its channels, where those are not the event's own."""
+    yield rule.mention, ()
+    if rule.fold and rule.escalate:
+        yield rule.escalate.mention, rule.escalate.channel
+    if rule.fold:
+        yield from ((step.mention, step.channel) for step in rule.unacknowledged or ())
 
 
 def _given(rule: Rule) -> dict[str, Any]:

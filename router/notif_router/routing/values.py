@@ -123,6 +123,12 @@ def _address(value: str) -> str:
     return value
 
 
+def _any_url(value: str) -> str:
+    if not VARIABLE.match(value) and not re.match(r"[A-Za-z][\w+.-]*://", value):
+        raise ValueError("expected a URL of Apprise's, such as ntfys://host/topic, or ${NAME}")
+    return value
+
+
 def _stripped(value: object) -> object:
     return value.strip() if isinstance(value, str) else value
 
@@ -166,6 +172,8 @@ ChannelNames = Annotated[tuple[ChannelName, ...], *listed(_TEXT)]
 Mentions = Annotated[str, BeforeValidator(_mentions)]
 Expandable = Annotated[str, AfterValidator(_with_variables)]
 Address = Annotated[Expandable, AfterValidator(_address)]
+AnyUrl = Annotated[Expandable, AfterValidator(_any_url)]
+AnyUrls = Annotated[tuple[AnyUrl, ...], *listed(_TEXT)]
 # `false` or `null` switches off what an earlier level set.
 Switchable = Annotated[T | None, BeforeValidator(_none_when_false)]
 Blankable = Annotated[T | None, BeforeValidator(_none_when_empty)]

@@ -10,9 +10,9 @@ from notif_router.store import codec, keys
 
 def send_command(client: redis.Redis, command: Command) -> bytes:
     """Gives its position in the stream. Commands pass the memory rule, so a storm can always be silenced."""
-    position: Any = client.xadd(keys.URGENT, {"command": codec.encode(command)})
+    position: Any = client.xadd(keys.FIRST, {"command": codec.encode(command)})
     return bytes(position)
 
 
 def withdraw_command(client: redis.Redis, position: bytes) -> None:
-    client.xdel(keys.URGENT, position)
+    client.xdel(keys.FIRST, position)

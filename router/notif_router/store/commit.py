@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,10 +12,11 @@ import redis
 from notif_router.incidents.batch import Changes
 from notif_router.incidents.timers import next_timer
 from notif_router.limits import FORMAT
-from notif_router.model.delivery import Delivery
-from notif_router.model.events import TELLING_FIELDS, as_text
+from notif_router.model.delivery import Delivery, Single
+from notif_router.model.events import RANK, TELLING_FIELDS, as_text
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
+from notif_router.model.summary import Summary
 from notif_router.store import codec
 from notif_router.store.jobs import Wake, wakes_of
 from notif_router.store.scripts import Argument, run, section
@@ -23,6 +25,7 @@ from notif_router.store.turns import Batch
 # A score must be finite. This stands for a timer that never fires.
 _NEVER = 1e15
 _LONGEST_SEARCH_TEXT = 600
+_WORTH_SHORTENING = 2048
 
 
 class SetAside(NamedTuple):
@@ -54,7 +57,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     holds = [(hold.id, codec.encode(hold)) for hold in changes.holds.values() if hold]
     ended_holds = [(hold_id,) for hold_id, hold in changes.holds.items() if hold is None]
     timers = _timers(batch, decisions)
-    deliveries = [(it.channel, it.id, int(it.lane), codec.encode(it)) for it in decisions.deliveries]
+    deliveries = [_delivery_row(delivery, batch.shorten_from) for delivery in decisions.deliveries]
     dead = [(delivery.id, codec.encode(delivery), reason) for delivery, reason in decisions.undeliverable]
     reply = run(
         client,
@@ -65,9 +68,11 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("cleared_timers", "id", [(key,) for key, due in timers.items() if due is None]),
         *section("timers", "id due", [(key, min(due, _NEVER)) for key, due in timers.items() if due is not None]),
         *section("incidents", "id incident is_live last_seen text", incidents),
+        *section("reserve", "share increase", changes.reserve.items()),
         *section("holds", "id hold", holds),
+        *section("held", "hold incident is_live rank", _held(changes)),
         *section("ended_holds", "id", ended_holds),
-        *section("deliveries", "channel id lane delivery", deliveries),
+        *section("deliveries", "channel id lane is_critical source delivery shortened shorten_from", deliveries),
         *section("dead", "id payload reason", [*decisions.set_aside, *dead]),
         *section("counts", "name increase", _counts(outcomes, changes).items()),
     )
@@ -116,6 +121,25 @@ def _timers(batch: Batch, decisions: Decisions) -> dict[str, float | None]:
 
 def _incident_row(incident: Incident) -> tuple[Argument, ...]:
     return incident.id, codec.encode(incident), int(incident.is_live), incident.last_seen, _search_text(incident)
+
+
+def _held(changes: Changes) -> list[tuple[Argument, ...]]:
+    return [
+        (incident.held_by, incident.id, int(incident.is_live), -RANK[incident.severity])
+        for incident in changes.incidents.values()
+        if incident.held_by
+    ]
+
+
+def _delivery_row(delivery: Delivery, shorten_from: int | None) -> tuple[Argument, ...]:
+    """Only the script knows how long the outbox is, so a large event goes to it in both forms."""
+    subject, whole, shortened = delivery.subject, codec.encode(delivery), b""
+    is_large = shorten_from is not None and len(whole) > _WORTH_SHORTENING
+    if is_large and isinstance(subject, Single) and subject.event.post_to is None:
+        shortened = codec.encode(replace(delivery, subject=subject.shortened()))
+    source = "" if isinstance(subject, Summary) else subject.event.source
+    place = delivery.channel, delivery.id, int(delivery.lane), int(delivery.lane.is_critical)
+    return *place, source, whole, shortened, shorten_from or 0
 
 
 def _search_text(incident: Incident) -> str:

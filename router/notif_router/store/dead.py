@@ -40,15 +40,15 @@ class DeadList:
             if reason is not None and payload is not None
         ]
 
-    def replay(self, dead: Dead, now: float, channel_names: Collection[str]) -> bool:
-        """What was meant for a channel that is not among `channel_names` is routed anew."""
+    def replay(self, dead: Dead, now: float, outboxes: Collection[str]) -> bool:
+        """What was meant for none of `outboxes` is routed anew."""
         if unreadable.is_record(dead.id):
             return unreadable.restore(self._client, dead.id, dead.payload)
         if dead.delivery is None:
             is_an_event = "@" not in dead.id
             return is_an_event and bool(run(self._client, "replay_event", dead.id, dead.id, dead.payload))
         subject = dead.delivery.subject
-        if dead.delivery.channel not in channel_names and not isinstance(subject, Summary):
+        if dead.delivery.channel not in outboxes and not isinstance(subject, Summary):
             event = subject.event
             return bool(run(self._client, "replay_event", dead.id, event.id, event.model_dump_json()))
         # Its 24 hours of retries start again.

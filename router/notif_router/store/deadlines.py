@@ -5,7 +5,7 @@ import os
 
 import redis
 
-from notif_router.incidents.beats import LateBeat, ends_the_miss
+from notif_router.incidents.beats import LateBeat, alert_of_miss, ends_the_miss
 from notif_router.model.command import Command
 from notif_router.store import codec, keys, unreadable
 from notif_router.store.scripts import run
@@ -41,8 +41,8 @@ class Deadlines:
     def _report_miss(self, deadline: str, stored: bytes, now: float) -> None:
         _period, _, beat = stored.partition(b" ")
         try:
-            alert = json.loads(beat)["alert"] | {"id": _new_id(), "at": now, "ongoing": True}
-        except (ValueError, LookupError, TypeError):
+            alert = alert_of_miss(json.loads(beat)["alert"], _new_id(), now)
+        except (ValueError, LookupError, TypeError, AttributeError):
             unreadable.set_aside(self._client, "beat", deadline, stored)
         else:
             run(self._client, "miss_deadline", deadline, json.dumps(alert, separators=(",", ":")))

@@ -7,7 +7,7 @@ from typing import Any
 import redis
 
 from notif_router import settings
-from notif_router.model.flows import CALLER_WAIT_SECONDS, Flow, NotStoredError
+from notif_router.model.flows import CALLER_WAIT_SECONDS, Flow, NoRoomError, NotStoredError
 from notif_router.store.connection import connect, describe
 from notif_router.store.scripts import Argument, run_on
 from notif_router.support.late_threads import outcome_within
@@ -27,7 +27,7 @@ class Inlet:
         self._idle: list[Any] = []
 
     def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
-        """Store payloads with their tags. An empty list only checks that Redis would take events."""
+        """Store payloads with their tags. An empty list only checks that Redis answers."""
         arguments = [",".join(tag for _, tag in events).encode(), *(event[0] for event in events)]
         try:
             stored, seen = self._call(arguments)
@@ -38,7 +38,7 @@ class Inlet:
             raise NotStoredError(describe(error)) from None
         self.hangs, self.worker_seen = False, bool(seen)
         if not stored:
-            raise NotStoredError("Redis is full")
+            raise NoRoomError("Redis is full")
 
     def _call(self, arguments: Sequence[Argument]) -> Any:
         give_up_at = time.monotonic() + CALLER_WAIT_SECONDS

@@ -4,7 +4,10 @@ PREFIX = "notif:"
 
 FORMAT = PREFIX + "format"  # string: the format version, set by the first worker
 EVENTS = PREFIX + "events"  # stream: events not yet routed
-URGENT = PREFIX + "urgent"  # stream: critical events and commands, read first
+URGENT = PREFIX + "urgent"  # stream: events that their producer marked as critical
+FIRST = PREFIX + "first"  # stream: commands, missed deadlines, and criticals that were taken out of a backlog
+STREAMS = (FIRST, URGENT, EVENTS)  # in the order in which they are read
+MEMORY_TAKEN = PREFIX + "memory-taken:"  # + an event's tag. String, for a while: bytes added since Redis got short
 ROUTE_LEASE = PREFIX + "route-lease"  # hash: holder, until
 COUNTS = PREFIX + "counts"  # hash: name -> running total
 WORKERS = PREFIX + "workers"  # hash: name -> when it was last seen, and what it is
@@ -13,6 +16,7 @@ TABLE = PREFIX + "table"  # hash: digest, host and at of the routing table in fo
 TABLES = PREFIX + "tables"  # hash: digest -> table, kept so that old events can be explained
 TABLE_ORDER = PREFIX + "table-order"  # sorted set: digest by time
 PUBLISHED = PREFIX + "published"  # hash: host -> the digest that it published last
+KNOWN_CHANNELS = PREFIX + "known-channels"  # set: every channel that a published table has named
 
 HISTORY = PREFIX + "history"  # hash: event or command id -> outcomes, a newline, the event
 HISTORY_ORDER = PREFIX + "history-order"  # list: one "time id id ..." for each commit
@@ -21,11 +25,14 @@ RESOLVED = PREFIX + "resolved"  # sorted set: incident id by time
 LIVE = PREFIX + "live"  # sorted set: incident id by its last event
 SEARCH = PREFIX + "search"  # hash: incident id -> the text that a search looks in
 HOLDS = PREFIX + "holds"  # hash: id -> silence or stretch of quiet hours
+HELD = PREFIX + "held:"  # + a hold's id. Sorted set: the incidents that it holds, criticals first
+RESERVE = PREFIX + "reserve"  # hash: a source's share of the reserve of incidents -> how many are live in it
 TIMERS = PREFIX + "timers"  # sorted set: id of each live incident and hold, by due time
 
 DELIVERIES = PREFIX + "deliveries"  # hash: id -> delivery that is in some outbox
 OUTBOX = PREFIX + "outbox:"  # + channel. Sorted set: delivery id by lane, then position
-CHANNEL = PREFIX + "channel:"  # + channel. Hash: holder, until, woken, not_before, additions, state
+CHANNEL = PREFIX + "channel:"  # + channel. Hash: holder, until, woken, not_before, additions, critical_at, state
+OUTBOX_TAKEN = PREFIX + "outbox-taken:"  # + channel. Hash, for a while: source -> additions since it got long
 DUE = PREFIX + "due"  # sorted set: channel by when it next needs a deliver worker
 PROGRESS = PREFIX + "progress"  # hash: delivery id -> its attempts, and what its channel was told
 FINISHED = PREFIX + "finished"  # sorted set: delivery id by time, for progress that may be forgotten

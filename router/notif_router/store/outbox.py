@@ -33,6 +33,7 @@ _ALL_LANES = _digits(list(Lane))
 class _Reading(NamedTuple):
     # The count of additions to the outbox, as it stood.
     additions: bytes
+    critical_added_at: bytes
     rows: list[Any]
 
 
@@ -45,7 +46,7 @@ class RedisOutbox:
         self.table_digest = table_digest
         self._client = client
         self._token = token
-        self._additions_seen = b""
+        self._last_look = _Reading(b"", b"", [])
         # Redis's time at the last read, and our own monotonic time when we asked.
         self._redis_time = self._asked_at = 0.0
         self._heads_from_last_save: _Reading | None = None
@@ -66,8 +67,8 @@ class RedisOutbox:
     def close(self, due: float | None, *, is_failing: bool = False) -> bool:
         """Give the lease back. True when the caller should wake the channel again at once."""
         when: Argument = "" if due is None else due
-        arguments = self.channel, self._token, self._additions_seen, when, int(is_failing)
-        return bool(run(self._client, "close_outbox", *arguments))
+        seen = self._last_look.additions, self._last_look.critical_added_at
+        return bool(run(self._client, "close_outbox", self.channel, self._token, *seen, when, int(is_failing)))
 
     def now(self) -> float:
         return self._redis_time + time.monotonic() - self._asked_at
@@ -79,8 +80,8 @@ class RedisOutbox:
             heads = self._items(reading)
             # Otherwise a head was set aside, and the delivery behind it is still to be read.
             if len(heads) == len(reading.rows):
-                self._additions_seen = reading.additions
-                return View(self._redis_time, self.state, heads)
+                self._last_look = reading
+                return View(self._redis_time, self.state, heads, float(reading.critical_added_at))
 
     def read(self, lanes: Sequence[Lane], *, skip: int = 0, most: int) -> list[Item]:
         return self._items(self._read(_digits(lanes), skip=skip, most=most))
@@ -92,6 +93,7 @@ class RedisOutbox:
     def save(self, update: Update, *, then_look: bool = False) -> None:
         settlements = [_row(settlement) for settlement in update.settlements]
         ahead = [(delivery.id, codec.encode(delivery)) for delivery in update.ahead]
+        copies = [(it.channel, it.id, int(it.lane), int(it.lane.is_critical), codec.encode(it)) for it in update.copies]
         self._heads_from_last_save, asked_at = None, time.monotonic()
         reply = run(
             self._client,
@@ -103,6 +105,7 @@ class RedisOutbox:
             _ALL_LANES if then_look else "",
             *section("settlements", "id checksum progress is_final action lane position reason", settlements),
             *section("ahead", "id delivery", ahead),
+            *section("copies", "channel id lane is_critical delivery", copies),
             *section("counts", "name increase", _latency_counts(update.latency)),
         )
         self.state = update.state
@@ -122,9 +125,9 @@ class RedisOutbox:
         return self._received(reply, asked_at)
 
     def _received(self, reply: Any, asked_at: float) -> _Reading:
-        now, additions, rows = reply
+        now, additions, critical_added_at, rows = reply
         self._redis_time, self._asked_at = float(now), asked_at
-        return _Reading(additions, rows)
+        return _Reading(additions, critical_added_at, rows)
 
     def _items(self, reading: _Reading) -> list[Item]:
         items = []

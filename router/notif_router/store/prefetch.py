@@ -1,6 +1,7 @@
 """Read all that one turn may need, so that deciding needs no Redis."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import redis
 
@@ -8,13 +9,17 @@ from notif_router.incidents.batch import Prefetched, Situation
 from notif_router.incidents.recovery import Caller, RecentCalls, caller_of
 from notif_router.model.events import Event
 from notif_router.model.incident import Incident, Proportion
-from notif_router.store import codec, unreadable
+from notif_router.store import codec, keys, unreadable
 from notif_router.store.scripts import by_name, run
 from notif_router.store.tags import caller_key
 
 
 def prefetch(
-    client: redis.Redis, events: Sequence[Event], incident_ids: Collection[str], situation: Situation
+    client: redis.Redis,
+    events: Sequence[Event],
+    incident_ids: Collection[str],
+    shares: Collection[str],
+    situation: Situation,
 ) -> Prefetched:
     seen, stored_incidents = run(client, "load_turn", " ".join(event.id for event in events), " ".join(incident_ids))
     incidents: dict[str, Incident | None] = dict.fromkeys(incident_ids)
@@ -26,7 +31,16 @@ def prefetch(
 
     due = filter(None, map(incidents.get, situation.timers))
     calls = _recent_calls(client, [*events, *(incident.event for incident in due)])
-    return Prefetched(incidents, frozenset(event_id.decode() for event_id in seen), calls)
+    return Prefetched(
+        incidents, frozenset(event_id.decode() for event_id in seen), calls, _reserve(client, list(shares))
+    )
+
+
+def _reserve(client: redis.Redis, shares: list[str]) -> dict[str, int]:
+    if not shares:
+        return {}
+    counts: Any = client.hmget(keys.RESERVE, shares)
+    return {share: int(count or 0) for share, count in zip(shares, counts, strict=True)}
 
 
 def _recent_calls(client: redis.Redis, events: Iterable[Event]) -> dict[Caller, RecentCalls]:

@@ -1,6 +1,5 @@
 """What operators look up: totals, history, incidents, holds and channels."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -19,12 +18,20 @@ from notif_router.store.scripts import by_name, run
 T = TypeVar("T")
 
 _PAGE = 500
-_STREAMS = (keys.URGENT, keys.EVENTS)
+
+
+@dataclass(frozen=True)
+class _HistoryHeader:
+    at: float
+    table: str
+    outcomes: tuple[dict[str, Any], ...] = ()
+    refusal: str | None = None
 
 
 @dataclass(frozen=True)
 class History:
-    routed_at: float
+    # None when the record cannot be read.
+    routed_at: float | None
     table_digest: str
     outcomes: list[Outcome]
     event: Event | None
@@ -60,7 +67,7 @@ class Records:
         """Read at one instant, so that an event is never counted in two places or in none."""
         pipeline = self._client.pipeline().hgetall(keys.COUNTS)
         pipeline.hlen(keys.DELIVERIES).hlen(keys.DEAD).zcard(keys.LIVE).xlen(keys.CALLS).xlen(keys.CALLS_REFUSED)
-        for stream in _STREAMS:
+        for stream in keys.STREAMS:
             pipeline.xlen(stream).xrange(stream, count=1)
         counts, outbox, dead, live, calls, refused_calls, *streams = pipeline.execute()
         lengths, first_entries = streams[::2], streams[1::2]
@@ -103,16 +110,15 @@ class Records:
         if stored is None:
             return None
         first_line, _, payload = stored.partition(b"\n")
-        try:
-            header = json.loads(first_line)
-            outcomes = [Outcome(*map(outcome.get, Outcome._fields)) for outcome in header.get("outcomes", ())]
-            event = codec.decode_or_none(Event, payload)
-            return History(header["at"], header["table"], outcomes, event, header.get("refusal"))
-        except (ValueError, LookupError, AttributeError):
-            return None
+        header = codec.decode_or_none(_HistoryHeader, first_line)
+        if header is None:
+            return History(None, "", [], None, None)
+        event = codec.decode_or_none(Event, payload)
+        outcomes = [Outcome(*map(outcome.get, Outcome._fields)) for outcome in header.outcomes]  # type: ignore[arg-type]
+        return History(header.at, header.table, outcomes, event, header.refusal)
 
     def unread(self) -> Iterator[bytes]:
-        for stream in _STREAMS:
+        for stream in keys.STREAMS:
             start = b"-"
             while page := self._client.xrange(stream, start, count=_PAGE):
                 yield from (fields[b"event"] for _, fields in page if b"event" in fields)

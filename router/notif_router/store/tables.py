@@ -20,8 +20,13 @@ class Tables:
 
     def publish(self, table: RoutingTable, *, is_fallback: bool = False) -> bool:
         """False when this host had published it already."""
+        names = set(table.channel_names)
+        if not self._client.exists(keys.KNOWN_CHANNELS):
+            # Format 1 kept no such set.
+            earlier = filter(None, (self.get(digest.decode()) for digest in self._client.hkeys(keys.TABLES)))
+            names.update(name for it in earlier for name in it.channel_names)
         host = socket.gethostname()
-        return bool(run(self._client, "publish_table", host, table.digest, table.stored, int(is_fallback)))
+        return bool(run(self._client, "publish_table", host, table.digest, table.stored, int(is_fallback), *names))
 
     def get(self, digest: str) -> RoutingTable | None:
         """None when it is gone, or when this release cannot read it."""
@@ -30,13 +35,14 @@ class Tables:
 
     def usable(self, digest: str) -> RoutingTable | None:
         """The table with this digest. If this release cannot read it, the last one that it could."""
-        if self._last is None or self._last.digest != digest:
+        table = self._last
+        if table is None or table.digest != digest:
             table = self.get(digest)
             if table is None and self._client.hexists(keys.TABLES, digest):
                 return self._instead_of(digest)
             self._last = table
-        self.problem = _about_ignored_keys(self._last)
-        return self._last
+        self.problem = _about_ignored_keys(table)
+        return table
 
     def in_force(self) -> RoutingTable | None:
         return self.usable((self._client.hget(keys.TABLE, "digest") or b"").decode())

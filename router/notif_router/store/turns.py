@@ -1,5 +1,6 @@
 """The route worker's lease, and the batch that each turn begins with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ import redis
 from notif_router import limits
 from notif_router.incidents.batch import Situation
 from notif_router.model.hold import Hold
-from notif_router.store import codec, keys, unreadable
-from notif_router.store.scripts import by_name, run
+from notif_router.store import keys, unreadable
+from notif_router.store.scripts import by_name, run, section
 
 LEASE_SECONDS = 5
 
@@ -29,8 +30,12 @@ class Batch:
     table_digest: str
     entries: list[Entry]
     situation: Situation
-    # Redis is nearly full, so no event is read until the outboxes have drained.
+    # Events in the streams, with those of this batch.
+    unread: int
+    # Redis is nearly full, so only criticals are read until the outboxes have drained.
     is_paused: bool
+    # Set while Redis is short of memory: an outbox of this length gets large events in a shortened form.
+    shorten_from: int | None
 
     @property
     def size(self) -> int:
@@ -51,18 +56,38 @@ class Turns:
         if reply is None:
             return None
         read = by_name(reply)
-        entries = _entries(keys.URGENT, read["urgent"]) + _entries(keys.EVENTS, read["events"])
+        entries = _entries(keys.FIRST, read["first"])
+        entries += _entries(keys.URGENT, read["urgent"]) + _entries(keys.EVENTS, read["events"])
         situation = Situation(
             now=float(read["now"]),
             timers=[timer.decode() for timer in read["timers"]],
             holds=self._readable_holds(by_name(read["holds"])),
             live_incidents=read["live"],
             incident_cap=incident_cap(read["max_memory"]),
+            read_until=float(read["read_until"]),
+            known_channels=[name.decode() for name in read["known_channels"]],
         )
-        return Batch(self._token, read["table"].decode(), entries, situation, bool(read["is_paused"]))
+        return Batch(
+            token=self._token,
+            table_digest=read["table"].decode(),
+            entries=entries,
+            situation=situation,
+            unread=read["unread"],
+            is_paused=bool(read["is_paused"]),
+            shorten_from=read["max_memory"] // limits.MEMORY_PER_WHOLE_DELIVERY if read["is_short_of_memory"] else None,
+        )
+
+    def look_ahead(self, stream: str, after: bytes) -> list[Entry]:
+        """The next page of unread events. They stay where they are."""
+        return _entries(stream, run(self._client, "look_ahead", stream, after))
+
+    def move_to_front(self, entries: Sequence[Entry]) -> None:
+        """Raises LeaseLostError."""
+        rows = [(entry.stream, entry.position) for entry in entries]
+        run(self._client, "move_to_front", self._token, *section("entries", "stream position", rows))
 
     def wait_for_entries(self, seconds: float) -> None:
-        self._client.xread({keys.URGENT: 0, keys.EVENTS: 0}, count=1, block=int(seconds * 1000))
+        self._client.xread(dict.fromkeys(keys.STREAMS, 0), count=1, block=int(seconds * 1000))
 
     def release(self) -> None:
         run(self._client, "release_route_lease", self._token)
@@ -75,7 +100,7 @@ class Turns:
         holds = []
         for hold_id, stored in stored_holds.items():
             try:
-                holds.append(codec.decode(Hold, stored))
+                holds.append(unreadable.read_hold(stored))
             except ValueError:
                 unreadable.set_aside(self._client, "hold", hold_id, stored)
         return holds

@@ -6,10 +6,9 @@ from typing import Literal
 import redis
 import structlog
 
-from notif_router.model.channel import ChannelState
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident
-from notif_router.model.progress import Progress
+from notif_router.routing.matching import Matcher
 from notif_router.store import codec, keys
 from notif_router.store.scripts import checksum, run
 
@@ -18,8 +17,6 @@ log = structlog.get_logger()
 Kind = Literal["incident", "hold", "beat", "delivery", "progress", "channel"]
 
 _PREFIX = "unreadable:"
-_MODELS: dict[str, type] = {"incident": Incident, "hold": Hold, "progress": Progress, "channel": ChannelState}
-_RESTORED_TO = {"incident": keys.INCIDENTS, "hold": keys.HOLDS}
 
 
 def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, channel: str = "") -> None:
@@ -52,10 +49,26 @@ def is_record(dead_id: str) -> bool:
     return dead_id.startswith(_PREFIX)
 
 
+def name_in(dead_id: str) -> str:
+    return dead_id.split(":", 2)[-1]
+
+
+def read_hold(stored: bytes) -> Hold:
+    """Raises ValueError, also for a silence whose match has a test that this release does not know."""
+    hold = codec.decode(Hold, stored)
+    if hold.silence:
+        Matcher(hold.silence.match)
+    return hold
+
+
 def restore(client: redis.Redis, dead_id: str, stored: bytes) -> bool:
-    """False while it still cannot be read. Only incidents and holds go back: the other kinds are made anew."""
-    kind, _, name = dead_id.removeprefix(_PREFIX).partition(":")
-    if kind in _MODELS and codec.decode_or_none(_MODELS[kind], stored) is None:
+    """Only an incident or a hold goes back, once it can be read and unless another has taken its place."""
+    _, kind, name = dead_id.split(":", 2)
+    try:
+        if kind == "hold":
+            read_hold(stored)
+        else:
+            codec.decode(Incident, stored)
+    except ValueError:
         return False
-    place = (_RESTORED_TO[kind], name) if kind in _RESTORED_TO else ()
-    return bool(run(client, "restore_record", dead_id, *place))
+    return bool(run(client, "restore_record", dead_id, keys.HOLDS if kind == "hold" else keys.INCIDENTS, name))

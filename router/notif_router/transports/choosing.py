@@ -1,17 +1,20 @@
 """Choose the transport of each channel."""
 
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 
+from notif_router.model.delivery import channel_of
 from notif_router.model.notice import Notice
 from notif_router.model.transport import DeliveryError, Transport
 from notif_router.routing.table import RoutingTable
+from notif_router.transports.json_url import JsonUrl
 from notif_router.transports.mattermost.choosing import BOT_TOKEN, BOT_URL, WEBHOOK_URL, webhook_or_bot
-from notif_router.transports.settings import ChannelSettings
+from notif_router.transports.settings import ChannelSettings, Setting
 
 
 def has_any_setting(table: RoutingTable | None, variables: Mapping[str, str]) -> bool:
     channels = table.file.channels.values() if table else ()
-    in_file = any(channel.webhook_url or channel.url or channel.token for channel in channels)
+    in_file = any(it.webhook_url or it.url or it.token or it.apprise_url or it.json_url for it in channels)
     return in_file or any(variables.get(name) for name in (WEBHOOK_URL, BOT_URL, BOT_TOKEN))
 
 
@@ -38,7 +41,22 @@ class Transports:
 
 
 def _make(settings: ChannelSettings) -> Transport:
+    if url := settings.own("json_url"):
+        return JsonUrl(url, settings)
+    if url := settings.own("apprise_url"):
+        return _through_apprise(url)
+    if settings.name != channel_of(settings.name):
+        raise DeliveryError('its "apprise_url" has been removed', "`notif-router replay` routes it anew.", blocked=True)
     return webhook_or_bot(settings)
+
+
+def _through_apprise(url: Setting) -> Transport:
+    if find_spec("apprise") is None:
+        mend = 'Install the extra on the machine that delivers: pip install ".[apprise]" in the project\'s folder.'
+        raise DeliveryError("the Apprise library is not installed", mend, blocked=True)
+    from notif_router.transports.apprise_url import AppriseUrl
+
+    return AppriseUrl(url)
 
 
 class _NotSetUp(Transport):

@@ -5,7 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import SplitResult, urlsplit
 
+from notif_router.model.delivery import channel_of, outbox_names
 from notif_router.model.transport import DeliveryError
 from notif_router.routing.schema import Channel
 from notif_router.routing.values import VARIABLE
@@ -21,18 +23,21 @@ class Setting(NamedTuple):
 class ChannelSettings:
     """Its methods raise DeliveryError."""
 
+    # Of the outbox.
     name: str
     channel: Channel
     routing_file: str
     variables: Mapping[str, str]
 
     def own(self, key: str) -> Setting | None:
-        """What the routing file gives under the channel's name."""
+        """What the routing file gives under the channel's name. Of a list, the item for this outbox."""
         written = getattr(self.channel, key)
+        if isinstance(written, tuple):
+            written = dict(zip(outbox_names(channel_of(self.name), len(written)), written, strict=False)).get(self.name)
         if not written:
             return None
         variable = VARIABLE.fullmatch(written)
-        place = variable[1] if variable else f"channels.{self.name}.{key}"
+        place = variable[1] if variable else f"channels.{channel_of(self.name)}.{key}"
         return Setting(VARIABLE.sub(self._value_of, written), place)
 
     def shared(self, variable: str) -> Setting:
@@ -59,3 +64,15 @@ class ChannelSettings:
                 return path
         mend = "Give the path of the authority's certificate, whole or from the routing file's folder."
         raise DeliveryError(f"the file {written} ({setting.name}) does not exist", mend, blocked=True)
+
+
+def whole_address(url: str, setting: str) -> SplitResult:
+    """Without stray quotes. Raises DeliveryError."""
+    try:
+        parts = urlsplit(url.strip().strip("\"'<>"))
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable or re.search(r"\s", parts.geturl()):
+        raise DeliveryError(f"{setting} is not an address", "Write it whole, starting with https://.", blocked=True)
+    return parts

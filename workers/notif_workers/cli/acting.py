@@ -31,7 +31,7 @@ author_option = click.option("--author", "--by", default=_user, help="Who is act
 @author_option
 @json_option
 def ack(id: str, author: str) -> None:
-    """Acknowledge an incident: it is still counted, but its digests stop."""
+    """Acknowledge an incident: it is still counted, but its digests and steps stop."""
     from notif_router.operations.incidents import act
 
     report(act(client(), "ack", id, author), views.incidents)
@@ -50,7 +50,7 @@ def resolve(id: str, author: str) -> None:
 
 @click.group()
 def silence() -> None:
-    """Hold matching events for a while, and sum them up afterwards."""
+    """Hold the posts of matching events for a while."""
 
 
 @silence.command("add")

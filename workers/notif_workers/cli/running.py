@@ -62,7 +62,7 @@ def route_worker() -> None:
 @worker.command("deliver")
 @click.option("--draw", is_flag=True, hidden=True)
 def deliver_worker(draw: bool) -> None:
-    """Post to Mattermost. Run as many as you like."""
+    """Post to the channels. Run as many as you like."""
     from notif_workers.deliver import DeliverWorker
 
     _configure_logs("deliver")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from notif_router.support.durations import format_duration
 from notif_router.support.text import clip, one_line
 
 if TYPE_CHECKING:
@@ -98,6 +99,8 @@ def status(data: Report) -> None:
     for channel in data["channels"]:
         cause = f": {channel['cause']}" if "cause" in channel else ""
         _say(f"  {channel['name']}: {channel['waiting']} to send, {channel['state']}{cause}")
+        if "cause" in channel and "fallback" in channel:
+            _say(f"    Its fallback is {channel['fallback']}.")
 
 
 def _routes(verdicts: list[Report]) -> None:
@@ -122,7 +125,23 @@ def preview(data: Report, notices: Mapping[str, "Notice"]) -> None:
             _say(f"  Silent until it has happened {threshold['count']} times within {threshold['within']:g} s.")
         if destination["held_by_quiet_hours"]:
             _say("  Right now it would be held by quiet hours.")
+        for step in destination["unacknowledged"]:
+            _say(f"  {_step(step)}")
+        if fallback := destination["fallback"]:
+            after = format_duration(fallback["after"])
+            _say(f"  If it cannot be posted for {after}, it also goes to {fallback['channel']}.")
+        if destination["receiver"] != "Mattermost":
+            _say(f"  It would be sent as plain text, by {destination['receiver']}.")
         draw(destination["channel"], notices[destination["channel"]])
+
+
+def _step(step: Report) -> str:
+    when = f"after {format_duration(step['after'])}"
+    if step["every"]:
+        when += f", then every {format_duration(step['every'])}"
+    whom = " in ".join(filter(None, [step["mention"], ", ".join(step["channels"])]))
+    severity = "critical" if step["severity"] == "critical" else f"{step['severity']} or graver"
+    return f"While it is {severity} and not acknowledged: {whom}, {when}."
 
 
 def explanation(data: Report) -> None:
@@ -134,12 +153,14 @@ def explanation(data: Report) -> None:
             _say(f"  {clip(one_line(message), 200)}")
         if fields := event.get("fields"):
             _say(f"  {clip(json.dumps(fields, ensure_ascii=False), 400)}")
-    _say(_UNROUTED.get(data["state"]) or f"Routed at {data['routed_at']}")
+    _say(_UNROUTED.get(data["state"]) or f"Routed at {data['routed_at'] or 'a time that cannot be read'}")
     _routes(data.get("routes", []))
     for outcome in data["outcomes"]:
         _say(_outcome(outcome))
         if "delivery" in outcome:
             _attempts(outcome["delivery"])
+        for delivery in outcome.get("other_deliveries", ()):
+            _posts(delivery)
     return None
 
 
@@ -149,29 +170,50 @@ def _outcome(outcome: Report) -> str:
         return f"Dropped by route {outcome['route']}"
     if "channel" not in outcome:
         return f"{what.capitalize()}, and only logged{reason}"
-    incident = f" {'in' if what == 'counted' else 'as'} incident {outcome['incident']}" if "incident" in outcome else ""
-    return f"{outcome['channel']} ({_by(outcome.get('route'))}): {what}{incident}{reason}"
+    where, incident = f"{outcome['channel']} ({_by(outcome.get('route'))})", outcome.get("incident")
+    if incident is None:
+        return f"{where}: {what}{reason}"
+    if what == "held":
+        return f"{where}: held{reason}. It counts in incident {incident}."
+    return f"{where}: {what} {'in' if what == 'counted' else 'as'} incident {incident}{reason}"
 
 
 def _attempts(delivery: Report) -> None:
     for attempt in delivery["attempts"]:
-        post_id = f", as {attempt['post_id']}" if attempt["post_id"] else ""
-        _say(f"  {attempt['at']}  {attempt['post']} post: {attempt['result']}{post_id}")
+        facts = [attempt["result"]]
+        if attempt["post_id"]:
+            facts.append(f"as {attempt['post_id']}")
+        if attempt["pinged"]:
+            facts.append(f"pinged {' '.join(attempt['pinged'])}")
+        if attempt["not_pinged"]:
+            facts.append(f"did not ping {' '.join(attempt['not_pinged'])} again so soon about the same incident")
+        _say(f"  {attempt['at']}  {attempt['post']} post: {', '.join(facts)}")
     if delivery["reason"]:
         _say(f"  {'Given up on' if delivery['state'] == 'dead' else 'Waiting'}: {delivery['reason']}")
 
 
 def _incident_story(data: Report) -> None:
     _say(f"Incident {data['id']}: {data['title']}")
-    held = f", {data['held']} more held" if data["held"] else ""
+    held = f", {data['held']} of them held" if data["held"] else ""
     _say(f"  {data['state']}, {data['severity']}, in {data['channel']} ({_by(data['route'])})")
     _say(f"  {_counted(data['count'], 'event')} from {data['first_seen']} to {data['last_seen']}{held}")
+    if data["held_by"]:
+        _say(f"  its posts are held by {'quiet hours' if data['held_by'].startswith('quiet') else data['held_by']}")
+    if data["next_step_at"]:
+        _say(f"  next step, unless it is acknowledged: {data['next_step_at']}")
     _say(f"  first event: {data['first_event']}\nStory")
     for moment in data["story"]:
-        _say(f"  {moment['at']}  {moment['what']}" + (f" by {moment['by']}" if moment["by"] else ""))
+        by = f" by {moment['by']}" if moment["by"] else ""
+        detail = f": {moment['detail']}" if moment["detail"] else ""
+        _say(f"  {moment['at']}  {moment['what']}{by}{detail}")
     for delivery in data["deliveries"]:
-        _say(f"Posts in {delivery['channel']}: {delivery['state']}")
-        _attempts(delivery)
+        _posts(delivery)
+
+
+def _posts(delivery: Report) -> None:
+    as_fallback = f", as the fallback of {delivery['meant_for']}" if delivery["meant_for"] else ""
+    _say(f"Posts in {delivery['channel']}{as_fallback}: {delivery['state']}")
+    _attempts(delivery)
 
 
 def incidents(data: list[Report]) -> None:
@@ -188,8 +230,9 @@ def dead(data: list[Report]) -> None:
 
 
 def replayed(data: Report) -> None:
-    left = f" Still dead: {data['left']}; an outbox is full, or this release cannot read them." if data["left"] else ""
-    _say(f"Put back for delivery: {data['replayed']}.{left}")
+    _say(f"Put back for delivery: {data['replayed']}.")
+    if data["left"]:
+        _say(f"Still dead: {data['left']}. An outbox is full, or they cannot be read, or newer ones replace them.")
 
 
 def silences(data: list[Report]) -> None:

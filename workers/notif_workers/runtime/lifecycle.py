@@ -12,10 +12,8 @@ from dataclasses import replace
 import redis
 import structlog
 
-from notif_router.model.flows import FLOWS, NotStoredError
-from notif_router.producer.spool import Spool
 from notif_router.store import connection, presence
-from notif_router.store.inlet import Inlet
+from notif_workers.runtime.spool_drainer import SpoolDrainer
 
 log = structlog.get_logger()
 
@@ -49,6 +47,27 @@ class Stop:
             time.sleep(min(left, 0.2))
 
 
+class Busy:
+    """Entered while a post or a write is in hand, by any number of threads."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._changed = threading.Condition()
+
+    def __enter__(self) -> None:
+        with self._changed:
+            self._count += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._count -= 1
+            self._changed.notify_all()
+
+    def wait_until_done(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._count, seconds)
+
+
 class Lifecycle:
     def __init__(self, role: str) -> None:
         # That is for producers. A worker that followed it could send to itself.
@@ -58,8 +77,7 @@ class Lifecycle:
         self.worker = presence.Worker(name, role, host, os.getpid())
         self.client = connection.connect()
         self.stop = Stop(follows_supervisor=True)
-        # Held while a post is in hand.
-        self.busy = threading.Lock()
+        self.busy = Busy()
         self._redis_is_away = False
         self._ready = False
         self._has_news = threading.Event()
@@ -116,19 +134,15 @@ class Lifecycle:
             self._has_news.wait(presence.ANNOUNCE_EVERY)
 
     def _drain_spool(self) -> None:
-        flows = [(flow, Spool(flow), Inlet(flow)) for flow in FLOWS]
+        drainer = SpoolDrainer(self.client, asks_the_table=self.worker.role in ("route", "web"))
         while not self.stop.requested:
-            for flow, spool, inlet in flows:
-                with contextlib.suppress(NotStoredError):
-                    drained = spool.drain(inlet)
-                    if drained.sent or drained.torn:
-                        log.info("spool_drained", **{flow: drained.sent}, torn_lines=drained.torn)
+            drainer.drain()
             time.sleep(1)
 
     def _end_in_time(self) -> None:
         """A hung Redis must not keep a stopping worker alive."""
         while not self.stop.requested:
             time.sleep(0.5)
-        self.busy.acquire(timeout=_LONGEST_POST)
+        self.busy.wait_until_done(_LONGEST_POST)
         time.sleep(_EXIT_WITHIN)
         os._exit(0)

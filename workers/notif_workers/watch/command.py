@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import IO
 
 from notif_router import emit
-from notif_router.producer.deadlines import seal_heartbeat
+from notif_router.producer.deadlines import is_manual, seal_heartbeat
 from notif_router.producer.dispatch import dispatch_beat
 
 _TAIL_BYTES = 8000
@@ -28,7 +28,7 @@ def run_watched(
     command: Sequence[str], variables: Mapping[str, str], *, name: str, source: str, every: float | None
 ) -> int:
     """Gives the status that a shell would. Arguments are never sent, since they often hold secrets."""
-    if every:
+    if every and not is_manual():
         # So that a first run which never ends is noticed too.
         dispatch_beat(seal_heartbeat(name, every, action="arm", source=source))
     started, tail = time.monotonic(), bytearray()

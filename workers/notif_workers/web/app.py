@@ -14,7 +14,7 @@ from notif_router.operations.intake import BadItemError, NotTakenError
 from notif_router.store import connection
 from notif_router.support.environment import Environment
 from notif_workers.web import access, administering, sending
-from notif_workers.web.console import pages
+from notif_workers.web.console import linked, pages
 from notif_workers.web.console.visit import RefusedError
 
 log = structlog.get_logger()
@@ -24,7 +24,14 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN.
     app = FastAPI(title="notif-router", version=version("notif-router"), docs_url=None, redoc_url=None)
     app.state.environment, app.state.client = environment, client
-    for router in (sending.router, sending.signed, administering.router, administering.signed, pages.router):
+    for router in (
+        sending.router,
+        sending.signed,
+        administering.router,
+        administering.signed,
+        pages.router,
+        linked.router,
+    ):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("notif_workers.web.console", "static")]))
 

@@ -1,51 +1,86 @@
 """Whom a post pings."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+from notif_router.delivery.planner.owed import needs_attention, owes_escalation, untold_alarms
 from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import Delivery
+from notif_router.model.delivery import Delivery, Single
 from notif_router.model.incident import Incident
 from notif_router.model.progress import PostKind, Told
 from notif_router.model.summary import Summary
 
 _PAUSE = 15 * 60
+# A ping this recent stands for the next one too.
+_MERGE = 30
+_MOST_REMEMBERED = 200
 _WHOLE_CHANNEL = ("@channel", "@all", "@here")
 
 
-def wanted_mentions(delivery: Delivery, kind: PostKind, told: Told) -> list[str]:
-    """Those that the routing file asks for."""
+class Mentions(NamedTuple):
+    pinged: tuple[str, ...] = ()
+    # Left out, because they have just been pinged about the same incident.
+    paused: tuple[str, ...] = ()
+
+
+def wanted_mentions(delivery: Delivery, kind: PostKind, told: Told, *, is_only_post: bool = False) -> list[str]:
+    """Those that the routing file asks for. `is_only_post` when no escalation will follow this post."""
     subject = delivery.subject
     if isinstance(subject, Summary):
         return subject.mention.split()
-    if isinstance(subject, Incident) and subject.state != "open":
-        return []
     rule = subject.destination.rule
-    if kind == "escalation" and rule.escalate and rule.escalate.mention:
-        return rule.escalate.mention.split()
-    # A root that replaces a deleted one does not ping again.
-    if kind == "first" and rule.mention and not told.posts:
-        return rule.mention.split()
-    return []
+    if isinstance(subject, Single):
+        return (rule.mention or "").split()
+    if not needs_attention(subject):
+        return []
+
+    says_escalation = kind == "escalation" or is_only_post or not subject.is_live or delivery.meant_for is not None
+    alarms = [alarm for alarm in untold_alarms(delivery, told) if says_escalation or alarm.kind != "escalation"]
+    written: list[str | None] = [alarm.mention for alarm in alarms]
+    # Format 1 stored no alarms, so the rule is asked too. A root that replaces a deleted one does not ping again.
+    is_first_news = kind == "first" and not told.posts and not told.summarised
+    if is_first_news and delivery.addressee == subject.destination.channel:
+        written.append(rule.mention)
+    if says_escalation and rule.escalate and owes_escalation(delivery, told):
+        written.append(rule.escalate.mention)
+    return list(dict.fromkeys(name for mention in written for name in (mention or "").split()))
 
 
-def mentions_for(delivery: Delivery, kind: PostKind, told: Told, state: ChannelState, now: float) -> tuple[str, ...]:
-    """The whole channel is pinged once in 15 minutes. So is a person, unless a rule names them for a new fault."""
-    is_new_fault = kind == "first" and not isinstance(delivery.subject, Summary)
-    mentions = []
-    for name in wanted_mentions(delivery, kind, told):
-        pinged_at = state.pinged.get(_pinged_as(name))
-        is_paused = pinged_at is not None and now - pinged_at < _PAUSE
-        if not is_paused or (is_new_fault and name not in _WHOLE_CHANNEL):
-            mentions.append(name)
-    return tuple(mentions)
+def mentions_for(delivery: Delivery, kind: PostKind, told: Told, state: ChannelState, now: float) -> Mentions:
+    wanted, incident = wanted_mentions(delivery, kind, told), delivery.subject
+    if not wanted or not isinstance(incident, Incident):
+        return Mentions(tuple(wanted))
+    urgent = [alarm for alarm in untold_alarms(delivery, told) if alarm.kind in ("graver", "reminder")]
+    never_paused = {name for alarm in urgent for name in alarm.mention.split()}
+    pinged, paused = [], []
+    for name in wanted:
+        pinged_at = state.pinged.get(_key(incident, name))
+        if name in never_paused or pinged_at is None or now - pinged_at >= _pause(incident, kind, name):
+            pinged.append(name)
+        else:
+            paused.append(name)
+    return Mentions(tuple(pinged), tuple(paused))
 
 
-def after_pinging(state: ChannelState, mentions: tuple[str, ...], now: float) -> ChannelState:
-    if not mentions:
+def after_pinging(state: ChannelState, delivery: Delivery, names: tuple[str, ...], now: float) -> ChannelState:
+    if not names or not isinstance(delivery.subject, Incident):
         return state
-    recent = {name: at for name, at in state.pinged.items() if now - at < _PAUSE}
-    return replace(state, pinged=recent | {_pinged_as(name): now for name in mentions})
+    recent = {key: at for key, at in state.pinged.items() if now - at < _PAUSE}
+    recent |= {_key(delivery.subject, name): now for name in names}
+    newest = sorted(recent.items(), key=lambda ping: ping[1])[-_MOST_REMEMBERED:]
+    return replace(state, pinged=dict(newest))
 
 
-def _pinged_as(name: str) -> str:
-    return "@channel" if name in _WHOLE_CHANNEL else name
+def _pause(incident: Incident, kind: PostKind, name: str) -> float:
+    """How long after a ping about this incident the same name is not pinged again."""
+    is_critical = incident.severity == "critical"
+    if kind == "escalation":
+        has_become_critical = is_critical and incident.severity_of_events is not None
+        return _MERGE if has_become_critical else _PAUSE
+    # A fault that is back again pings a person every time. Only a critical one does so for the whole channel.
+    return _PAUSE if name in _WHOLE_CHANNEL and not is_critical else 0
+
+
+def _key(incident: Incident, name: str) -> str:
+    # @here reaches fewer people than the other two, so it does not stand for them.
+    return f"{incident.id} {'@channel' if name == '@all' else name}"

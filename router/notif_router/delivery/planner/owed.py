@@ -2,41 +2,95 @@
 
 from dataclasses import replace
 
+from notif_router.delivery.planner.policy import Policy
 from notif_router.limits import EDIT_SECONDS
-from notif_router.model.delivery import Delivery
-from notif_router.model.incident import Incident
+from notif_router.model.delivery import Delivery, Single
+from notif_router.model.incident import Alarm, Incident
 from notif_router.model.progress import PostKind, Progress, Told
 
+_ALARMS_WITH_A_POST: tuple[PostKind, ...] = ("escalation", "graver", "reminder")
 
-def owed(delivery: Delivery, told: Told, *, has_threads: bool) -> PostKind | None:
+
+def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
     """The next thing to send."""
     incident = delivery.subject
     if not isinstance(incident, Incident):
-        return None if told.shown else "first"
+        return None if told.shown or told.summarised else "first"
     if incident.revision < told.revision:
         return None
 
-    is_home = delivery.channel == incident.destination.channel
+    is_home = delivery.addressee == incident.destination.channel and not delivery.meant_for
     has_digest = is_home and incident.digests > told.digests and incident.state != "acknowledged"
-    if is_home and not told.shown and not told.summarised:
+    if (is_home or delivery.meant_for) and not told.shown and not told.summarised:
         return "first"
     if owes_escalation(delivery, told):
         return "escalation"
+    if alarms := untold_alarms(delivery, told):
+        return _post_for(alarms, incident, told)
     if not told.shown:
         return "first" if has_digest else None
-    # Without threads a closing is a post of its own, which only an escalation is worth.
-    if not incident.is_live and not told.closed and (has_threads or incident.escalated_at is not None):
+    if not incident.is_live and not told.closed and _hears_of_closing(delivery, incident, policy):
         return "closing"
     if has_digest and not told.closed:
         return "digest"
-    if has_threads and told.root_id and told.root_shows != _what_the_root_shows(incident):
-        return "edit"
+    if policy.has_threads:
+        return "edit" if told.root_id and told.root_shows != _what_the_root_shows(incident) else None
+    if incident.state == "acknowledged" and incident.acknowledged_revision > told.revision:
+        return "acknowledged"
     return None
 
 
+def is_news(delivery: Delivery, told: Told, kind: PostKind | None) -> bool:
+    """Whether the post calls for attention, rather than says that less is needed."""
+    if kind == "closing":
+        return bool(untold_alarms(delivery, told))
+    return kind not in (None, "acknowledged", "edit")
+
+
 def owes_escalation(delivery: Delivery, told: Told) -> bool:
+    """A fallback is not owed an escalation apart: its one post says all that has happened."""
     incident = delivery.subject
-    return isinstance(incident, Incident) and delivery.channel in incident.escalated_to and not told.escalated
+    if not isinstance(incident, Incident) or delivery.meant_for:
+        return False
+    return delivery.addressee in incident.escalated_to and not told.escalated
+
+
+def untold_alarms(delivery: Delivery, told: Told) -> list[Alarm]:
+    incident = delivery.subject
+    if not isinstance(incident, Incident) or not needs_attention(incident):
+        return []
+    untold = []
+    for alarm in incident.alarms:
+        # An escalation has a post of its own, which may follow the first post of the same revision.
+        is_untold = alarm.revision > told.revision
+        if alarm.kind == "escalation" and not delivery.meant_for:
+            is_untold = not told.escalated
+        if is_untold and alarm.channel == delivery.addressee:
+            untold.append(alarm)
+    return untold
+
+
+def needs_attention(incident: Incident) -> bool:
+    """A critical that ended by itself before anyone was told still does."""
+    if incident.is_live:
+        return incident.state == "open"
+    return incident.severity == "critical" and incident.acted_by is None and not incident.acknowledged_revision
+
+
+def _post_for(alarms: list[Alarm], incident: Incident, told: Told) -> PostKind:
+    if not incident.is_live:
+        return "closing" if told.shown else "first"
+    kinds = {alarm.kind for alarm in alarms}
+    for kind in _ALARMS_WITH_A_POST:
+        if kind in kinds:
+            return kind
+    return "digest"
+
+
+def _hears_of_closing(delivery: Delivery, incident: Incident, policy: Policy) -> bool:
+    """Without threads a closing is a post of its own, which only an incident that got loud is worth."""
+    was_loud = incident.escalated_at is not None or incident.newest_step_at > 0 or delivery.meant_for is not None
+    return was_loud or policy.has_threads or policy.hears_every_closing
 
 
 def edit_due(delivery: Delivery, told: Told) -> float:
@@ -71,9 +125,11 @@ def after_edit(incident: Incident, told: Told, now: float) -> Told:
     return replace(told, root_shows=_what_the_root_shows(incident), edited_at=now, revision=incident.revision)
 
 
-def after_summary(incident: Incident, told: Told) -> Told:
-    escalated = incident.escalated_at is not None
-    return replace(told, summarised=True, revision=incident.revision, digests=incident.digests, escalated=escalated)
+def after_summary(subject: Incident | Single, told: Told) -> Told:
+    if isinstance(subject, Single):
+        return replace(told, summarised=True)
+    escalated = subject.escalated_at is not None
+    return replace(told, summarised=True, revision=subject.revision, digests=subject.digests, escalated=escalated)
 
 
 def after_losing_root(told: Told) -> Told:
@@ -91,7 +147,7 @@ def progress_for(delivery: Delivery, progress: Progress, *, is_stand_in: bool) -
 
 
 def first_owed_at(delivery: Delivery) -> float:
-    if isinstance(delivery.subject, Incident) and delivery.subject.opened_at:
+    if isinstance(delivery.subject, Incident) and delivery.subject.opened_at and not delivery.meant_for:
         return delivery.subject.opened_at
     return delivery.queued_at
 

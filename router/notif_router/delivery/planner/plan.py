@@ -3,31 +3,21 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from notif_router.delivery.planner import rate_limit
-from notif_router.delivery.planner.mentions import mentions_for
+from notif_router.delivery.planner import fallback, rate_limit, retries
+from notif_router.delivery.planner.mentions import Mentions, mentions_for
 from notif_router.delivery.planner.owed import edit_due, owed
 from notif_router.delivery.planner.places import next_place
-from notif_router.model.channel import ChannelState, Recheck
-from notif_router.model.delivery import Lane
+from notif_router.delivery.planner.policy import Policy
+from notif_router.model.channel import ChannelState, Failure, Recheck
+from notif_router.model.delivery import CRITICAL_LANES, Lane
 from notif_router.model.outbox import Item, Update, View
 from notif_router.model.progress import PostKind
-
-_SUMMARISED_LANES = (Lane.CRITICAL_INCIDENT, Lane.INCIDENT)
-
-
-class Policy(NamedTuple):
-    """What the planner must know of a channel's settings and of its transport."""
-
-    posts_per_minute: int | None
-    has_threads: bool = False
-    is_set_up: bool = True
-    is_in_routing_file: bool = True
 
 
 class Send(NamedTuple):
     item: Item
     kind: PostKind
-    mentions: tuple[str, ...] = ()
+    mentions: Mentions = Mentions()
 
 
 class GiveUp(NamedTuple):
@@ -37,6 +27,14 @@ class GiveUp(NamedTuple):
 
 
 class Summarise(NamedTuple):
+    """Read these lanes, and give them to `summary`."""
+
+    lanes: list[Lane]
+
+
+class LookForFallback(NamedTuple):
+    """Read these lanes, and give them to `fallback.hand_over_what_is_due`."""
+
     lanes: list[Lane]
 
 
@@ -46,13 +44,13 @@ class Wait(NamedTuple):
     is_failing: bool = False
 
 
-Action = Send | GiveUp | Summarise | Recheck | Update | Wait
+Action = Send | GiveUp | Summarise | LookForFallback | Recheck | Update | Wait
 
 
 def plan(view: View, policy: Policy) -> Action:
-    now, state, heads = view
-    if heads and state.failure and state.failure.retry_at > now:
-        return Wait(state.failure.retry_at, is_failing=True)
+    now, state, heads = view.now, view.state, view.heads
+    if heads and state.failure and (action := _while_failing(view, state.failure, policy)):
+        return action
     if heads and not policy.is_set_up:
         # What is owed depends on the transport, which is unknown. The attempt records what is wrong.
         return Send(heads[0], "first")
@@ -66,7 +64,7 @@ def plan(view: View, policy: Policy) -> Action:
 
     if state.rechecks and state.rechecks[0].at <= now:
         return state.rechecks[0]
-    if state.over_budget_since and not any(head.lane in _SUMMARISED_LANES for head in heads):
+    if state.over_budget_since and not any(head.lane == Lane.INCIDENT for head in heads):
         return Update(replace(state, over_budget_since=None))
     waits += [recheck.at for recheck in state.rechecks]
     return Wait(min(filter(None, waits), default=None))
@@ -75,34 +73,53 @@ def plan(view: View, policy: Policy) -> Action:
 def send_now(item: Item, state: ChannelState, policy: Policy, now: float) -> Send | None:
     """None when it owes nothing, or when its time has not come."""
     delivery, told = item.delivery, item.progress.told
-    kind = owed(delivery, told, has_threads=policy.has_threads)
+    kind = owed(delivery, told, policy)
     if kind is None:
         return None
     if kind == "edit":
         return Send(item, kind) if edit_due(delivery, told) <= now else None
     is_over_limit = rate_limit.next_free(state, item.lane, policy.posts_per_minute, now) > now
-    if is_over_limit and not rate_limit.is_exempt(delivery):
+    if is_over_limit and not rate_limit.is_exempt(item):
         return None
     return Send(item, kind, mentions_for(delivery, kind, told, state, now))
 
 
+def _while_failing(view: View, failure: Failure, policy: Policy) -> Action | None:
+    """None when it is time to try again."""
+    until = retries.next_try_at(failure, view.critical_added_at)
+    if policy.fallback:
+        if view.state.fallback_due_at <= view.now:
+            return LookForFallback(fallback.lanes_to_read(policy.fallback))
+        if view.now < until:
+            until = min(until, view.state.fallback_due_at)
+    return Wait(until, is_failing=True) if view.now < until else None
+
+
 def _plan_lane(head: Item, state: ChannelState, policy: Policy, now: float) -> Action:
+    if update := fallback.follow_up(head, state, now):
+        return update
     if head.not_before > now:
         return Wait(head.not_before)
     if send := send_now(head, state, policy, now):
-        return GiveUp(head) if head.progress.refused else send
-    place = next_place(head, has_threads=policy.has_threads, now=now)
+        # News is worth another try: the receiver may have been mended since it refused.
+        is_hopeless = head.progress.refused and head.lane in (Lane.CLOSING, Lane.EDIT)
+        return GiveUp(head) if is_hopeless else send
+    place = next_place(head, policy, now)
     if place.action != "keep":
         return Update(state, [place])
+    return _over_the_limit(head.lane, state, policy, now)
 
-    # Only the rate limit holds it back.
-    free_at = rate_limit.next_free(state, head.lane, policy.posts_per_minute, now)
-    if head.lane not in _SUMMARISED_LANES:
+
+def _over_the_limit(lane: Lane, state: ChannelState, policy: Policy, now: float) -> Action:
+    free_at = rate_limit.next_free(state, lane, policy.posts_per_minute, now)
+    if lane.is_critical:
+        summary_at, lanes = state.criticals_due_at, CRITICAL_LANES
+    elif lane != Lane.INCIDENT:
         return Wait(free_at)
-    if state.over_budget_since is None:
+    elif state.over_budget_since is None:
         return Update(replace(state, over_budget_since=now))
-    summary_at = rate_limit.summary_due(state.over_budget_since, state.summarised_at)
+    else:
+        summary_at, lanes = rate_limit.summary_due(state.over_budget_since, state.summarised_at), [lane]
     if summary_at > now:
         return Wait(min(free_at, summary_at))
-    per_minute = policy.posts_per_minute
-    return Summarise([lane for lane in _SUMMARISED_LANES if rate_limit.next_free(state, lane, per_minute, now) > now])
+    return Summarise(lanes)

@@ -1,20 +1,24 @@
 """Which channels are owed something after a turn, and how urgently."""
 
+from notif_router.delivery.planner.places import lane_for_news
 from notif_router.incidents.batch import Changes, Revision
 from notif_router.model.delivery import Delivery, Lane, Single
 from notif_router.model.incident import Incident
+from notif_router.routing.table import RoutingTable
 
 
-def deliveries_for(changes: Changes, now: float) -> list[Delivery]:
+def deliveries_for(changes: Changes, table: RoutingTable, now: float) -> list[Delivery]:
     deliveries = [delivery_of(single, now) for single in changes.singles]
     for hold in changes.ended_holds:
         for channel, summary in hold.held.items():
             deliveries.append(Delivery(hold.delivery_id(channel), channel, Lane.CLOSING, now, summary))
     for revision in changes.revisions:
-        incident, lane = revision.after, _lane_of(revision)
-        for channel in _channels_to_tell(revision):
-            deliveries.append(Delivery(incident.delivery_id(channel), channel, lane, now, incident))
-    return deliveries
+        incident = revision.after
+        for channel in incident.channels:
+            if (lane := _lane_of(revision, channel)) is not None:
+                deliveries.append(Delivery(incident.delivery_id(channel), channel, lane, now, incident))
+    for_other_receivers = [it.for_outbox(name) for it in deliveries for name in table.outboxes(it.channel)[1:]]
+    return deliveries + for_other_receivers
 
 
 def undeliverable(changes: Changes, now: float) -> list[tuple[Delivery, str]]:
@@ -28,22 +32,18 @@ def delivery_of(single: Single, now: float) -> Delivery:
     return Delivery(single.delivery_id(channel), channel, lane, now, single)
 
 
-def _channels_to_tell(revision: Revision) -> list[str]:
-    """An escalation's channel hears of the escalation and of the end, and of nothing in between."""
+def _lane_of(revision: Revision, channel: str) -> Lane | None:
+    """A channel that an escalation or a step has brought in hears of its alarms and of each new state, but no count."""
     before, after = revision
-    channels = [after.destination.channel]
-    has_just_escalated = before is None or before.escalated_at != after.escalated_at
-    if has_just_escalated or not after.is_live:
-        channels += after.escalated_to
-    return list(dict.fromkeys(channels))
+    is_home = channel == after.destination.channel
+    if before is None or _alarms_in(before, channel) != _alarms_in(after, channel):
+        return lane_for_news(after)
+    if is_home and (before.opened_at, before.digests) != (after.opened_at, after.digests):
+        return lane_for_news(after)
+    if before.state != after.state:
+        return Lane.CLOSING
+    return Lane.EDIT if is_home else None
 
 
-def _lane_of(revision: Revision) -> Lane:
-    before, after = revision
-    if before is None or _news_so_far(before) != _news_so_far(after):
-        return Lane.CRITICAL_INCIDENT if after.severity == "critical" else Lane.INCIDENT
-    return Lane.EDIT if after.is_live else Lane.CLOSING
-
-
-def _news_so_far(incident: Incident) -> tuple[object, ...]:
-    return incident.opened_at, incident.escalated_at, incident.digests
+def _alarms_in(incident: Incident, channel: str) -> set[int]:
+    return {alarm.revision for alarm in incident.alarms if alarm.channel == channel and alarm.revision}

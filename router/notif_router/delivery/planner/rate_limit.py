@@ -4,13 +4,16 @@ import math
 from dataclasses import replace
 
 from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import Delivery, Lane
+from notif_router.model.delivery import Lane
+from notif_router.model.outbox import Item
 from notif_router.model.summary import Summary
 
 _MINUTE = 60
 _LEAST_CRITICAL_POSTS = 20
 # Long enough for a burst to end and for its counts to reach the outbox, so that it takes one summary.
 _GATHER_FOR = 12
+GATHER_CRITICALS_FOR = 2
+_POSTS_FOR_NAMING_CRITICALS = 60
 
 
 def next_free(state: ChannelState, lane: Lane, per_minute: int | None, now: float) -> float:
@@ -28,15 +31,31 @@ def next_free(state: ChannelState, lane: Lane, per_minute: int | None, now: floa
     return now
 
 
-def is_exempt(delivery: Delivery) -> bool:
-    """The summary of what the limit holds back cannot wait for that limit."""
-    return isinstance(delivery.subject, Summary) and delivery.subject.reason == "budget"
+def is_exempt(item: Item) -> bool:
+    """The summary of what the limit holds back cannot wait for that limit, nor can a post that may be out already."""
+    return _is_summary_of_the_limit(item) or item.progress.in_flight is not None
 
 
-def after_counting_post(state: ChannelState, lane: Lane, now: float) -> ChannelState:
-    if lane.is_critical:
+def after_counting_post(state: ChannelState, item: Item, now: float) -> ChannelState:
+    subject = item.delivery.subject
+    if isinstance(subject, Summary) and subject.of_criticals:
         return replace(state, critical_posts=_with_one_more(state.critical_posts, now))
+    if _is_summary_of_the_limit(item):
+        return state
+    if item.lane.is_critical:
+        posts = _with_one_more(state.critical_posts, now)
+        return replace(state, critical_posts=posts, criticals_due_at=now + GATHER_CRITICALS_FOR)
     return replace(state, posts=_with_one_more(state.posts, now))
+
+
+def spare_critical_posts(state: ChannelState, per_minute: int | None, now: float) -> int:
+    """How many more posts this minute may take to name the criticals that are over the limit."""
+    sent = sum(count for second, count in state.critical_posts.items() if second + _MINUTE > now)
+    return max(per_minute or 0, _LEAST_CRITICAL_POSTS) + _POSTS_FOR_NAMING_CRITICALS - sent
+
+
+def _is_summary_of_the_limit(item: Item) -> bool:
+    return isinstance(item.delivery.subject, Summary) and item.delivery.subject.reason == "budget"
 
 
 def summary_due(waiting_since: float, summarised_at: float) -> float:

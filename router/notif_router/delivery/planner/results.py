@@ -6,31 +6,31 @@ from notif_router.delivery.planner import rate_limit
 from notif_router.delivery.planner.mentions import after_pinging
 from notif_router.delivery.planner.owed import first_owed_at
 from notif_router.delivery.planner.places import next_place
+from notif_router.delivery.planner.policy import Policy
 from notif_router.model.channel import ChannelState
 from notif_router.model.outbox import Item, Update
 from notif_router.model.progress import InFlight, Told
 
 
 def posted(
-    item: Item, attempt: InFlight, post_id: str | None, state: ChannelState, *, has_threads: bool, now: float
+    item: Item, attempt: InFlight, post_id: str | None, state: ChannelState, policy: Policy, now: float
 ) -> Update:
     told = attempt.told_after
-    if told.root_key == attempt.key and has_threads:
+    if told.root_key == attempt.key and policy.has_threads:
         # The wait before an edit runs from the answer. From the request, a slow answer would shorten it.
         told = replace(told, root_id=post_id, edited_at=now)
-    if not rate_limit.is_exempt(item.delivery):
-        state = rate_limit.after_counting_post(state, item.lane, now)
-    state = after_pinging(state, attempt.mentions, now)
-    update = answered(item, told, state, has_threads=has_threads, now=now)
+    state = rate_limit.after_counting_post(state, item, now)
+    state = after_pinging(state, item.delivery, attempt.mentions, now)
+    update = answered(item, told, state, policy, now)
     if told.posts == 1:
         return update._replace(latency=max(0, now - first_owed_at(item.delivery)))
     return update
 
 
-def answered(item: Item, told: Told, state: ChannelState, *, has_threads: bool, now: float) -> Update:
+def answered(item: Item, told: Told, state: ChannelState, policy: Policy, now: float) -> Update:
     """The receiver has answered, so the channel works. `told` is what it now knows."""
-    progress = replace(item.progress, told=told, in_flight=None, refusals=0)
-    place = next_place(item._replace(progress=progress), has_threads=has_threads, now=now)
+    progress = replace(item.progress, told=told, in_flight=None, refusals=0, refused=False)
+    place = next_place(item._replace(progress=progress), policy, now)
     if state.failure:
-        state = replace(state, failure=None)
+        state = replace(state, failure=None, fallback_due_at=0)
     return Update(state, [place])

@@ -3,13 +3,17 @@
 from notif_router import limits
 from notif_router.model.channel import ChannelState, Failure
 from notif_router.model.delivery import Delivery
+from notif_router.model.outbox import Item
 from notif_router.model.transport import DeliveryError
 
 # Under 15 s, since waking a worker takes a moment too.
 _LONGEST_WAIT = 14.5
 _FIRST_WAIT = 0.25
 _MOST_DOUBLINGS = 10
+_SHORTEST_WAIT_OF_A_CRITICAL = 1.0
 _SERVER_ERRORS_BEFORE_SUSPICION = 6
+# Fewer, since other criticals may be waiting behind it.
+_ERRORS_BEFORE_SUSPICION_OF_A_CRITICAL = 4
 _REFUSAL_REMEMBERED_FOR = 60
 
 
@@ -22,7 +26,16 @@ def after_failure(previous: Failure | None, error: DeliveryError, now: float, ji
         wait = max(wait, error.retry_after + _FIRST_WAIT * jitter)
     if error.blocked:
         wait = _LONGEST_WAIT
-    return Failure(error.cause, error.mend, error.blocked, since, tries, now + min(wait, _LONGEST_WAIT))
+    retry_at = now + min(wait, _LONGEST_WAIT)
+    early_retry_at = None if error.retry_after else now + _SHORTEST_WAIT_OF_A_CRITICAL
+    return Failure(error.cause, error.mend, error.blocked, since, tries, retry_at, early_retry_at, tried_at=now)
+
+
+def next_try_at(failure: Failure, critical_added_at: float) -> float:
+    """A new critical does not sit out the wait: the outage may be over."""
+    if failure.early_retry_at is not None and critical_added_at > failure.tried_at:
+        return min(failure.retry_at, failure.early_retry_at)
+    return failure.retry_at
 
 
 def why_give_up(delivery: Delivery, failure: Failure, *, is_in_routing_file: bool, now: float) -> str | None:
@@ -35,16 +48,19 @@ def why_give_up(delivery: Delivery, failure: Failure, *, is_in_routing_file: boo
     return None
 
 
-def suspects_the_post(state: ChannelState, error: DeliveryError, refusals: int, now: float) -> bool:
+def suspects_the_post(state: ChannelState, error: DeliveryError, item: Item, now: float) -> bool:
     """A receiver may answer the same way to an outage and to a post that it will never take.
 
     An outage is given time to pass first, so that it costs no alert its details or its place.
     """
     if not error.may_be_the_post:
         return False
+    refusals = item.progress.refusals
     if now - state.refused_at < _REFUSAL_REMEMBERED_FOR:
         return True
     if error.blocked:
         # A blocked channel is tried seldom, so every other try looks into it.
         return refusals % 2 == 1
+    if item.lane.is_critical:
+        return refusals >= _ERRORS_BEFORE_SUSPICION_OF_A_CRITICAL
     return refusals >= _SERVER_ERRORS_BEFORE_SUSPICION

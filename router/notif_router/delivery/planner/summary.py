@@ -1,65 +1,122 @@
-"""Gather the incidents that a channel's rate limit holds back into one post."""
+"""Gather what a channel's rate limit holds back into few posts."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from notif_router.delivery.planner.mentions import wanted_mentions
-from notif_router.delivery.planner.owed import after_summary, owed, owes_escalation
+from notif_router.delivery.planner import rate_limit
+from notif_router.delivery.planner.mentions import mentions_for, wanted_mentions
+from notif_router.delivery.planner.owed import after_summary, is_news, owed
 from notif_router.delivery.planner.places import next_place
+from notif_router.delivery.planner.plan import Send
+from notif_router.delivery.planner.policy import Policy
 from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import Delivery, Lane
+from notif_router.model.delivery import Delivery, Lane, Single
 from notif_router.model.events import RANK, Severity
 from notif_router.model.incident import Incident
 from notif_router.model.outbox import Item, Settlement, Update
 from notif_router.model.progress import Attempt, PostKind
-from notif_router.model.summary import Summary, SummaryLine, most_telling
+from notif_router.model.summary import Summary, SummaryLine, most_telling, origin_of
 
 # Lines are thinned out whenever there are this many, so that a long outbox needs little memory.
 _MOST_LINES_HELD = 250
+# They fit in a push notification of 4 KB, and in the 8,000 characters that older Mattermost servers allow.
+_CRITICALS_PER_POST = 25
+_MOST_ORIGINS_NAMED = 300
+MOST_CRITICALS_AT_ONCE = 2000
 
 
-def summarise(items: Iterable[Item], channel: str, state: ChannelState, *, has_threads: bool, now: float) -> Update:
+def summarise(items: Iterable[Item], channel: str, state: ChannelState, policy: Policy, now: float) -> Update:
     """The waiting incidents are swapped for their summary in one write, so that each is counted exactly once."""
-    tally = _Tally()
-    settlements: dict[str, Settlement] = {}
+    tally = _Tally(policy, now)
     for item in items:
-        delivery, incident = item.delivery, item.delivery.subject
-        # A post that may already exist must be looked for, not summarised.
-        if not isinstance(incident, Incident) or item.progress.in_flight or delivery.id in settlements:
-            continue
-        kind = owed(delivery, item.progress.told, has_threads=has_threads)
-        if kind in ("first", "escalation", "digest"):
-            tally.add(item, incident, kind)
-            progress = item.progress.with_attempt(Attempt(now, kind, "counted in a summary: over the budget"))
-            item = item._replace(progress=replace(progress, told=after_summary(incident, progress.told)))
-        settlements[delivery.id] = next_place(item, has_threads=has_threads, now=now)
+        tally.add(item)
+        if len(tally.lines) >= _MOST_LINES_HELD:
+            tally.lines = most_telling(tally.lines)
+    summaries = []
+    if tally.alerts:
+        summaries.append(tally.summary(most_telling(tally.lines)))
+    state = replace(state, summarised_at=now, over_budget_since=None)
+    return Update(state, list(tally.settlements.values()), _deliveries("summary", summaries, channel, now))
 
-    ahead = []
-    if tally.incidents:
-        summary_id = f"summary-{int(now * 1000):x}@{channel}"
-        ahead.append(Delivery(summary_id, channel, Lane.CRITICAL_INCIDENT, now, tally.summary()))
-    return Update(replace(state, summarised_at=now, over_budget_since=None), list(settlements.values()), ahead)
+
+def fold_criticals(items: list[Item], channel: str, state: ChannelState, policy: Policy, now: float) -> Update | Send:
+    """Criticals do not wait for the limit. They go out a few seconds apart, in posts that name them."""
+    if len(items) == 1:
+        delivery, told = items[0].delivery, items[0].progress.told
+        if kind := owed(delivery, told, policy):
+            return Send(items[0], kind, mentions_for(delivery, kind, told, state, now))
+    tally = _Tally(policy, now)
+    for item in items:
+        tally.add(item)
+    # In a flood not all can be named, but each origin is.
+    origins = min(len({origin_of(line.event) for line in tally.lines}), _MOST_ORIGINS_NAMED)
+    posts = max(1, rate_limit.spare_critical_posts(state, policy.posts_per_minute, now))
+    named = most_telling(tally.lines, max(origins, posts * _CRITICALS_PER_POST))
+
+    has_more = len(items) >= MOST_CRITICALS_AT_ONCE
+    state = replace(state, criticals_due_at=now if has_more else now + rate_limit.GATHER_CRITICALS_FOR)
+    summaries = _in_parts(replace(tally.summary(named), of_criticals=True))
+    return Update(state, list(tally.settlements.values()), _deliveries("criticals", summaries, channel, now))
+
+
+def _in_parts(whole: Summary) -> list[Summary]:
+    """The first part has the mentions, and the last counts what is not named."""
+    parts = []
+    while len(whole.lines) > _CRITICALS_PER_POST:
+        lines, rest = whole.lines[:_CRITICALS_PER_POST], whole.lines[_CRITICALS_PER_POST:]
+        events = sum(line.count for line in lines)
+        parts.append(replace(whole, lines=lines, events=events, incidents=len(lines)))
+        whole = replace(
+            whole, lines=rest, events=whole.events - events, incidents=whole.incidents - len(lines), mention=""
+        )
+    return [*parts, whole] if whole.lines else parts
+
+
+def _deliveries(name: str, summaries: list[Summary], channel: str, now: float) -> list[Delivery]:
+    # Deliveries that go ahead of all others are in the order of their ids.
+    return [
+        Delivery(f"{name}-{int(now * 1000):x}-{number:03}@{channel}", channel, Lane.CRITICAL_INCIDENT, now, summary)
+        for number, summary in enumerate(summaries)
+    ]
 
 
 class _Tally:
-    def __init__(self) -> None:
-        self.incidents = 0
+    def __init__(self, policy: Policy, now: float) -> None:
+        self.alerts = 0
+        self.lines: list[SummaryLine] = []
+        self.settlements: dict[str, Settlement] = {}
+        self._policy = policy
+        self._now = now
         self._events = 0
         self._severity: Severity = "info"
-        self._lines: list[SummaryLine] = []
         self._mentions: dict[str, None] = {}
 
-    def add(self, item: Item, incident: Incident, kind: PostKind) -> None:
-        self.incidents += 1
-        self._events += incident.count
-        self._severity = max(self._severity, incident.severity, key=RANK.__getitem__)
-        self._lines.append(SummaryLine(incident.id, incident.event, incident.destination, incident.count))
-        if len(self._lines) >= _MOST_LINES_HELD:
-            self._lines = most_telling(self._lines)
-        if owes_escalation(item.delivery, item.progress.told):
-            kind = "escalation"
-        self._mentions |= dict.fromkeys(wanted_mentions(item.delivery, kind, item.progress.told))
+    def add(self, item: Item) -> None:
+        delivery, subject, told = item.delivery, item.delivery.subject, item.progress.told
+        # A post that may already exist must be looked for, not summarised.
+        if isinstance(subject, Summary) or item.progress.in_flight or delivery.id in self.settlements:
+            return
+        kind = owed(delivery, told, self._policy)
+        if kind and is_news(delivery, told, kind):
+            item = self._count(item, subject, kind)
+        self.settlements[delivery.id] = next_place(item, self._policy, self._now)
 
-    def summary(self) -> Summary:
-        lines = tuple(replace(line, event=line.event.brief()) for line in most_telling(self._lines))
-        return Summary("budget", lines, self._events, self.incidents, self._severity, " ".join(self._mentions))
+    def summary(self, named: list[SummaryLine]) -> Summary:
+        lines = tuple(replace(line, event=line.event.brief()) for line in named)
+        return Summary("budget", lines, self._events, self.alerts, self._severity, " ".join(self._mentions))
+
+    def _count(self, item: Item, subject: Incident | Single, kind: PostKind) -> Item:
+        if isinstance(subject, Incident):
+            line = SummaryLine(subject.id, subject.event, subject.destination, subject.count)
+        else:
+            line = SummaryLine(subject.event.id, subject.event, subject.destination, 1)
+        mentions = wanted_mentions(item.delivery, kind, item.progress.told, is_only_post=True)
+        self.alerts += 1
+        self.lines.append(line)
+        self._events += line.count
+        self._severity = max(self._severity, item.delivery.severity, key=RANK.__getitem__)
+        self._mentions |= dict.fromkeys(mentions)
+
+        attempt = Attempt(self._now, kind, "counted in a summary: over the rate limit", pinged=tuple(mentions))
+        progress = replace(item.progress.with_attempt(attempt), told=after_summary(subject, item.progress.told))
+        return item._replace(progress=progress)

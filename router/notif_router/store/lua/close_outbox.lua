@@ -1,5 +1,6 @@
 -- Give a channel's lease back, and say when the channel is next due.
--- ARGV: channel, token, the number of additions last seen, the due time or "", "1" if it is failing.
+-- ARGV: channel, token, the number of additions and the time of a critical as last seen, the due time or "",
+-- "1" if it is failing.
 -- Returns 1 when it is due at once, and then counts as woken.
 -- Invariant: a delivery that was added after the worker's last look is not left waiting.
 --include clock
@@ -8,10 +9,12 @@ local channel = K.CHANNEL .. ARGV[1]
 if redis.call('HGET', channel, 'holder') ~= ARGV[2] then return 0 end
 redis.call('HDEL', channel, 'holder', 'until', 'not_before', 'woken')
 
-local due = tonumber(ARGV[4])
-if ARGV[5] == '1' then
+local due = tonumber(ARGV[5])
+local additions, critical_at = unpack(redis.call('HMGET', channel, 'additions', 'critical_at'))
+if ARGV[6] == '1' then
   redis.call('HSET', channel, 'not_before', due)
-elseif (redis.call('HGET', channel, 'additions') or '0') ~= ARGV[3] then
+  if (critical_at or '0') ~= ARGV[4] then due = now end
+elseif (additions or '0') ~= ARGV[3] then
   due = now
 end
 if not due then

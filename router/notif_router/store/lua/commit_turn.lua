@@ -40,17 +40,39 @@ for row in sections.incidents() do
     redis.call('ZADD', K.RESOLVED, now, row.id)
   end
 end
+for row in sections.reserve() do
+  if redis.call('HINCRBY', K.RESERVE, row.share, row.increase) <= 0 then redis.call('HDEL', K.RESERVE, row.share) end
+end
+
 for row in sections.holds() do redis.call('HSET', K.HOLDS, row.id, row.hold) end
-for row in sections.ended_holds() do redis.call('HDEL', K.HOLDS, row.id) end
+for row in sections.held() do
+  if row.is_live == '0' then
+    redis.call('ZREM', K.HELD .. row.hold, row.incident)
+  elseif redis.call('HEXISTS', K.HOLDS, row.hold) == 1 then
+    redis.call('ZADD', K.HELD .. row.hold, row.rank, row.incident)
+  end
+end
+for row in sections.ended_holds() do
+  redis.call('HDEL', K.HOLDS, row.id)
+  -- The timers of what it held fire now. A rank is a time long past, so it only orders them.
+  local ranked = redis.call('ZRANGE', K.HELD .. row.id, 0, -1, 'WITHSCORES')
+  for at = 1, #ranked, 2 do redis.call('ZADD', K.TIMERS, 'XX', ranked[at + 1], ranked[at]) end
+  redis.call('DEL', K.HELD .. row.id)
+end
 
 local has_dead = redis.call('EXISTS', K.DEAD) == 1
 for row in sections.deliveries() do
-  if is_full(row.channel, row.id) then
-    add_to_dead_list(row.id, row.delivery, "its channel's outbox was full")
-  else
+  local delivery = row.delivery
+  if row.shortened ~= '' and length_of_lane(row.channel, row.lane) >= tonumber(row.shorten_from) then
+    delivery = row.shortened
+    redis.call('HINCRBY', K.COUNTS, 'shortened', 1)
+  end
+  if take_room(row.channel, row.id, row.lane, row.source) then
     -- The incident's new state replaces one that was given up on.
     if has_dead then remove_from_dead_list(row.id) end
-    enqueue(row.channel, row.id, row.lane, row.delivery)
+    enqueue(row.channel, row.id, row.lane, delivery, row.is_critical == '1')
+  else
+    add_to_dead_list(row.id, delivery, "its channel's outbox was full")
   end
 end
 for row in sections.dead() do add_to_dead_list(row.id, row.payload, row.reason) end

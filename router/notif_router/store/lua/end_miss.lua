@@ -3,5 +3,5 @@
 redis.call('SREM', K.LATE_BEATS, ARGV[1])
 if redis.call('HGET', K.MISSED, ARGV[2]) ~= ARGV[3] then return 0 end
 redis.call('HDEL', K.MISSED, ARGV[2])
-redis.call('XADD', K.URGENT, '*', 'command', ARGV[4])
+redis.call('XADD', K.FIRST, '*', 'command', ARGV[4])
 return 1

@@ -6,7 +6,7 @@
 
 local MOST = 2000
 local share = memory()
-local is_idle = redis.call('XLEN', K.EVENTS) + redis.call('XLEN', K.URGENT) == 0
+local is_idle = redis.call('XLEN', K.EVENTS) + redis.call('XLEN', K.URGENT) + redis.call('XLEN', K.FIRST) == 0
 local needs_room = share > (is_idle and LIMIT.SHED_HISTORY_WHEN_IDLE_AT or LIMIT.SHED_HISTORY_AT)
 local expired = now - LIMIT.HISTORY_SECONDS
 local most = needs_room and MOST / 10 or MOST

@@ -5,6 +5,12 @@
 --include clock
 --include full_redis
 
+local function sets_a_deadline(action, is_watched)
+  if action == 'arm' then return not is_watched end
+  if action == 'touch' then return is_watched end
+  return true
+end
+
 local seen, index = redis.call('EXISTS', K.FORMAT), 1
 go_on_even_if_full()
 for key, run, action, seconds in string.gmatch(ARGV[1], '(%x+) (%x+) (%a+) ([%d.]+)') do
@@ -14,7 +20,10 @@ for key, run, action, seconds in string.gmatch(ARGV[1], '(%x+) (%x+) (%a+) ([%d.
   if action == 'end' then
     redis.call('ZREM', K.DEADLINES, id)
     redis.call('HDEL', K.BEATS, id)
-  elseif action ~= 'arm' or not (is_known or missed_run) then
+  elseif action == 'touch' and is_known then
+    local period = tonumber(string.match(redis.call('HGET', K.BEATS, id), '%S*')) or seconds
+    redis.call('ZADD', K.DEADLINES, now + period, id)
+  elseif sets_a_deadline(action, is_known or missed_run) then
     if not is_known and redis.call('HLEN', K.BEATS) >= LIMIT.DEADLINES then
       redis.call('HINCRBY', K.COUNTS, 'beats_refused', 1)
       return {0, seen}

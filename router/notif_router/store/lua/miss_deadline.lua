@@ -7,5 +7,5 @@ redis.call('ZREM', K.DEADLINES, ARGV[1])
 redis.call('HDEL', K.BEATS, ARGV[1])
 local key, run = string.match(ARGV[1], '(%x+) (%x+)')
 redis.call('HSET', K.MISSED, key, run)
-redis.call('XADD', K.URGENT, '*', 'event', ARGV[2])
+redis.call('XADD', K.FIRST, '*', 'event', ARGV[2])
 return 1

@@ -1,5 +1,5 @@
 -- Put a host's routing table in force, if it differs from the one that this host published last.
--- ARGV: host, digest, table, "1" when it is only the packaged fallback.
+-- ARGV: host, digest, table, "1" when it is only the packaged fallback, then the channels that it names.
 -- Returns 1 if it was put in force.
 -- Invariant: a host that restarts with an unchanged file never undoes another host's change.
 --include clock
@@ -10,6 +10,7 @@ go_on_even_if_full()
 -- This mends a copy that was damaged, and leaves a table that this host can read if the one in force is not.
 redis.call('HSET', K.TABLES, digest, ARGV[3])
 redis.call('ZADD', K.TABLE_ORDER, 'NX', 0, digest)
+for index = 5, #ARGV do redis.call('SADD', K.KNOWN_CHANNELS, ARGV[index]) end
 
 local in_force = redis.call('HMGET', K.TABLE, 'digest', 'host')
 if in_force[1] then

@@ -7,8 +7,10 @@
 --include outbox
 
 local id, channel, lane, payload, progress = unpack(ARGV)
-if redis.call('HEXISTS', K.DEAD, id) == 0 or is_full(channel, id) then return 0 end
+if redis.call('HEXISTS', K.DEAD, id) == 0 or length_of_lane(channel, lane) >= LIMIT.OUTBOX_DELIVERIES then
+  return 0
+end
 remove_from_dead_list(id)
 redis.call('HSET', K.PROGRESS, id, progress)
-enqueue(channel, id, lane, payload)
+enqueue(channel, id, lane, payload, false)
 return 1

@@ -2,7 +2,7 @@
 -- ARGV: channel, token, the channel's state, the lease's seconds, lanes, then the sections of store/outbox.py.
 -- Returns the first delivery of each of those lanes, if any is named: that saves a round trip a post.
 -- Invariants: nothing is written without the lease; a delivery that the route worker has renewed since it
--- was read stays where it is; running this twice changes nothing more but a metric.
+-- was read stays where it is; running this twice makes no second post.
 --include clock
 --include full_redis
 --include sections
@@ -33,6 +33,14 @@ end
 for row in sections.ahead() do
   redis.call('HSET', K.DELIVERIES, row.id, row.delivery)
   redis.call('ZADD', outbox, score_of(0, 0), row.id)
+end
+for row in sections.copies() do
+  if take_room(row.channel, row.id, row.lane, '') then
+    remove_from_dead_list(row.id)
+    enqueue(row.channel, row.id, row.lane, row.delivery, row.is_critical == '1')
+  else
+    add_to_dead_list(row.id, row.delivery, "its channel's outbox was full")
+  end
 end
 for row in sections.counts() do redis.call('HINCRBY', K.COUNTS, row.name, row.increase) end
 if lanes ~= '' then return read_lanes(channel, lease, 0, 1, lanes) end

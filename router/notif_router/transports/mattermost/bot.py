@@ -1,12 +1,12 @@
 """Post, reply and edit as a bot, through the REST API v4."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
 from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, RootGoneError, Transport
+from notif_router.model.transport import DeliveryError, RootGoneError, Transport, Unheard
 from notif_router.support.bounded_http import Reply
 from notif_router.transports.mattermost.post import Post, post_of
 from notif_router.transports.mattermost.server import Server, error_id, json_body, tidy_url
@@ -15,6 +15,7 @@ _KEY_PROP = "notif_router_id"
 _CLOCK_SKEW = 600
 _PAGE = 200
 _MOST_PAGES = 25
+_MOST_NOTIFIED = 1000
 
 
 class Bot(Transport):
@@ -91,6 +92,40 @@ class Bot(Transport):
         if reply.status in (403, 404) and error_id(reply) not in ("", "api.context.404.app_error"):
             raise self._not_a_member(reply)
         return f"the bot @{me.get('username')} can reach it"
+
+    def check_mentions(self, mentions: Sequence[str]) -> list[Unheard]:
+        problems = [self._why_unheard(name.removeprefix("@")) for name in mentions]
+        return list(dict.fromkeys(filter(None, problems)))
+
+    def _why_unheard(self, name: str) -> Unheard | None:
+        """Mattermost posts such a mention without a word, and notifies nobody."""
+        if name in ("channel", "all", "here"):
+            return self._why_the_channel_is_unheard(name)
+        reply = self._request("GET", f"/users/username/{quote(name, safe='')}")
+        if _says_no(reply):
+            if self._is_a_group(name):
+                return None
+            return Unheard(f"@{name} would ping nobody: there is no such user", "Correct the name in the routing file.")
+        user = self._expect(reply, "id")
+        if user.get("delete_at"):
+            return Unheard(f"@{name} would ping nobody: the user is deactivated", "Mention someone else.")
+        if _says_no(self._request("GET", f"/channels/{self._find_channel()}/members/{user['id']}")):
+            cause = f"@{name} would ping nobody: the user is not a member of {self._channel}"
+            return Unheard(cause, "Add them to the channel, or mention someone else.")
+        return None
+
+    def _why_the_channel_is_unheard(self, name: str) -> Unheard | None:
+        stats = json_body(self._request("GET", f"/channels/{self._find_channel()}/stats"))
+        members = stats.get("member_count", 0) if isinstance(stats, dict) else 0
+        if members <= _MOST_NOTIFIED:
+            return None
+        # A bot cannot read the server's own limit.
+        cause = f"@{name} would ping nobody: the channel has {members} members, and the usual limit is {_MOST_NOTIFIED}"
+        return Unheard(cause, "Mention people by name, or raise MaxNotificationsPerChannel.", is_certain=False)
+
+    def _is_a_group(self, name: str) -> bool:
+        groups = json_body(self._request("GET", f"/groups?q={quote(name, safe='')}&filter_allow_reference=true"))
+        return isinstance(groups, list) and any(group.get("name") == name for group in groups)
 
     def _posts_since(self, since: float) -> Iterator[dict[str, Any]]:
         # By page, because the `since` query picks 1,000 rows before it sorts, and so proves no absence.
@@ -174,6 +209,11 @@ class Bot(Transport):
             "Add the bot to the team, then invite it to the channel.",
             blocked=True,
         )
+
+
+def _says_no(reply: Reply) -> bool:
+    """As opposed to a server that does not have the route."""
+    return reply.status in (400, 404) and error_id(reply) not in ("", "api.context.404.app_error")
 
 
 def props_of(post: Post, key: str) -> dict[str, Any]:

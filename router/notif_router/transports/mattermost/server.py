@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 from notif_router import limits
 from notif_router.model.transport import DeliveryError
@@ -12,6 +11,7 @@ from notif_router.support.bounded_http import BoundedSession, NetworkError, Repl
 from notif_router.support.display import printable
 from notif_router.support.masking import MASK, mask_text
 from notif_router.support.text import clip, one_line
+from notif_router.transports.settings import whole_address
 
 
 class Server:
@@ -93,11 +93,5 @@ def error_id(reply: Reply) -> str:
 
 def tidy_url(url: str, setting: str) -> str:
     """Without stray quotes and doubled or trailing slashes, each of which misses Mattermost's routes."""
-    try:
-        parts = urlsplit(url.strip().strip("\"'<>"))
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable or re.search(r"\s", parts.geturl()):
-        raise DeliveryError(f"{setting} is not an address", "Write it whole, starting with https://.", blocked=True)
+    parts = whole_address(url, setting)
     return parts._replace(path=re.sub("/+", "/", parts.path).rstrip("/"), fragment="").geturl()

@@ -23,6 +23,7 @@ from notif_router.store.tables import Tables
 from notif_router.support.durations import parse_duration
 from notif_router.support.tokens import ADMIN, is_among, tokens
 from notif_workers.web import login
+from notif_workers.web.console import linked
 from notif_workers.web.console.visit import SESSION_COOKIE, Anyone, Operator, RefusedError, Visit
 
 router = APIRouter(include_in_schema=False)
@@ -75,6 +76,12 @@ def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> R
 
 
 @router.get("/incidents/{id}")
+def incident(visit: Anyone, id: str, given: linked.Given = "") -> Response:
+    if visit.is_operator:
+        return story(visit, id)
+    return linked.page(visit, id, given)
+
+
 @router.get("/events/{id}")
 def story(visit: Operator, id: str) -> Response:
     told = explain(visit.client, id)
@@ -173,7 +180,7 @@ def _usage(variables: tuple[tuple[str, str], ...], config: str, since: str, _mom
 def refusal_page(request: Request, error: Exception) -> Response:
     visit, back = Visit(request), f"{request.url.path}?{request.url.query}".removesuffix("?")
     if isinstance(error, RefusedError) and error.status == 401:
-        return visit.page("login", 401, next=back if request.method == "GET" else "/", problem="")
+        return visit.page("login", 401, next=back if request.method == "GET" else "/", problem=error.reason)
     code, reason = (error.status, error.reason) if isinstance(error, RefusedError) else (409, str(error))
     if isinstance(error, redis.RedisError):
         code, reason = 503, "Redis cannot be reached. Is notif-router up?"

@@ -1,6 +1,7 @@
 """One request to the console: who is asking, in which language, and how a page is answered."""
 
 import contextlib
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
@@ -66,7 +67,12 @@ class Visit:
         self.base = public.path.rstrip("/")
         self._is_https = public.scheme == "https" and public.hostname == request.url.hostname
 
-    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    @property
+    def is_operator(self) -> bool:
+        return self.has_session or self.has_token
+
+    @cached_property
+    def language_and_zone(self) -> tuple[str, str]:
         language, zone = "en", "UTC"
         with contextlib.suppress(redis.RedisError):
             if table := Tables(self.client).in_force():
@@ -77,11 +83,14 @@ class Visit:
             self.request.cookies.get(LANGUAGE_COOKIE),
             asked.replace("en", ""),
         )
-        language = next((choice for choice in choices if choice in ("en", "fr")), language)
+        return next((choice for choice in choices if choice in ("en", "fr")), language), zone
+
+    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        language, zone = self.language_and_zone
         words = Words(language, zone)
 
         values |= {"_": words, "language": language, "base": self.base, "path": self.request.url.path}
-        values |= {"clock": drawing.Clock(words, zone), "is_logged_in": self.has_session or self.has_token}
+        values |= {"clock": drawing.Clock(words, zone), "is_logged_in": self.is_operator}
         values["query"] = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
         values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
         html = _TEMPLATES.get_template(f"{template}.html").render(values)
@@ -109,7 +118,7 @@ async def _anyone(request: Request) -> Visit:
 
 async def _operator(request: Request) -> Visit:
     visit = Visit(request)
-    if not (visit.has_session or visit.has_token):
+    if not visit.is_operator:
         raise RefusedError(401)
     visit = await _anyone(request)
     # A browser sends its cookie from any site's form, and never a bearer token.

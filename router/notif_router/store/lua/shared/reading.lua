@@ -1,5 +1,6 @@
 -- Renew a channel's lease, and read some deliveries of each lane in `lanes`, which has a digit for each.
--- Gives the time, the number of additions so far, and each delivery's id, lane, position, payload and progress.
+-- Gives the time, the number of additions so far, when a critical was last added,
+-- and each delivery's id, lane, position, payload and progress.
 local function read_lanes(channel, lease, skip, most, lanes)
   redis.call('HSET', K.CHANNEL .. channel, 'until', now + lease)
   local found = {}
@@ -13,5 +14,6 @@ local function read_lanes(channel, lease, skip, most, lanes)
       table.insert(found, {id, lane, position, payload, redis.call('HGET', K.PROGRESS, id) or ''})
     end
   end
-  return {now_as_text, redis.call('HGET', K.CHANNEL .. channel, 'additions') or '0', found}
+  local additions, critical_at = unpack(redis.call('HMGET', K.CHANNEL .. channel, 'additions', 'critical_at'))
+  return {now_as_text, additions or '0', critical_at or '0', found}
 end

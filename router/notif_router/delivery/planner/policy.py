@@ -1,0 +1,20 @@
+"""What the planner must know of a channel's settings and of its transport."""
+
+from typing import NamedTuple
+
+from notif_router.model.events import Severity
+
+
+class FallbackPolicy(NamedTuple):
+    outboxes: tuple[str, ...]
+    after: float
+    severity: Severity
+
+
+class Policy(NamedTuple):
+    posts_per_minute: int | None
+    has_threads: bool = False
+    hears_every_closing: bool = False
+    is_set_up: bool = True
+    is_in_routing_file: bool = True
+    fallback: FallbackPolicy | None = None

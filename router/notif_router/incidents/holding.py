@@ -1,0 +1,34 @@
+"""What a hold does to one incident. It delays posts, not facts: events still open the incident and count in it."""
+
+from notif_router.incidents.inputs import HeldBy
+from notif_router.incidents.news import note
+from notif_router.model.incident import Incident
+
+
+def hold(incident: Incident, by: HeldBy, now: float) -> Incident:
+    if incident.held_by == by.hold_id:
+        return incident
+    # What the summary of an earlier hold has had must not be in this one's too.
+    waiting = incident.waiting - events_for_summary(incident)
+    held = incident.changed(held_by=by.hold_id, postponed_until=by.until, waiting=waiting)
+    if by.is_quiet_hours:
+        return note(held, "held by quiet hours", now)
+    return note(held, "held by a silence", now, detail=by.hold_id)
+
+
+def hold_event(incident: Incident, by: HeldBy, now: float) -> Incident:
+    incident = hold(incident, by, now)
+    return incident.changed(held=incident.held + 1, waiting=incident.waiting + 1, went_quiet=False)
+
+
+def release(incident: Incident) -> Incident:
+    if incident.held_by is None:
+        return incident
+    was_held = incident.was_held or incident.opened_at is None
+    return incident.changed(held_by=None, postponed_until=0, waiting=0, went_quiet=False, was_held=was_held)
+
+
+def events_for_summary(incident: Incident) -> int:
+    """Its held events go in the hold's summary unless it will be posted itself when the hold ends."""
+    will_be_posted = incident.state == "open" and not incident.went_quiet
+    return 0 if will_be_posted else incident.waiting
