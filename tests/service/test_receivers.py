@@ -40,6 +40,7 @@ def test_ntfy_gets_alerts_in_order_after_an_outage_each_with_its_priority(servic
     assert [message.get("priority", 3) for message in messages] == [2, 3, 4, 5]
     assert messages[3]["title"].endswith("Échec <b>gras</b> @\u200bchannel")
     assert "@channel" not in messages[3]["message"]
+    assert "](" not in messages[3]["message"]
     assert not {"content_type", "icon", "attachment"} & messages[3].keys()
     assert service.run("doctor", "--send").returncode == 0
     assert "alerts reach this channel" in ntfy.messages[-1]["message"]

@@ -103,8 +103,10 @@ def _body(notice: Notice, *, minimal: bool) -> str:
 
 
 def _inert(text: str) -> str:
-    """Apprise escapes for a service that it knows to read HTML or Markdown, but it leaves mentions and images."""
-    return markdown.tamed(text, 2 * len(text) + 1)
+    """Apprise escapes for a service that it knows to read HTML or Markdown, but it leaves mentions and links."""
+    tamed = markdown.tamed(text, 2 * len(text) + 1)
+    # A zero-width space keeps "[text](address)" from becoming a link that hides its address.
+    return tamed.replace("](", "]\u200b(")
 
 
 def _type_of(notice: Notice) -> str:

@@ -80,8 +80,10 @@ def keep_synced(data: Path) -> None:
     def sync_for_ever() -> None:
         while True:
             time.sleep(1)
-            for path in data.glob("**/*.aof"):
-                with contextlib.suppress(OSError), path.open("rb") as file:
-                    os.fsync(file.fileno())
+            # Redis replaces its files when it rewrites them. The next round finds the new ones.
+            with contextlib.suppress(OSError):
+                for path in data.glob("**/*.aof"):
+                    with path.open("rb") as file:
+                        os.fsync(file.fileno())
 
     threading.Thread(target=sync_for_ever, daemon=True).start()
