@@ -40,6 +40,14 @@ def test_steps_survive_a_restart_fire_once_and_are_explained(service, mattermost
         assert words in explained
 
 
+def test_a_reloaded_file_gives_a_live_incident_its_steps_at_once(service, mattermost):
+    service.start(mattermost.as_webhook, {})
+    emit("x", "down", severity="critical")
+    mattermost.wait_for_posts(1)
+    service.configure({"defaults": {"unacknowledged": [{"after": "1s", "mention": "@bob"}]}})
+    assert list(mattermost.wait_for_posts(2)[1].mentions) == ["@bob"]
+
+
 def start_with_links(service, mattermost, **defaults):
     service.start(mattermost.as_webhook | {"ROUTER_PUBLIC_URL": service.url}, {"defaults": defaults}).start_web()
     emit("x", "PRIVATE <b>words</b>", severity="critical", customer="PRIVATE")
@@ -151,6 +159,7 @@ def test_doctor_reports_each_mention_that_would_ping_nobody(service, mattermost)
         ({"defaults": {"unacknowledged": {"after": 5, "chanel": "a"}}}, 'Did you mean "channel"?'),
         ({"channels": {"a": {"json_url": "${A}", "apprise_url": "${B}"}}}, "give either"),
         ({"channels": {"a": {"secret": "${A}"}}}, "does not have"),
+        ({"channels": {"a": {"apprise_url": []}}}, "is empty"),
         ({"channels": {"a": {"apprise_url": "PLANTED"}}}, "expected a URL of Apprise's"),
     ],
 )

@@ -155,3 +155,12 @@ def test_a_critical_that_mattermost_refuses_goes_to_the_fallback(service, matter
     emit_many([{"event": "x", "message": "FORBIDDEN", "severity": "critical"}, {"event": "y"}])
     (copy,) = count_of(lambda: json_receiver.taken, 1)
     assert (copy["meant_for"], service.settle()["dead"]) == ("system-errors", 1)
+
+
+def test_a_list_of_criticals_loses_no_line_to_the_size_of_a_push_message(service, ntfy):
+    ntfy.start()
+    service.start({"URL": ntfy.url}, only_channel({"apprise_url": "${URL}"}, severity="critical"))
+    emit_many({"event": "x", "message": "é" * 150, "fingerprint": str(number)} for number in range(45))
+    service.settle()
+    told = " ".join(message["message"] for message in ntfy.messages)
+    assert [incident["id"] for incident in service.json("incidents") if incident["id"] not in told] == []

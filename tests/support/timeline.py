@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from notif_router.delivery.channel import OpenChannel
 from notif_router.delivery.planner.queueing import deliveries_for
 from notif_router.delivery.serve import serve
-from notif_router.incidents.batch import Prefetched, Situation
-from notif_router.incidents.targets import incidents_to_prefetch, route
+from notif_router.incidents.batch import Situation
+from notif_router.incidents.reading import prefetch
+from notif_router.incidents.targets import route
 from notif_router.incidents.timers import next_timer
 from notif_router.incidents.turn import decide
 from notif_router.model.command import Command
@@ -102,6 +103,20 @@ class _Receiver(Transport):
         timeline.sent.append(Sent(timeline.now - timeline.start, self._channel, notice, key))
 
 
+@dataclass
+class _Reader:
+    timeline: "Timeline"
+
+    def seen_and_incidents(self, _event_ids, incident_ids):
+        return frozenset(), {key: self.timeline.incidents.get(key) for key in incident_ids}
+
+    def recent_calls(self, _callers):
+        return self.timeline.calls
+
+    def reserve(self, _shares):
+        return Counter(it.reserve for it in self.timeline.incidents.values() if it.is_live)
+
+
 class Timeline:
     def __init__(self, routing=None, *, bot=False, start=START, incident_cap=1000):
         self.table = table(routing)
@@ -161,6 +176,12 @@ class Timeline:
         self.wait(0)
         return reply
 
+    def reload(self, routing):
+        """As publishing a table does, this fires the timer of every live incident."""
+        self.table = table(routing)
+        self._timers |= {key: self.now for key, incident in self.incidents.items() if incident.is_live}
+        return self.wait(0)
+
     def wait(self, seconds):
         return self._until(self.now + seconds)
 
@@ -181,9 +202,7 @@ class Timeline:
         situation = Situation(
             self.now, timers, list(self.holds.values()), live, self._cap, math.inf, list(self.outboxes)
         )
-        incidents = {key: self.incidents.get(key) for key in incidents_to_prefetch(inputs, situation, self.table)}
-        reserve = Counter(it.reserve for it in self.incidents.values() if it.is_live)
-        changes = decide(inputs, situation, Prefetched(incidents, calls=self.calls, reserve=reserve), self.table)
+        changes = decide(inputs, situation, prefetch(inputs, situation, self.table, _Reader(self)), self.table)
         self._commit(changes, timers)
         while due := [channel for channel, at in self._due.items() if at <= self.now]:
             self._serve(due[0])

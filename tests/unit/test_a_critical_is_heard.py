@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from notif_router.delivery.planner import mentions
 from notif_router.incidents import occurring, turn
 from notif_router.incidents.targets import route
-from tests.support.timeline import HOUR, Timeline, event, table
+from tests.support.timeline import HOUR, Timeline, event
 
 SHOWN_WITHIN, PINGED_WITHIN = 5, 30
 # After an outage, the next attempt comes within this time.
@@ -74,6 +74,11 @@ class Promise(RuleBasedStateMachine):
         self.floods += 1
         self.send([event(at=self.timeline.now, kind=f"{self.floods} {number}", **keywords) for number in range(22)])
 
+    @rule(source=st.sampled_from("xy"), kind=st.sampled_from("ab"))
+    def get_worse(self, **keywords):
+        self.emit(severity="warning", **keywords)
+        self.emit(severity="critical", **keywords)
+
     @rule(source=st.sampled_from("xy"))
     def miss_a_heartbeat(self, source):
         self.send([event(at=self.timeline.now, source=source, fingerprint=source, ongoing=True, severity="critical")])
@@ -91,7 +96,7 @@ class Promise(RuleBasedStateMachine):
 
     @rule(file=st.sampled_from(FILES))
     def reload(self, file):
-        self.timeline.table = table(file)
+        self.timeline.reload(file)
 
     @rule(source=st.sampled_from("xy"), seconds=st.sampled_from([20, 900]))
     def silence(self, source, seconds):
@@ -185,12 +190,13 @@ class Promise(RuleBasedStateMachine):
             self.every_critical_is_heard()
 
 
-def run(**more):
-    run_state_machine_as_test(Promise, settings=settings(max_examples=150, stateful_step_count=25, **more))
+def run(examples):
+    options = {"stateful_step_count": 25, "phases": [Phase.generate], "report_multiple_bugs": False}
+    run_state_machine_as_test(Promise, settings=settings(max_examples=examples, **options))
 
 
 def test_the_promise_holds():
-    run(phases=[Phase.generate], report_multiple_bugs=False)
+    run(150)
 
 
 def pause_the_whole_channel(monkeypatch):
@@ -224,4 +230,4 @@ def keep_held_events_out_of_incidents(monkeypatch):
 def test_the_machine_finds_a_fault_that_is_put_back(monkeypatch, fault):
     fault(monkeypatch)
     with pytest.raises(AssertionError, match=r"a critical was|a mention never"):
-        run(phases=[Phase.generate], report_multiple_bugs=False)
+        run(3000)

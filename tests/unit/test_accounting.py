@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from notif_router.model.notice import Text
-from tests.support.timeline import Timeline, event, table
+from tests.support.timeline import Timeline, event
 
 FILES = [
     {},
@@ -62,7 +62,7 @@ class Accounting(RuleBasedStateMachine):
 
     @rule(file=st.sampled_from(FILES))
     def reload(self, file):
-        self.timeline.table = table(file)
+        self.timeline.reload(file)
 
     @rule(source=st.sampled_from("xy*"), seconds=st.sampled_from([5, 500]))
     def silence(self, source, seconds):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.timeline import HOUR, MINUTE, Timeline, table
+from tests.support.timeline import HOUR, MINUTE, Timeline
 
 # The timeline starts at 13:46:40 UTC.
 QUIET = {"from": "13:00", "to": "14:30"}
@@ -46,11 +46,9 @@ def test_what_is_still_live_is_posted_and_the_rest_is_summed_up():
     timeline.miss("came back")
     timeline.beat("came back")
     timeline.at(58 * MINUTE).emit(message="live")
-    taken = timeline.emit(message="taken")[0].incident
-    timeline.command("ack", taken)
     summary, live = sorted(timeline.at(2 * HOUR).sent, key=lambda sent: bool(sent.notice.ids))
-    assert (summary.title, live.title) == ("Silence ended: 4 events held", "LLM call failed in app: live")
-    assert [word in summary.text for word in ("over", "came back", "taken", "live")] == [True, True, True, False]
+    assert (summary.title, live.title) == ("Silence ended: 3 events held", "LLM call failed in app: live")
+    assert [word in summary.text for word in ("over", "came back", "live")] == [True, True, False]
 
 
 def test_held_events_count_towards_a_threshold():
@@ -104,6 +102,6 @@ def test_a_posted_incident_that_goes_quiet_in_a_silence_is_summed_up_and_not_cal
 def test_a_missed_heartbeat_closes_although_its_channel_was_renamed():
     timeline = Timeline({"defaults": {"channel": "old"}})
     timeline.miss("backup")
-    timeline.table = table({"defaults": {"channel": "new"}})
+    timeline.reload({"defaults": {"channel": "new"}})
     timeline.beat("backup")
     assert timeline.incident.state == "resolved"

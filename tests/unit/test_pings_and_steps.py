@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.timeline import HOUR, MINUTE, Timeline, event, table
+from tests.support.timeline import HOUR, MINUTE, Timeline, event
 
 CRITICAL = {"match": {"severity": "critical"}}
 STEPS = [{"after": "5m", "mention": "@bob"}, {"after": "15m", "channel": "phone", "every": "30m"}]
@@ -114,8 +114,8 @@ def test_a_silence_holds_steps_and_those_that_it_held_are_taken_once_at_its_end(
 def test_steps_follow_a_reloaded_file_without_being_taken_twice():
     timeline = Timeline(ON_CALL)
     timeline.miss("backup", severity="critical")
-    steps = [{"after": "5m", "mention": "@carol"}, {"after": "20m", "mention": "@dan"}]
-    timeline.at(10 * MINUTE).table = table({"defaults": {"channel": "renamed", "unacknowledged": steps}})
+    steps = [{"after": "5m", "mention": "@bob"}, {"after": "20m", "mention": "@dan"}]
+    timeline.at(10 * MINUTE).reload({"defaults": {"channel": "renamed", "unacknowledged": steps}})
     assert timeline.at(3 * HOUR).posts[2:] == [(20 * MINUTE, "renamed", "reminder")]
     assert timeline.pings[2:] == [(20 * MINUTE, "@dan")]
 
@@ -168,3 +168,50 @@ def test_a_new_critical_does_not_sit_out_the_wait_after_an_outage():
     timeline.at(failure.retry_at - timeline.start + 0.1).down.clear()
     timeline.emit(message="fire", severity="critical")
     assert "fire" in timeline.wait(2).sent[0].title
+
+
+def test_a_route_with_two_channels_calls_the_phone_once_and_one_acknowledgement_is_for_both():
+    timeline = Timeline({"defaults": {"channel": ["ops", "automation"], "unacknowledged": STEPS}})
+    _, in_automation = timeline.emit(severity="critical")
+    timeline.at(16 * MINUTE).command("ack", in_automation.incident)
+    assert [kind for _, channel, kind in timeline.at(50 * MINUTE).posts if channel == "phone"] == [
+        "reminder",
+        "acknowledged",
+    ]
+    assert [incident.state for incident in timeline.incidents.values()] == ["acknowledged"] * 2
+
+
+def test_the_shipped_file_reminds_of_a_frozen_agent():
+    timeline = Timeline()
+    timeline.miss("agent", kind="stalled")
+    assert timeline.at(2 * HOUR).pings == [(15 * MINUTE, "@channel"), (75 * MINUTE, "@channel")]
+
+
+def test_a_reload_adds_a_step_that_is_overdue_and_does_not_repeat_one_that_was_moved():
+    timeline = Timeline({"defaults": {"unacknowledged": [{"after": "5m", "mention": "@bob"}]}})
+    timeline.miss("agent", severity="critical")
+    steps = [{"after": "30m", "mention": "@bob"}, {"after": "1m", "mention": "@carol"}]
+    timeline.at(20 * MINUTE).reload({"defaults": {"unacknowledged": steps}})
+    assert timeline.at(2 * HOUR).pings == [(5 * MINUTE, "@bob"), (20 * MINUTE, "@carol")]
+
+
+def test_quiet_hours_that_a_reload_takes_out_hold_nothing_more():
+    timeline = Timeline({"defaults": {"quiet_hours": [{"from": "00:00", "to": "23:00"}]}})
+    timeline.miss("agent")
+    assert timeline.at(MINUTE).reload({}).kinds == [(MINUTE, "first")]
+
+
+def test_an_incident_that_was_acknowledged_during_a_hold_is_posted_afterwards_without_a_ping():
+    timeline = Timeline(ON_CALL)
+    timeline.silence(10 * MINUTE)
+    timeline.emit(severity="critical")
+    timeline.command("ack", timeline.incident.id)
+    assert (timeline.at(20 * MINUTE).kinds, timeline.pings) == ([(10 * MINUTE, "first")], [])
+    assert "Acknowledged by `alice`" in timeline.sent[0].text
+
+
+def test_the_acknowledgement_of_a_critical_that_was_only_named_in_a_list_is_shown():
+    timeline = Timeline({})
+    outcomes = [timeline.emit(severity="critical", fingerprint=str(number)) for number in range(25)]
+    timeline.at(2 * MINUTE).command("ack", outcomes[-1][0].incident)
+    assert timeline.sent[-1].title.startswith("Acknowledged — ")

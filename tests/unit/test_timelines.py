@@ -145,7 +145,7 @@ def test_a_silence_that_ends_in_quiet_hours_leaves_its_summary_to_their_end():
 def test_a_reload_keeps_incidents():
     timeline = Timeline({})
     timeline.emit()
-    timeline.table = table({"routes": [{"name": "new", "title": "Changed"}]})
+    timeline.reload({"routes": [{"name": "new", "title": "Changed"}]})
     timeline.emit()
     assert (timeline.kinds, timeline.incident.count) == ([(0, "first")], 2)
 

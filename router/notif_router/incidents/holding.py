@@ -30,5 +30,6 @@ def release(incident: Incident) -> Incident:
 
 def events_for_summary(incident: Incident) -> int:
     """Its held events go in the hold's summary unless it will be posted itself when the hold ends."""
-    will_be_posted = incident.state == "open" and not incident.went_quiet
+    has_news = incident.state == "open" or (incident.state == "acknowledged" and incident.opened_at is None)
+    will_be_posted = has_news and not incident.went_quiet
     return 0 if will_be_posted else incident.waiting

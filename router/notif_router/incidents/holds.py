@@ -39,13 +39,15 @@ class Holds:
                 return hold
         return self._quiet_hours(rule, severity)
 
-    def holding_incident(self, incident: Incident) -> Hold | None:
+    def holding_incident(self, incident: Incident, rule: StoredRule) -> Hold | None:
         """The hold that held its last event, or else one that covers the incident as it is shown."""
         hold = self.by_id.get(incident.held_by or "")
+        if hold and hold.silence is None and rule.quiet_hours != incident.rule.quiet_hours:
+            hold = None
         # One that went quiet before the hold's end belongs in its summary, however late its timer fires.
         if hold and (hold.until > self._now or (incident.opened_at is None and quiet_at(incident) <= hold.until)):
             return hold
-        hold = self.holding(incident.event, incident.id, incident.rule, incident.severity)
+        hold = self.holding(incident.event, incident.id, rule, incident.severity)
         if hold and hold.id not in self.by_id:
             self.save(hold)
         return hold

@@ -21,6 +21,7 @@ class Occurred(NamedTuple):
     calls: RecentCalls | None = None
     hold: HeldBy | None = None
     reserve: str | None = None
+    twins: tuple[str, ...] = ()
 
 
 class Repeated(NamedTuple):

@@ -49,6 +49,8 @@ def on_event(incident: Incident, input: Occurred, now: float) -> Incident:
 
     if incident.state == "pending" and _passes_threshold(incident, input):
         incident = _mention(incident.changed(state="open"), now)
+    if incident.state == "acknowledged" and not incident.held_by:
+        return announce(incident, now)
     if incident.state != "open":
         return incident
     escalation = rule.escalate
@@ -61,7 +63,7 @@ def on_event(incident: Incident, input: Occurred, now: float) -> Incident:
 
 
 def announce(incident: Incident, now: float) -> Incident:
-    """Make a revision of an open incident if it has news: that it opened, an alarm, or a step that is due."""
+    """Make a revision of the incident if it has news: that it opened, an alarm, or a step that is due."""
     is_new = incident.opened_at is None
     incident = reminders.take_due_steps(_open(incident, now), now)
     if is_new or has_withheld_alarm(incident):
@@ -89,7 +91,7 @@ def count(incident: Incident, times: list[float], calls: RecentCalls | None, now
 def _take_rule(incident: Incident, input: Occurred, now: float) -> Incident:
     """The incident follows the rule of its latest event, but a milder event takes away no mention and no step."""
     rule, earlier_rule = input.destination.rule, incident.rule
-    incident = incident.changed(destination=input.destination)
+    incident = incident.changed(destination=input.destination, twins=input.twins)
     if RANK[rule.severity] < RANK[incident.severity]:
         return incident
     incident = incident.changed(steps=rule.unacknowledged or ())

@@ -1,6 +1,8 @@
 """The `unacknowledged` steps: when each is due, and taking it."""
 
 import math
+from collections import Counter
+from functools import lru_cache
 
 from notif_router.incidents.news import note, raise_alarm
 from notif_router.model.events import RANK
@@ -14,7 +16,8 @@ _ROUNDING = 0.001
 
 
 def next_step_at(incident: Incident) -> float:
-    return min((_due_at(incident, step) for step in _steps_that_apply(incident)), default=math.inf)
+    steps = _steps_that_apply(incident)
+    return min((_due_at(incident, name, step) for name, step in steps.items()), default=math.inf)
 
 
 def open_at_least_until(incident: Incident) -> float:
@@ -22,49 +25,53 @@ def open_at_least_until(incident: Incident) -> float:
     steps = _steps_that_apply(incident)
     if not steps or incident.severity != "critical":
         return 0
-    if not all(_was_taken(incident, step) for step in steps):
+    if steps.keys() - incident.steps_taken.keys():
         return math.inf
     return incident.newest_step_at + min(incident.rule.resolve_after, _TIME_TO_ANSWER)
 
 
 def take_due_steps(incident: Incident, now: float) -> Incident:
     """A step that was due several times while nothing ran is taken once."""
-    due = [step for step in _steps_that_apply(incident) if _due_at(incident, step) <= now]
+    due = {name: step for name, step in _steps_that_apply(incident).items() if _due_at(incident, name, step) <= now}
     if not due:
         return incident
-    if not all(_was_taken(incident, step) for step in due):
+    if due.keys() - incident.steps_taken.keys():
         incident = incident.changed(newest_step_at=now)
-    for step in due:
+    for step in due.values():
         channels = step.channel or (incident.destination.channel,)
         incident = raise_alarm(incident, "reminder", channels, step.mention, now)
         whom = " ".join([*(step.mention or "").split(), *(f"~{channel}" for channel in channels)])
         incident = note(incident, "step taken", now, detail=whom)
-    return incident.changed(steps_taken_until=incident.steps_taken_until | {step.severity: now for step in due})
+    return incident.changed(steps_taken=incident.steps_taken | dict.fromkeys(due, now))
 
 
 def restart(incident: Incident, now: float) -> Incident:
-    return incident.changed(steps_from=now, steps_taken_until={})
+    return incident.changed(steps_from=now, steps_taken={})
 
 
-def _steps_that_apply(incident: Incident) -> list[StoredStep]:
-    if incident.state != "open" or incident.opened_at is None:
-        return []
-    return [step for step in incident.steps if RANK[step.severity] <= RANK[incident.severity]]
+def _steps_that_apply(incident: Incident) -> dict[str, StoredStep]:
+    if incident.state != "open" or incident.opened_at is None or not incident.steps:
+        return {}
+    return {name: step for name, step in _named(incident.steps) if RANK[step.severity] <= RANK[incident.severity]}
 
 
-def _first_due_at(incident: Incident, step: StoredStep) -> float:
-    return (incident.steps_from or incident.opened_at or 0) + step.after
+@lru_cache(maxsize=256)
+def _named(steps: tuple[StoredStep, ...]) -> list[tuple[str, StoredStep]]:
+    """A step is known by whom it calls, so an edit of its time or of another step does not make it a new one."""
+    seen: Counter[str] = Counter()
+    named = []
+    for step in sorted(steps, key=lambda step: step.after):
+        whom = step.mention or " ".join(step.channel)
+        seen[whom] += 1
+        named.append((f"{whom} {seen[whom]}", step))
+    return named
 
 
-def _was_taken(incident: Incident, step: StoredStep) -> bool:
-    return _first_due_at(incident, step) <= incident.steps_taken_until.get(step.severity, 0)
-
-
-def _due_at(incident: Incident, step: StoredStep) -> float:
-    first = _first_due_at(incident, step)
-    if not _was_taken(incident, step):
+def _due_at(incident: Incident, name: str, step: StoredStep) -> float:
+    first = (incident.steps_from or incident.opened_at or 0) + step.after
+    if name not in incident.steps_taken:
         return first
     if step.every is None:
         return math.inf
-    elapsed = incident.steps_taken_until[step.severity] - first + _ROUNDING
+    elapsed = max(0, incident.steps_taken[name] - first + _ROUNDING)
     return first + step.every * (elapsed // step.every + 1)

@@ -72,9 +72,11 @@ def _tell_what_is_due(incident: Incident, now: float) -> Incident:
         # The hold's summary gives the count.
         incident = incident.changed(announced_count=incident.count)
     incident = holding.release(incident)
-    if incident.state != "open":
+    if incident.state == "pending":
         return incident
     incident = occurring.announce(incident, now)
+    if incident.state == "acknowledged":
+        return incident
     if timers.digest_at(incident) <= now or (has_held_news and incident.count > incident.announced_count):
         return revise(digest(incident, now), now)
     return incident

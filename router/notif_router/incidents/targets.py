@@ -1,15 +1,13 @@
-"""Which incidents an event, a command or a whole batch is about."""
+"""Which incidents an event or a command is about, and what the routing table in force says of one."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from notif_router.incidents.batch import Routed, Situation
-from notif_router.incidents.crowding import crowded_ids, share_of
 from notif_router.incidents.fingerprint import fingerprint, given_fingerprint, incident_id
 from notif_router.model.command import Command
 from notif_router.model.events import Event
 from notif_router.model.incident import Incident
-from notif_router.model.rule import StoredStep
+from notif_router.model.rule import Destination, StoredRule, StoredStep
 from notif_router.routing.table import RoutingTable
 
 
@@ -17,6 +15,15 @@ def route(event: Event, table: RoutingTable) -> Routed:
     routing = table.route(event)
     ids = [incident_id(place.channel, fingerprint(event, place.rule)) for place in routing.destinations]
     return Routed(event, routing, ids)
+
+
+def twins_of(routed: Routed, destination: Destination) -> tuple[str, ...]:
+    """The event's incidents in its other channels, where they are made of the same events."""
+    if len(routed.incident_ids) == 1:
+        return ()
+    places = zip(routed.routing.destinations, routed.incident_ids, strict=True)
+    group_by = destination.rule.group_by
+    return tuple(key for other, key in places if other is not destination and other.rule.group_by == group_by)
 
 
 def command_targets(command: Command, situation: Situation, table: RoutingTable) -> list[str]:
@@ -27,30 +34,6 @@ def command_targets(command: Command, situation: Situation, table: RoutingTable)
     if command.silence and command.silence.incident:
         return [command.silence.incident]
     return [command.target]
-
-
-def incidents_to_prefetch(inputs: Sequence[Routed | Command], situation: Situation, table: RoutingTable) -> set[str]:
-    """Every incident that the turn may read."""
-    events = [item for item in inputs if isinstance(item, Routed)]
-    ids = {key for routed in events for key in routed.incident_ids}
-    if _may_reach_the_cap(events, situation):
-        for routed in events:
-            for destination in routed.routing.destinations:
-                ids.update(crowded_ids(routed.event, destination))
-    for item in inputs:
-        if isinstance(item, Command):
-            ids.update(command_targets(item, situation, table))
-    for hold in situation.holds:
-        if hold.silence and hold.silence.incident:
-            ids.add(hold.silence.incident)
-    return ids.union(situation.timers)
-
-
-def shares_to_prefetch(inputs: Sequence[Routed | Command], situation: Situation) -> set[str]:
-    events = [item for item in inputs if isinstance(item, Routed)]
-    if not _may_reach_the_cap(events, situation):
-        return set()
-    return {share_of(routed.event, place) for routed in events for place in routed.routing.destinations}
 
 
 def steps_in_force(incident: Incident, table: RoutingTable) -> tuple[StoredStep, ...]:
@@ -68,6 +51,10 @@ def steps_in_force(incident: Incident, table: RoutingTable) -> tuple[StoredStep,
     return tuple(replace(step, channel=step.channel or (moved_to.channel,)) for step in steps)
 
 
-def _may_reach_the_cap(events: Sequence[Routed], situation: Situation) -> bool:
-    most_new = sum(len(routed.incident_ids) for routed in events)
-    return situation.live_incidents + most_new >= situation.incident_cap
+def with_quiet_hours_in_force(incident: Incident, table: RoutingTable) -> StoredRule:
+    """Its rule. Quiet hours that were taken out of the routing file hold it no longer."""
+    own = incident.destination
+    for destination in table.route(incident.event).destinations:
+        if (destination.channel, destination.route) == (own.channel, own.route):
+            return replace(own.rule, quiet_hours=destination.rule.quiet_hours)
+    return own.rule

@@ -11,7 +11,7 @@ from notif_router.incidents.holds import Holds
 from notif_router.incidents.ledger import Ledger
 from notif_router.incidents.recovery import RecentCalls, caller_of
 from notif_router.incidents.step import only_counts
-from notif_router.incidents.targets import command_targets, steps_in_force
+from notif_router.incidents.targets import command_targets, steps_in_force, twins_of, with_quiet_hours_in_force
 from notif_router.model.command import Command
 from notif_router.model.delivery import Single
 from notif_router.model.events import RANK, Event
@@ -64,7 +64,7 @@ class _Turn:
             self._changes.duplicates += 1
             return
         places = zip(routing.destinations, incident_ids, strict=True)
-        outcomes = [self._outcome_at(event, destination, key) for destination, key in places]
+        outcomes = [self._outcome_at(routed, destination, key) for destination, key in places]
         if routing.suppressed:
             outcomes.append(Outcome("suppressed", reason=routing.suppressed))
         if routing.dropped_by:
@@ -82,7 +82,9 @@ class _Turn:
                 # It fired early, and saving sets it again.
                 self._holds.save(hold)
         elif incident := self._ledger.get(key):
-            steps, held_by = steps_in_force(incident, self._table), _held_by(self._holds.holding_incident(incident))
+            rule = with_quiet_hours_in_force(incident, self._table)
+            steps = steps_in_force(incident, self._table)
+            held_by = _held_by(self._holds.holding_incident(incident, rule))
             self._step(
                 key, inputs.TimerFired(self._situation.read_until, steps, held_by, self._calls_of(incident.event))
             )
@@ -93,7 +95,8 @@ class _Turn:
         self._changes.revisions = self._ledger.revisions()
         return self._changes
 
-    def _outcome_at(self, event: Event, destination: Destination, key: str) -> Outcome:
+    def _outcome_at(self, routed: Routed, destination: Destination, key: str) -> Outcome:
+        event = routed.event
         hold = self._hold_of(event, destination, key)
         if hold:
             self._holds.count_event(hold)
@@ -104,7 +107,8 @@ class _Turn:
         if repeats and repeats.destination is destination and not hold:
             repeats.events.append(event)
             return repeats.outcome
-        occurred = inputs.Occurred(event, key, destination, calls=self._calls_of(event), hold=_held_by(hold))
+        calls, twins = self._calls_of(event), twins_of(routed, destination)
+        occurred = inputs.Occurred(event, key, destination, calls=calls, hold=_held_by(hold), twins=twins)
         if self._ledger.live < self._situation.incident_cap or event.ongoing or self._ledger.get_live(key):
             return self._fold(occurred, hold)
         return self._past_the_cap(occurred, hold)
@@ -204,7 +208,9 @@ class _Turn:
         elif incident.state in ("pending", "resolved"):
             return f"{key} is {incident.state}, so there is nothing to acknowledge"
         else:
-            self._step(key, inputs.Acknowledged(command.by))
+            for each in (key, *incident.twins):
+                if self._ledger.get_live(each):
+                    self._step(each, inputs.Acknowledged(command.by))
         return None
 
     def _show_silence(self, silence: Silence | None, input: inputs.Silenced) -> None:

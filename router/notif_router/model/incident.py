@@ -77,6 +77,8 @@ class Incident(Record):
     # Times of the latest events: as many as the threshold and the escalation look at.
     recent: tuple[float, ...] = ()
     returned: PreviousEpisode | None = None
+    # The incidents of the same events in other channels. Acknowledging one acknowledges all.
+    twins: tuple[str, ...] = ()
     # Set past the cap on open incidents, where different faults share one.
     crowded: bool = False
     # Set for one that was opened past that cap: the share of the reserve that it takes.
@@ -102,8 +104,8 @@ class Incident(Record):
     # The `unacknowledged` steps of its gravest event, and the time from which they count.
     steps: tuple[StoredStep, ...] = ()
     steps_from: float | None = None
-    # By a step's severity: the time up to which such steps have been taken. It stays true when the file changes.
-    steps_taken_until: dict[str, float] = field(default_factory=dict)
+    # When each step was last taken, by the name that `reminders` gives it.
+    steps_taken: dict[str, float] = field(default_factory=dict)
     newest_step_at: float = 0
     # The hold that keeps its news back, that hold's end, and how many events it has held.
     held_by: str | None = None

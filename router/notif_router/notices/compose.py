@@ -144,7 +144,7 @@ class Composer:
     def _root_prefix(self, incident: Incident, kind: PostKind) -> str | None:
         if not incident.is_live:
             return self.words(KIND_LABELS["closing"])
-        if kind in ("escalation", "graver", "reminder"):
+        if kind in ("escalation", "graver", "reminder", "acknowledged"):
             return self._label(incident, kind)
         if incident.returned:
             return self.words("Back again")

@@ -21,7 +21,6 @@ log = structlog.get_logger()
 class ReadEntries:
     # In the order in which they are to be taken.
     inputs: list[Routed | Command] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
     # The events as they were stored, by id.
     payloads: dict[str, bytes] = field(default_factory=dict)
     set_aside: list[SetAside] = field(default_factory=list)
@@ -45,7 +44,6 @@ def read_entries(entries: list[Entry], table: RoutingTable) -> ReadEntries:
             read.set_aside.append(set_aside(entry, "it is not an event in a format that this release reads"))
         else:
             read.inputs.append(route(event, table))
-            read.events.append(event)
             read.payloads.setdefault(event.id, entry.payload)
     return read
 

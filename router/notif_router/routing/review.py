@@ -50,6 +50,10 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         secrets += [("apprise_url", url) for url in channel.apprise_url]
         for key in dict.fromkeys(key for key, value in secrets if value and not VARIABLE.search(value)):
             yield ("channels", name, key), "a secret is written out. Put it in .env and write ${NAME} here."
+        if channel.fallback and channel.fallback.channel not in table.file.channels:
+            wanted, others = channel.fallback.channel, table.file.channels.keys() - {name}
+            if hint := did_you_mean(wanted, sorted(others), 0.75):
+                yield ("channels", name, "fallback"), f'"{wanted}" is taken for a channel in Mattermost.{hint}'
         if channel.buttons and (channel.apprise_url or channel.json_url):
             yield ("channels", name, "buttons"), "only Mattermost has buttons. This channel's notices have a link."
 

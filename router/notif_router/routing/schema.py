@@ -184,6 +184,8 @@ class Channel(Section):
             raise ValueError(
                 'give either "webhook_url", or "url" and "token" for a bot, or "apprise_url", or "json_url"'
             )
+        if "apprise_url" in self.model_fields_set and not self.apprise_url:
+            raise ValueError('"apprise_url" is empty. Give a URL, or remove the key.')
         if self.secret and not self.json_url:
             raise ValueError('"secret" signs what is sent to "json_url", which this channel does not have')
         return self

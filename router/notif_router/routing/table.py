@@ -3,8 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -166,9 +166,18 @@ class RoutingTable:
         mentions: dict[str, dict[str, None]] = {}
         for destination in self._possible_destinations():
             for mention, channels in _mentions_of(destination.rule):
-                for channel in channels or [destination.channel]:
+                for channel in self._with_fallbacks(channels or [destination.channel]):
                     mentions.setdefault(channel, {}).update(dict.fromkeys((mention or "").split()))
         return {channel: list(names) for channel, names in mentions.items()}
+
+    def _with_fallbacks(self, channels: Iterable[str]) -> list[str]:
+        names = list(channels)
+        # The list grows as it is gone through, since a fallback may have one of its own.
+        for name in names:
+            fallback = self.channel(name).fallback
+            if fallback and fallback.channel not in names:
+                names.append(fallback.channel)
+        return names
 
     def _possible_destinations(self) -> Iterator[Destination]:
         for declared in (None, *self._declared):
@@ -194,8 +203,17 @@ class RoutingTable:
         for keys, route in found:
             rule = _STORED_RULE.validate_python(Rule.model_construct(**keys).model_dump())
             for channel in rule.channel:
-                destinations.setdefault(channel, Destination(channel, rule, route, not (declared or matched)))
+                if channel not in destinations:
+                    destinations[channel] = Destination(channel, rule, route, not (declared or matched))
+                    rule = _without_steps_to_other_channels(rule)
         return Routing(tuple(destinations.values()), dropped_by)
+
+
+def _without_steps_to_other_channels(rule: StoredRule) -> StoredRule:
+    """A rule with several channels makes an incident in each. Only the first may call the phone that a step names."""
+    if not rule.unacknowledged:
+        return rule
+    return replace(rule, unacknowledged=tuple(step for step in rule.unacknowledged if not step.channel))
 
 
 def _mentions_of(rule: StoredRule) -> Iterator[tuple[str | None, tuple[str, ...]]]:

@@ -1,7 +1,9 @@
 """Send a notice through Apprise: e-mail, ntfy, Telegram, Slack, SMS, PagerDuty and many more."""
 
+import json
 import re
 import threading
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qs, quote, urlencode
 
@@ -11,12 +13,15 @@ from notif_router import limits
 from notif_router.model.notice import Notice
 from notif_router.model.transport import DeliveryError, Transport
 from notif_router.support.late_threads import outcome_within
+from notif_router.support.text import clip
 from notif_router.transports import markdown, plain_text
 from notif_router.transports.settings import Setting
 
 # ntfy and Telegram take 4,096.
 _LONGEST_BODY_BYTES = 4000
-_LONGEST_BLOCK = 1200
+# Apprise sends JSON in which an accented letter takes six bytes, and ntfy takes 8,192 with the title.
+_LONGEST_BODY_AS_JSON = 6400
+_LONGEST_VALUES = (4000, 1200, 600, 100, 80, 60, 40, 20)
 _MOST_HANGING = 20
 _BETWEEN_URLS = re.compile(r"[,\s]+(?=[a-z0-9]+://)")
 # Apprise's log lines quote topics and addresses, so only the status is taken from them.
@@ -94,12 +99,27 @@ class AppriseUrl(Transport):
 
 
 def _body(notice: Notice, *, minimal: bool) -> str:
-    if minimal and notice.markdown is None:
-        text = notice.footer
-    else:
-        text = plain_text.text_of(notice, foreign=_inert, longest_block=_LONGEST_BLOCK)
-    body = "\n\n".join(filter(None, [" ".join(notice.mentions), text]))
-    return body.encode()[:_LONGEST_BODY_BYTES].decode(errors="ignore")
+    """Long values are shortened until it fits, so that a list loses none of its lines."""
+    mentions = " ".join(notice.mentions)
+    for longest in _LONGEST_VALUES:
+        if minimal and notice.markdown is None:
+            text = notice.footer
+        else:
+            text = plain_text.text_of(notice, foreign=partial(_inert_within, longest), longest_block=longest)
+        body = "\n\n".join(filter(None, [mentions, text]))
+        if _fits(body):
+            return body
+    while not _fits(body):
+        body = clip(body, len(body) * 9 // 10)
+    return body
+
+
+def _fits(body: str) -> bool:
+    return len(body.encode()) <= _LONGEST_BODY_BYTES and len(json.dumps(body)) <= _LONGEST_BODY_AS_JSON
+
+
+def _inert_within(longest: int, text: str) -> str:
+    return _inert(clip(text, longest))
 
 
 def _inert(text: str) -> str:

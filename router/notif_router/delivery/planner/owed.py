@@ -27,6 +27,9 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "escalation"
     if alarms := untold_alarms(delivery, told):
         return _post_for(alarms, incident, told)
+    is_newly_acknowledged = incident.state == "acknowledged" and incident.acknowledged_revision > told.revision
+    if not told.shown and told.summarised and is_newly_acknowledged and incident.severity == "critical":
+        return "acknowledged"
     if not told.shown:
         return "first" if has_digest else None
     if not incident.is_live and not told.closed and _hears_of_closing(delivery, incident, policy):
@@ -35,9 +38,7 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "digest"
     if policy.has_threads:
         return "edit" if told.root_id and told.root_shows != _what_the_root_shows(incident) else None
-    if incident.state == "acknowledged" and incident.acknowledged_revision > told.revision:
-        return "acknowledged"
-    return None
+    return "acknowledged" if is_newly_acknowledged else None
 
 
 def is_news(delivery: Delivery, told: Told, kind: PostKind | None) -> bool:
