@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notif_router.incidents.fingerprint import _masked, fingerprint, mask_variable_parts
+from notif_router.incidents.fingerprint import _masked, _with_numbers_set_apart, fingerprint, mask_variable_parts
 from notif_router.routing.schema import Rule
 from tests.support.timeline import event
 
@@ -58,6 +58,13 @@ ONE_FAULT = [
     ("cannot open /tmp/tmpab_cdxyz/out.json", "cannot open /tmp/tmpqrstuvwx/out.json"),
     ("GET https://api.example/v1/items?page=2&q=cat failed", "GET https://api.example/v1/items?q=dog failed"),
     ("GET /users/123/orders/9 failed", "GET /users/404/orders/500 failed"),
+    ("balance is -12", "balance is 7"),
+    ("chunk blk_-4410938271650192837 is lost", "chunk blk_7719203847561029384 is lost"),
+    ("请求超时，已重试3次，耗时1520毫秒", "请求超时，已重试5次，耗时980毫秒"),
+    ("thrown in app.js:4040", "thrown in app.js:5012"),
+    ("no cart for user:1234", "no cart for user:9876"),
+    ("import failed (12000)", "import failed (90210)"),
+    ("cannot bind /tmp/pymp-a1b2c3/listener-x9y8z7", "cannot bind /tmp/pymp-d4e5f6/listener-q1w2e3"),
     ("HTTP 429, retry in 20s", "HTTP 429, retry in 3s"),
     (traceback("a", "load", 10, "KeyError: 'x'"), traceback("b", "load", 99, "KeyError: 'x'")),
 ]
@@ -74,6 +81,11 @@ TWO_FAULTS = [
             "POST https://api.example/v1/chat {} (35ms)",
             "L'API retourne {}",
             "expected 200, was {}",
+            "Server antwortete mit {}",
+            "Fehler {} beim Abruf",
+            "El servidor devolvió {}",
+            "La API respondió con {}",
+            "请求失败，状态码{}",
         )
     ),
     ("KeyError: 'file_s3_bucket'", "KeyError: 'file_s3_region'"),
@@ -111,6 +123,13 @@ TWO_FAULTS = [
     ("[Errno 28] write failed", "[Errno 13] write failed"),
     ("SQLSTATE 23505", "SQLSTATE 23503"),
     ("SQLSTATE 42P01", "SQLSTATE 42P07"),
+    ("Query failed (42703)", "Query failed (23514)"),
+    ("Query failed [42P01]", "Query failed [42P07]"),
+    ("connect ECONNREFUSED 127.0.0.1:7700", "connect ECONNREFUSED 127.0.0.1:8108"),
+    ("cannot reach localhost:7700", "cannot reach localhost:8108"),
+    ("host='search', port=7700", "host='search', port=8108"),
+    ("Cannot connect to /tmp/mysql.sock", "Cannot connect to /tmp/redis.sock"),
+    ("exit code -9", "exit code -11"),
     ("ORA-00942", "ORA-01017"),
     ("model gpt-4o not found", "model gpt-5 not found"),
     ("model claude-3.5-sonnet not found", "model claude-3.7-sonnet not found"),
@@ -181,7 +200,7 @@ NUMBERS = st.sampled_from(["0", "404", "503", "5432", "6379", "0x8007"]) | st.in
 @settings(max_examples=1000, deadline=None)
 @given(st.lists(st.sampled_from(PIECES) | NUMBERS, min_size=1, max_size=12).map("".join))
 def test_stand_ins_for_numbers_change_no_fingerprint(text):
-    assert mask_variable_parts(text) == _masked(text)
+    assert mask_variable_parts(text) == _masked(_with_numbers_set_apart(text))
 
 
 @pytest.mark.parametrize("word", ["1" * 80 + "z", "1m" * 80 + "z", "12," * 80 + "1z", "Abc" * 80 + "1z2"])

@@ -15,7 +15,8 @@ EVERYTHING = [LinePattern(regex="PLANTED.*|FATAL (?P<message>.*?)(?: in (?P<node
 def events(lines, patterns=(), seconds_apart=0):
     reader = LogReader("agent", patterns)
     raw = [line if isinstance(line, bytes) else line.encode() for line in lines]
-    return list(filter(None, (reader.read(read_line(line), place * seconds_apart) for place, line in enumerate(raw))))
+    found = [event for place, line in enumerate(raw) for event in reader.read(read_line(line), place * seconds_apart)]
+    return found + reader.flush()
 
 
 FORMS = {

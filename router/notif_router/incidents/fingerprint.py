@@ -8,14 +8,24 @@ import hashlib
 import re
 from functools import lru_cache
 
+from notif_router.causes import reader
 from notif_router.incidents import numbers
-from notif_router.model.events import TELLING_FIELDS, Event, as_text, last_frame
+from notif_router.model.events import TELLING_FIELDS, Event, as_text
 from notif_router.model.rule import StoredRule
 from notif_router.support.text import shorten
 
 _LONGEST_READ = 4000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|fév|avr|mai|juin|juil|aoû|déc)[a-zéû]{0,6}"
-_ERROR_CODE = re.compile(r"(?:ORA|PLS|TNS|SQL|ERR|ERROR|CVE|HTTP|E|TS|CS|PGRST|SQLSTATE)[-_]?\d+|0x[8cC]\w{7}")
+_ERROR_CODE = re.compile(
+    r"(?:ORA|PLS|TNS|SQL|ERR|ERROR|CVE|HTTP|E|TS|CS|PGRST|SQLSTATE|AADSTS|AADB2C|MSB|IDX)[-_]?\d+|0x[8cC]\w{7}"
+)
+_SOCKET = re.compile(r"[A-Za-z_.-]+\.sock(?:et)?|\.s\.PGSQL\.\d+")
+# A minus sign, as against a hyphen between two words.
+_SIGN = re.compile(r"(?<![^\W_])(?<![#-])-(?=\d)")
+# Chinese and Japanese put no space between words, so a number would be read as part of one.
+_NEXT_TO_CJK = re.compile(
+    r"(?<=[\u3040-\u9fff\uac00-\ud7af])(?=[0-9A-Za-z])|(?<=[0-9A-Za-z])(?=[\u3040-\u9fff\uac00-\ud7af])"
+)
 # A repeat that holds a choice is possessive, here and below: retrying every split of a long word would take years.
 _MEASURE = re.compile(
     r"(?:\d++(?:[.,]\d{2,}+(?=[.,]))*+(?:[.,]\d++)?"
@@ -59,7 +69,9 @@ def fingerprint(event: Event, rule: StoredRule) -> str:
         # Its fields are then all that it says.
         said = " ".join(f"{name}={value}" for name, value in sorted(event.fields.items()) if isinstance(value, str))
         return f"{coarse_fingerprint(event)}\0{mask_variable_parts(said)}"
-    return f"{coarse_fingerprint(event)}\0{mask_variable_parts(event.message)}\0{mask_variable_parts(event.error)}"
+    message = mask_variable_parts(reader.of_message(event.message).identity)
+    error = mask_variable_parts(reader.of_error(event.error).identity) if event.error else ""
+    return f"{coarse_fingerprint(event)}\0{message}\0{error}"
 
 
 def given_fingerprint(text: str) -> str:
@@ -80,19 +92,21 @@ def incident_id(channel: str, fingerprint: str) -> str:
 def mask_variable_parts(text: str) -> str:
     if not text:
         return ""
-    text = shorten(_without_frames(text), _LONGEST_READ)
+    text = _with_numbers_set_apart(shorten(text, _LONGEST_READ))
     # Messages that differ only by their numbers are then read once. If a stand-in is kept, its number mattered.
     masked = _masked(numbers.with_stand_ins(text))
     return _masked(text) if numbers.STAND_IN in masked else masked
 
 
-def _without_frames(text: str) -> str:
-    """Of a Python traceback, the exceptions and the function that raised the last: callers vary."""
-    frame = last_frame(text)
-    if frame is None:
-        return text
-    said = [line for line in text[: frame.start()].split("\n") if not line.startswith(" ")]
-    return "\n".join((*said, frame[1].rpartition("/")[2], frame[2] or "", text[frame.end() :]))
+def _with_numbers_set_apart(text: str) -> str:
+    if "-" in text:
+        text = _SIGN.sub(_sign_of_a_code, text)
+    return text if text.isascii() else _NEXT_TO_CJK.sub(" ", text)
+
+
+def _sign_of_a_code(found: re.Match[str]) -> str:
+    """Code -1 is not code 1, but an id or an amount is the same thing with either sign."""
+    return "-" if numbers.follows_a_naming_word(found.string[max(0, found.start() - 16) : found.start()]) else ""
 
 
 @lru_cache(maxsize=2048)
@@ -104,6 +118,10 @@ def _masked(text: str) -> str:
 def _replacement(found: re.Match[str]) -> str:
     if found.lastgroup == "query":
         return ""
+    if found.lastgroup == "temporary":
+        # A socket's name says which service it is.
+        name = found[0].rpartition("/")[2].rstrip(".")
+        return f"#/{name}" if _SOCKET.fullmatch(name) else "#"
     if found.lastgroup == "address":
         return "#" + (f":{found['port']}" if numbers.is_service_port(found["port"] or "") else "")
     if found.lastgroup == "issued":
@@ -114,8 +132,10 @@ def _replacement(found: re.Match[str]) -> str:
     before, after = found.string[max(0, start - 16) : start], found.string[found.end() : found.end() + 24]
     if word.isdecimal():
         return word if numbers.names_the_fault(word, before, after) else "#"
-    if _ERROR_CODE.fullmatch(word) or (
-        len(word) <= 6 and numbers.follows_a_naming_word(before) and not word[-1].islower()
+    if (
+        _ERROR_CODE.fullmatch(word)
+        or numbers.is_an_sql_state(word, before, after)
+        or (len(word) <= 6 and numbers.follows_a_naming_word(before) and not word[-1].islower())
     ):
         return word
     is_model_size = before.endswith(":") and re.fullmatch(r"[\d.]+b", word)

@@ -15,21 +15,25 @@ NUMBERED_THINGS = _words(
     "ticket account client node entry iteration retry try pid number no commande facture ligne tâche"
 )
 _QUANTITIES = _words("depth size count length total limit remaining used requested after in of took latency max min")
-_SERVICE_PORTS = _words(
-    "1234 1433 1521 2375 3000 3001 3306 4000 5000 5432 5672 5678 6333 6379 6432 8000 8065 8080 8443 8888 9000 9090 "
-    "9092 9200 11211 11434 26379 27017"
-)
+# From here on a port is one that the system hands to a client, and a new one each time.
+_FIRST_CLIENT_PORT = 32768
+# A host and a colon. "app.js:4040" is a line of a file.
+_BEFORE_A_PORT = re.compile(r"(?:\bport[ =]|[a-z][\w-]*:)$", re.IGNORECASE)
+_SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|go|rb|rs|php|java|kt|cs|c|cpp|h|sh|sql|json|ya?ml|csv|log|txt):$")
 _STATUSES = _words(
     "400 401 402 403 404 405 406 407 408 409 410 411 412 413 414 415 416 417 418 421 422 423 424 425 426 428 429 431 "
     "451 498 499 500 501 502 503 504 505 507 508 511 520 521 522 523 524 525 526 529 530"
 )
 _BRINGS_A_STATUS = _words(
     "returns got gave response said with a an was is upstream api provider server proxy gateway nginx openai anthropic "
-    "deepseek mistral groq gemini openrouter cloudflare retourne renvoie répond renvoyé répondu reçu"
+    "deepseek mistral groq gemini openrouter cloudflare retourne renvoie répond renvoyé répondu reçu "
+    "mit meldet meldete liefert lieferte antwortet antwortete gab erhielt devolvió devuelve respondió responde con "
+    "retornou devolveu respondeu com restituito risposto gaf met 返回"
 )
 _NAMING = re.compile(
     r"(?:(?:\b|_)(?:http(?:/[\d.]+)?|status|statut|errno|signal|sqlstate|exit|exited(?: with)?|returned|rc|erreur"
-    r"|smtp|curl|closed)|code|error)[\s\"':=(\[]{0,4}-?$",
+    r"|smtp|curl|closed|fehler|estado|código|erro|errore|codice|stato)|code|error|码|错误|状态|コード|エラー)"
+    r"[\s\"':=(\[：]{0,4}-?$",
     re.IGNORECASE,
 )
 _HAS_VERSIONS = re.compile(r"(?i)\b(?:gemini|claude|sonnet|opus|haiku|gpt|llama|grok|qwen|python|tls|version) $")
@@ -42,17 +46,29 @@ _COUNTED = re.compile(r"\s?(?:%|/\d|(?:ms|s|sec|min|[kmg]i?b|of|(?!was|has|this|
 ID_LABEL = re.compile(r"(?:\bid|_id|[a-z]Id|\bID|\buid|\bref|\btrace|\bray)[\s\"':=#]{1,4}$")
 
 STAND_IN = "7"
-_TELLING_NUMBERS = _STATUSES | _SERVICE_PORTS
+_BEFORE_A_KNOWN_NUMBER = (":", "', ", "ort ", "ort=", "(", "[", "PGSQL.")
+_SQL_STATE = re.compile(r"(?:0[8A]|2[0-8]|3[DF]|4[024]|5[3-578]|HY|P0|XX)[\dP]\d\d")
 _NUMBER = re.compile(r"[0-9](?<!\w.)[0-9]*+(?![xX])")
 
 
 def with_stand_ins(text: str) -> str:
     """Replace the digits of each number that no rule knows by its value."""
-    return _NUMBER.sub(lambda found: found[0] if found[0] in _TELLING_NUMBERS else STAND_IN * len(found[0]), text)
+    return _NUMBER.sub(_stand_in, text)
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    number = found[0]
+    may_be_a_port_or_a_state = len(number) <= 5 and found.string.endswith(_BEFORE_A_KNOWN_NUMBER, 0, found.start())
+    return number if may_be_a_port_or_a_state or number in _STATUSES else STAND_IN * len(number)
 
 
 def is_service_port(port: str) -> bool:
-    return port in _SERVICE_PORTS or 0 < len(port) < 4
+    return 0 < len(port) <= 5 and int(port) < _FIRST_CLIENT_PORT
+
+
+def is_an_sql_state(word: str, before: str, after: str) -> bool:
+    """Five characters that stand alone in brackets, and start with one of SQL's classes of errors."""
+    return before.endswith((" (", " [")) and after.startswith((")", "]")) and bool(_SQL_STATE.fullmatch(word))
 
 
 @lru_cache(maxsize=2048)
@@ -65,13 +81,21 @@ def is_a_version(before: str) -> bool:
 
 
 def names_the_fault(number: str, before: str, after: str) -> bool:
-    if number in _SERVICE_PORTS and before.endswith((":", "port ", "port=")):
+    if _is_a_port(number, before) or is_an_sql_state(number, before, after):
         return True
     if len(number) <= 6 and follows_a_naming_word(before):
         # "error: 404 rows were skipped" counts; "Error 401 credentials rejected" does not.
         is_plain = number in _STATUSES and before.lower().endswith(("http ", "status ", "code ", "error "))
         return is_plain or not _COUNTED.match(after)
     return number in _STATUSES and not _COUNTED.match(after) and _is_a_status(before, after)
+
+
+def _is_a_port(number: str, before: str) -> bool:
+    label = _BEFORE_A_PORT.search(before) if len(number) >= 4 and is_service_port(number) else None
+    if label is None or _SOURCE_FILE.search(before) or ID_LABEL.search(before):
+        return False
+    word = label[0].rstrip(":").lower()
+    return word not in NUMBERED_THINGS and word not in _QUANTITIES
 
 
 def _is_a_status(before: str, after: str) -> bool:

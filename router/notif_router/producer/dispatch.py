@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from notif_router import settings
+from notif_router.producer import wrapper
 from notif_router.producer.receipt import Receipt
 
 TYPE_CHECKING = False
@@ -30,7 +31,10 @@ def dispatch(envelopes: list[Envelope]) -> list[Receipt]:
     if _inert_because:
         return [Receipt(envelope.id, "rejected", _inert_because) for envelope in envelopes]
     if not collectors:
-        return sender_of("events").send(envelopes)
+        receipts = sender_of("events").send(envelopes)
+        if report_file := os.environ.get(wrapper.REPORT_FILE):
+            wrapper.note_failures(report_file, envelopes, receipts)
+        return receipts
     for collect in list(collectors):
         for envelope in envelopes:
             collect(envelope.payload)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping, Set
 from functools import lru_cache
 from itertools import islice
 
+from notif_router.causes import COMMAND_OUTPUT
 from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
 from notif_router.support.masking import MASK, is_secret_field, is_secret_key, mask_text, may_name_a_secret
 from notif_router.support.swallow import swallow
@@ -26,6 +28,8 @@ _FIELDS_ALWAYS_KEPT = 200
 _CHARACTERS_ALWAYS_KEPT = 200
 # Longer than any secret, so that one cut in two is still dropped whole.
 _MARGIN = 4096
+_LONGEST_CHAIN = 20
+_LONGEST_OUTPUT = 16_000
 
 
 def to_text(value: object, limit: int = EVENT_BYTES) -> str:
@@ -73,9 +77,24 @@ def traceback_of(error: BaseException) -> str:
 
     with swallow("formatting a traceback", foreign=True) as formatting:
         lines = traceback.format_exception(error)
+        if output := _output_of_failed_command(error):
+            lines += [f"{COMMAND_OUTPUT}\n", output]
     if formatting.error is not None:
         return to_text(error)
     return to_text("".join(lines).rstrip())
+
+
+def _output_of_failed_command(error: BaseException | None) -> str:
+    """A CalledProcessError says only that the command failed. What the command printed says why."""
+    subprocess = sys.modules.get("subprocess")
+    for _ in range(_LONGEST_CHAIN):
+        if error is None or subprocess is None:
+            break
+        if isinstance(error, subprocess.CalledProcessError):
+            outputs = (to_text(output).strip() for output in (error.stderr, error.output) if output)
+            return next(filter(None, outputs), "")[-_LONGEST_OUTPUT:]
+        error = error.__cause__
+    return ""
 
 
 def copy_of(mapping: Mapping[Any, object]) -> dict[object, object]:

@@ -1,182 +1,142 @@
-"""Log lines to events: the operator's patterns, then Hermes's truncations and freezes."""
+"""Log lines to events: by the operator's patterns, then by what is known of Hermes."""
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from notif_router.causes import reader
 from notif_router.routing.matching import compile_pattern
 from notif_router.routing.schema import LinePattern
-from notif_router.sources import Arguments
+from notif_router.sources import Arguments, hermes_log
 from notif_router.sources.log_line import LogLine
+from notif_router.sources.log_traces import goes_on
 from notif_router.support.text import clip
 
 # Our log as JSON and on a terminal, a producer's warning, and a post drawn in the terminal.
 _OUR_OWN = re.compile(r'process"?[=:] ?"?notif-router\.|(?:^|\| )(?:notif-router: |[╭╰]|│.*│$)')
-# From here on a line holds the user's content, which may go on over later lines.
-_CONTENT = re.compile(r"(?:\(was:|(?<=Repaired malformed tool_call arguments for )\S+:)")
-_NEW_RECORD = re.compile(
-    r".{0,80}?(?:\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b(?: +\[[^\]]*\])?(?: +[\w.]+:| - |  )|⚠|❌)"
-)
-# Hermes logs what people say to it at these levels, and none of its failures.
-_CHATTER = re.compile(r".{0,60}?\b(?:DEBUG|INFO)\b(?: +\[[^\]]*\])? +(?:[\w.]+:|-) ")
-# The lines of one record are written at once.
-_CONTENT_LASTS = 1.0
-_IN_PARTS = "The same request would be cut again: write the output in parts."
-_OPENING, _RETRYING, _FOLLOWING = "opening", "retrying", "following"
-# Each sign of a truncation, its place among the lines of one failure, and what to say of it.
-_TRUNCATIONS = [
-    (re.compile(pattern, re.IGNORECASE), place, message)
-    for pattern, place, message in (
-        (r"Response truncated .{0,40}filled the context window", _OPENING, "The prompt filled the context window."),
-        (
-            r"Response truncated \(finish_reason=\\?['\"‘’]?length",
-            _OPENING,
-            f"The reply was cut at the output limit (finish_reason=length). {_IN_PARTS}",
-        ),
-        (
-            r"Response truncated \S+ (?:stream ended|server ended)|Stream interrupted by network error \(finish",
-            _OPENING,
-            "The stream stopped before its end.",
-        ),
-        (r"Truncated tool call detected \S+ retrying", _RETRYING, f"A tool call was cut. {_IN_PARTS}"),
-        (
-            r"Truncated tool call (?:response|arguments) detected|Stream kept dropping mid tool-call",
-            _FOLLOWING,
-            f"A tool call was cut, and was not run. {_IN_PARTS}",
-        ),
-        (
-            r"Response still truncated after \d|Response truncated due to output length|First response truncated",
-            _FOLLOWING,
-            f"The reply was cut, and the agent gave up. {_IN_PARTS}",
-        ),
-        (
-            r"Unrepairable tool_call arguments for (?P<tool>[\w.:-]{1,80})",
-            _FOLLOWING,
-            f"A tool's arguments could not be read, most likely because they were cut. {_IN_PARTS}",
-        ),
-    )
-]
-_IDLE = re.compile(r"(?:\bAgent|\bJob ['\"](?P<job>.{1,200}?)['\"]) idle for (?P<seconds>\d{1,9})(?:\.\d+)?s \(")
-_IDLE_DETAILS = re.compile(r"\| (iteration|tool)=([^\s|]{1,80})")
 _LONGEST_MESSAGE = 4000
 _LONGEST_FIELD = 500
-# Lines belong to one failure if each is within the first number of seconds of the last, and all within the second.
-_ONE_FAILURE_GAP = 15
-_ONE_FAILURE_LENGTH = 120
+_LONGEST_TRACE = 32_000
+_MOST_LINES_IN_AN_ENTRY = 5000
+# How long an event waits for the rest of its trace, and a truncation for the name of its tool.
+_WAIT_FOR_A_TRACE = 0.5
+_WAIT_FOR_A_TOOL = 2.0
 
 
-class _Moment(NamedTuple):
-    # The line's own timestamp, if it has one.
-    logged_at: float | None
-    read_at: float
+class Place(NamedTuple):
+    # It names the line for good, so that the line counts once if it is read again.
+    name: str | None = None
+    # From where the log must be read to get this line again.
+    position: Any = None
+
+
+class _Match(NamedTuple):
+    arguments: Arguments
+    # The message is the pattern's own group, not the whole line.
+    has_message: bool
 
 
 @dataclass
-class _Failure:
-    first: _Moment
-    last: _Moment
-    # The kinds of line that it has had, the latest last.
-    places: list[str]
+class _Entry:
+    """A line of the log, with the lines that may turn out to be its trace."""
+
+    place: Place
+    due_at: float
+    lines: list[str] = field(default_factory=list)
+    matches: list[_Match] = field(default_factory=list)
+
+
+class _Waiting(NamedTuple):
+    arguments: Arguments
+    place: Place
+    due_at: float
 
 
 class LogReader:
-    """For one log. `now` is when a line is read."""
+    """For one log. `now` is when a line is read. Call `flush` when the log pauses, and at its end."""
 
     def __init__(self, source: str, patterns: Sequence[LinePattern] = ()) -> None:
         self._source = source
         self._patterns = [(compile_pattern(pattern.regex), pattern) for pattern in patterns]
-        self._failure: _Failure | None = None
-        self._content_since: _Moment | None = None
+        self._hermes = hermes_log.HermesLog(source)
+        self._entry: _Entry | None = None
+        self._truncation: _Waiting | None = None
 
-    def read(self, line: LogLine, now: float) -> Arguments | None:
-        moment = _Moment(line.at, now)
-        text = self._without_content(line.text, moment)
-        if not text or _OUR_OWN.search(line.text):
-            return None
-        found = self._by_operator(text)
-        if found is None and not _CHATTER.match(text):
-            found = self._truncation(text, moment) or _stall(text)
-        return found and {"source": self._source} | found
+    @property
+    def oldest_held(self) -> Place | None:
+        """The first line whose event is not out yet."""
+        held = self._truncation or self._entry
+        return held.place if held else None
 
-    def _without_content(self, text: str, moment: _Moment) -> str:
-        """Content ends with ")", but so may any of its lines. So it lasts until a new record, or a later moment."""
-        since = self._content_since
-        if since and _seconds_apart(since, moment) <= _CONTENT_LASTS and not _NEW_RECORD.match(text):
-            return ""
-        content = _CONTENT.search(text) if "tool_call" in text else None
-        self._content_since = None
-        if content is None:
-            return text
-        if content[0] == "(was:" and not _closes_its_bracket(text[content.end() :]):
-            self._content_since = moment
-        return text[: content.start()].rstrip()
+    def read(self, line: LogLine, now: float, place: Place = Place()) -> list[Arguments]:  # noqa: B008
+        moment = hermes_log.Moment(line.at, now)
+        text = self._hermes.without_content(line.text, moment)
+        if (line.text and not text) or _OUR_OWN.search(line.text):
+            return self._end_entry()
+        match = self._by_operator(text, place) if text else None
+        built_in = self._hermes.event_of(text, moment) if text and not match else None
+        if built_in:
+            ready = self.flush()
+            self._truncation = _Waiting(self._complete(built_in, place), place, now + _WAIT_FOR_A_TOOL)
+            return ready + self._truncation_if_ready(text, now)
+        return self._truncation_if_ready(text, now) + self._add_to_entry(text, match, place, now)
 
-    def _by_operator(self, text: str) -> Arguments | None:
+    def flush(self, now: float = math.inf) -> list[Arguments]:
+        """The events that have waited long enough."""
+        ready = self._truncation_if_ready("", now)
+        return ready + self._end_entry() if self._entry and self._entry.due_at <= now else ready
+
+    def _truncation_if_ready(self, text: str, now: float) -> list[Arguments]:
+        if self._truncation is None:
+            return []
+        arguments = hermes_log.with_tool(self._truncation.arguments, text)
+        if hermes_log.lacks_its_tool(arguments) and now < self._truncation.due_at:
+            return []
+        self._truncation = None
+        return [arguments]
+
+    def _add_to_entry(self, text: str, match: _Match | None, place: Place, now: float) -> list[Arguments]:
+        if not self._patterns:
+            return []
+        ready, entry = [], self._entry
+        if entry is None or len(entry.lines) >= _MOST_LINES_IN_AN_ENTRY or not goes_on(entry.lines, text):
+            ready = self._end_entry()
+            entry = self._entry = _Entry(place, now)
+        entry.lines.append(text)
+        entry.matches += [match] if match else []
+        entry.due_at = now + _WAIT_FOR_A_TRACE
+        return ready
+
+    def _end_entry(self) -> list[Arguments]:
+        entry, self._entry = self._entry, None
+        if entry is None or not entry.matches:
+            return []
+        trace = reader.find_trace(entry.lines) if len(entry.lines) > 1 else None
+        if trace is None:
+            return [match.arguments for match in entry.matches]
+        arguments, has_message = entry.matches[0]
+        is_about_the_line_above = trace.start > 0 and arguments["message"] == clip(entry.lines[0], _LONGEST_MESSAGE)
+        if not has_message and not is_about_the_line_above:
+            # A line from the middle of a trace says less than its cause does.
+            arguments = arguments | {"message": ""}
+        # Hermes logs what people say to it in such lines.
+        lines = entry.lines[1:] if hermes_log.is_chatter(entry.lines[0]) else entry.lines
+        return [arguments | {"error": reader.excerpt("\n".join(lines).strip("\n"), _LONGEST_TRACE)}]
+
+    def _by_operator(self, text: str, place: Place) -> _Match | None:
         for regex, pattern in self._patterns:
             found = regex.search(text)
             if found:
                 groups = {name: value for name, value in found.groupdict().items() if value is not None}
-                message = clip(groups.pop("message", text), _LONGEST_MESSAGE)
+                message = groups.pop("message", text)
+                # JSON that is cut can no longer be read.
+                message = message if message.startswith("{") else clip(message, _LONGEST_MESSAGE)
                 fields = pattern.fields | {name: clip(value, _LONGEST_FIELD) for name, value in groups.items()}
-                return {"event": pattern.event, "message": message, "severity": pattern.severity, "fields": fields}
+                arguments = {"event": pattern.event, "message": message, "severity": pattern.severity, "fields": fields}
+                return _Match(self._complete(arguments, place), found.groupdict().get("message") is not None)
         return None
 
-    def _truncation(self, text: str, moment: _Moment) -> Arguments | None:
-        for pattern, place, message in _TRUNCATIONS:
-            found = pattern.search(text)
-            if found:
-                if self._joins_last_failure(place, moment):
-                    return None
-                fields = {"kind": "truncated", **found.groupdict()}
-                fingerprint = f"truncations of {self._source}"
-                return {"event": "llm_error", "message": message, "fields": fields, "fingerprint": fingerprint}
-        return None
-
-    def _joins_last_failure(self, place: str, moment: _Moment) -> bool:
-        failure = self._failure
-        joins = (
-            failure is not None
-            and _seconds_apart(failure.last, moment) <= _ONE_FAILURE_GAP
-            and _seconds_apart(failure.first, moment) <= _ONE_FAILURE_LENGTH
-            # A saved log without timestamps is read in an instant. There, a failure that has had its opening
-            # line and its consequence is over, and the next opening line starts another.
-            and not (
-                place == _OPENING
-                and moment.logged_at is None
-                and failure.places[-1] == _FOLLOWING
-                and _OPENING in failure.places
-            )
-        )
-        if failure and joins:
-            failure.last, failure.places = moment, [*(it for it in failure.places if it != place), place]
-        else:
-            self._failure = _Failure(moment, moment, [place])
-        return joins
-
-
-def _closes_its_bracket(rest: str) -> bool:
-    return rest.endswith(")") and rest.count(")") > rest.count("(")
-
-
-def _seconds_apart(one: _Moment, other: _Moment) -> float:
-    if one.logged_at is None or other.logged_at is None:
-        return abs(other.read_at - one.read_at)
-    return abs(other.logged_at - one.logged_at)
-
-
-def _stall(text: str) -> Arguments | None:
-    idle = _IDLE.search(text)
-    if idle is None:
-        return None
-    # `last_activity` and the session's key are left out: they can hold what a user wrote.
-    details = dict(_IDLE_DETAILS.findall(text))
-    message = f"Frozen for {idle['seconds']} s"
-    if details.get("tool", "none").lower() != "none":
-        message += f" in the tool {details['tool']}"
-    if "iteration" in details:
-        message += f", at iteration {details['iteration']}"
-    fields = {"kind": "stalled"}
-    if idle["job"]:
-        fields["workflow"] = idle["job"]
-    return {"event": "workflow_error", "message": message, "fields": fields | details}
+    def _complete(self, arguments: Arguments, place: Place) -> Arguments:
+        return {"source": self._source, "event_id": place.name} | arguments

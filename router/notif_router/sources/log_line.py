@@ -40,9 +40,12 @@ def _from_docker_json(text: str) -> tuple[str, str | None]:
     for whole in (text, text.rpartition("\\")[0] + '"}', text + '"}'):
         try:
             record = json.loads(whole)
-            return str(record["log"]), record.get("time")
-        except (ValueError, KeyError, RecursionError):
+        except (ValueError, RecursionError):
             continue
+        # Other formats have a "log" too, beside their message. Elastic's names the logger there.
+        if isinstance(record.get("log"), str) and not record.keys() & {"message", "msg"}:
+            return record["log"], record.get("time")
+        break
     return text, None
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from notif_router.causes import reader
 from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import without_private_text
 from notif_router.routing.table import is_delivery_chain
@@ -53,10 +54,11 @@ def _message(error: dict[str, Any]) -> str:
         private += _texts(node.get("parameters"))
     model = as_dict(request).get("model")
 
-    said = error["message"].strip() if isinstance(error.get("message"), str) else ""
+    said = _failure_in(error["message"]).strip() if isinstance(error.get("message"), str) else ""
     messages = error["messages"] if isinstance(error.get("messages"), list) else []
     cause = _innermost_cause(error.get("cause"))
-    candidates = (read_complaint(text).reason for text in (error.get("description"), *messages[:3], cause))
+    details = (error.get("description"), *messages[:3], cause)
+    candidates = (read_complaint(_failure_in(text) if isinstance(text, str) else text).reason for text in details)
     detail = next((text for text in candidates if text and text not in said and not text.startswith(_STOCK)), "")
     if private:
         said = without_private_text(said, private, model=model)
@@ -66,6 +68,13 @@ def _message(error: dict[str, Any]) -> str:
     # For a request or a trigger, `message` is a stock sentence.
     is_stock = cause or error.get("httpCode") or error.get("name") == "NodeApiError"
     return f"{detail} — {said}" if is_stock else f"{said} — {detail}"
+
+
+def _failure_in(text: str) -> str:
+    """A node that runs a command or some code gives all that it printed. A page or JSON is read elsewhere."""
+    is_output = "\n" in text.strip() and not text.lstrip().startswith(("<", "{", "["))
+    found = reader.find_failure(text) if is_output else None
+    return found.line if found else text
 
 
 def _innermost_cause(cause: object) -> str:

@@ -27,7 +27,7 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
     its patterns.
     """
     from notif_router.routing.schema import Watch
-    from notif_router.sources.log_events import LogReader
+    from notif_router.sources.log_events import LogReader, Place
     from notif_workers.runtime import logs
     from notif_workers.runtime.lifecycle import Stop
     from notif_workers.watch import watches
@@ -53,7 +53,11 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
     if file == "-":
         feed = Feed(reader, lambda: False)
         for line in all_lines(sys.stdin.buffer):
-            feed.take(line)
+            if line is None:
+                feed.flush()
+            else:
+                feed.take(line, Place())
+        feed.flush(at_the_end=True)
     else:
         stop = Stop()
         feed = Feed(reader, lambda: stop.requested)

@@ -1,27 +1,42 @@
 """Run a shell command as if we were not there, and alert when it fails."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
 import sys
-import threading
+import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from typing import IO
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from notif_router import emit
+from notif_router.causes import Cause, reader
 from notif_router.producer.deadlines import is_manual, seal_heartbeat
 from notif_router.producer.dispatch import dispatch_beat
+from notif_router.producer.wrapper import REPORT_FILE
+from notif_router.support.text import shorten
+from notif_workers.watch.output import Copier
 
-_TAIL_BYTES = 8000
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126
-_READ_BYTES = 65536
 _SECONDS_FOR_LAST_OUTPUT = 2
+_LONGEST_OUTPUT = 8000
 # A shell reports death by a signal as this number plus the signal's.
 _KILLED = 128
 # Success is no failure, and nor is Ctrl-C or a reader such as `head` that has seen enough.
 _NO_FAILURE = (0, _KILLED + signal.SIGINT, _KILLED + signal.SIGPIPE)
+_SECONDS_TO_STOP = 120
+# A program that exits this soon after it has reported a failure exits because of it.
+_SECONDS_AFTER_ITS_REPORT = 10
+
+
+class _Ending(NamedTuple):
+    status: int
+    message: str
+    stderr: str = ""
+    stdout: str = ""
+    was_asked_for: bool = False
 
 
 def run_watched(
@@ -31,64 +46,121 @@ def run_watched(
     if every and not is_manual():
         # So that a first run which never ends is noticed too.
         dispatch_beat(seal_heartbeat(name, every, action="arm", source=source))
-    started, tail = time.monotonic(), bytearray()
-    try:
-        process = subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, close_fds=False)
-    except OSError as error:
-        status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
-        message = f"{os.path.basename(command[0])} could not be started: {error.strerror}"
-        print(f"notif-router: {message}", file=sys.stderr)
-    else:
-        status, message = _wait(process, tail)
+    started = time.monotonic()
+    with _report_file() as path:
+        ending = _run(command, {**variables, REPORT_FILE: path})
+        report = _read_report(path)
     if every:
         # A failed run beats too, because its failure has an alert of its own.
         dispatch_beat(seal_heartbeat(name, every, source=source))
-    if status not in _NO_FAILURE:
-        fields: dict[str, object] = {"workflow": name, "exit_code": status}
-        fields["seconds"] = round(time.monotonic() - started, 1)
-        _alert(message, tail.decode(errors="replace").strip(), source, fields)
-    return status
+    if ending.status not in _NO_FAILURE and not ending.was_asked_for:
+        fields = {"workflow": name, "exit_code": ending.status, "seconds": round(time.monotonic() - started, 1)}
+        _alert(ending, report, source, fields)
+    return ending.status
 
 
-def _alert(message: str, stderr: str, source: str, fields: dict[str, object]) -> None:
-    error = None
-    if "Traceback (most recent" in stderr:
-        error = stderr
-    elif stderr:
-        # A program's earlier chatter varies from run to run, so the last line alone names the fault.
-        last_line = stderr.replace("\r", "\n").rpartition("\n")[2].strip()
-        message = f"{message}: {last_line}"
-        if stderr != last_line:
-            fields = fields | {"stderr": stderr}
+def _alert(ending: _Ending, report: dict[str, Any], source: str, fields: dict[str, Any]) -> None:
+    output, cause = _output_with_the_cause(ending)
+    if report and ending.status < _KILLED and _is_what_it_reported(cause, report):
+        return
+    message, error = ending.message, None
+    if cause and cause.is_trace:
+        # What else is on stdout is the program's work, and stays private.
+        lines = reader.lines_of(output)[cause.start : cause.end]
+        error = reader.excerpt(output if output is ending.stderr else "\n".join(lines), _LONGEST_OUTPUT)
+    elif output:
+        # A program's chatter varies from run to run, so one line alone names the fault.
+        said = cause.line if cause else reader.last_words(output)
+        message = f"{message}: {said}"
+        if ending.stderr not in ("", said):
+            fields = fields | {"stderr": shorten(ending.stderr, _LONGEST_OUTPUT)}
     emit("workflow_error", message, source=source, fields=fields, error=error)
 
 
-def _wait(process: subprocess.Popen[bytes], tail: bytearray) -> tuple[int, str]:
-    def pass_on(received: int, _frame: object) -> None:
+def _output_with_the_cause(ending: _Ending) -> tuple[str, Cause | None]:
+    is_text = "\ufffd" not in ending.stdout[-200:]
+    stdout = ending.stdout if is_text else ""
+    for output in (ending.stderr, stdout):
+        if output and (cause := reader.find_failure(output)):
+            return output, cause
+    # What a program was printing when it was killed says nothing of why.
+    return ending.stderr or (stdout if ending.status < _KILLED else ""), None
+
+
+def _is_what_it_reported(cause: Cause | None, report: dict[str, Any]) -> bool:
+    reported = f"{report.get('message')}\n{report.get('error')}"
+    if cause and cause.root.strip().rpartition("\n")[2] in reported:
+        return True
+    has_crashed = cause is not None and cause.is_trace and str(report.get("message")) not in cause.root
+    return not has_crashed and time.time() - report["at"] < _SECONDS_AFTER_ITS_REPORT
+
+
+@contextlib.contextmanager
+def _report_file() -> Iterator[str]:
+    with contextlib.ExitStack() as stack:
+        path = ""
+        # A full disk must not keep the command from running.
+        with contextlib.suppress(OSError):
+            path = stack.enter_context(tempfile.NamedTemporaryFile(prefix="notif-router-run-")).name
+        yield path
+        with contextlib.suppress(OSError):
+            stack.close()
+
+
+def _read_report(path: str) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
+        return dict(json.load(file))
+    return {}
+
+
+def _run(command: Sequence[str], variables: Mapping[str, str]) -> _Ending:
+    # On a terminal the command keeps its colours and its prompts, and a person is reading anyway.
+    stdout = None if os.isatty(1) else subprocess.PIPE
+    try:
+        process = subprocess.Popen(command, env=variables, stdout=stdout, stderr=subprocess.PIPE, close_fds=False)
+    except OSError as error:
+        message = f"{os.path.basename(command[0])} could not be started: {error.strerror}"
+        print(f"notif-router: {message}", file=sys.stderr)
+        return _Ending(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE, message)
+
+    received = _pass_on_signals(process)
+    out, err = Copier(process.stdout, 1, must_arrive=True), Copier(process.stderr, 2, must_arrive=False)
+    status = process.wait()
+    until = time.monotonic() + _SECONDS_FOR_LAST_OUTPUT
+    for copier in (out, err):
+        copier.finish(until)
+    if out.error and not isinstance(out.error, BrokenPipeError):
+        message = f"its output could not be written: {out.error.strerror}"
+        print(f"notif-router: {message}", file=sys.stderr)
+        return _Ending(1, message)
+    if status == 0:
+        return _Ending(0, "")
+    message = f"exit code {status}"
+    if status < 0:
+        status, message = _KILLED - status, f"killed by signal {-status} ({signal.strsignal(-status)})"
+    return _Ending(status, message, err.tail, out.tail, _was_asked_for(status, received))
+
+
+def _pass_on_signals(process: subprocess.Popen[bytes]) -> dict[int, float]:
+    """Gives a dict that fills with the time at which each signal last came."""
+    received: dict[int, float] = {}
+
+    def pass_on(number: int, _frame: object) -> None:
+        received[number] = time.monotonic()
         # A terminal sends Ctrl-C to the command itself.
-        if received != signal.SIGINT or not os.isatty(0):
-            process.send_signal(received)
+        if number != signal.SIGINT or not os.isatty(0):
+            process.send_signal(number)
 
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     signal.signal(signal.SIGINT, pass_on)
-    copier = threading.Thread(target=_copy, args=(process.stderr, tail), daemon=True)
-    copier.start()
-    status = process.wait()
-    # A daemon that the command started may keep the pipe open for ever.
-    copier.join(_SECONDS_FOR_LAST_OUTPUT)
-    if status >= 0:
-        return status, f"exit code {status}"
-    return _KILLED - status, f"killed by signal {-status} ({signal.strsignal(-status)})"
+    return received
 
 
-def _copy(pipe: IO[bytes], tail: bytearray) -> None:
-    while chunk := os.read(pipe.fileno(), _READ_BYTES):
-        tail += chunk
-        if len(tail) > _TAIL_BYTES:
-            # From the start of a line, so that a secret is not cut off from the name that gives it away.
-            del tail[: max(tail.find(b"\n", -_TAIL_BYTES, -1) + 1, len(tail) - _TAIL_BYTES)]
-        with contextlib.suppress(OSError):
-            while chunk:
-                chunk = chunk[os.write(2, chunk) :]
+def _was_asked_for(status: int, received: Mapping[int, float]) -> bool:
+    if status - _KILLED in received:
+        return True
+    # Many programs take SIGHUP to mean "reload", and go on.
+    stops = [at for number, at in received.items() if number != signal.SIGHUP]
+    return any(time.monotonic() - at < _SECONDS_TO_STOP for at in stops)

@@ -9,8 +9,9 @@ from datetime import UTC, datetime
 
 import structlog
 
+from notif_router.sources.log_events import Place
 from notif_router.support.text import clip
-from notif_workers.watch.lines import Feed, Position, all_lines, pause
+from notif_workers.watch.lines import Feed, Position, StoppedError, all_lines, pause
 
 log = structlog.get_logger()
 
@@ -32,6 +33,8 @@ class DockerFollower:
         while not feed.stopping():
             try:
                 self._follow_once(feed)
+            except StoppedError:
+                return
             except OSError as error:
                 self._complain(f"docker cannot be run: {error.strerror}")
             pause(1, feed.stopping)
@@ -41,24 +44,28 @@ class DockerFollower:
         since, seen = saved["since"], saved["last"]
         command = ["docker", "logs", "--follow", "--timestamps", "--since", seen or since, self._container]
         last, saved_at = seen, time.monotonic()
+        stamp_above, goes_on = "", False
         with subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as docker:
             threading.Thread(target=_end_when_stopping, args=(docker, feed), daemon=True).start()
             for line in all_lines(docker.stdout) if docker.stdout else ():
-                found = _STAMP.match(line)
-                if found is None:
+                if line is None:
+                    feed.flush()
+                elif not (stamp := _stamp_of(line, stamp_above if goes_on else "")):
                     self._complain(line.decode(errors="replace").strip())
-                    continue
-                stamp = f"{found[1].decode()}.{(found[2] or b'').decode():0<9}Z"
                 # `--since` includes the line at that very time.
-                if stamp > seen:
-                    if not feed.take(line, hashlib.sha256(line).hexdigest()[:32]):
-                        break
+                elif stamp > seen:
+                    name = hashlib.sha256(stamp.encode() * goes_on + line).hexdigest()[:32]
+                    feed.take(line, Place(name, last))
                     last, self._complaint = max(last, stamp), ""
+                if line:
+                    # Docker stamps only what follows a line feed.
+                    stamp_above, goes_on = stamp, line.endswith(b"\r")
                 if time.monotonic() - saved_at > 1:
-                    self._position.save(since=since, last=last)
+                    self._position.save(since=since, last=feed.resume_at(last))
                     saved_at = time.monotonic()
+        feed.flush(at_the_end=True)
         self._position.save(since=since, last=last)
 
     def _complain(self, text: str) -> None:
@@ -66,6 +73,11 @@ class DockerFollower:
         if text != self._complaint and re.match(r"docker |Error|Cannot connect|permission denied|failed to", text):
             self._complaint = text
             log.warning("container_unreadable", container=self._container, cause=clip(text, 200))
+
+
+def _stamp_of(line: bytes, default: str) -> str:
+    found = _STAMP.match(line)
+    return f"{found[1].decode()}.{(found[2] or b'').decode():0<9}Z" if found else default
 
 
 def _end_when_stopping(docker: subprocess.Popen[bytes], feed: Feed) -> None:

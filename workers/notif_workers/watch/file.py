@@ -4,12 +4,13 @@ import contextlib
 import hashlib
 import os
 import time
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 import structlog
 
-from notif_workers.watch.lines import Feed, Position, next_line, pause
+from notif_router.sources.log_events import Place
+from notif_workers.watch.lines import Feed, Position, StoppedError, next_line, pause
 
 log = structlog.get_logger()
 
@@ -23,7 +24,7 @@ class FileFollower:
     def __init__(self, path: str, source: str) -> None:
         self._path = Path(os.path.abspath(os.path.expanduser(path)))
         self._position = Position("file", str(self._path), source)
-        self._file: BinaryIO | None = None
+        self._file: BufferedReader | None = None
         self._offset = 0
         self._mark = ""
         # New each time that reading starts from the top, so that equal lines at equal places still count.
@@ -35,12 +36,17 @@ class FileFollower:
         if self._position.load() is None:
             try:
                 with self._path.open("rb") as file:
-                    self._offset = file.seek(0, os.SEEK_END)
-                    self._save(file)
+                    self._save(file, file.seek(0, os.SEEK_END))
             except OSError:
                 self._position.save(inode=None)
 
     def follow(self, feed: Feed) -> None:
+        with contextlib.suppress(StoppedError):
+            self._follow(feed)
+        if self._file:
+            self._file.close()
+
+    def _follow(self, feed: Feed) -> None:
         complaint = None
         while not feed.stopping():
             try:
@@ -51,10 +57,11 @@ class FileFollower:
                 if complaint != error.strerror:
                     log.warning("log_unreadable", file=str(self._path), cause=(complaint := error.strerror))
             pause(_LOOK_EVERY, feed.stopping)
+        feed.flush(at_the_end=True)
         if self._file:
-            self._file.close()
+            self._save(self._file, self._offset)
 
-    def _resume(self) -> BinaryIO:
+    def _resume(self) -> BufferedReader:
         saved = self._position.load() or {}
         if inode := saved.get("inode"):
             # It may have been rotated while we were away, and then its end is in a neighbour.
@@ -65,14 +72,15 @@ class FileFollower:
                         return candidate.open("rb")
         return self._from_the_top(self._path.open("rb"))
 
-    def _from_the_top(self, file: BinaryIO) -> BinaryIO:
-        self._offset, self._pass = 0, os.urandom(4).hex()
-        self._save(file)
+    def _from_the_top(self, file: BufferedReader) -> BufferedReader:
+        self._offset, self._mark, self._pass = 0, _mark_of(file, 0), os.urandom(4).hex()
+        self._save(file, 0)
         return file
 
-    def _read(self, file: BinaryIO, feed: Feed) -> None:
+    def _read(self, file: BufferedReader, feed: Feed) -> None:
         # Not by size alone: a truncated file may have grown past our place since the last look.
-        if self._mark != self._mark_of(file):
+        if self._mark != _mark_of(file, self._offset):
+            feed.flush(at_the_end=True)
             self._from_the_top(file)
         # Asked first, so that nothing written before the rotation is missed.
         is_rotated = self._is_rotated(file)
@@ -83,15 +91,16 @@ class FileFollower:
             line, is_whole = next_line(file)
             if not line or not (is_whole or is_rotated or self._stays_unfinished(file.tell())):
                 break
-            if not feed.take(line, f"{self._pass}:{self._offset}"):
-                break
+            feed.take(line, Place(f"{self._pass}:{self._offset}", self._offset))
             self._offset = file.tell()
-        self._save(file)
+        self._mark = _mark_of(file, self._offset)
+        feed.flush(at_the_end=is_rotated)
+        self._save(file, feed.resume_at(self._offset))
         if is_rotated and not feed.stopping():
             self._file = self._from_the_top(self._path.open("rb"))
             file.close()
 
-    def _is_rotated(self, file: BinaryIO) -> bool:
+    def _is_rotated(self, file: BufferedReader) -> bool:
         """Only once the new file has something in it: until then its writer may still be using the old one."""
         with contextlib.suppress(FileNotFoundError):
             found = self._path.stat()
@@ -103,10 +112,11 @@ class FileFollower:
             self._unfinished = end, time.monotonic()
         return time.monotonic() - self._unfinished[1] > _UNFINISHED_FOR
 
-    def _mark_of(self, file: BinaryIO) -> str:
-        size = min(self._offset, _MARK_BYTES)
-        return hashlib.sha256(os.pread(file.fileno(), size, self._offset - size)).hexdigest()[:16]
+    def _save(self, file: BufferedReader, offset: int) -> None:
+        inode = os.fstat(file.fileno()).st_ino
+        self._position.save(inode=inode, offset=offset, mark=_mark_of(file, offset), reading=self._pass)
 
-    def _save(self, file: BinaryIO) -> None:
-        self._mark, inode = self._mark_of(file), os.fstat(file.fileno()).st_ino
-        self._position.save(inode=inode, offset=self._offset, mark=self._mark, reading=self._pass)
+
+def _mark_of(file: BufferedReader, offset: int) -> str:
+    size = min(offset, _MARK_BYTES)
+    return hashlib.sha256(os.pread(file.fileno(), size, offset - size)).hexdigest()[:16]
