@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-tls test-valkey test-n8n lint chaos bench profile setup dev-setup redis postgresql chromium ntfy alertmanager pins schema
+.PHONY: run demo test test-tls test-valkey test-n8n lint chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -11,7 +11,7 @@ demo: setup
 	@$(BIN)/notif-router demo
 
 # Most tests wait on other processes, so more runners than cores pays.
-test: dev-setup postgresql chromium ntfy
+test: dev-setup postgresql chromium ntfy node
 	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-tls:
@@ -48,7 +48,7 @@ profile: dev-setup
 setup: .venv/installed redis
 dev-setup: .venv/dev-installed redis
 
-redis postgresql chromium ntfy alertmanager: .venv/installed
+redis postgresql chromium ntfy node alertmanager: .venv/installed
 	@sh scripts/ensure-server.sh $@
 
 .venv/installed: requirements.txt pyproject.toml
@@ -71,3 +71,6 @@ pins:
 
 schema: setup
 	$(BIN)/python -m notif_router.routing.json_schema > config/routage_notifs.schema.json
+
+snapshots: dev-setup
+	$(BIN)/python -m tests.unit.test_payloads

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: ensure-server.sh redis|postgresql|chromium|ntfy|alertmanager
+# Usage: ensure-server.sh redis|postgresql|chromium|ntfy|node|alertmanager
 # Makes a server's programs available to the virtual environment, unless the machine has them already.
 set -u
 venv="$(pwd)/.venv"
@@ -22,6 +22,10 @@ chromium)
 ntfy)
     if have ntfy; then exit 0; fi
     programs=ntfy debian="" homebrew="" conda_forge=ntfy
+    ;;
+node)
+    if have node; then exit 0; fi
+    programs=node debian=nodejs homebrew=node conda_forge=nodejs
     ;;
 alertmanager)
     if have prometheus-alertmanager || have alertmanager; then exit 0; fi

@@ -5,10 +5,13 @@ import pytest
 from notif_router.routing.schema import LinePattern
 from notif_router.sources.log_events import LogReader
 from notif_router.sources.log_line import read_line
+from tests.support.cases import cases
 from tests.support.service import REPOSITORY
 
 LINES = (REPOSITORY / "tests/cases/hermes.log").read_text("utf-8").splitlines()
 CUT = "⚠️  Response truncated (finish_reason='length') - model hit max output tokens"
+# The line at which each one's trace starts.
+TRACES = {"py_req": 0, "py_from": 0, "go": 0, "ruby": 0, "php": 0, "rust_bt": 1, "dotnet (composed)": 0}
 EVERYTHING = [LinePattern(regex="PLANTED.*|FATAL (?P<message>.*?)(?: in (?P<node>\\w+))?$")]
 
 
@@ -103,3 +106,19 @@ def test_an_operators_pattern_gives_its_groups():
 )
 def test_harmless_lines_and_our_own_never_match(line):
     assert events([line], EVERYTHING) == []
+
+
+def test_a_truncation_names_the_tool_of_the_line_after_it():
+    assert [event["fields"].get("tool") for event in events(LINES)[:6]] == ["write_file"] * 6
+
+
+@pytest.mark.parametrize("case", [it for it in cases("crashes") if it["id"] in TRACES], ids=lambda case: case["id"])
+def test_a_trace_is_one_event_with_the_line_above_it(case):
+    trace = case["output"].splitlines()[TRACES[case["id"]] :]
+    found = events(
+        ["ERROR Request failed", *trace, "INFO next", "ERROR Alone"], [LinePattern(regex="ERROR|rror|panic")]
+    )
+    assert [(event["message"], case["cause"] in event.get("error", "")) for event in found] == [
+        ("ERROR Request failed", True),
+        ("ERROR Alone", False),
+    ]

@@ -1,6 +1,7 @@
-"""What Mattermost is sent for each kind of post. The snapshots were taken with release 0110ad4."""
+"""What Mattermost is sent for each kind of post. After a change that is meant: `make snapshots`."""
 
 import json
+from unittest import mock
 
 import pytest
 
@@ -15,7 +16,8 @@ from notif_router.transports.mattermost.server import Server
 from notif_router.transports.mattermost.webhook import Webhook
 from tests.support.service import REPOSITORY
 
-LINES = (REPOSITORY / "tests/stored/mattermost_payloads.jsonl").read_text("utf-8").split("\n")
+FILE = REPOSITORY / "tests/snapshots/mattermost_payloads.jsonl"
+LINES = FILE.read_text("utf-8").split("\n")
 CASES = [json.loads(line) for line in LINES if line]
 
 
@@ -43,8 +45,16 @@ def send(case):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['case']}, {case['way']}")
-def test_the_payload_is_unchanged(monkeypatch, case):
-    monkeypatch.setattr(Server, "request", capture)
-    with pytest.raises(Captured) as sent:
+def test_the_payload_is_unchanged(case):
+    assert payload_of(case) == case["payload"]
+
+
+def payload_of(case):
+    with mock.patch.object(Server, "request", capture), pytest.raises(Captured) as sent:
         send(case)
-    assert sent.value.args[0] == case["payload"]
+    return sent.value.args[0]
+
+
+if __name__ == "__main__":
+    lines = [json.dumps(case | {"payload": payload_of(case)}, ensure_ascii=False) + "\n" for case in CASES]
+    FILE.write_text("".join(lines), "utf-8")

@@ -39,10 +39,9 @@ def posted(mattermost):
 def test_an_alert_says_what_failed_where_and_why(posted):
     sent = event("llm_error", "HTTP 503", source="hermes-perso", model="m-1", status=503, url="https://ci.example/7")
     post = posted(sent)
-    assert post.title == "LLM call failed in hermes-perso: HTTP 503"
-    assert post.attachment["fallback"] == "[Error] LLM call failed in hermes-perso: HTTP 503"
+    assert post.title == "LLM call failed in hermes-perso: m-1: HTTP 503"
+    assert post.attachment["fallback"] == f"[Error] {post.title}"
     assert post.fields == {"Source": "`hermes-perso`", "Model": "`m-1`", "Status": "`503`"}
-    assert "```\nHTTP 503\n```" in post.attachment["text"]
     assert post.attachment["title_link"] == "https://ci.example/7"
     assert post.attachment["footer"] == f"Error · 15:46:40 CEST · {sent.id}"
 
@@ -126,7 +125,7 @@ def test_templates_and_runbook(posted):
 )
 def test_a_template_that_fails_falls_back_to_the_built_in_one(posted, template):
     post = posted(event(big="x" * 2000), {"title": template, "text": template})
-    assert (post.title, post.attachment["text"]) == ("LLM call failed in app: boom", "```\nboom\n```")
+    assert (post.title, post.attachment["text"]) == ("LLM call failed in app: boom", "`llm_error`")
 
 
 @pytest.mark.parametrize("url", ["javascript:alert(1)", "https://a.example/ @all", 7])
@@ -168,7 +167,7 @@ def test_event_text_never_pings_or_loads_an_image(posted, text, other, template,
 
 @given(hostile)
 def test_event_text_stays_inside_its_code_block(posted, text):
-    blocks = mattermost_text.tokens(posted(event(message=f"x{text}x")).attachment["text"])
+    blocks = mattermost_text.tokens(posted(event(message=f"x\n{text}x")).attachment["text"])
     assert [token.type for token in blocks] == ["fence"]
 
 
@@ -184,3 +183,23 @@ def test_the_largest_event_fits_in_one_post(posted, filler):
     assert_inert(posted(event(message=text, error=text + "!", **fields)))
     assert_inert(posted(event(message=text), {"text": "{{ message }} {{ message }}", "runbook": "{{ message }}"}))
     assert_inert(posted(event(message=text, post_to="ops")))
+
+
+def test_a_short_message_is_shown_once(posted):
+    post = posted(event(message="the disk is full"))
+    assert (post.title.count("the disk is full"), "the disk is full" in post.attachment["text"]) == (1, False)
+    assert "second line" in posted(event(message="the disk is full\nsecond line")).attachment["text"]
+
+
+def test_the_model_and_the_status_come_before_the_providers_words(posted):
+    post = posted(event(message="We are sorry. " * 30, model="deepseek-flash", status=503))
+    assert post.title.startswith("LLM call failed in app: deepseek-flash, HTTP 503: We are sorry.")
+
+
+@pytest.mark.parametrize(
+    ("message", "title", "text"),
+    [("", "Invoice paid", "`invoice_paid`"), ("Invoice 42\nwas *paid*", "Invoice 42", "Invoice 42\nwas \\*paid\\*")],
+)
+def test_a_business_event_does_not_look_like_an_error(posted, message, title, text):
+    post = posted(event("invoice_paid", message, audience="business"))
+    assert (post.attachment["fallback"], post.attachment["text"]) == (f"[Info] {title}", text)

@@ -19,7 +19,7 @@ def test_the_first_event_posts_at_once_and_repeats_wait_for_a_digest():
     for second in range(10):
         timeline.at(second).emit()
     assert timeline.at(5 * HOUR).kinds == [(0, "first"), (300, "digest")]
-    assert timeline.sent[1].title.startswith("Still happening (×10)")
+    assert timeline.sent[1].title.startswith("Happened again (×10)")
     assert (timeline.incident.count, timeline.incident.state) == (10, "resolved")
 
 
@@ -239,3 +239,23 @@ def test_quiet_hours_follow_the_wall_clock_across_daylight_saving(spans, now, ho
     rule = table({"defaults": {"quiet_hours": spans}}).route(event()).destinations[0].rule
     until = quiet_until(rule.quiet_hours, "Europe/Paris", paris(now))
     assert (until and (until - paris(now)) / HOUR) == hours_left
+
+
+def test_a_thread_gets_no_digest_of_a_burst_that_has_ended_until_it_happens_again():
+    timeline = Timeline({}, bot=True)
+    for second in range(10):
+        timeline.at(second).emit()
+    timeline.at(20 * MINUTE).emit()
+    replies = [sent for sent in timeline.at(21 * MINUTE).sent if sent.kind == "digest"]
+    assert [(sent.at, sent.title.partition(" — ")[0]) for sent in replies] == [(20 * MINUTE, "Still happening (×11)")]
+
+
+def test_no_digest_repeats_a_count_that_a_late_post_has_told():
+    timeline = Timeline({"defaults": {"escalate": {"after": 2}}})
+    timeline.emit()
+    timeline.down = {"system-errors"}
+    for _ in range(9):
+        timeline.emit()
+    timeline.at(MINUTE).down = set()
+    assert [sent.kind for sent in timeline.at(30 * MINUTE).sent] == ["first", "escalation"]
+    assert "**10 times**, at " in timeline.sent[1].text

@@ -19,7 +19,7 @@ EXCEPTION = re.compile(
 _BEFORE_THE_POINT = re.compile(
     r"^(?:Exception in thread \".*?\" |Unhandled [Ee]xception[.:] |npm (?:error|ERR!) "
     r"|\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-][\d:]+)?\]?[ :|-]*"
-    r"|\[?UnhandledPromiseRejection: .*? rejected with the reason )"
+    r"|\[?UnhandledPromiseRejection: .*? (?=rejected with the reason ))"
 )
 _PACKAGE = re.compile(rf"^(?=[\w.$]{{{_LONGEST_TYPE}}})(?:\w+\.)+(?=[A-Z])")
 
@@ -38,7 +38,7 @@ _LEVEL = re.compile(
 )
 _LEVEL_WITHIN = 100
 # As in "tar: x: Cannot open" or "./run.sh: line 3: y: command not found".
-_TOOL = re.compile(r"[\w./-]+(?:\[\d+\])?: ")
+_TOOL = re.compile(r"[\w./-]+(?:\[\d+\]| \(\w+\))?: ")
 _NPM = ("npm error", "npm ERR!")
 
 # What a tool prints after the cause: that it gave up, a hint, or where its log is.
@@ -121,6 +121,9 @@ def the_point(text: str) -> str:
         index, weight = weightiest(lines[1:])
         if weight >= Weight.PLAIN:
             text = "\n".join(lines[index + 1 :])
+    elif "validation error" in lines[0]:
+        # pydantic counts its errors, then gives each one's field and its reason.
+        text = f"{lines[0]}: {' '.join(lines[1:3])}"
     line = first_line(text)
     return _PACKAGE.sub("", _BEFORE_THE_POINT.sub("", line)) or line
 

@@ -64,6 +64,8 @@ def _start_of_exception(lines: Sequence[str], last_line: int) -> int:
             return _start_of_block(lines, index)
         if lines[index].startswith((RAISED_FROM, RAISED_WHILE_HANDLING)):
             break
+        if EXCEPTION.match(lines[index]) and not lines[index - 1].startswith(" "):
+            return index
     return last_line
 
 

@@ -45,7 +45,7 @@ def _header_of(lines: Sequence[str], frames: list[int]) -> int | None:
     """Go up through the frames, past each link of the chain, to the line that they all belong to."""
     for previous, frame in reversed(list(zip([-1, *frames], frames, strict=False))):
         gap = range(max(previous + 1, frame - _LONGEST_HEADER), frame)
-        is_link = any(lines[index].startswith("Caused by: ") for index in gap)
+        is_link = any(lines[index].startswith(("Caused by: ", "Emitted 'error' event")) for index in gap)
         if previous >= 0 and (is_link or all(_BETWEEN_FRAMES.match(lines[index]) for index in gap)):
             continue
         named = [index for index in gap if EXCEPTION.match(lines[index])]

@@ -7,6 +7,7 @@ from notif_router.limits import HOUR
 from notif_router.model.incident import Alarm, AlarmKind, Incident, Moment
 
 _LONGEST_DIGEST_WAIT = 4 * HOUR
+_SHORTEST_LULL = 60
 _LONGEST_STORY = 30
 _MOST_ALARMS = 100
 
@@ -43,9 +44,10 @@ def has_withheld_alarm(incident: Incident) -> bool:
     return any(alarm.revision == 0 for alarm in incident.alarms)
 
 
-def digest(incident: Incident, now: float) -> Incident:
-    noted = note(incident, f"digest at {incident.count} events", now)
-    return start_digest_wait(noted.changed(digests=incident.digests + 1), now)
+def digest(incident: Incident, now: float, *, of_held_events: bool) -> Incident:
+    has_ended = now - incident.last_seen > max(_SHORTEST_LULL, incident.rule.digest_every / 2)
+    incident = incident.changed(digests=incident.digests + 1, digest_can_wait=has_ended and not of_held_events)
+    return start_digest_wait(note(incident, f"digest at {incident.count} events", now), now)
 
 
 def start_digest_wait(incident: Incident, now: float) -> Incident:

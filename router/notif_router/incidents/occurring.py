@@ -85,6 +85,7 @@ def count(incident: Incident, times: list[float], calls: RecentCalls | None, now
         first_seen=min(incident.first_seen, now, *times),
         last_seen=max(incident.last_seen, min(now, max(times))),
         touched_at=now,
+        digest_can_wait=False,
     )
 
 

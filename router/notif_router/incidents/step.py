@@ -78,7 +78,7 @@ def _tell_what_is_due(incident: Incident, now: float) -> Incident:
     if incident.state == "acknowledged":
         return incident
     if timers.digest_at(incident) <= now or (has_held_news and incident.count > incident.announced_count):
-        return revise(digest(incident, now), now)
+        return revise(digest(incident, now, of_held_events=has_held_news), now)
     return incident
 
 

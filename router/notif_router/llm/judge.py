@@ -81,7 +81,8 @@ def _reported_error(status: int, headers: Mapping[str, str], error: Any, usage: 
 
 def _fault_of(reply: Completion, text: str, used: float | None, cap: object) -> _Fault | None:
     """A fault of a reply that reports no error, or None if it is sound."""
-    fault = _bad_finish(reply)
+    where = _where_it_was_cut(reply, used or cap)
+    fault = _bad_finish(reply, where)
     if fault:
         return fault
     if reply.refused:
@@ -93,9 +94,9 @@ def _fault_of(reply: Completion, text: str, used: float | None, cap: object) -> 
     # Some servers repair or relabel a cut tool call, and then the count of tokens is the only sign.
     is_at_cap = used is not None and isinstance(cap, int) and used >= cap > 0
     if is_at_cap and (reply.tool_calls or not reply.text.strip()):
-        return _Fault("truncated", f"The reply used all of max_tokens, so it was cut. {WRITE_IN_PARTS}", False)
+        return _Fault("truncated", f"The reply was cut{where}, having used all of max_tokens. {WRITE_IN_PARTS}", False)
     for call in reply.tool_calls:
-        fault = _bad_tool_call(call)
+        fault = _bad_tool_call(call, used)
         if fault:
             return fault
     if reply.is_unreadable:
@@ -111,13 +112,22 @@ def _fault_of(reply: Completion, text: str, used: float | None, cap: object) -> 
     return _Fault("empty", "The reply has no choices.", True)
 
 
-def _bad_finish(reply: Completion) -> _Fault | None:
+def _where_it_was_cut(reply: Completion, tokens: object) -> str:
+    name = clip(reply.tool_calls[-1].name, _LONGEST_TOOL_NAME) if reply.tool_calls else ""
+    return (f" in the call to {name}" if name else "") + _at_tokens(tokens)
+
+
+def _at_tokens(tokens: object) -> str:
+    return f" at {tokens:,.0f} tokens" if isinstance(tokens, int | float) and tokens > 0 else ""
+
+
+def _bad_finish(reply: Completion, where: str) -> _Fault | None:
     for reason in reply.finish_reasons:
         kind = next((kind for kind, pattern in _FINISH_REASONS if re.search(pattern, reason.lower())), None)
         # Gemini may quote the whole call after the reason's name.
         named = "finish_reason=" + "".join(re.findall(r"^[\w-]{1,40}(?:: ?[A-Z_]{1,40}\b)?", reason))
         if kind == "truncated":
-            return _Fault(kind, f"The reply was cut at the output limit ({named}). {WRITE_IN_PARTS}", False)
+            return _Fault(kind, f"The reply was cut{where}, by the output limit ({named}). {WRITE_IN_PARTS}", False)
         if kind == "content_filter":
             return _Fault(kind, f"The provider's filter stopped the reply ({named}).", False)
         if kind:
@@ -125,13 +135,14 @@ def _bad_finish(reply: Completion) -> _Fault | None:
     return None
 
 
-def _bad_tool_call(call: ToolCall) -> _Fault | None:
+def _bad_tool_call(call: ToolCall, used: float | None) -> _Fault | None:
     if "custom" in call.extras:
         return None
     arguments, name = call.arguments.strip(), clip(call.name, _LONGEST_TOOL_NAME)
     if arguments and parse_json(arguments) is None and arguments != "null":
         if stops_short(arguments):
-            return _Fault("truncated", f"The arguments of the tool {name} stop short. {WRITE_IN_PARTS}", False)
+            said = f"The arguments of the tool {name} stop short{_at_tokens(used)}."
+            return _Fault("truncated", f"{said} {WRITE_IN_PARTS}", False)
         return _Fault("malformed", f"The arguments of the tool {name} are not valid JSON.", True)
     if not call.name:
         return _Fault("malformed", "A tool call has no name.", True)

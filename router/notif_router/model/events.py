@@ -53,6 +53,11 @@ class Event(BaseModel):
         return _dig(self.fields, key.removeprefix("fields."))
 
     @property
+    def is_business(self) -> bool:
+        """News of the business, which is no failure."""
+        return self.fields.get("audience") == "business"
+
+    @property
     def cause(self) -> str:
         """One line that says what went wrong."""
         if self.read_cause:
@@ -62,7 +67,7 @@ class Event(BaseModel):
             return said
         error = reader.of_error(self.error)
         raised = error.line
-        if said and raised.endswith("." + said):
+        if said and raised.endswith("." + said) and " " not in raised.removesuffix(said):
             # "json.decoder.JSONDecodeError: …" adds nothing to "JSONDecodeError: …" but length.
             return said
         # The message may be only the outermost exception, which the trace has too.

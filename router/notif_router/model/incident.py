@@ -95,6 +95,8 @@ class Incident(Record):
     digest_wait: float = 0
     digest_at: float = 0
     announced_count: int = 0
+    # Its repeats had ended well before its last digest. A thread shows the count anyway, and waits for another event.
+    digest_can_wait: bool = False
     # The revision rises with each change that a channel may need to hear of.
     revision: int = 0
     revised_at: float = 0

@@ -153,6 +153,8 @@ class Composer:
     def _label(self, incident: Incident, kind: PostKind) -> str:
         if kind == "graver" and incident.severity == "critical":
             return self.words("Now critical")
+        if kind == "digest" and self.now - incident.last_seen > incident.rule.digest_every / 2:
+            return self.words("Happened again")
         return self.words(KIND_LABELS[kind])
 
     def _how_to_acknowledge(self, incident: Incident) -> list[Line]:
@@ -212,6 +214,8 @@ class Composer:
         first, last = self._time(incident.first_seen), self._time(incident.last_seen)
         if incident.count == 1:
             return self.words.line("Once, at {first}.", first=first)
+        if first == last:
+            return self.words.line("**{count} times**, at {first}.", count=incident.count, first=first)
         return self.words.line(
             "**{count} times** from {first} to {last}.", count=incident.count, first=first, last=last
         )

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from notif_router.model.events import TELLING_FIELDS, Event, as_text
 from notif_router.model.notice import Block, Code, CodeBlock, Field, FilledTemplate, Line, Link, Paragraph, Span, Text
 from notif_router.model.rule import StoredRule
-from notif_router.notices.headline import from_template
+from notif_router.notices.headline import from_template, headline
 from notif_router.notices.words import Words
 from notif_router.support.display import printable, web_address
 from notif_router.support.text import clip
@@ -22,6 +22,8 @@ FIELD_LABELS = {
     "error_type": "Error type",
     "latency_ms": "Latency (ms)",
     "attempts": "Attempts",
+    "tool": "Tool",
+    "tokens": "Tokens",
 }
 _MOST_FIELDS = 10
 _MOST_OTHER_FIELDS = 40
@@ -40,6 +42,7 @@ def paragraph(lines: Iterable[Line], separator: str = " ") -> list[Block]:
 
 
 def message_blocks(event: Event, rule: StoredRule, count: int, words: Words) -> list[Block]:
+    """What the title has said in full is left out."""
     if pieces := from_template(rule.text, event, rule, count):
         return [Paragraph((FilledTemplate(pieces, 2 * _LONGEST_BLOCK),))]
     if not rule.details:
@@ -47,10 +50,15 @@ def message_blocks(event: Event, rule: StoredRule, count: int, words: Words) -> 
 
     detail = event.error or as_text(event.fields.get("stderr") or "")
     texts = [detail] if event.message.strip() in detail else [event.message, detail]
-    blocks: list[Block] = [CodeBlock(text, _LONGEST_BLOCK) for text in texts if text.strip()]
-    if blocks or (event.fields and rule.title):
-        return blocks
-    return [Paragraph(words.line("No message was given."))]
+    texts = [text for text in texts if text.strip()]
+    is_news = event.is_business or rule.severity == "info"
+    if not texts and not is_news and not (event.fields and rule.title):
+        return [Paragraph(words.line("No message was given."))]
+    title = headline(event, rule, words, count)
+    texts = [text for text in texts if text.strip() not in title]
+    if event.is_business and not detail:
+        return [Paragraph((FilledTemplate(["", text], 2 * _LONGEST_BLOCK),)) for text in texts]
+    return [CodeBlock(text, _LONGEST_BLOCK) for text in texts]
 
 
 def runbook(event: Event, rule: StoredRule, words: Words) -> list[Line]:

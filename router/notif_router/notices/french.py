@@ -45,6 +45,11 @@ FRENCH = {
         "Et {incidents} de plus ({events} événement{s}). `notif-router incidents` les liste."
     ),
     "And {events} other event{s}.": "Et {events} autre{s} événement{s}.",
+    "**{count} times**, at {first}.": "**{count} fois**, à {first}.",
+    "Happened again": "S’est reproduit",
+    "in the call to {tool}": "dans l’appel à {tool}",
+    "Tool": "Outil",
+    "Tokens": "Jetons",
     "Other fields": "Autres champs",
     "Runbook": "Procédure",
     "See the incident": "Voir l’incident",
@@ -239,4 +244,7 @@ FRENCH = {
     "Failures by kind": "Échecs par type",
     "Latency": "Latence",
     "tab: Resolved": "Résolus",
+    "The template of {key} fails, so the built-in text is used: {cause}": (
+        "Le gabarit de {key} échoue, le texte intégré le remplace : {cause}"
+    ),
 }

@@ -1,10 +1,11 @@
 """The one line that says what failed, where and why."""
 
+import re
 from typing import Any
 
 import structlog
 
-from notif_router.model.events import Event
+from notif_router.model.events import Event, as_text
 from notif_router.model.rule import StoredRule
 from notif_router.notices.words import Words
 from notif_router.routing import templates
@@ -14,6 +15,7 @@ from notif_router.support.text import clip, one_line
 log = structlog.get_logger()
 
 _LONGEST = 200
+_LONGEST_NAME = 60
 
 
 def headline(event: Event, rule: StoredRule, words: Words, count: int = 1) -> str:
@@ -26,12 +28,8 @@ def from_template(template: str | None, event: Event, rule: StoredRule, count: i
     """None when there is no template or it fails, so that the built-in text takes its place."""
     if not template:
         return None
-    context: dict[str, Any] = {"event": event.event, "source": event.source, "id": event.id}
-    context |= {"severity": rule.severity, "count": count, "fields": event.fields if rule.details else {}}
-    if rule.details:
-        context |= {"message": event.message, "error": event.error, "cause": event.cause}
     try:
-        pieces = templates.render(template, context)
+        pieces = templates.render(template, _context(event, rule, count))
     except templates.TemplateError as error:
         if structlog.is_configured():
             log.warning("template_failed", event_id=event.id, template=clip(template, 80), cause=str(error))
@@ -39,9 +37,48 @@ def from_template(template: str | None, event: Event, rule: StoredRule, count: i
     return pieces if "".join(pieces).strip() else None
 
 
+def template_errors(event: Event, rule: StoredRule, count: int = 1) -> list[dict[str, str]]:
+    """Each of the rule's templates that does not suit the event, and why."""
+    errors = []
+    for key, template in (("title", rule.title), ("text", rule.text), ("runbook", rule.runbook)):
+        try:
+            templates.render(template or "", _context(event, rule, count))
+        except templates.TemplateError as error:
+            errors.append({"key": key, "cause": str(error)})
+    return errors
+
+
+def cause_with_facts(event: Event, words: Words) -> str:
+    """A provider's words are much alike, so what tells one failed call from another comes before them."""
+    cause, fields = event.cause, event.fields
+    if event.event != "llm_error":
+        return cause
+    facts = []
+    model, status, tool = (as_text(fields.get(name) or "") for name in ("model", "status", "tool"))
+    if model and not cause.startswith(model):
+        facts.append(clip(model, _LONGEST_NAME))
+    if re.fullmatch(r"[345]\d\d", status) and not cause.startswith(f"HTTP {status}"):
+        facts.append(f"HTTP {status}")
+    if tool and tool not in cause:
+        facts.append(words("in the call to {tool}", tool=clip(tool, _LONGEST_NAME)))
+    return words(": ").join(filter(None, [", ".join(facts), cause]))
+
+
+def _context(event: Event, rule: StoredRule, count: int) -> dict[str, Any]:
+    context: dict[str, Any] = {"event": event.event, "source": event.source, "id": event.id}
+    context |= {"severity": rule.severity, "count": count, "fields": event.fields if rule.details else {}}
+    if rule.details:
+        context |= {"message": event.message, "error": event.error, "cause": event.cause}
+    return context
+
+
 def _built_in(event: Event, rule: StoredRule, words: Words) -> str:
+    cause = cause_with_facts(event, words) if rule.details else ""
+    if event.is_business:
+        name = clip(event.event, _LONGEST_NAME).replace("_", " ")
+        return one_line(printable(cause or name[:1].upper() + name[1:]))
     title = _what_failed(event, rule, words)
-    if rule.details and (cause := event.cause):
+    if cause:
         title += words(": ") + cause
     return one_line(printable(title))
 

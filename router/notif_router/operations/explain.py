@@ -11,6 +11,7 @@ from notif_router.model.events import Event
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.progress import Attempt, Progress
+from notif_router.notices.headline import template_errors
 from notif_router.operations import NotFoundError, OperationError, Report, iso
 from notif_router.operations.incidents import describe, words_in_force
 from notif_router.producer.spool import Spool
@@ -58,7 +59,10 @@ def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
     report = _event(event, "routed") if event else {"kind": "event", "id": event_id, "state": "unreadable"}
     was_matched = event and not event.post_to and all(it.outcome != "suppressed" for it in history.outcomes)
     verdicts = table.verdicts(event) if table and event and was_matched else []
+    destinations = table.route(event).destinations if table and event else ()
+    rules = dict.fromkeys(destination.rule for destination in destinations)
     return report | {
+        "template_errors": [error for rule in rules if event for error in template_errors(event.sample(), rule)],
         "routed_at": iso(history.routed_at),
         "routes": [asdict(verdict) for verdict in verdicts],
         "outcomes": [_outcome(outcome, Records(client), table) for outcome in history.outcomes],
@@ -125,6 +129,7 @@ def _incident(incident: Incident, client: redis.Redis) -> Report:
         "kind": "incident",
         "sample": incident.event.model_dump(include={"event", "source", "message", "error", "fields"}),
         "route": incident.destination.route,
+        "template_errors": template_errors(incident.event, incident.rule, incident.count),
         "story": [{"at": iso(it.at), "what": it.what, "by": it.by, "detail": it.detail} for it in incident.story],
         "deliveries": list(chain.from_iterable(by_channel)),
     }

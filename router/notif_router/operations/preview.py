@@ -14,6 +14,7 @@ from notif_router.model.progress import Told
 from notif_router.model.rule import Destination, StoredStep
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
+from notif_router.notices.headline import template_errors
 from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.routing.quiet_hours import quiet_until
@@ -72,6 +73,7 @@ def _destination(event: Event, destination: Destination, notice: Notice, table: 
         "receiver": _receiver(settings),
         "unacknowledged": [_step(step, destination) for step in (rule.unacknowledged or ()) if rule.fold],
         "fallback": fallback,
+        "template_errors": template_errors(event.sample(), rule),
         "post": {"text": post.message, "attachments": [post.attachment]},
     }
 

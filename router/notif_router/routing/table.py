@@ -71,7 +71,7 @@ class RoutingTable:
         self.route_names = [route.name or f"routes[{index}]" for index, route in enumerate(self.file.routes)]
         self._matchers = [Matcher(route.match) for route in self.file.routes]
         self._declared = {folded(name): rule for name, rule in self.file.events.items()}
-        self._routings: dict[tuple[str | None, str | None, tuple[int, ...]], Routing] = {}
+        self._routings: dict[tuple[str | None, str | None, tuple[int, ...], bool], Routing] = {}
 
     @classmethod
     def from_stored(cls, stored: bytes, digest: str) -> Self:
@@ -135,7 +135,7 @@ class RoutingTable:
                 if self.ends_search(index):
                     break
         name = folded(event.event)
-        key = name if name in self._declared else None, event.severity, tuple(matched)
+        key = name if name in self._declared else None, event.severity, tuple(matched), event.is_business
         routing = self._routings.get(key)
         if routing is None:
             if len(self._routings) > _MOST_REMEMBERED:
@@ -186,8 +186,12 @@ class RoutingTable:
                 if declared is None or compile_test(route.match.get("event", "*"))(declared):
                     yield from self._resolve(declared, None, (index,)).destinations
 
-    def _resolve(self, declared: str | None, severity: str | None, matched: tuple[int, ...]) -> Routing:
-        own = _given(self.file.defaults) | (_given(self._declared[declared]) if declared else {})
+    def _resolve(
+        self, declared: str | None, severity: str | None, matched: tuple[int, ...], is_business: bool = False
+    ) -> Routing:
+        own = {"severity": "info"} if is_business else {}
+        own |= _given(self.file.defaults) | (_given(self._declared[declared]) if declared else {})
+        is_undeclared = not (declared or matched or is_business)
         if severity:
             own["severity"] = severity
         found: list[tuple[dict[str, Any], str | None]] = []
@@ -204,7 +208,7 @@ class RoutingTable:
             rule = _STORED_RULE.validate_python(Rule.model_construct(**keys).model_dump())
             for channel in rule.channel:
                 if channel not in destinations:
-                    destinations[channel] = Destination(channel, rule, route, not (declared or matched))
+                    destinations[channel] = Destination(channel, rule, route, is_undeclared)
                     rule = _without_steps_to_other_channels(rule)
         return Routing(tuple(destinations.values()), dropped_by)
 

@@ -1,6 +1,7 @@
 """Operators' templates: Jinja2's sandbox, less everything that could run long or grow large."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
@@ -25,6 +26,7 @@ _MOST_ITERATIONS = 50
 _LARGEST_OPERAND = 1e18
 _MOST_SECONDS = 0.1
 _cpu_time_limit: ContextVar[float] = ContextVar("template_cpu_time_limit", default=math.inf)
+_NUMBER = re.compile(r"-?[0-9]{1,18}(?:\.[0-9]{1,18})?")
 _FILTERS = (
     *("abs", "capitalize", "count", "d", "default", "dictsort", "first", "float", "int", "items", "last"),
     *("length", "lower", "max", "min", "sort", "string", "title", "trim", "truncate", "upper", "urlencode"),
@@ -46,6 +48,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(("*", "%"))
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        left, right = _as_number(left), _as_number(right)
         if not all(isinstance(side, int | float) and abs(side) < _LARGEST_OPERAND for side in (left, right)):
             raise TemplateError(f"{operator} takes numbers")
         return super().call_binop(context, operator, left, right)
@@ -76,7 +79,14 @@ def _join(items: Iterable[Any], separator: str = "") -> str:
 def _format(pattern: str, number: float) -> str:
     if len(pattern) > 8 or sum(char.isdigit() for char in pattern) > 3:
         raise TemplateError('format takes a short pattern such as "%.2f"')
-    return pattern % number
+    return pattern % (number if "s" in pattern else _as_number(number))
+
+
+def _as_number(value: Any) -> Any:
+    """A shell, a form or a log can only give "12.50" as text."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return float(value)
+    return value
 
 
 def _marked(value: Any) -> str:
@@ -110,7 +120,7 @@ def _make_sandbox() -> _Sandbox:
         "replace": _replace,
         "join": _join,
         "format": _format,
-        "round": lambda number, digits=0: round(number, max(-20, min(digits, 20))),
+        "round": lambda number, digits=0: round(_as_number(number), max(-20, min(digits, 20))),
         "tojson": as_text,
         "first_turns": lambda items: list(islice(items, _MOST_ITERATIONS)),
     }
@@ -138,7 +148,8 @@ def render(source: str, context: Mapping[str, Any]) -> list[str]:
             if len(output) > _LONGEST_RESULT:
                 break
     if rendering.error is not None:
-        raise TemplateError(str(rendering.error)[:_LONGEST_REASON])
+        reason = str(rendering.error).replace("'dict object' has no attribute", "the event has no field")
+        raise TemplateError(reason[:_LONGEST_REASON])
     return output.replace(_CLOSE, _OPEN).split(_OPEN)
 
 

@@ -53,9 +53,11 @@ def emit_arguments(event: str, message: str, pairs: tuple[str, ...], **keywords:
 
 
 def _typed(value: str) -> Any:
-    """JSON where reading it as such loses nothing: 429 is a number, while 007 and 1.10 stay text."""
+    """JSON where reading it as such loses nothing: 429 and 12.5 are numbers, while 007 and 1.10 stay text."""
     try:
         parsed = json.loads(value)
     except (ValueError, RecursionError):
         return value
+    if isinstance(parsed, float):
+        return parsed if repr(parsed) == value and not parsed.is_integer() else value
     return parsed if isinstance(parsed, dict | list) or re.fullmatch(r"true|false|-?[1-9]\d*|0", value) else value

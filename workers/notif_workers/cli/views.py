@@ -132,7 +132,13 @@ def preview(data: Report, notices: Mapping[str, "Notice"]) -> None:
             _say(f"  If it cannot be posted for {after}, it also goes to {fallback['channel']}.")
         if destination["receiver"] != "Mattermost":
             _say(f"  It would be sent as plain text, by {destination['receiver']}.")
+        _template_errors(destination)
         draw(destination["channel"], notices[destination["channel"]])
+
+
+def _template_errors(data: Report) -> None:
+    for error in data.get("template_errors", ()):
+        _say(f"  The template of {error['key']} fails, so the built-in text is used: {error['cause']}", "yellow")
 
 
 def _step(step: Report) -> str:
@@ -155,6 +161,7 @@ def explanation(data: Report) -> None:
             _say(f"  {clip(json.dumps(fields, ensure_ascii=False), 400)}")
     _say(_UNROUTED.get(data["state"]) or f"Routed at {data['routed_at'] or 'a time that cannot be read'}")
     _routes(data.get("routes", []))
+    _template_errors(data)
     for outcome in data["outcomes"]:
         _say(_outcome(outcome))
         if "delivery" in outcome:
@@ -201,6 +208,7 @@ def _incident_story(data: Report) -> None:
         _say(f"  its posts are held by {'quiet hours' if data['held_by'].startswith('quiet') else data['held_by']}")
     if data["next_step_at"]:
         _say(f"  next step, unless it is acknowledged: {data['next_step_at']}")
+    _template_errors(data)
     _say(f"  first event: {data['first_event']}\nStory")
     for moment in data["story"]:
         by = f" by {moment['by']}" if moment["by"] else ""

@@ -20,7 +20,7 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return None
 
     is_home = delivery.addressee == incident.destination.channel and not delivery.meant_for
-    has_digest = is_home and incident.digests > told.digests and incident.state != "acknowledged"
+    has_digest = is_home and _owes_digest(incident, told, policy)
     if (is_home or delivery.meant_for) and not told.shown and not told.summarised:
         return "first"
     if owes_escalation(delivery, told):
@@ -76,6 +76,13 @@ def needs_attention(incident: Incident) -> bool:
     if incident.is_live:
         return incident.state == "open"
     return incident.severity == "critical" and incident.acted_by is None and not incident.acknowledged_revision
+
+
+def _owes_digest(incident: Incident, told: Told, policy: Policy) -> bool:
+    if incident.digests <= told.digests or incident.state == "acknowledged":
+        return False
+    has_root = policy.has_threads and told.shown
+    return incident.announced_count > told.count and not (incident.digest_can_wait and has_root)
 
 
 def _post_for(alarms: list[Alarm], incident: Incident, told: Told) -> PostKind:

@@ -1,0 +1,68 @@
+"""Finding the cause in what a program printed."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from notif_router.causes import reader
+from notif_router.incidents.fingerprint import fingerprint
+from notif_router.routing.schema import Rule
+from tests.support.cases import cases
+from tests.support.timeline import event
+
+CRASHES = cases("crashes")
+CHATTER = "\x1b[32mINFO\x1b[0m syncing {}\r\nWARNING retrying after an error\n"
+
+
+def line_of(output):
+    found = reader.find_failure(output)
+    return found.line if found else reader.last_words(output)
+
+
+@pytest.mark.parametrize("case", CRASHES, ids=lambda case: case["id"])
+def test_the_cause_comes_early_in_the_line_whatever_came_before(case):
+    assert 0 <= line_of(case["output"]).find(case["cause"]) < 90
+    assert line_of(CHATTER + case["output"]) == line_of(case["output"])
+
+
+@pytest.mark.parametrize("case", [it for it in CRASHES if reader.find_failure(it["output"])], ids=lambda it: it["id"])
+def test_chatter_and_a_handled_error_do_not_split_a_fault(case):
+    handled = 'Traceback (most recent call last):\n  File "a.py", line 1, in warm\n    x()\nKeyError: 1\nINFO go on\n'
+    outputs = [case["output"], CHATTER.format("pears") + case["output"], handled + case["output"]]
+    assert len({fingerprint(event(message="", error=output), Rule()) for output in outputs}) == 1
+
+
+def test_the_cause_survives_in_the_sample_of_a_long_trace():
+    frames = "\tat shop.Api.run(Api.java:12)\n" * 400
+    error = f"java.lang.RuntimeException: outer\n{frames}Caused by: java.io.IOException: disk is full\n{frames}"
+    sample = event(message="", error="chatter\n" * 900 + error).sample()
+    assert ("disk is full" in sample.cause, "disk is full" in sample.error, len(sample.error) < 4000) == (True,) * 3
+
+
+def test_a_python_traceback_keeps_the_fingerprint_that_format_1_gave_it():
+    error = "Traceback (most recent call last):\n  File \"/app/a.py\", line 9, in load\n    x()\nKeyError: 'price'"
+    said = "Traceback (most recent call last): a.py load x() KeyError: 'price'"
+    assert fingerprint(event(message="boom", error=error), Rule()) == f"llm_error\0app\0boom\0{said}"
+
+
+PIECES = sorted({line for case in CRASHES for line in case["output"].split("\n")[:12]} | {"The command printed:"})
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=8), max_size=12).map("\n".join))
+def test_any_mix_of_lines_is_read(text):
+    assert "\n" not in reader.of_error(text).line + reader.of_message(text).line + reader.last_words(text)
+    assert len(reader.excerpt(text, 100)) <= 100
+
+
+@pytest.mark.parametrize(
+    "unit", ["a", " ", "a.", "a: ", "a=", '"', "(", "\n", "\n at x", '\n  File "a", line 1', "panic: "]
+)
+def test_a_long_text_that_nearly_fits_is_read_to_its_end(unit):
+    # In a process, so that a pattern which backtracks without end fails the test and does not hang the suite.
+    text = json.dumps(unit) + f" * {60_000 // len(unit)}"
+    code = f"from notif_router.causes.reader import *; print(len(of_error('x\\n' + {text}).line) <= 2000)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60).stdout == "True\n"
