@@ -20,6 +20,8 @@ ROUTING_TABLES = 50
 
 # A post's count is edited no more often than this.
 EDIT_SECONDS = 10.0
+# The same name is not pinged again this soon about the same incident or group.
+PING_PAUSE_SECONDS = 15 * 60
 # The deadline on each request to a receiver.
 REQUEST_SECONDS = 10.0
 RETRY_SECONDS = DAY
@@ -37,6 +39,9 @@ OPEN_INCIDENTS = 20_000
 # An incident with its progress takes about 2 KiB, so this holds incidents to a fifth of Redis.
 MEMORY_PER_INCIDENT = 10 * KIB
 SILENCES = 200
+INHIBITIONS = 200
+# The signs by which new incidents find their group. The oldest are forgotten.
+SIGNS = 60_000
 
 PRIVATE_REDIS_BYTES = 512 * MIB
 # Shares of Redis's maxmemory. A full Redis refuses commits, leases and RQ alike, and then never drains.

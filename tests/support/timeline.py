@@ -110,6 +110,9 @@ class _Reader:
     def seen_and_incidents(self, _event_ids, incident_ids):
         return frozenset(), {key: self.timeline.incidents.get(key) for key in incident_ids}
 
+    def sightings(self, keys):
+        return {key: self.timeline.sightings.get(key, ()) for key in keys}
+
     def recent_calls(self, _callers):
         return self.timeline.calls
 
@@ -122,6 +125,7 @@ class Timeline:
         self.table = table(routing)
         self.start = self.now = start
         self.incidents, self.holds, self.outcomes, self.calls = {}, {}, {}, {}
+        self.sightings = {}
         self.sent = []
         # The channels whose receiver fails, and a word for which every receiver refuses a post.
         self.down = set()
@@ -152,6 +156,11 @@ class Timeline:
         (only,) = self.incidents.values()
         return only
 
+    @property
+    def group(self):
+        (only,) = [incident for incident in self.incidents.values() if incident.is_group]
+        return only
+
     def at(self, seconds):
         return self._until(self.start + seconds)
 
@@ -169,7 +178,10 @@ class Timeline:
         return self.outcomes[sent.id]
 
     def emit_in_one_turn(self, events):
-        self._turn([route(sent, self.table) for sent in events])
+        self._turn([self.routed(sent) for sent in events])
+
+    def routed(self, sent):
+        return route(sent, self.table)
 
     def command(self, name, target, **more):
         reply = self._turn([Command("c", name, target, "alice", **more)]).replies["c"]
@@ -198,7 +210,7 @@ class Timeline:
         return silence_id
 
     def _turn(self, inputs, timers=()):
-        live = sum(incident.is_live for incident in self.incidents.values())
+        live = sum(incident.is_live and not incident.is_group for incident in self.incidents.values())
         situation = Situation(
             self.now, timers, list(self.holds.values()), live, self._cap, math.inf, list(self.outboxes)
         )
@@ -214,9 +226,13 @@ class Timeline:
         self.holds = {key: stored(hold) for key, hold in (self.holds | changes.holds).items() if hold}
         timers = self._timers | dict.fromkeys(fired)
         timers |= {key: next_timer(incident) for key, incident in changes.incidents.items()}
-        timers |= {key: hold and hold.until for key, hold in changes.holds.items()}
+        timers |= {key: hold and hold.next_timer(self.now) for key, hold in changes.holds.items()}
         ended = {hold.id for hold in changes.ended_holds}
         timers |= {key: self.now for key, it in self.incidents.items() if it.is_live and it.held_by in ended}
+        timers |= {
+            key: self.now for key, it in self.incidents.items() if it.is_live and it.group in changes.moved_groups
+        }
+        self.sightings |= changes.sightings
         self._timers = {key: at for key, at in timers.items() if at is not None}
         self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
         for delivery in deliveries_for(changes, self.table, self.now):

@@ -1,7 +1,8 @@
 """Whatever else is going on, a critical is shown within 5 s and its mention pings within 30 s."""
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
 import pytest
 from hypothesis import Phase, settings
@@ -50,6 +51,9 @@ class Debt:
     # A held incident that goes quiet before its silence ends is only summed up.
     quiet_at: float
     was_held: bool
+    key: str
+    is_incident: bool
+    groups: set = field(default_factory=set)
 
 
 class Promise(RuleBasedStateMachine):
@@ -116,10 +120,12 @@ class Promise(RuleBasedStateMachine):
 
     @rule(action=st.sampled_from(["ack", "resolve"]), index=st.integers(0, 5))
     def act(self, action, index):
+        self.every_critical_is_heard()
         live = [key for key, incident in self.timeline.incidents.items() if incident.is_live]
         if live:
             self.timeline.command(action, key := live[index % len(live)])
-            self.debts = [debt for debt in self.debts if key not in debt.ids]
+            acted_on = {key, self.timeline.incidents[key].group if action == "ack" else None}
+            self.debts = [debt for debt in self.debts if acted_on.isdisjoint(debt.ids)]
 
     def send(self, events):
         timeline, before = self.timeline, dict(self.timeline.incidents)
@@ -130,12 +136,13 @@ class Promise(RuleBasedStateMachine):
             rule, incident = destination.rule, timeline.incidents.get(timeline.outcomes[sent.id][0].incident)
             if incident and incident.id != key:
                 incident = None
+            thread = timeline.incidents[incident.group] if incident and incident.group else incident
+            is_taken_on = thread is not incident and thread.state == "acknowledged"
             was = before.get(key) if incident and before.get(key) and before[key].is_live else None
             # Whoever acknowledged a critical knows of it.
             if rule.severity == "critical" and not (was and was.state == "acknowledged" and was.severity == "critical"):
-                self.owe(
-                    sent, destination.channel, rule.mention, key, incident if incident and incident.is_live else None
-                )
+                mention = "" if is_taken_on else rule.mention
+                self.owe(sent, destination.channel, mention, key, incident if incident and incident.is_live else None)
             if incident and incident.escalated_at == timeline.now and not (was and was.severity == "critical"):
                 self.owe(sent, incident.escalated_to[0], rule.escalate.mention, key, incident)
 
@@ -147,7 +154,9 @@ class Promise(RuleBasedStateMachine):
         posts_from = incident.started_at if incident else now
         was_held = any(source == sent.source and until > now for source, until in self.silences.values())
         names, ids = set(mention.split()), {key, sent.id}
-        self.debts.append(Debt(names, channel, ids, sent.source, posts_from, now, quiet_at, was_held))
+        self.debts.append(
+            Debt(names, channel, ids, sent.source, posts_from, now, quiet_at, was_held, key, bool(incident))
+        )
 
     @invariant()
     def every_critical_is_heard(self):
@@ -155,6 +164,7 @@ class Promise(RuleBasedStateMachine):
 
     def is_still_open(self, debt):
         timeline, start = self.timeline, debt.arrived
+        self.add_its_group(debt)
         for source, until in sorted(self.silences.values(), key=lambda silence: silence[1]):
             if debt.was_held and source == debt.source and until > start:
                 start = until
@@ -168,7 +178,13 @@ class Promise(RuleBasedStateMachine):
         posts = [it for it in timeline.sent if it.channel == debt.channel and it.kind != "edit"]
         posts = [it for it in posts if timeline.start + it.at >= debt.posts_from]
         about_it = [it for it in posts if debt.ids & set(it.notice.ids) or any(key in it.text for key in debt.ids)]
-        shown = [it.at for it in about_it if it.notice.severity == "critical"]
+        showing = about_it
+        if debt.groups:
+            edits = [it for it in timeline.sent if it.kind == "edit" and it.channel == debt.channel]
+            showing = about_it + [it for it in edits if debt.groups & set(it.notice.ids)]
+            named = rf"`{debt.source}`|\b(in {debt.source}:|{debt.source}, \w`|\w, {debt.source}`)"
+            showing = sorted((it for it in showing if re.search(named, it.title + it.text)), key=lambda it: it.at)
+        shown = [it.at for it in showing if it.notice.severity == "critical"]
         # A summary in several parts pings in the first.
         pinging = about_it + [it for it in posts if it.at in shown and not it.notice.ids]
         pinged = {
@@ -181,6 +197,15 @@ class Promise(RuleBasedStateMachine):
             assert debt.names <= pinged, "a mention never pinged"
             return False
         return True
+
+    def add_its_group(self, debt):
+        """Its group's posts stand for it, and so do those of the member whose thread that group took over."""
+        incident = self.timeline.incidents.get(debt.key)
+        if incident and incident.group and incident.started_at <= debt.arrived and debt.is_incident:
+            group = self.timeline.incidents[incident.group]
+            debt.groups.add(group.id)
+            debt.ids |= {group.id, group.thread}
+            debt.posts_from = min(debt.posts_from, group.started_at)
 
     def teardown(self):
         if hasattr(self, "timeline"):

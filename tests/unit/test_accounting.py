@@ -10,6 +10,7 @@ from notif_router.model.notice import Text
 from tests.support.timeline import Timeline, event
 
 FILES = [
+    {"inhibit": {"while": {"kind": "a"}, "hold": {"kind": ["a", "b"]}}},
     {},
     {"defaults": {"threshold": {"count": 2, "within": "1m"}, "escalate": {"after": 3, "channel": "ops"}}},
     {"defaults": {"group_by": "source", "resolve_after": "30s", "digest_every": "5s"}},
@@ -35,6 +36,7 @@ class Accounting(RuleBasedStateMachine):
         # Held events by episode of an incident, and the episodes that were posted.
         self.held_in = Counter()
         self.posted = set()
+        self.in_groups = {}
 
     @rule(
         source=st.sampled_from("xy"),
@@ -81,7 +83,12 @@ class Accounting(RuleBasedStateMachine):
     @invariant()
     def counts_add_up(self):
         timeline = self.timeline
-        assert all(it.count == self.counted[it.id, it.episode] for it in timeline.incidents.values())
+        incidents = [it for it in timeline.incidents.values() if not it.is_group]
+        assert all(it.count == self.counted[it.id, it.episode] for it in incidents)
+        self.in_groups |= {(it.group, it.id, it.episode): it.count for it in incidents if it.group}
+        for group in (it for it in timeline.incidents.values() if it.is_group):
+            assert group.count == sum(count for key, count in self.in_groups.items() if key[0] == group.id)
+            assert not group.is_live or group.roster.live == sum(it.is_live for it in incidents if it.group == group.id)
         self.posted |= {(it.id, it.episode) for it in timeline.incidents.values() if it.opened_at is not None}
 
     def teardown(self):
@@ -93,7 +100,7 @@ class Accounting(RuleBasedStateMachine):
         assert never_posted <= sum(summary.events for summary in self.timeline.summaries) <= self.held
         for incident in self.timeline.incidents.values():
             assert not incident.is_live
-            if incident.opened_at is not None:
+            if incident.opened_at is not None and not incident.group:
                 roots = [sent.notice for sent in self.timeline.sent if sent.kind in ("first", "edit")]
                 last = [root for root in roots if incident.id in root.ids][-1]
                 assert dict(last.fields).get("Count", Text("1")).text == str(incident.count)

@@ -10,6 +10,7 @@ from notif_router.model.delivery import CRITICAL_LANES, Delivery, Lane, Single
 from notif_router.model.outbox import Item, Outbox, View
 from notif_router.model.summary import Summary
 from notif_router.model.transport import Transport
+from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words
 from notif_router.routing.table import RoutingTable
@@ -50,6 +51,9 @@ class OpenChannel:
         )
         words = Words(table.file.language, table.file.timezone)
         return cls(outbox, transport, policy, words, Controls.of(settings, variables), is_stopping)
+
+    def composer(self, now: float, mentions: tuple[str, ...] = ()) -> Composer:
+        return Composer(self.words, self.controls, now, mentions, self.policy.has_threads)
 
     def look(self) -> View:
         view = self.outbox.look()

@@ -18,7 +18,6 @@ from notif_router.model.incident import Incident
 from notif_router.model.outbox import Update
 from notif_router.model.progress import Attempt, InFlight, Told
 from notif_router.model.transport import DeliveryError, RootGoneError, Threads
-from notif_router.notices.compose import Composer
 from notif_router.store.scripts import LeaseLostError
 from notif_router.support.swallow import swallow
 
@@ -94,7 +93,7 @@ class _Sending:
         delivery, told, earlier = self._item.delivery, self._item.progress.told, self._item.progress.in_flight
         outbox.renew_lease()
         now, key = outbox.now(), f"{delivery.id}#{told.posts}"
-        notice = Composer(self._channel.words, self._channel.controls, now, mentions).notice(delivery, kind, told)
+        notice = self._channel.composer(now, mentions).notice(delivery, kind, told)
         attempt = InFlight(
             key, earlier.since if earlier else now, kind, after_post(delivery, told, kind, key), mentions
         )
@@ -117,7 +116,7 @@ class _Sending:
 
     def _edit(self, threads: Threads, incident: Incident) -> None:
         delivery, told = self._item.delivery, self._item.progress.told
-        composer = Composer(self._channel.words, self._channel.controls, self._outbox.now())
+        composer = self._channel.composer(self._outbox.now())
         if not threads.edit(told.root_id or "", composer.notice(delivery, "edit", told), key=told.root_key or ""):
             log.warning("edit_refused", **about(delivery))
         self._record_answer(after_edit(incident, told, self._outbox.now()))

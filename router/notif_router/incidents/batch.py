@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from notif_router import limits
+from notif_router.incidents.groups.signs import Sign
 from notif_router.incidents.recovery import Caller, RecentCalls
 from notif_router.model.delivery import Single
 from notif_router.model.events import Event
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
+from notif_router.model.roster import Sighting
 from notif_router.routing.table import Routing
 
 
@@ -49,6 +51,10 @@ class Prefetched:
     calls: Mapping[Caller, RecentCalls] = field(default_factory=dict)
     # The live incidents in each share of the reserve. It is read only near the cap.
     reserve: Mapping[str, int] = field(default_factory=dict)
+    # By the id of each incident that may look for a group.
+    signs: Mapping[str, Sequence[Sign]] = field(default_factory=dict)
+    # By the key of each of those signs.
+    sightings: Mapping[str, Sequence[Sighting]] = field(default_factory=dict)
 
 
 class NotPrefetchedError(Exception):
@@ -69,6 +75,10 @@ class Changes:
     replies: dict[str, str | None] = field(default_factory=dict)
     incidents: dict[str, Incident] = field(default_factory=dict)
     holds: dict[str, Hold | None] = field(default_factory=dict)
+
+    sightings: dict[str, Sequence[Sighting]] = field(default_factory=dict)
+    # The members of these groups have their timers fired, so that they follow.
+    moved_groups: list[str] = field(default_factory=list)
 
     # What the planner makes deliveries of.
     revisions: list[Revision] = field(default_factory=list)

@@ -123,7 +123,8 @@ def _replacement(found: re.Match[str]) -> str:
         name = found[0].rpartition("/")[2].rstrip(".")
         return f"#/{name}" if _SOCKET.fullmatch(name) else "#"
     if found.lastgroup == "address":
-        return "#" + (f":{found['port']}" if numbers.is_service_port(found["port"] or "") else "")
+        port, before = found["port"] or "", found.string[max(0, found.start() - 16) : found.start()]
+        return f"#:{port}" if numbers.is_service_port(port, before) else "#"
     if found.lastgroup == "issued":
         return re.sub(r"(?<=[-_]).*", "#", found[0])
     if found.lastgroup != "word":

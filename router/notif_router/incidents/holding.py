@@ -2,6 +2,7 @@
 
 from notif_router.incidents.inputs import HeldBy
 from notif_router.incidents.news import note
+from notif_router.model.hold import NO_END
 from notif_router.model.incident import Incident
 
 
@@ -13,6 +14,8 @@ def hold(incident: Incident, by: HeldBy, now: float) -> Incident:
     held = incident.changed(held_by=by.hold_id, postponed_until=by.until, waiting=waiting)
     if by.is_quiet_hours:
         return note(held, "held by quiet hours", now)
+    if by.until == NO_END:
+        return note(held, "held by another incident", now, detail=by.holder)
     return note(held, "held by a silence", now, detail=by.hold_id)
 
 
@@ -23,13 +26,16 @@ def hold_event(incident: Incident, by: HeldBy, now: float) -> Incident:
 
 def release(incident: Incident) -> Incident:
     if incident.held_by is None:
-        return incident
+        return incident.changed(waiting=0) if incident.waiting else incident
     was_held = incident.was_held or incident.opened_at is None
     return incident.changed(held_by=None, postponed_until=0, waiting=0, went_quiet=False, was_held=was_held)
 
 
 def events_for_summary(incident: Incident) -> int:
     """Its held events go in the hold's summary unless it will be posted itself when the hold ends."""
+    if incident.is_group:
+        # Its members account for their own.
+        return 0
     has_news = incident.state == "open" or (incident.state == "acknowledged" and incident.opened_at is None)
     will_be_posted = has_news and not incident.went_quiet
     return 0 if will_be_posted else incident.waiting

@@ -1,16 +1,19 @@
-"""Silences and quiet hours: which one holds an event, and the tally of what each has held."""
+"""Silences, inhibitions and quiet hours: which one holds an event, and the tally of what each has held."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
+from notif_router import limits
+from notif_router.incidents import inhibitions
 from notif_router.incidents.timers import quiet_at
-from notif_router.model.events import Event, Severity
+from notif_router.model.events import RANK, Event, Severity
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident
 from notif_router.model.rule import StoredRule
 from notif_router.model.summary import Summary, SummaryLine
 from notif_router.routing.matching import Matcher
 from notif_router.routing.quiet_hours import quiet_until
+from notif_router.routing.table import RoutingTable
 
 _MOST_LINES = 30
 
@@ -18,11 +21,15 @@ _MOST_LINES = 30
 class Holds:
     """The holds of one turn. `changed` maps an id to its new state, or to None once it has ended."""
 
-    def __init__(self, holds: Iterable[Hold], time_zone: str, now: float) -> None:
+    def __init__(self, holds: Iterable[Hold], table: RoutingTable, now: float) -> None:
         self.by_id: dict[str, Hold] = {}
         self.changed: dict[str, Hold | None] = {}
+        # Each with the summaries that its channels are owed now.
+        self.ended: list[Hold] = []
         self._matchers: dict[str, Matcher] = {}
-        self._time_zone = time_zone
+        # The id of each inhibition, by its key.
+        self._inhibitions: dict[str, str] = {}
+        self._table = table
         self._now = now
         for hold in sorted(holds, key=lambda hold: hold.started_at):
             self._index(hold)
@@ -31,26 +38,55 @@ class Holds:
     def silences(self) -> int:
         return len(self._matchers)
 
-    def holding(self, event: Event, incident_id: str, rule: StoredRule, severity: Severity) -> Hold | None:
-        for hold_id, matcher in self._matchers.items():
-            hold = self.by_id[hold_id]
-            is_about_it = hold.silence is not None and hold.silence.incident in (None, incident_id)
-            if is_about_it and hold.until > self._now and matcher.matches(_as_shown(event, severity, matcher)):
-                return hold
-        return self._quiet_hours(rule, severity)
+    def may_hold(self, rule: StoredRule) -> bool:
+        return bool(self._matchers or self._inhibitions or rule.quiet_hours)
+
+    def holding(self, event: Event, incident_id: str, rule: StoredRule, shown: Incident | None) -> Hold | None:
+        """`shown` is its live incident. Holds go by the severity that a post would show, which may be that one's."""
+        severity = max(rule.severity, shown.severity if shown else "info", key=RANK.__getitem__)
+        first_event = shown.event.id if shown else event.id
+        return (
+            self._silence(event, severity, (None, incident_id))
+            or self._inhibition(event, severity, incident_id, first_event)
+            or self._quiet_hours(rule, severity)
+        )
+
+    def silence_of(self, group: Incident, event: Event) -> Hold | None:
+        return self._silence(event, group.severity, (group.id,))
 
     def holding_incident(self, incident: Incident, rule: StoredRule) -> Hold | None:
         """The hold that held its last event, or else one that covers the incident as it is shown."""
         hold = self.by_id.get(incident.held_by or "")
-        if hold and hold.silence is None and rule.quiet_hours != incident.rule.quiet_hours:
+        if hold and (hold.inhibition or (hold.is_quiet_hours and rule.quiet_hours != incident.rule.quiet_hours)):
             hold = None
         # One that went quiet before the hold's end belongs in its summary, however late its timer fires.
         if hold and (hold.until > self._now or (incident.opened_at is None and quiet_at(incident) <= hold.until)):
             return hold
-        hold = self.holding(incident.event, incident.id, rule, incident.severity)
+        if incident.is_group:
+            hold = self._holding_group(incident, rule)
+        else:
+            hold = self.holding(incident.event, incident.id, rule, incident)
         if hold and hold.id not in self.by_id:
             self.save(hold)
         return hold
+
+    def update_cause(self, incident_id: str, incident: Incident | None) -> None:
+        """Begin, keep or end the inhibitions of which this incident is a cause."""
+        if not (self._table.inhibit or self._inhibitions):
+            return
+        wanted = inhibitions.keys_it_causes(incident, self._table.inhibit) if incident else set()
+        for key in wanted - self._inhibitions.keys():
+            # Past the cap nothing more is held, so nothing is missed.
+            if incident and len(self._inhibitions) < limits.INHIBITIONS:
+                self._index(inhibitions.begun_by(incident, key, self._now))
+        for key, hold_id in list(self._inhibitions.items()):
+            hold = self.by_id[hold_id]
+            if hold.inhibition and (key in wanted or incident_id in hold.inhibition.causes):
+                after = inhibitions.with_cause(hold.inhibition, incident_id, incident if key in wanted else None)
+                if all(cause.held_by == hold_id for cause in after.causes.values()):
+                    self.end(hold_id)
+                elif after != hold.inhibition:
+                    self.save(replace(hold, inhibition=after))
 
     def count_event(self, hold: Hold) -> None:
         self.save(replace(hold, events=hold.events_held + 1))
@@ -64,25 +100,61 @@ class Holds:
         self._index(hold)
         self.changed[hold.id] = hold
 
-    def end(self, hold_id: str) -> Hold:
-        """Forget the hold. Gives it with the summaries that its channels are owed now."""
+    def end(self, hold_id: str) -> None:
         hold = self.by_id.pop(hold_id)
         self._matchers.pop(hold_id, None)
+        if hold.inhibition:
+            del self._inhibitions[hold.inhibition.key]
         self.changed[hold_id] = None
         owed = {}
         for channel, summary in hold.held.items():
-            night = self._quiet_hours_of_all(summary) if hold.silence else None
+            night = None if hold.is_quiet_hours else self._quiet_hours_of_all(summary)
             if night:
                 # A silence that ends at night leaves its summary to the morning.
                 self._add(night, channel, summary.lines, summary.events)
             elif summary.events:
                 owed[channel] = summary
-        return replace(hold, held=owed)
+        self.ended.append(replace(hold, held=owed))
+
+    def _silence(self, event: Event, severity: Severity, about: tuple[str | None, ...]) -> Hold | None:
+        for hold_id, matcher in self._matchers.items():
+            hold = self.by_id[hold_id]
+            if hold.silence and hold.silence.incident in about and hold.until > self._now:
+                shown = inhibitions.as_shown(event, severity) if "severity" in matcher.match else event
+                if matcher.matches(shown):
+                    return hold
+        return None
+
+    def _inhibition(self, event: Event, severity: Severity, incident_id: str, first_event: str) -> Hold | None:
+        if not self._inhibitions:
+            return None
+        shown = inhibitions.as_shown(event, severity)
+        all_holds = [self.by_id[hold_id] for hold_id in self._inhibitions.values()]
+        own = {hold.id for hold in all_holds if hold.inhibition and incident_id in hold.inhibition.causes}
+        for rule in self._table.inhibit:
+            hold = self.by_id.get(self._inhibitions.get(rule.key_for(shown), "")) if rule.held.matches(shown) else None
+            if hold and hold.inhibition and inhibitions.holds(hold.inhibition, incident_id, first_event, own):
+                return hold
+        return None
+
+    def _holding_group(self, group: Incident, rule: StoredRule) -> Hold | None:
+        """A silence of some of its members must not keep the others from being heard."""
+        hold = self.silence_of(group, group.event)
+        for entry in () if hold or not group.roster else group.roster.named.values():
+            if entry.is_over:
+                continue
+            fields = group.event.fields | {"workflow": entry.workflow or None}
+            event = group.event.model_copy(update={"source": entry.source, "event": entry.event, "fields": fields})
+            hold = self._silence(event, group.severity, (None, entry.incident))
+            hold = hold or self._inhibition(event, group.severity, entry.incident, "")
+            if hold is None:
+                break
+        return hold or self._quiet_hours(rule, group.severity)
 
     def _quiet_hours(self, rule: StoredRule, severity: Severity) -> Hold | None:
         if not rule.quiet_hours or severity == "critical":
             return None
-        until = quiet_until(rule.quiet_hours, self._time_zone, self._now)
+        until = quiet_until(rule.quiet_hours, self._table.file.timezone, self._now)
         if until is None:
             return None
         hold_id = f"quiet-{int(until)}"
@@ -117,16 +189,13 @@ class Holds:
         self.by_id[hold.id] = hold
         if hold.silence and hold.id not in self._matchers:
             self._matchers[hold.id] = Matcher(hold.silence.match)
-
-
-def _as_shown(event: Event, severity: Severity, matcher: Matcher) -> Event:
-    """Whoever writes a silence has seen the post, so its `severity` means the one that the post shows."""
-    if "severity" in matcher.match:
-        return event.model_copy(update={"severity": severity})
-    return event
+        if hold.inhibition:
+            self._inhibitions[hold.inhibition.key] = hold.id
 
 
 def _empty_summary(hold: Hold) -> Summary:
+    if hold.inhibition:
+        return Summary("inhibit", note=hold.inhibition.about)
     if hold.silence is None:
         return Summary("quiet_hours")
     note = f"{hold.silence.author}: {hold.silence.reason}"

@@ -1,9 +1,11 @@
 """What can happen to an incident."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from notif_router.incidents.recovery import RecentCalls
 from notif_router.model.events import Event
+from notif_router.model.hold import Hold
+from notif_router.model.incident import Incident
 from notif_router.model.rule import Destination, StoredStep
 
 
@@ -11,6 +13,11 @@ class HeldBy(NamedTuple):
     hold_id: str
     until: float
     is_quiet_hours: bool
+    holder: str = ""
+
+    @classmethod
+    def of(cls, hold: Hold | None) -> Self | None:
+        return cls(hold.id, hold.until, hold.is_quiet_hours, hold.holder) if hold else None
 
 
 class Occurred(NamedTuple):
@@ -22,13 +29,21 @@ class Occurred(NamedTuple):
     hold: HeldBy | None = None
     reserve: str | None = None
     twins: tuple[str, ...] = ()
+    # For an incident: the group that it is in, or joins now.
+    group: Incident | None = None
+    # For a group: the member, which has counted the event already.
+    member: Incident | None = None
 
 
 class Repeated(NamedTuple):
     """Several repeats that only raise the count. They give the same state as one `Occurred` for each."""
 
     times: list[float]
+    sources: dict[str, int]
     calls: RecentCalls | None = None
+    member: Incident | None = None
+    # A hold on the member alone keeps them back, so they bring the group no digest.
+    is_held: bool = False
 
 
 class TimerFired(NamedTuple):
@@ -38,6 +53,8 @@ class TimerFired(NamedTuple):
     steps: tuple[StoredStep, ...]
     hold: HeldBy | None = None
     calls: RecentCalls | None = None
+    # For a member: it does not close as quiet before this.
+    stays_until: float = 0
 
 
 class Acknowledged(NamedTuple):
@@ -56,4 +73,32 @@ class Silenced(NamedTuple):
     until: float = 0
 
 
-Input = Occurred | Repeated | Silenced | TimerFired | Acknowledged | Resolved
+class JoinedGroup(NamedTuple):
+    group: Incident
+
+
+class GroupMoved(NamedTuple):
+    """The member's group was opened, escalated, acknowledged or resolved, or its record is gone."""
+
+    group: Incident | None
+
+
+class MemberJoined(NamedTuple):
+    member: Incident
+    # It was a member in its last episode too.
+    is_back: bool
+    # Its events so far that the group has yet to count, by source.
+    earlier: dict[str, int]
+
+
+class MemberReleased(NamedTuple):
+    member: Incident
+    held_events: int
+
+
+class MemberClosed(NamedTuple):
+    member: Incident
+
+
+OfAGroup = JoinedGroup | GroupMoved | MemberJoined | MemberReleased | MemberClosed
+Input = Occurred | Repeated | Silenced | TimerFired | Acknowledged | Resolved | OfAGroup

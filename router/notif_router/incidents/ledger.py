@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from notif_router.incidents.batch import NotPrefetchedError, Revision
+from notif_router.incidents.groups.membership import progress_of
 from notif_router.incidents.inputs import Input
 from notif_router.incidents.step import step
 from notif_router.model.incident import Incident
@@ -21,9 +22,11 @@ class Ledger:
         self._episodes: dict[tuple[str, int], Incident] = {}
 
     def get(self, key: str) -> Incident | None:
+        if incident := self.changed.get(key):
+            return incident
         if key not in self._prefetched:
             raise NotPrefetchedError(key)
-        return self.changed.get(key) or self._prefetched[key]
+        return self._prefetched[key]
 
     def get_live(self, key: str) -> Incident | None:
         incident = self.get(key)
@@ -34,19 +37,28 @@ class Ledger:
     def step(self, key: str, input: Input) -> Incident:
         was_live = self.get_live(key) is not None
         incident = step(self.get(key), input, self._now)
-        self.live += incident.is_live - was_live
+        if not incident.is_group:
+            self.live += incident.is_live - was_live
         if incident.reserve:
             self.reserve[incident.reserve] += incident.is_live - was_live
-        self.changed[key] = self._episodes[key, incident.episode] = incident
+        self.put(incident)
         return incident
+
+    def put(self, incident: Incident) -> None:
+        self.changed[incident.id] = self._episodes[incident.id, incident.episode] = incident
+
+    def moved_groups(self) -> list[str]:
+        """Those whose members have something to follow."""
+        groups = [(group, self._prefetched.get(key)) for key, group in self.changed.items() if group.is_group]
+        return [group.id for group, before in groups if before is None or progress_of(before) != progress_of(group)]
 
     def revisions(self) -> list[Revision]:
         """The episodes that have changed in a way that a channel may need to hear of."""
         revisions = []
         for (key, episode), after in self._episodes.items():
-            before = self._prefetched[key]
+            before = self._prefetched.get(key)
             if before and before.episode != episode:
                 before = None
-            if after.revision > (before.revision if before else 0):
+            if not after.group and after.revision > (before.revision if before else 0):
                 revisions.append(Revision(before, after))
         return revisions

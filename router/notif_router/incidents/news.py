@@ -14,7 +14,7 @@ _MOST_ALARMS = 100
 
 def revise(incident: Incident, now: float) -> Incident:
     """A new revision goes to the outboxes. It takes the withheld alarms with it, unless a hold keeps them back."""
-    if incident.opened_at is None:
+    if incident.opened_at is None or incident.group:
         return incident
     revision, alarms = incident.revision + 1, incident.alarms
     if incident.held_by is None:

@@ -46,6 +46,7 @@ _COUNTED = re.compile(r"\s?(?:%|/\d|(?:ms|s|sec|min|[kmg]i?b|of|(?!was|has|this|
 ID_LABEL = re.compile(r"(?:\bid|_id|[a-z]Id|\bID|\buid|\bref|\btrace|\bray)[\s\"':=#]{1,4}$")
 
 STAND_IN = "7"
+_BEFORE_A_SERVER = ("ECONNREFUSED ", "dial tcp ", "connect to ", "connecting to ", "://")
 _BEFORE_A_KNOWN_NUMBER = (":", "', ", "ort ", "ort=", "(", "[", "PGSQL.")
 _SQL_STATE = re.compile(r"(?:0[8A]|2[0-8]|3[DF]|4[024]|5[3-578]|HY|P0|XX)[\dP]\d\d")
 _NUMBER = re.compile(r"[0-9](?<!\w.)[0-9]*+(?![xX])")
@@ -62,8 +63,11 @@ def _stand_in(found: re.Match[str]) -> str:
     return number if may_be_a_port_or_a_state or number in _STATUSES else STAND_IN * len(number)
 
 
-def is_service_port(port: str) -> bool:
-    return 0 < len(port) <= 5 and int(port) < _FIRST_CLIENT_PORT
+def is_service_port(port: str, before_its_host: str = "") -> bool:
+    """A service may listen on any port, so one that was connected to counts whatever its number."""
+    if not 0 < len(port) <= 5:
+        return False
+    return int(port) < _FIRST_CLIENT_PORT or before_its_host.endswith(_BEFORE_A_SERVER)
 
 
 def is_an_sql_state(word: str, before: str, after: str) -> bool:

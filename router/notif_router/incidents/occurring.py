@@ -1,9 +1,9 @@
 """What an event does to its incident: count it, open it, make it graver, escalate it."""
 
-from notif_router.incidents import holding, reminders
-from notif_router.incidents.inputs import Occurred
+from notif_router.incidents import holding, naming, reminders
+from notif_router.incidents.groups import membership
+from notif_router.incidents.inputs import Occurred, Repeated
 from notif_router.incidents.news import has_withheld_alarm, note, raise_alarm, revise, start_digest_wait
-from notif_router.incidents.recovery import RecentCalls
 from notif_router.model.events import RANK
 from notif_router.model.incident import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident, PreviousEpisode
 from notif_router.model.rule import StoredEscalation
@@ -40,24 +40,27 @@ def begin_episode(previous: Incident | None, input: Occurred, now: float) -> Inc
 
 def on_event(incident: Incident, input: Occurred, now: float) -> Incident:
     rule, at = input.destination.rule, min(input.event.at, now)
-    incident = count(incident, [at], input.calls, now)
+    if input.group and incident.group is None:
+        incident = membership.as_member(incident, input.group, now)
+    incident = count(incident, Repeated([at], {input.event.source: 1}, input.calls, input.member), now)
     if input.hold:
         incident = holding.hold_event(incident, input.hold, now)
     else:
         incident = holding.release(incident)
-    incident = _remember_time(_take_rule(incident, input, now), input, at)
+    if input.member:
+        incident = membership.hear(incident, input.member, now)
+    else:
+        incident = _take_rule(incident, input, now)
+    if incident.group:
+        # Thresholds and escalations count for its group.
+        return incident
+    incident = _remember_time(incident, input, at)
 
     if incident.state == "pending" and _passes_threshold(incident, input):
         incident = _mention(incident.changed(state="open"), now)
-    if incident.state == "acknowledged" and not incident.held_by:
-        return announce(incident, now)
-    if incident.state != "open":
-        return incident
-    escalation = rule.escalate
-    may_escalate = incident.escalated_at is None and _counts_towards_escalation(input)
-    if escalation and may_escalate and _has_reached(incident.recent, escalation.after, escalation.within):
-        incident = _escalate(_open(holding.release(incident), now), escalation, now)
-    if incident.held_by:
+    if incident.state == "open" and rule.escalate and _counts_towards_escalation(input):
+        incident = _escalate_if_due(incident, rule.escalate, now)
+    if incident.state == "pending" or incident.held_by:
         return incident
     return announce(incident, now)
 
@@ -71,22 +74,37 @@ def announce(incident: Incident, now: float) -> Incident:
     return incident
 
 
-def count(incident: Incident, times: list[float], calls: RecentCalls | None, now: float) -> Incident:
-    activity = dict(incident.activity)
+def count(incident: Incident, repeats: Repeated, now: float) -> Incident:
+    activity, times = dict(incident.activity), repeats.times
     for at in times:
         span = int(min(at, now) // ACTIVITY_SECONDS)
         activity[span] = activity.get(span, 0) + 1
         if len(activity) > ACTIVITY_SPANS:
             del activity[min(activity)]
-    return incident.changed(
+    incident = incident.changed(
         count=incident.count + len(times),
         activity=activity,
-        proportion=calls.proportion if calls else None,
+        proportion=repeats.calls.proportion if repeats.calls else None,
         first_seen=min(incident.first_seen, now, *times),
         last_seen=max(incident.last_seen, min(now, max(times))),
         touched_at=now,
         digest_can_wait=False,
     )
+    if repeats.is_held:
+        incident = incident.changed(
+            held=incident.held + len(times), announced_count=incident.announced_count + len(times)
+        )
+    if repeats.member:
+        return naming.with_member(incident, repeats.member, repeats.sources, now)
+    return naming.with_sources(incident, repeats.sources, now)
+
+
+def open_if_held_events_pass(group: Incident, now: float) -> Incident:
+    """Each member may have stayed below the threshold while a hold kept them apart."""
+    threshold, times = group.rule.threshold, tuple(sorted(group.recent + group.recent_held))
+    if group.state == "pending" and threshold and _has_reached(times, threshold.count, threshold.within):
+        return _mention(group.changed(state="open"), now)
+    return group.changed(recent_held=_latest(group.recent_held, threshold.count if threshold else 0))
 
 
 def _take_rule(incident: Incident, input: Occurred, now: float) -> Incident:
@@ -117,9 +135,7 @@ def _worsen(incident: Incident, input: Occurred, now: float) -> Incident:
     """A graver event is news even to whoever acknowledged the milder fault, and its own words are the ones to show."""
     rule, (home, *others) = incident.rule, incident.channels
     incident = incident.changed(severity=rule.severity, severity_of_events=None, event=input.event.sample())
-    if incident.state == "acknowledged":
-        incident = reminders.restart(incident.changed(state="open", acted_by=None), now)
-    incident = raise_alarm(incident, "graver", [home], rule.mention, now)
+    incident = raise_alarm(reminders.reopen(incident, now), "graver", [home], rule.mention, now)
     incident = raise_alarm(incident, "graver", others, None, now)
     return note(incident, f"became {rule.severity}", now)
 
@@ -133,13 +149,18 @@ def _counts_towards_escalation(input: Occurred) -> bool:
 
 def _remember_time(incident: Incident, input: Occurred, at: float) -> Incident:
     """Keep the times of as many events as the threshold and the escalation still look at."""
-    rule, needed = incident.rule, 0
+    rule, needed = input.destination.rule, 0
     if rule.threshold and incident.state == "pending":
         needed = rule.threshold.count
     if not _counts_towards_escalation(input):
         return incident.changed(recent_held=_latest((*incident.recent_held, at), needed))
     if rule.escalate and incident.escalated_at is None:
         needed = max(needed, rule.escalate.after)
+    if incident.is_group and incident.escalated_at is None and (incident.recent or needed):
+        # The rule of another member may look further back.
+        if not needed:
+            return incident
+        needed = max(needed, len(incident.recent))
     return incident.changed(recent=_latest((*incident.recent, at), needed))
 
 
@@ -148,7 +169,7 @@ def _latest(times: tuple[float, ...], number: int) -> tuple[float, ...]:
 
 
 def _passes_threshold(incident: Incident, input: Occurred) -> bool:
-    threshold = incident.rule.threshold
+    threshold = input.destination.rule.threshold
     # A missed deadline is reported once, so it could never reach a threshold.
     if threshold is None or input.event.ongoing:
         return True
@@ -167,6 +188,14 @@ def _open(incident: Incident, now: float) -> Incident:
     what = "back again" if incident.returned else "opened"
     opened = incident.changed(opened_at=now, steps_from=None, recent_held=())
     return start_digest_wait(note(opened, what, now), now)
+
+
+def _escalate_if_due(incident: Incident, escalation: StoredEscalation, now: float) -> Incident:
+    if incident.escalated_at is None and _has_reached(incident.recent, escalation.after, escalation.within):
+        return _escalate(_open(holding.release(incident), now), escalation, now)
+    if incident.escalated_at is not None and incident.is_group and incident.count >= escalation.after:
+        return membership.hear_escalation(incident, escalation, now)
+    return incident
 
 
 def _escalate(incident: Incident, escalation: StoredEscalation, now: float) -> Incident:

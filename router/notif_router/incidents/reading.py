@@ -1,14 +1,19 @@
 """What one turn reads before it decides. Each read may show what must be read next."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from notif_router.incidents.batch import Prefetched, Routed, Situation
 from notif_router.incidents.crowding import crowded_ids, share_of
+from notif_router.incidents.groups.finding import candidates
+from notif_router.incidents.groups.signs import Sign, may_gather, signs_of
 from notif_router.incidents.recovery import Caller, RecentCalls, caller_of
 from notif_router.incidents.targets import command_targets
 from notif_router.model.command import Command
+from notif_router.model.events import Event
 from notif_router.model.incident import Incident
+from notif_router.model.roster import Sighting
+from notif_router.model.rule import Destination
 from notif_router.routing.table import RoutingTable
 
 
@@ -17,6 +22,9 @@ class Reader(Protocol):
         self, event_ids: Sequence[str], incident_ids: Collection[str]
     ) -> tuple[frozenset[str], dict[str, Incident | None]]:
         """Those of the events that were routed before, and the incidents. One that does not exist is None."""
+
+    def sightings(self, sign_keys: Collection[str]) -> dict[str, Sequence[Sighting]]:
+        """The latest incidents that showed each of these signs."""
 
     def recent_calls(self, callers: Collection[Caller]) -> dict[Caller, RecentCalls]:
         """Of the callers that telemetry has heard from."""
@@ -40,14 +48,56 @@ def prefetch(
                 shares.add(share_of(routed.event, destination))
 
     seen, incidents = reader.seen_and_incidents([routed.event.id for routed in events], ids)
-    twins = {twin for incident in filter(None, map(incidents.get, targets)) for twin in incident.twins}
-    if unread := twins - incidents.keys():
-        incidents |= reader.seen_and_incidents([], unread)[1]
+    twins = [twin for incident in filter(None, map(incidents.get, targets)) for twin in incident.twins]
+    _read_with_groups(twins, incidents, reader)
+
+    signs = _signs_of_newcomers(events, situation, incidents, has_commands=bool(commands))
+    sightings = reader.sightings({sign.key for its_signs in signs.values() for sign in its_signs}) if signs else {}
+    _read_with_groups([key for it in signs.values() for key in candidates(it, sightings)], incidents, reader)
 
     due = [incident.event for incident in filter(None, map(incidents.get, situation.timers))]
     callers = set(filter(None, map(caller_of, [*(routed.event for routed in events), *due])))
     calls = reader.recent_calls(callers) if callers else {}
-    return Prefetched(incidents, seen, calls, reader.reserve(shares) if shares else {})
+    return Prefetched(incidents, seen, calls, reader.reserve(shares) if shares else {}, signs, sightings)
+
+
+def _read_with_groups(ids: Iterable[str], incidents: dict[str, Incident | None], reader: Reader) -> None:
+    """Add these to `incidents`, and then the group of each that is there."""
+    if unread := set(ids) - incidents.keys():
+        incidents |= reader.seen_and_incidents([], unread)[1]
+    if unread := {incident.group for incident in incidents.values() if incident and incident.group} - incidents.keys():
+        incidents |= reader.seen_and_incidents([], unread)[1]
+
+
+def _signs_of_newcomers(
+    events: Sequence[Routed], situation: Situation, incidents: Mapping[str, Incident | None], *, has_commands: bool
+) -> dict[str, list[Sign]]:
+    """Of each incident that may look for a group in this turn."""
+    places: dict[str, tuple[Event, Destination]] = {}
+    for routed in reversed(events):
+        for key, destination in zip(routed.incident_ids, routed.routing.destinations, strict=True):
+            # An event that is its own post opens an incident only if it is a missed deadline that is held.
+            if destination.rule.fold or routed.event.ongoing:
+                places[key] = routed.event, destination
+    for incident in filter(None, map(incidents.get, situation.timers)):
+        if incident.held_by:
+            places.setdefault(incident.id, (incident.event, incident.destination))
+
+    signs = {}
+    for key, (event, destination) in places.items():
+        # A command may close it before its event opens it again.
+        if has_commands or not _has_its_place(incidents[key], incidents):
+            signs[key] = signs_of(event, destination) if may_gather(destination) else []
+    return signs
+
+
+def _has_its_place(incident: Incident | None, incidents: Mapping[str, Incident | None]) -> bool:
+    if incident is None or not incident.is_live:
+        return False
+    if incident.group is None:
+        return incident.is_group or incident.opened_at is not None
+    group = incidents[incident.group]
+    return group is not None and group.is_live
 
 
 def _named_by_the_situation(situation: Situation) -> set[str]:
@@ -55,4 +105,6 @@ def _named_by_the_situation(situation: Situation) -> set[str]:
     for hold in situation.holds:
         if hold.silence and hold.silence.incident:
             ids.add(hold.silence.incident)
+        if hold.inhibition and hold.id in situation.timers:
+            ids.update(hold.inhibition.causes)
     return ids

@@ -31,7 +31,8 @@ def next_look(incident: Incident) -> float:
     """When to see whether calls succeed again: soon after a failure, then less and less often."""
     kind = incident.event.fields.get("kind")
     is_outage = kind in _OUTAGES or (incident.proportion is not None and kind not in _NOT_OUTAGES)
-    if not is_outage or incident.state == "pending" or incident.crowded or caller_of(incident.event) is None:
+    has_one_caller = caller_of(incident.event) is not None and not (incident.crowded or incident.is_group)
+    if not is_outage or incident.state == "pending" or not has_one_caller:
         return float("inf")
     last = max(incident.touched_at, incident.looked_at)
     return last + min(_LATEST_LOOK, max(_SOONEST_LOOK, (last - incident.touched_at) / 4))

@@ -45,14 +45,20 @@ def take_due_steps(incident: Incident, now: float) -> Incident:
     return incident.changed(steps_taken=incident.steps_taken | dict.fromkeys(due, now))
 
 
-def restart(incident: Incident, now: float) -> Incident:
-    return incident.changed(steps_from=now, steps_taken={})
+def reopen(incident: Incident, now: float) -> Incident:
+    """An acknowledgement does not cover what is new, so the steps start again."""
+    if incident.state != "acknowledged":
+        return incident
+    return incident.changed(state="open", acted_by=None, steps_from=now, steps_taken={})
 
 
 def _steps_that_apply(incident: Incident) -> dict[str, StoredStep]:
-    if incident.state != "open" or incident.opened_at is None or not incident.steps:
+    if incident.state != "open" or incident.opened_at is None or incident.group:
         return {}
-    return {name: step for name, step in _named(incident.steps) if RANK[step.severity] <= RANK[incident.severity]}
+    steps: dict[str, StoredStep] = {}
+    for some in (*(incident.roster.other_steps.values() if incident.roster else ()), incident.steps):
+        steps |= {name: step for name, step in _named(some) if RANK[step.severity] <= RANK[incident.severity]}
+    return steps
 
 
 @lru_cache(maxsize=256)

@@ -3,11 +3,13 @@
 It records facts only. What a channel is told of them is for the planner to decide.
 """
 
-from notif_router.incidents import holding, occurring, timers
+from notif_router.incidents import holding, inputs, naming, occurring, timers
+from notif_router.incidents.groups import membership
 from notif_router.incidents.inputs import Acknowledged, Input, Occurred, Repeated, Resolved, Silenced, TimerFired
 from notif_router.incidents.news import digest, has_withheld_alarm, note, revise
 from notif_router.incidents.recovery import has_recovered, next_look
 from notif_router.model.incident import Incident
+from notif_router.model.rule import StoredRule
 
 _LOOK_AGAIN_BEHIND_A_BACKLOG = 5.0
 
@@ -22,8 +24,8 @@ def step(incident: Incident | None, input: Input, now: float) -> Incident:
     if not incident.is_live:
         return incident
     match input:
-        case Repeated(times, calls):
-            return occurring.count(incident, times, calls, now)
+        case Repeated():
+            return occurring.count(incident, input, now)
         case TimerFired():
             return _on_timer(incident.changed(steps=input.steps), input, now)
         case Acknowledged(by):
@@ -32,12 +34,47 @@ def step(incident: Incident | None, input: Input, now: float) -> Incident:
             return _show_silence(incident, by, until, now)
         case Resolved(by):
             return _resolve(incident.changed(recovered=by is None), by, now)
+        case _:
+            return _in_a_group(incident, input, now)
 
 
-def only_counts(incident: Incident) -> bool:
-    """Whether another event under the rule of its last one can change nothing but its count."""
-    may_escalate = incident.rule.escalate is not None and incident.escalated_at is None
-    return incident.state in ("open", "acknowledged") and not may_escalate and not incident.recent
+def only_counts(incident: Incident, rule: StoredRule) -> bool:
+    """Whether another event under this rule, which its last one had too, can change nothing but its count."""
+    if incident.state not in ("open", "acknowledged"):
+        return False
+    if not incident.is_group:
+        return not incident.recent and (rule.escalate is None or incident.escalated_at is not None)
+    if incident.silenced_by:
+        return False
+    if rule.escalate is None:
+        return True
+    return (
+        incident.escalated_at is not None and not incident.recent and not membership.unheard_of(rule.escalate, incident)
+    )
+
+
+def _in_a_group(incident: Incident, input: inputs.OfAGroup, now: float) -> Incident:
+    match input:
+        case inputs.JoinedGroup(group):
+            return membership.as_member(incident, group, now)
+        case inputs.GroupMoved(group):
+            if membership.has_lost(group):
+                return membership.on_its_own(incident, now)
+            member = membership.follow(incident, group)
+            if member.state != incident.state and member.acted_by:
+                return note(member, member.state, now, member.acted_by)
+            return member
+        case inputs.MemberJoined(member, is_back, earlier):
+            return membership.join(incident, member, is_back=is_back, earlier=earlier, now=now)
+        case inputs.MemberReleased(member, held_events):
+            return occurring.open_if_held_events_pass(membership.after_a_hold(incident, member, held_events, now), now)
+        case inputs.MemberClosed(member):
+            roster = naming.with_member_over(naming.roster_of(incident), member.id)
+            group = incident.changed(roster=roster)
+            if roster.live > 0 or not (member.acted_by or member.recovered):
+                # If it was the last, the group's timer fires next, and closes it as quiet.
+                return revise(group, now)
+            return _resolve(group.changed(recovered=member.recovered), member.acted_by, now)
 
 
 def _on_timer(incident: Incident, timer: TimerFired, now: float) -> Incident:
@@ -53,7 +90,9 @@ def _on_timer(incident: Incident, timer: TimerFired, now: float) -> Incident:
         if may_close and has_recovered(incident, timer.calls):
             return _resolve(incident.changed(recovered=True), None, now)
     quiet_at = timers.quiet_at(incident)
-    if timer.read_until < quiet_at <= now:
+    if quiet_at <= now < timer.stays_until:
+        incident = incident.changed(quiet_not_before=timer.stays_until)
+    elif timer.read_until < quiet_at <= now:
         # One of the unread events may be its own.
         incident = incident.changed(quiet_not_before=now + _LOOK_AGAIN_BEHIND_A_BACKLOG)
     elif quiet_at <= now and may_close:
@@ -72,9 +111,11 @@ def _tell_what_is_due(incident: Incident, now: float) -> Incident:
         # The hold's summary gives the count.
         incident = incident.changed(announced_count=incident.count)
     incident = holding.release(incident)
-    if incident.state == "pending":
+    if incident.state == "pending" or incident.group:
         return incident
     incident = occurring.announce(incident, now)
+    if naming.announce_at(incident) <= now:
+        incident = revise(naming.announce_newcomers(incident, now), now)
     if incident.state == "acknowledged":
         return incident
     if timers.digest_at(incident) <= now or (has_held_news and incident.count > incident.announced_count):

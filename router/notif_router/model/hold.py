@@ -1,10 +1,14 @@
-"""Silences and quiet hours, while they last."""
+"""Silences, quiet hours and inhibitions, while they last."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from notif_router.model.record import Record
 from notif_router.model.summary import Summary
+
+# The end of a hold that has none: the year 3000.
+NO_END = 32_503_680_000.0
+_CHECK_CAUSES_EVERY = 60
 
 
 @dataclass(frozen=True)
@@ -16,8 +20,25 @@ class Silence(Record):
 
 
 @dataclass(frozen=True)
+class Inhibitor(Record):
+    """A live incident that holds others."""
+
+    first_event: str
+    held_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Inhibition(Record):
+    # Of its rule, with the values of that rule's `equal`.
+    key: str
+    # The event and the source of the incident that began it.
+    about: str
+    causes: dict[str, Inhibitor]
+
+
+@dataclass(frozen=True)
 class Hold(Record):
-    """A silence, or one stretch of quiet hours, with what it has held for each channel."""
+    """A silence, an inhibition or one stretch of quiet hours, with what it has held for each channel."""
 
     id: str
     started_at: float
@@ -26,6 +47,23 @@ class Hold(Record):
     # By channel: the held events that are not in an open incident. Those are told as incidents when it ends.
     held: dict[str, Summary] = field(default_factory=dict)
     events: int = 0
+    inhibition: Inhibition | None = None
+
+    @property
+    def is_quiet_hours(self) -> bool:
+        return self.silence is None and self.inhibition is None
+
+    @property
+    def holder(self) -> str:
+        if self.silence:
+            return f"silence {self.id}, by {self.silence.author}"
+        if self.inhibition:
+            return f"inhibit, while {next(iter(self.inhibition.causes))} is live ({self.inhibition.about})"
+        return "quiet hours"
+
+    def next_timer(self, now: float) -> float:
+        """An inhibition ends with its causes. It is looked at all the same, in case one of their records is lost."""
+        return now + _CHECK_CAUSES_EVERY if self.inhibition else self.until
 
     @property
     def events_held(self) -> int:

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from notif_router.model.events import Event, Severity
 from notif_router.model.record import Record
+from notif_router.model.roster import Roster
 from notif_router.model.rule import Destination, StoredRule, StoredStep
 
 # The sparkline has 24 spans of 5 minutes.
@@ -57,7 +58,10 @@ class Proportion(Record):
 
 @dataclass(frozen=True)
 class Incident(Record):
-    """The events of one channel that share a fingerprint. Each return of the fault is a new episode."""
+    """The events of one channel that share a fingerprint. Each return of the fault is a new episode.
+
+    A group of incidents is kept in the same form.
+    """
 
     id: str
     destination: Destination
@@ -77,6 +81,11 @@ class Incident(Record):
     # Times of the latest events: as many as the threshold and the escalation look at.
     recent: tuple[float, ...] = ()
     returned: PreviousEpisode | None = None
+    # The group that it is a member of. Channels are then told of the group alone.
+    group: str | None = None
+    # Set on a group: the id of its first member, whose post it has taken over.
+    thread: str | None = None
+    roster: Roster | None = None
     # The incidents of the same events in other channels. Acknowledging one acknowledges all.
     twins: tuple[str, ...] = ()
     # Set past the cap on open incidents, where different faults share one.
@@ -142,6 +151,10 @@ class Incident(Record):
         return self.state != "resolved"
 
     @property
+    def is_group(self) -> bool:
+        return self.thread is not None
+
+    @property
     def channels(self) -> list[str]:
         """Its own channel, then those that an escalation or a step has brought in."""
         names = [self.destination.channel, *self.escalated_to, *(alarm.channel for alarm in self.alarms)]
@@ -153,7 +166,7 @@ class Incident(Record):
         return f"{self.episode}.{int(self.started_at):x}"
 
     def delivery_id(self, channel: str) -> str:
-        return f"{self.id}.{self.episode_id}@{channel}"
+        return f"{self.thread or self.id}.{self.episode_id}@{channel}"
 
     def changed(self, **changes: Any) -> Self:
         """Like `dataclasses.replace`, at a tenth of its cost. It is for `step`, which runs for every event."""

@@ -76,7 +76,9 @@ class Subject:
     source: str | None = None
     count: int = 1
     event_id: str | None = None
+    # For a group, its first member: that was the id in the notices before it became one.
     incident: str | None = None
+    group: str | None = None
     # Set on the copy that a fallback is handed.
     meant_for: str | None = None
 

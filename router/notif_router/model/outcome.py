@@ -12,3 +12,4 @@ class Outcome(NamedTuple):
     incident: str | None = None
     delivery: str | None = None
     reason: str | None = None
+    group: str | None = None

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from notif_router.model.record import Record
 
-PostKind = Literal["first", "escalation", "graver", "reminder", "digest", "acknowledged", "closing", "edit"]
+PostKind = Literal["first", "escalation", "graver", "reminder", "spread", "digest", "acknowledged", "closing", "edit"]
 
 _FIRST_ATTEMPTS_KEPT = 5
 _MOST_ATTEMPTS = 20
@@ -28,6 +28,17 @@ class Told(Record):
     edited_at: float = 0
     escalated: bool = False
     closed: bool = False
+    # Of the roster: the newcomers that it has been told of, and the live members that the root shows.
+    newcomers: int = 0
+    live_members: int = 1
+    # A thread gets one reply that says so.
+    has_spread: bool = False
+
+    def is_listed_in(self, kind: PostKind) -> bool:
+        """Whether the next post lists who is affected. In a thread the root does, so most replies need not."""
+        if kind in ("first", "edit", "spread") or not self.shown:
+            return True
+        return self.root_id is None and kind not in ("acknowledged", "closing")
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,7 @@ class HandOver(Record):
     at: float
     revision: int = 0
     state: str = ""
+    newcomers: int = 0
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,7 @@ class StoredRule(Record):
     runbook: str | None = None
     details: bool = True
     fold: bool = True
+    gather: bool = True
     group_by: tuple[str, ...] | None = None
     digest_every: float = 300.0
     resolve_after: float = 3600.0

@@ -15,6 +15,8 @@ class SummaryLine(Record):
     event: Event
     destination: Destination
     count: int
+    # For a group, or an incident with several sources: who is affected.
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Summary(Record):
     """The lines name the largest, and the totals count all."""
 
     # "budget" is the stored name of a channel's rate limit.
-    reason: Literal["budget", "silence", "quiet_hours"]
+    reason: Literal["budget", "silence", "quiet_hours", "inhibit"]
     lines: tuple[SummaryLine, ...] = ()
     events: int = 0
     incidents: int = 0

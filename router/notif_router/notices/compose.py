@@ -1,5 +1,6 @@
 """Turn a delivery into a notice that reads well on a phone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from notif_router.model.delivery import Delivery, Single
@@ -9,6 +10,7 @@ from notif_router.model.notice import Block, Code, Field, Line, Link, Notice, Pa
 from notif_router.model.progress import PostKind, Told
 from notif_router.model.rule import Destination
 from notif_router.model.summary import Summary
+from notif_router.notices import affected
 from notif_router.notices.content import fields_of, link_of, message_blocks, paragraph, runbook
 from notif_router.notices.controls import Controls
 from notif_router.notices.headline import headline
@@ -20,6 +22,7 @@ KIND_LABELS = {
     "escalation": "Keeps happening",
     "graver": "Getting worse",
     "reminder": "Not acknowledged",
+    "spread": "Spreading",
     "digest": "Still happening",
     "acknowledged": "Acknowledged",
     "closing": "Resolved",
@@ -34,6 +37,7 @@ class Composer:
     controls: Controls
     now: float
     mentions: tuple[str, ...] = ()
+    has_threads: bool = False
 
     def notice(self, delivery: Delivery, kind: PostKind, told: Told) -> Notice:
         notice = replace(self._unmarked(delivery, kind, told), subject=_subject_of(delivery, kind))
@@ -87,20 +91,24 @@ class Composer:
     def _root(self, incident: Incident, kind: PostKind) -> Notice:
         """The post that shows an incident in full. A channel gets it first, and a bot keeps it up to date."""
         words, event, rule = self.words, incident.event, incident.rule
-        title = headline(event, rule, words, incident.count)
+        title = affected.title_of(incident, words)
         if prefix := self._root_prefix(incident, kind):
             title = f"{prefix} — {title}"
         fields = fields_of(event, rule, words)
         if incident.count > 1:
             fields.insert(1, Field(words("Count"), Text(str(incident.count))))
             fields.insert(2, Field(words("Last seen"), Text(self._time(incident.last_seen))))
+        if incident.roster and len(incident.roster.names) > 1:
+            # They are one member's, and the list names all.
+            fields = [field for field in fields if field.label not in (words("Source"), words("Workflow"))]
         notes, incident_link = self._root_notes(incident, kind), self.controls.link(incident, self.now)
+        listed = affected.list_of(incident, words, incident_link, names_all=not self.has_threads)
         return Notice(
             title=title,
             severity=incident.severity,
             severity_label=words(SEVERITY_LABELS[incident.severity]),
             state=incident.state,
-            blocks=self._body(event, incident.destination, incident.count, notes, incident_link),
+            blocks=self._body(event, incident.destination, incident.count, notes, incident_link, listed),
             fields=tuple(fields),
             link=link_of(event, rule) or incident_link,
             incident_link=incident_link,
@@ -120,14 +128,16 @@ class Composer:
             sentences += self._how_to_acknowledge(incident)
         blocks = paragraph(sentences + self._state(incident))
         incident_link = self.controls.link(incident, self.now)
-        if kind in ("graver", "reminder"):
+        if kind in ("graver", "reminder", "spread"):
             blocks += paragraph(runbook(event, rule, words) + self._link_to(incident_link), " · ")
         elif kind in ("escalation", "digest"):
             blocks += paragraph(runbook(event, rule, words))
+        if told.is_listed_in(kind):
+            blocks += affected.list_of(incident, words, incident_link, names_all=not self.has_threads)
         if kind == "graver":
             blocks += message_blocks(event, rule, incident.count, words)
         return Notice(
-            title=f"{self._label(incident, kind)} (×{incident.count}) — {headline(event, rule, words, incident.count)}",
+            title=f"{self._label(incident, kind)} (×{incident.count}) — {affected.title_of(incident, words)}",
             severity=incident.severity,
             severity_label=words(SEVERITY_LABELS[incident.severity]),
             state=incident.state,
@@ -177,7 +187,7 @@ class Composer:
             notes += self._how_to_acknowledge(incident)
         notes += self._state(incident)
         if incident.was_held:
-            notes.append(words.line("A silence or quiet hours held it at first."))
+            notes.append(words.line("It was held at first."))
         if kind != "edit":
             notes += self._lateness(incident.first_seen)
         if previous := incident.returned:
@@ -193,7 +203,13 @@ class Composer:
         return notes
 
     def _body(
-        self, event: Event, destination: Destination, count: int, notes: list[Line], incident_link: str | None
+        self,
+        event: Event,
+        destination: Destination,
+        count: int,
+        notes: list[Line],
+        incident_link: str | None,
+        listed: Sequence[Block] = (),
     ) -> tuple[Block, ...]:
         words, rule = self.words, destination.rule
         links: list[Line] = []
@@ -202,7 +218,7 @@ class Composer:
         links += runbook(event, rule, words) + self._link_to(incident_link)
 
         # Chat clients fold long text, so what must be seen comes before the traceback.
-        blocks = paragraph(notes) + paragraph(links, " · ")
+        blocks = [*paragraph(notes), *paragraph(links, " · "), *listed]
         if destination.undeclared:
             warning = words("This event is undeclared: the routing file does not list it.")
             blocks.append(Paragraph((Text(warning, "emphasis"),)))
@@ -260,5 +276,7 @@ def _subject_of(delivery: Delivery, kind: PostKind) -> Subject:
         return Subject("summary", count=about.events, meant_for=meant_for)
     subject = Subject(kind, about.event.event, about.event.source, event_id=about.event.id, meant_for=meant_for)
     if isinstance(about, Incident):
-        return replace(subject, count=about.count, incident=about.id)
+        return replace(
+            subject, count=about.count, incident=about.thread or about.id, group=about.id if about.is_group else None
+        )
     return subject

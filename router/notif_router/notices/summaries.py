@@ -5,6 +5,8 @@ from notif_router.model.summary import Summary, SummaryLine, most_telling
 from notif_router.notices.headline import headline
 from notif_router.notices.words import Words, plural
 
+_LONGEST_NAMES = 1000
+
 
 def summary_title(summary: Summary, words: Words) -> str:
     if summary.of_criticals:
@@ -14,6 +16,8 @@ def summary_title(summary: Summary, words: Words) -> str:
         return words(
             "{incidents} more incident{s}, over this channel’s budget", incidents=incidents, s=plural(incidents)
         )
+    if summary.reason == "inhibit":
+        return words("The cause is over: {events} event{s} held", events=summary.events, s=plural(summary.events))
     if summary.reason == "silence":
         return words("Silence ended: {events} event{s} held", events=summary.events, s=plural(summary.events))
     return words("Quiet hours ended: {events} event{s} held", events=summary.events, s=plural(summary.events))
@@ -32,7 +36,9 @@ def summary_blocks(summary: Summary, words: Words) -> list[Block]:
 
 def _bullet(summary: Summary, line: SummaryLine, words: Words) -> Line:
     title = headline(line.event, line.destination.rule, words, line.count)
-    bullet = Text(f"×{line.count}", "strong"), Text(" "), Code(title, 120 if summary.of_criticals else 160)
+    bullet: Line = Text(f"×{line.count}", "strong"), Text(" "), Code(title, 120 if summary.of_criticals else 160)
+    if len(line.names) > 1:
+        bullet += Text(" · "), Code(", ".join(line.names), _LONGEST_NAMES)
     if summary.reason == "budget":
         return (*bullet, Text(f" · {line.id}"))
     return bullet

@@ -11,6 +11,10 @@ from notif_router.store.records import Records
 from notif_router.store.turns import LEASE_SECONDS
 
 
+class RefusedCommandError(OperationError):
+    """The route worker has answered, and says why not."""
+
+
 def carry_out(client: redis.Redis, command: Command) -> None:
     position = send_command(client, command)
     # Long enough for a standby to take over.
@@ -21,4 +25,4 @@ def carry_out(client: redis.Redis, command: Command) -> None:
             raise OperationError("no route worker answered, so the request was withdrawn. See `notif-router status`.")
         time.sleep(0.01)
     if reply.refusal:
-        raise OperationError(reply.refusal)
+        raise RefusedCommandError(reply.refusal)

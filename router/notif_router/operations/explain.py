@@ -6,6 +6,7 @@ from itertools import chain
 
 import redis
 
+from notif_router.incidents.naming import roster_of
 from notif_router.model.delivery import id_in_outbox, id_of_copy
 from notif_router.model.events import Event
 from notif_router.model.incident import Incident
@@ -13,12 +14,14 @@ from notif_router.model.outcome import Outcome
 from notif_router.model.progress import Attempt, Progress
 from notif_router.notices.headline import template_errors
 from notif_router.operations import NotFoundError, OperationError, Report, iso
-from notif_router.operations.incidents import describe, words_in_force
+from notif_router.operations.incidents import describe_all, thread_of
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store.records import History, Records
 from notif_router.store.tables import Tables
 from notif_router.store.unreadable import name_in
+
+_MOST_MEMBERS = 1000
 
 
 def explain(client: redis.Redis, wanted: str) -> Report:
@@ -124,9 +127,14 @@ def _attempt(attempt: Attempt) -> Report:
 
 def _incident(incident: Incident, client: redis.Redis) -> Report:
     records, table = Records(client), Tables(client).in_force()
-    by_channel = (_deliveries(incident.delivery_id(channel), records, table) for channel in incident.channels)
-    return describe(incident, words_in_force(client)) | {
-        "kind": "incident",
+    thread = thread_of(client, incident)
+    by_channel = (_deliveries(thread.delivery_id(channel), records, table) for channel in thread.channels)
+    hold = next((hold for hold in records.holds() if hold.id == incident.held_by and incident.is_live), None)
+    report = describe_all(client, [incident])[0] | {"kind": "incident", "held_because": hold and hold.holder}
+    if incident.is_group:
+        members = describe_all(client, records.members(incident.id, _MOST_MEMBERS))
+        report |= {"kind": "group", "members": members, "member_count": roster_of(incident).members}
+    return report | {
         "sample": incident.event.model_dump(include={"event", "source", "message", "error", "fields"}),
         "route": incident.destination.route,
         "template_errors": template_errors(incident.event, incident.rule, incident.count),

@@ -2,18 +2,21 @@
 
 import math
 import time
+from collections.abc import Sequence
 from typing import Literal
 
 import redis
 
+from notif_router.incidents.groups.membership import follow
 from notif_router.incidents.reminders import next_step_at
 from notif_router.limits import DAY
 from notif_router.model.command import Command
+from notif_router.model.hold import NO_END
 from notif_router.model.incident import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident
-from notif_router.notices.headline import headline
+from notif_router.notices.affected import title_of
 from notif_router.notices.words import Words
-from notif_router.operations import NotFoundError, Report, iso
-from notif_router.operations.commands import carry_out
+from notif_router.operations import NotFoundError, OperationError, Report, iso
+from notif_router.operations.commands import RefusedCommandError, carry_out
 from notif_router.producer.receipt import new_id
 from notif_router.store import connection
 from notif_router.store.records import Records
@@ -23,25 +26,39 @@ from notif_router.support.text import encodable
 
 def incidents(client: redis.Redis) -> list[Report]:
     """Those that are live, latest first, then those resolved within a day."""
-    since, words = connection.now(client) - DAY, words_in_force(client)
-    listed = [it for it in Records(client).incidents() if it.resolved_at is None or it.resolved_at > since]
-    return [describe(it, words) for it in sorted(listed, key=lambda it: (not it.is_live, -it.last_seen))]
+    since = connection.now(client) - DAY
+    listed = [
+        it for it in Records(client).incidents() if not it.is_group and (it.is_live or (it.resolved_at or 0) > since)
+    ]
+    reports = describe_all(client, sorted(listed, key=lambda it: -it.last_seen))
+    return sorted(reports, key=lambda report: report["state"] == "resolved")
+
+
+def groups(client: redis.Redis, most: int) -> list[Report]:
+    """Those that are live, latest first."""
+    return describe_all(client, Records(client).live_groups(most))
 
 
 def search(client: redis.Redis, text: str, *, resolved: bool, page: int, size: int) -> tuple[int, list[Report]]:
     """How many hold every word of `text`, and one page of them, latest first."""
-    wanted, words = encodable(text).casefold().split()[:10], words_in_force(client)
+    wanted = encodable(text).casefold().split()[:10]
     total, found = Records(client).page_of_incidents(wanted, resolved=resolved, skip=(page - 1) * size, most=size)
-    return total, [describe(incident, words) for incident in found]
+    return total, describe_all(client, found)
 
 
-def act(client: redis.Redis, action: Literal["ack", "resolve"], wanted: str, by: str) -> list[Report]:
-    reports = []
-    for incident_id in incidents_named(client, wanted):
-        carry_out(client, Command(new_id(), action, incident_id, by))
-        if incident := Records(client).incident(incident_id):
-            reports.append(describe(incident, words_in_force(client)))
-    return reports
+def act(client: redis.Redis, action: Literal["ack", "resolve"], wanted: Sequence[str], by: str) -> list[Report]:
+    """Nothing is done if an id is unknown. One that is refused does not keep the others from being acted on."""
+    ids = list(dict.fromkeys(key for one in wanted for key in incidents_named(client, one)))
+    refusals = []
+    for incident_id in ids:
+        try:
+            carry_out(client, Command(new_id(), action, incident_id, by))
+        except RefusedCommandError as error:
+            refusals.append(str(error))
+    if refusals:
+        done = f" It was done for the {len(ids) - len(refusals)} other ids." if len(refusals) < len(ids) else ""
+        raise OperationError("; ".join(refusals) + "." * bool(done) + done)
+    return describe_all(client, list(Records(client).incidents_by_id(ids).values()))
 
 
 def incidents_named(client: redis.Redis, wanted: str) -> list[str]:
@@ -60,12 +77,28 @@ def words_in_force(client: redis.Redis) -> Words:
     return Words(table.file.language, table.file.timezone) if table else Words("en", "UTC")
 
 
-def describe(incident: Incident, words: Words) -> Report:
-    now = time.time()
+def thread_of(client: redis.Redis, incident: Incident) -> Incident:
+    """What its channel is told of: its group if it has one."""
+    return (Records(client).incident(incident.group) if incident.group else None) or incident
+
+
+def describe_all(client: redis.Redis, incidents: Sequence[Incident]) -> list[Report]:
+    words = words_in_force(client)
+    its_groups = Records(client).incidents_by_id({incident.group for incident in incidents if incident.group})
+    return [_describe(incident, its_groups.get(incident.group or ""), words) for incident in incidents]
+
+
+def _describe(incident: Incident, group: Incident | None, words: Words) -> Report:
+    # A member's own record follows its group a moment later.
+    incident, now = follow(incident, group), time.time()
+    thread = group if group and incident.is_live else incident
     latest = int(now // ACTIVITY_SECONDS)
+    silenced_until = max(incident.silenced_until, thread.silenced_until)
     return {
         "id": incident.id,
-        "title": headline(incident.event, incident.rule, words, incident.count),
+        "title": title_of(incident, words),
+        "group": incident.group,
+        "affected": incident.roster.names if incident.roster else [incident.event.source],
         "count": incident.count,
         "state": incident.state,
         "severity": incident.severity,
@@ -79,9 +112,9 @@ def describe(incident: Incident, words: Words) -> Report:
         "recovered": incident.recovered,
         "held": incident.held,
         "held_by": incident.held_by if incident.is_live else None,
-        "next_step_at": _next_step(incident),
+        "next_step_at": _next_step(thread),
         "episode": incident.episode,
-        "silenced_until": iso(incident.silenced_until) if incident.silenced_until > now else None,
+        "silenced_until": iso(silenced_until) if silenced_until > now else None,
         "activity": [incident.activity.get(span, 0) for span in range(latest - ACTIVITY_SPANS + 1, latest + 1)],
         "by": incident.acted_by,
     }
@@ -89,6 +122,6 @@ def describe(incident: Incident, words: Words) -> Report:
 
 def _next_step(incident: Incident) -> str | None:
     at = next_step_at(incident)
-    if at == math.inf:
+    if at == math.inf or incident.postponed_until == NO_END:
         return None
     return iso(max(at, incident.postponed_until) if incident.held_by else at)

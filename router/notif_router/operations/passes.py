@@ -16,7 +16,7 @@ from notif_router.notices.controls import Controls
 from notif_router.notices.passes import Pass
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError
-from notif_router.operations.incidents import act
+from notif_router.operations.incidents import act, thread_of
 from notif_router.producer.envelope import label
 from notif_router.store.records import Records
 from notif_router.store.tables import Tables
@@ -40,15 +40,16 @@ def notice_behind(client: redis.Redis, incident_id: str, its_pass: Pass, words: 
 
 
 def acknowledge(client: redis.Redis, incident_id: str, its_pass: Pass, name: str) -> None:
-    if _incident(client, incident_id, its_pass).state == "open":
-        act(client, "ack", incident_id, label(name, 60) or "link")
+    incident = _incident(client, incident_id, its_pass)
+    if incident.state == "open":
+        act(client, "ack", [incident.id], label(name, 60) or "link")
 
 
 def _incident(client: redis.Redis, incident_id: str, its_pass: Pass) -> Incident:
     incident = Records(client).incident(incident_id)
     if incident is None or incident.episode_id != its_pass.episode_id:
         raise NotFoundError("This incident is over.")
-    return incident
+    return thread_of(client, incident)
 
 
 def _file_allows_details(client: redis.Redis, incident: Incident) -> bool:

@@ -7,6 +7,8 @@ import redis
 
 from notif_router.delivery.planner.mentions import wanted_mentions
 from notif_router.delivery.planner.queueing import delivery_of
+from notif_router.incidents.groups.signs import may_gather
+from notif_router.incidents.inhibitions import as_shown
 from notif_router.model.delivery import Single
 from notif_router.model.events import RANK, Event
 from notif_router.model.notice import Notice
@@ -68,6 +70,8 @@ def _destination(event: Event, destination: Destination, notice: Notice, table: 
         "severity": rule.severity,
         "undeclared": destination.undeclared,
         "fold": rule.fold,
+        "gather": rule.fold and may_gather(destination),
+        "inhibit": _inhibit(as_shown(event, rule.severity), table),
         "threshold": threshold,
         "held_by_quiet_hours": is_quiet and rule.severity != "critical",
         "receiver": _receiver(settings),
@@ -76,6 +80,17 @@ def _destination(event: Event, destination: Destination, notice: Notice, table: 
         "template_errors": template_errors(event.sample(), rule),
         "post": {"text": post.message, "attachments": [post.attachment]},
     }
+
+
+def _inhibit(event: Event, table: RoutingTable) -> list[Report]:
+    """The rules by which this event holds others, or can be held."""
+    reports = []
+    for rule in table.inhibit:
+        if rule.cause.matches(event):
+            reports.append({"role": "holds", "match": rule.held.match})
+        if rule.held.matches(event):
+            reports.append({"role": "is held by", "match": rule.cause.match})
+    return reports
 
 
 def _receiver(settings: Channel) -> str:

@@ -7,9 +7,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from notif_router.model.command import Command
 from notif_router.model.hold import Hold, Silence
+from notif_router.notices.affected import title_of
 from notif_router.operations import OperationError, Report, iso
 from notif_router.operations.commands import carry_out
-from notif_router.operations.incidents import describe, incidents_named, words_in_force
+from notif_router.operations.incidents import incidents_named, words_in_force
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
 from notif_router.routing.loading import plain_message
@@ -36,10 +37,10 @@ def add(
 
 def silences(client: redis.Redis) -> list[Report]:
     holds = sorted(Records(client).holds(), key=lambda hold: hold.until)
-    reports, words = [_describe(hold, hold.silence) for hold in holds if hold.silence], words_in_force(client)
+    reports = [_describe(hold, hold.silence) for hold in holds if hold.silence]
     for report in reports:
         incident = Records(client).incident(report["incident"] or "")
-        report["title"] = incident and describe(incident, words)["title"]
+        report["title"] = incident and title_of(incident, words_in_force(client))
     return reports
 
 

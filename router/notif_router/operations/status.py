@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import redis
 
 from notif_router import limits, settings
+from notif_router.model.hold import Hold
 from notif_router.operations import Report, iso
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
@@ -23,7 +24,7 @@ def status(client: redis.Redis) -> Report:
     """Never raises for a Redis that is away: that is one of the things it reports."""
     spooled = Spool().count()
     report: Report = {"healthy": False, "accepted": 0, "backlog": 0, "outbox": 0, "dead": 0, "spooled": spooled}
-    report |= {"incidents": 0, "outcomes": {}, "workers": [], "channels": [], "config": {}, "notes": []}
+    report |= {"incidents": 0, "groups": 0, "outcomes": {}, "workers": [], "channels": [], "config": {}, "notes": []}
     report["redis"] = {"address": connection.redis_address(), "reachable": False}
     try:
         return report | _from_redis(client, spooled)
@@ -82,6 +83,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         "outbox": totals.outbox,
         "dead": totals.dead,
         "incidents": totals.live_incidents,
+        "groups": totals.live_groups,
         "telemetry": {"waiting": totals.calls, "refused": totals.refused_calls},
         "outcomes": {name.partition(":")[2]: count for name, count in totals.counts.items() if ":" in name},
         "workers": [
@@ -98,7 +100,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         },
         "redis": {"address": connection.redis_address(), "reachable": True, "used_bytes": used, "max_bytes": limit},
         "problems": problems,
-        "notes": list(_notes(totals, workers, spooled)),
+        "notes": [*_notes(totals, workers, spooled), *_inhibitions(records.holds())],
     }
 
 
@@ -166,6 +168,14 @@ def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iter
         yield f"Posts shortened, because their channel was far behind and Redis short of memory: {count}."
     if count := totals.counts.get("crowded"):
         yield f"Events grouped coarsely or posted alone, because too many incidents were open: {count}."
+
+
+def _inhibitions(holds: list[Hold]) -> Iterator[str]:
+    inhibitions = [hold for hold in holds if hold.inhibition]
+    for hold in [hold for hold in inhibitions if hold.events][:_MOST_NAMED]:
+        yield f"Events held by {hold.holder}: {hold.events}."
+    if len(inhibitions) >= limits.INHIBITIONS:
+        yield f'"inhibit" has {limits.INHIBITIONS} causes at once, which is its cap. A further cause holds nothing.'
 
 
 def _problem(cause: str, mend: str) -> Report:

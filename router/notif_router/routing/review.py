@@ -42,6 +42,10 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         for key in _NEED_FOLDING:
             if not rule.fold and key in rule.model_fields_set and getattr(rule, key):
                 yield (*place, key), 'this has no effect beside "fold": false'
+    for index, inhibit in enumerate(table.file.inhibit):
+        for part, keys in (("while", inhibit.cause), ("hold", inhibit.hold), ("equal", inhibit.equal)):
+            for key in keys:
+                yield from _misspelt_key(("inhibit", index, part), key)
     for name in table.file.events:
         if "*" in name or "?" in name:
             yield ("events", name), 'an event is declared by its exact name. Globs work in the "match" of a route.'

@@ -51,6 +51,12 @@ def _not_too_many(steps: tuple["Step", ...]) -> tuple["Step", ...]:
     return steps
 
 
+def _not_everything(match: dict[str, Any]) -> dict[str, Any]:
+    if not match:
+        raise ValueError('any incident would hold the others. Name the cause, as in {"event": "db_down"}.')
+    return match
+
+
 def _known_version(version: int) -> int:
     if version != 1:
         raise ValueError("this release reads version 1. Upgrade notif-router, or write 1.")
@@ -120,7 +126,9 @@ class Rule(Section):
     details: Flag = True
     """false posts no message, traceback or field values."""
     fold: Flag = True
-    """Gather repeats into one incident. false: every event is its own post."""
+    """Fold repeats into one incident. false: every event is its own post."""
+    gather: Flag = True
+    """Whether its incidents may join a group: one thread for the incidents that share a cause."""
     group_by: Blankable[Names] = None
     """Keys that replace the automatic fingerprint."""
     digest_every: Duration = 300.0
@@ -145,6 +153,15 @@ class Route(Rule):
     """Discard the event. Earlier destinations are kept."""
     carry_on: Flag = Field(False, alias="continue")
     """Try later routes too."""
+
+
+class Inhibit(Section):
+    cause: Annotated[Match, AfterValidator(_not_everything)] = Field(alias="while")
+    """While an incident that matches this is live…"""
+    hold: Match
+    """…the incidents that match this are not posted."""
+    equal: Names = ()
+    """Keys whose values must be the same in both."""
 
 
 class Fallback(Section):
@@ -251,6 +268,8 @@ class RoutingFile(Section):
     events: dict[Name, Rule] = Field(default_factory=dict)
     routes: tuple[Route, ...] = ()
     """Tried in order. A match ends the search unless it has "continue"."""
+    inhibit: OneOrMore[Inhibit] = ()
+    """For causes that only you know: while one incident is live, others are held."""
     channels: dict[ChannelName, Channel] = Field(default_factory=dict)
     tests: tuple[Expectation, ...] = ()
     watch: tuple[Watch, ...] = ()

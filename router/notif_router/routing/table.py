@@ -14,6 +14,7 @@ from notif_router.limits import FORMAT
 from notif_router.model.delivery import channel_of, outbox_names
 from notif_router.model.events import Event
 from notif_router.model.rule import Destination, StoredRule
+from notif_router.routing.inhibit import InhibitRule
 from notif_router.routing.matching import Matcher, compile_test, folded
 from notif_router.routing.schema import Channel, RoutingFile, Rule
 from notif_router.routing.values import tidy_channel_name
@@ -69,6 +70,7 @@ class RoutingTable:
         self.stored = json.dumps({"v": FORMAT, "path": path, "file": data})
         self.digest = hashlib.sha256(self.stored.encode()).hexdigest()[:12]
         self.route_names = [route.name or f"routes[{index}]" for index, route in enumerate(self.file.routes)]
+        self.inhibit = [InhibitRule(section) for section in self.file.inhibit]
         self._matchers = [Matcher(route.match) for route in self.file.routes]
         self._declared = {folded(name): rule for name, rule in self.file.events.items()}
         self._routings: dict[tuple[str | None, str | None, tuple[int, ...], bool], Routing] = {}

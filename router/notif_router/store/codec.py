@@ -1,18 +1,21 @@
 """Stored records as JSON. Defaults are left out, so they are part of the format and may not change."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from notif_router.limits import FORMAT
 from notif_router.model.record import UNKNOWN_KEYS, VERSION_KEY
+from notif_router.model.roster import Sighting
 
 T = TypeVar("T")
 
 _OPENING = b'{"%s":%d' % (VERSION_KEY.encode(), FORMAT)
 _UNKNOWN_KEYS_MARK = json.dumps(UNKNOWN_KEYS).encode() + b":"
 
+_SIGHTINGS = TypeAdapter(list[Sighting])
 _adapters: dict[type, TypeAdapter[Any]] = {}
 
 
@@ -40,6 +43,17 @@ def decode_or_none(kind: type[T], stored: bytes | None) -> T | None:
         return decode(kind, stored)
     except ValueError:
         return None
+
+
+def encode_sightings(sightings: Sequence[Sighting]) -> bytes:
+    return _SIGHTINGS.dump_json(list(sightings))
+
+
+def decode_sightings(stored: bytes | None) -> list[Sighting]:
+    try:
+        return _SIGHTINGS.validate_json(stored) if stored else []
+    except ValueError:
+        return []
 
 
 def _adapter(kind: type) -> TypeAdapter[Any]:

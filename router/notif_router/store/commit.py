@@ -53,7 +53,9 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     changes = decisions.changes
     outcomes = changes.outcomes | {entry.id: [Outcome("dead", reason=entry.reason)] for entry in decisions.set_aside}
     history = _history(outcomes, decisions, batch.situation.now, table_digest)
-    incidents = [_incident_row(incident) for incident in changes.incidents.values()]
+    incidents = [_incident_row(incident) for incident in changes.incidents.values() if not incident.is_group]
+    groups = [_record_row(incident) for incident in changes.incidents.values() if incident.is_group]
+    signs = [(key, codec.encode_sightings(sightings)) for key, sightings in changes.sightings.items()]
     holds = [(hold.id, codec.encode(hold)) for hold in changes.holds.values() if hold]
     ended_holds = [(hold_id,) for hold_id, hold in changes.holds.items() if hold is None]
     timers = _timers(batch, decisions)
@@ -67,7 +69,10 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("history", "id record", history),
         *section("cleared_timers", "id", [(key,) for key, due in timers.items() if due is None]),
         *section("timers", "id due", [(key, min(due, _NEVER)) for key, due in timers.items() if due is not None]),
-        *section("incidents", "id incident is_live last_seen text", incidents),
+        *section("incidents", "id incident is_live last_seen text group count", incidents),
+        *section("groups", "id group is_live last_seen", groups),
+        *section("moved_groups", "id", [(key,) for key in changes.moved_groups]),
+        *section("signs", "key sightings", signs),
         *section("reserve", "share increase", changes.reserve.items()),
         *section("holds", "id hold", holds),
         *section("held", "hold incident is_live rank", _held(changes)),
@@ -114,13 +119,17 @@ def _timers(batch: Batch, decisions: Decisions) -> dict[str, float | None]:
     for incident in decisions.changes.incidents.values():
         timers[incident.id] = next_timer(incident)
     for hold_id, hold in decisions.changes.holds.items():
-        timers[hold_id] = hold.until if hold else None
+        timers[hold_id] = hold.next_timer(batch.situation.now) if hold else None
     timers.update(decisions.postponed)
     return timers
 
 
 def _incident_row(incident: Incident) -> tuple[Argument, ...]:
-    return incident.id, codec.encode(incident), int(incident.is_live), incident.last_seen, _search_text(incident)
+    return *_record_row(incident), _search_text(incident), incident.group or "", incident.count
+
+
+def _record_row(incident: Incident) -> tuple[Argument, ...]:
+    return incident.id, codec.encode(incident), int(incident.is_live), incident.last_seen
 
 
 def _held(changes: Changes) -> list[tuple[Argument, ...]]:
@@ -146,7 +155,7 @@ def _search_text(incident: Incident) -> str:
     event = incident.event
     about = (incident.id, incident.destination.channel, incident.severity, incident.state, event.event, event.source)
     telling = (as_text(event.fields[name]) for name in TELLING_FIELDS if name in event.fields)
-    return " ".join((*about, *telling, event.cause))[:_LONGEST_SEARCH_TEXT].casefold()
+    return " ".join((*about, incident.group or "", *telling, event.cause))[:_LONGEST_SEARCH_TEXT].casefold()
 
 
 def _counts(outcomes: Mapping[str, list[Outcome]], changes: Changes) -> dict[str, int]:

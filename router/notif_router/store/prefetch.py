@@ -7,6 +7,7 @@ import redis
 
 from notif_router.incidents.recovery import Caller, RecentCalls
 from notif_router.model.incident import Incident, Proportion
+from notif_router.model.roster import Sighting
 from notif_router.store import codec, keys, unreadable
 from notif_router.store.scripts import by_name, run
 from notif_router.store.tags import caller_key
@@ -29,6 +30,11 @@ class RedisReader:
             except ValueError:
                 unreadable.set_aside(self._client, "incident", incident_id, stored)
         return frozenset(event_id.decode() for event_id in seen), incidents
+
+    def sightings(self, sign_keys: Collection[str]) -> dict[str, Sequence[Sighting]]:
+        """One that cannot be read counts as empty, and is then replaced."""
+        stored: Any = self._client.hmget(keys.SIGNS, list(sign_keys)) if sign_keys else []
+        return {key: codec.decode_sightings(value) for key, value in zip(sign_keys, stored, strict=True)}
 
     def recent_calls(self, callers: Collection[Caller]) -> dict[Caller, RecentCalls]:
         replies = run(self._client, "read_calls", *(caller_key(*caller) for caller in callers))

@@ -47,6 +47,7 @@ class Totals:
     outbox: int
     dead: int
     live_incidents: int
+    live_groups: int
     calls: int
     refused_calls: int
 
@@ -66,10 +67,11 @@ class Records:
     def totals(self) -> Totals:
         """Read at one instant, so that an event is never counted in two places or in none."""
         pipeline = self._client.pipeline().hgetall(keys.COUNTS)
-        pipeline.hlen(keys.DELIVERIES).hlen(keys.DEAD).zcard(keys.LIVE).xlen(keys.CALLS).xlen(keys.CALLS_REFUSED)
+        pipeline.hlen(keys.DELIVERIES).hlen(keys.DEAD).zcard(keys.LIVE).zcard(keys.LIVE_GROUPS)
+        pipeline.xlen(keys.CALLS).xlen(keys.CALLS_REFUSED)
         for stream in keys.STREAMS:
             pipeline.xlen(stream).xrange(stream, count=1)
-        counts, outbox, dead, live, calls, refused_calls, *streams = pipeline.execute()
+        counts, outbox, dead, live, groups, calls, refused_calls, *streams = pipeline.execute()
         lengths, first_entries = streams[::2], streams[1::2]
         arrivals = [_arrival(position) for entries in first_entries for position, _ in entries]
         return Totals(
@@ -79,6 +81,7 @@ class Records:
             outbox=outbox,
             dead=dead,
             live_incidents=live,
+            live_groups=groups,
             calls=calls,
             refused_calls=refused_calls,
         )
@@ -129,7 +132,22 @@ class Records:
         found = self._readable(Incident, {incident_id: stored})
         return found[0] if found else None
 
+    def incidents_by_id(self, ids: Collection[str]) -> dict[str, Incident]:
+        stored = self._client.hmget(keys.INCIDENTS, list(ids)) if ids else []
+        return {incident.id: incident for incident in self._readable(Incident, dict(zip(ids, stored, strict=True)))}
+
+    def members(self, group_id: str, most: int) -> list[Incident]:
+        """The largest first. One that has come back since, outside the group, is left out."""
+        ids = [key.decode() for key in self._client.zrange(keys.MEMBERS + group_id, 0, most - 1, desc=True)]
+        return [member for member in self.incidents_by_id(ids).values() if member.group == group_id]
+
+    def live_groups(self, most: int) -> list[Incident]:
+        """The latest first."""
+        ids = [key.decode() for key in self._client.zrange(keys.LIVE_GROUPS, 0, most - 1, desc=True)]
+        return list(self.incidents_by_id(ids).values())
+
     def incidents(self) -> list[Incident]:
+        """With the groups."""
         scanned = self._client.hscan_iter(keys.INCIDENTS, count=_PAGE)
         return self._readable(Incident, {incident_id.decode(): stored for incident_id, stored in scanned})
 

@@ -22,7 +22,7 @@ _PREFIX = "unreadable:"
 def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, channel: str = "") -> None:
     """For the worker that owns the record. A delivery needs its `channel`."""
     hash_key, field, *sorted_sets = {
-        "incident": (keys.INCIDENTS, name, keys.TIMERS, keys.LIVE, keys.RESOLVED),
+        "incident": (keys.INCIDENTS, name, keys.TIMERS, keys.LIVE, keys.RESOLVED, keys.LIVE_GROUPS),
         "hold": (keys.HOLDS, name, keys.TIMERS),
         "beat": (keys.BEATS, name, keys.DEADLINES),
         "delivery": (keys.DELIVERIES, name, keys.OUTBOX + channel),

@@ -27,25 +27,28 @@ author_option = click.option("--author", "--by", default=_user, help="Who is act
 
 
 @click.command()
-@click.argument("id")
+@click.argument("ids", nargs=-1, required=True)
 @author_option
 @json_option
-def ack(id: str, author: str) -> None:
-    """Acknowledge an incident: it is still counted, but its digests and steps stop."""
+def ack(ids: tuple[str, ...], author: str) -> None:
+    """Acknowledge incidents or groups: they are still counted, but their digests and steps stop.
+
+    Acknowledging a member acknowledges its group.
+    """
     from notif_router.operations.incidents import act
 
-    report(act(client(), "ack", id, author), views.incidents)
+    report(act(client(), "ack", ids, author), views.incidents)
 
 
 @click.command()
-@click.argument("id")
+@click.argument("ids", nargs=-1, required=True)
 @author_option
 @json_option
-def resolve(id: str, author: str) -> None:
-    """Close an incident. If the fault returns, it is announced as back again."""
+def resolve(ids: tuple[str, ...], author: str) -> None:
+    """Close incidents or groups. If a fault returns, it is announced as back again."""
     from notif_router.operations.incidents import act
 
-    report(act(client(), "resolve", id, author), views.incidents)
+    report(act(client(), "resolve", ids, author), views.incidents)
 
 
 @click.group()
@@ -66,11 +69,11 @@ def add_silence(matchers: tuple[str, ...], duration: str | None, until: str | No
     \b
     source='hermes-*'   kind!=quota   status>=500   message~'^timeout'
     '{"kind": ["quota", "auth"]}'   a `match` as in the routing file
-    inc-0a1b2c3d4e5f                one incident
+    inc-0a1b2c3d4e5f                one incident, or a group
     """
     from notif_router.operations import silences
 
-    incidents = [matcher for matcher in matchers if re.fullmatch(r"inc-\w+", matcher)]
+    incidents = [matcher for matcher in matchers if re.fullmatch(r"(?:inc|grp)-\w+", matcher)]
     match = _match([matcher for matcher in matchers if matcher not in incidents])
     if not (match or incidents) or len(incidents) > 1:
         raise click.UsageError("give a matcher such as source=hermes-perso, or one incident. event='*' holds all.")

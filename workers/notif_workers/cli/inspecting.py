@@ -75,7 +75,7 @@ def status() -> None:
 @click.argument("id")
 @json_option
 def explain(id: str) -> None:
-    """Tell what became of an event or an incident, and why."""
+    """Tell what became of an event, an incident or a group, and why."""
     from notif_router.operations.explain import explain
 
     report(explain(client(), id), views.explanation)

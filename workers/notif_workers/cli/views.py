@@ -94,7 +94,7 @@ def status(data: Report) -> None:
     _say(f"Routing file  {data['config']['path'] or 'none loaded yet'}")
     _say(f"Workers       {', '.join(workers) or 'none'}")
     _say(f"Events        {data['accepted']} accepted, {data['backlog']} in the backlog")
-    _say(f"Incidents     {data['incidents']} live")
+    _say(f"Incidents     {data['incidents']} live, {_counted(data['groups'], 'group')}")
     _say(f"Deliveries    {data['outbox']} in the outbox, {data['dead']} dead")
     for channel in data["channels"]:
         cause = f": {channel['cause']}" if "cause" in channel else ""
@@ -123,6 +123,11 @@ def preview(data: Report, notices: Mapping[str, "Notice"]) -> None:
         _say(f"\n{destination['channel']}: {destination['severity']}, {_by(destination['route'])}")
         if threshold := destination["threshold"]:
             _say(f"  Silent until it has happened {threshold['count']} times within {threshold['within']:g} s.")
+        if destination["fold"] and not destination["gather"]:
+            _say("  Its incident would join no group.")
+        for rule in destination["inhibit"]:
+            match = json.dumps(rule["match"], ensure_ascii=False)
+            _say(f"  By inhibit, it {rule['role']} live incidents that match {match}.")
         if destination["held_by_quiet_hours"]:
             _say("  Right now it would be held by quiet hours.")
         for step in destination["unacknowledged"]:
@@ -151,7 +156,7 @@ def _step(step: Report) -> str:
 
 
 def explanation(data: Report) -> None:
-    if data["kind"] == "incident":
+    if data["kind"] in ("incident", "group"):
         return _incident_story(data)
     if event := data.get("event"):
         _say(f"Event {data['id']}: {event['event']} from {event['source']}, emitted at {data['at']}")
@@ -180,6 +185,8 @@ def _outcome(outcome: Report) -> str:
     where, incident = f"{outcome['channel']} ({_by(outcome.get('route'))})", outcome.get("incident")
     if incident is None:
         return f"{where}: {what}{reason}"
+    if "group" in outcome:
+        incident += f", of group {outcome['group']}"
     if what == "held":
         return f"{where}: held{reason}. It counts in incident {incident}."
     return f"{where}: {what} {'in' if what == 'counted' else 'as'} incident {incident}{reason}"
@@ -200,12 +207,16 @@ def _attempts(delivery: Report) -> None:
 
 
 def _incident_story(data: Report) -> None:
-    _say(f"Incident {data['id']}: {data['title']}")
+    _say(f"{data['kind'].capitalize()} {data['id']}: {data['title']}")
     held = f", {data['held']} of them held" if data["held"] else ""
     _say(f"  {data['state']}, {data['severity']}, in {data['channel']} ({_by(data['route'])})")
     _say(f"  {_counted(data['count'], 'event')} from {data['first_seen']} to {data['last_seen']}{held}")
-    if data["held_by"]:
-        _say(f"  its posts are held by {'quiet hours' if data['held_by'].startswith('quiet') else data['held_by']}")
+    if data["group"]:
+        _say(f"  a member of group {data['group']}, whose posts stand for it")
+    if data["kind"] == "incident" and len(data["affected"]) > 1:
+        _say(f"  sources: {', '.join(data['affected'])}")
+    if data["held_because"]:
+        _say(f"  its posts are held by {data['held_because']}")
     if data["next_step_at"]:
         _say(f"  next step, unless it is acknowledged: {data['next_step_at']}")
     _template_errors(data)
@@ -216,6 +227,10 @@ def _incident_story(data: Report) -> None:
         _say(f"  {moment['at']}  {moment['what']}{by}{detail}")
     for delivery in data["deliveries"]:
         _posts(delivery)
+    if data["kind"] == "group":
+        _say(f"Members: {data['member_count']}")
+        rows = [(it["id"], it["state"], it["count"], clip(it["title"], 120)) for it in data["members"]]
+        table(("ID", "STATE", "COUNT", "TITLE"), rows, "They have all come back since, apart from it.")
 
 
 def _posts(delivery: Report) -> None:
@@ -225,11 +240,12 @@ def _posts(delivery: Report) -> None:
 
 
 def incidents(data: list[Report]) -> None:
-    rows = [
-        (it["id"], it["state"], it["severity"], it["count"], it["last_seen"], it["channel"], clip(it["title"], 100))
-        for it in data
-    ]
-    table(("ID", "STATE", "SEVERITY", "COUNT", "LAST SEEN", "CHANNEL", "TITLE"), rows, "No incidents.")
+    columns = {"ID": "id", "STATE": "state", "SEVERITY": "severity", "COUNT": "count", "LAST SEEN": "last_seen"}
+    columns["CHANNEL"] = "channel"
+    if any(incident["group"] for incident in data):
+        columns["GROUP"] = "group"
+    rows = [[*(it[key] or "-" for key in columns.values()), clip(it["title"], 100)] for it in data]
+    table((*columns, "TITLE"), rows, "No incidents.")
 
 
 def dead(data: list[Report]) -> None:

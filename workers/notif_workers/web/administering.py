@@ -65,7 +65,7 @@ def silence_incident(
 def act_on_incident(
     request: Request, id: str, action: Literal["ack", "resolve"], body: Body, by: str = "API"
 ) -> Report:
-    return incidents.act(access.client(request), action, id, label(body.get("by", by), 60) or "API")[0]
+    return incidents.act(access.client(request), action, [id], label(body.get("by", by), 60) or "API")[0]
 
 
 @router.get("/metrics")

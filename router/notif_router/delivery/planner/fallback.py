@@ -7,6 +7,7 @@ from dataclasses import replace
 from notif_router.delivery.planner.owed import first_owed_at, owed, untold_alarms
 from notif_router.delivery.planner.places import keep, lane_for_news
 from notif_router.delivery.planner.policy import FallbackPolicy, Policy
+from notif_router.incidents.naming import roster_of
 from notif_router.model.channel import ChannelState
 from notif_router.model.delivery import CRITICAL_LANES, Delivery, Lane, id_of_copy
 from notif_router.model.events import RANK
@@ -72,7 +73,9 @@ def follow_up(item: Item, state: ChannelState, now: float) -> Update | None:
 def _copy(item: Item, copy: Delivery, outboxes: tuple[str, ...], state: ChannelState, now: float) -> Update:
     handed = HandOver(outboxes, now)
     if isinstance(copy.subject, Incident):
-        handed = replace(handed, revision=copy.subject.revision, state=copy.subject.state)
+        incident = copy.subject
+        handed = replace(handed, revision=incident.revision, state=incident.state)
+        handed = replace(handed, newcomers=roster_of(incident).newcomers)
     meant_for = copy.addressee
     copies = [
         replace(copy, id=id_of_copy(copy.id, meant_for, outbox), channel=outbox, queued_at=now, meant_for=meant_for)
@@ -94,4 +97,8 @@ def _due_at(item: Item, state: ChannelState, policy: Policy) -> float:
         if progress.handed is None or alarm.revision > progress.handed.revision:
             # An alarm keeps only the time of its first raising. A repeat cannot have been owed before the failure.
             owed_since.append(alarm.at if alarm.times == 1 else max(alarm.at, failing_since))
+    if isinstance(delivery.subject, Incident) and delivery.subject.is_live and (roster := delivery.subject.roster):
+        told_of = max(progress.told.newcomers, progress.handed.newcomers if progress.handed else 0)
+        if roster.announced > told_of:
+            owed_since.append(max(roster.announced_at, failing_since))
     return min(owed_since, default=math.inf) + fallback.after

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from notif_router.delivery.planner.owed import needs_attention, owes_escalation, untold_alarms
+from notif_router.limits import PING_PAUSE_SECONDS
 from notif_router.model.channel import ChannelState
 from notif_router.model.delivery import Delivery, Single
 from notif_router.model.incident import Incident
 from notif_router.model.progress import PostKind, Told
 from notif_router.model.summary import Summary
 
-_PAUSE = 15 * 60
 # A ping this recent stands for the next one too.
 _MERGE = 30
 _MOST_REMEMBERED = 200
@@ -65,7 +65,7 @@ def mentions_for(delivery: Delivery, kind: PostKind, told: Told, state: ChannelS
 def after_pinging(state: ChannelState, delivery: Delivery, names: tuple[str, ...], now: float) -> ChannelState:
     if not names or not isinstance(delivery.subject, Incident):
         return state
-    recent = {key: at for key, at in state.pinged.items() if now - at < _PAUSE}
+    recent = {key: at for key, at in state.pinged.items() if now - at < PING_PAUSE_SECONDS}
     recent |= {_key(delivery.subject, name): now for name in names}
     newest = sorted(recent.items(), key=lambda ping: ping[1])[-_MOST_REMEMBERED:]
     return replace(state, pinged=dict(newest))
@@ -76,11 +76,11 @@ def _pause(incident: Incident, kind: PostKind, name: str) -> float:
     is_critical = incident.severity == "critical"
     if kind == "escalation":
         has_become_critical = is_critical and incident.severity_of_events is not None
-        return _MERGE if has_become_critical else _PAUSE
+        return _MERGE if has_become_critical else PING_PAUSE_SECONDS
     # A fault that is back again pings a person every time. Only a critical one does so for the whole channel.
-    return _PAUSE if name in _WHOLE_CHANNEL and not is_critical else 0
+    return PING_PAUSE_SECONDS if name in _WHOLE_CHANNEL and not is_critical else 0
 
 
 def _key(incident: Incident, name: str) -> str:
     # @here reaches fewer people than the other two, so it does not stand for them.
-    return f"{incident.id} {'@channel' if name == '@all' else name}"
+    return f"{incident.thread or incident.id} {'@channel' if name == '@all' else name}"

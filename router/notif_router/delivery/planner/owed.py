@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from notif_router.delivery.planner.policy import Policy
+from notif_router.incidents.naming import roster_of
 from notif_router.limits import EDIT_SECONDS
 from notif_router.model.delivery import Delivery, Single
 from notif_router.model.incident import Alarm, Incident
@@ -31,13 +32,16 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
     if not told.shown and told.summarised and is_newly_acknowledged and incident.severity == "critical":
         return "acknowledged"
     if not told.shown:
-        return "first" if has_digest else None
+        return "first" if has_digest or (told.summarised and _has_newcomers(incident, told)) else None
     if not incident.is_live and not told.closed and _hears_of_closing(delivery, incident, policy):
         return "closing"
+    if _has_newcomers(incident, told) and _gets_a_post_when_it_spreads(incident, told, policy):
+        return "spread"
     if has_digest and not told.closed:
         return "digest"
     if policy.has_threads:
-        return "edit" if told.root_id and told.root_shows != _what_the_root_shows(incident) else None
+        is_behind = told.root_shows != _what_the_root_shows(incident) or told.live_members != roster_of(incident).live
+        return "edit" if told.root_id and (is_behind or _has_newcomers(incident, told)) else None
     return "acknowledged" if is_newly_acknowledged else None
 
 
@@ -85,6 +89,15 @@ def _owes_digest(incident: Incident, told: Told, policy: Policy) -> bool:
     return incident.announced_count > told.count and not (incident.digest_can_wait and has_root)
 
 
+def _has_newcomers(incident: Incident, told: Told) -> bool:
+    return incident.roster is not None and incident.roster.announced > told.newcomers and incident.is_live
+
+
+def _gets_a_post_when_it_spreads(incident: Incident, told: Told, policy: Policy) -> bool:
+    """A thread's root names everyone, so one reply is enough, and only for a group."""
+    return not policy.has_threads or (incident.is_group and not told.has_spread)
+
+
 def _post_for(alarms: list[Alarm], incident: Incident, told: Told) -> PostKind:
     if not incident.is_live:
         return "closing" if told.shown else "first"
@@ -92,7 +105,7 @@ def _post_for(alarms: list[Alarm], incident: Incident, told: Told) -> PostKind:
     for kind in _ALARMS_WITH_A_POST:
         if kind in kinds:
             return kind
-    return "digest"
+    return "spread" if incident.is_group else "digest"
 
 
 def _hears_of_closing(delivery: Delivery, incident: Incident, policy: Policy) -> bool:
@@ -105,13 +118,13 @@ def edit_due(delivery: Delivery, told: Told) -> float:
     """A new count waits its turn. What a person did shows at once."""
     if isinstance(delivery.subject, Incident) and told.root_shows:
         _, state_in_root, _ = told.root_shows
-        if state_in_root != _state_to_show(delivery.subject):
+        if state_in_root != _state_to_show(delivery.subject) or _has_newcomers(delivery.subject, told):
             return 0
     return told.edited_at + EDIT_SECONDS
 
 
 def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str) -> Told:
-    is_root = not told.shown
+    is_root, lists_all = not told.shown, told.is_listed_in(kind)
     told = replace(told, posts=told.posts + 1, shown=True, root_key=key if is_root else told.root_key)
     incident = delivery.subject
     if not isinstance(incident, Incident):
@@ -126,17 +139,25 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str) -> Told
         # A first post that already says "resolved" leaves nothing to shout about.
         escalated=told.escalated or kind == "escalation" or says_it_is_over,
         closed=says_it_is_over,
+        newcomers=roster_of(incident).newcomers if lists_all else told.newcomers,
+        live_members=roster_of(incident).live if is_root else told.live_members,
+        has_spread=told.has_spread or kind == "spread",
     )
 
 
 def after_edit(incident: Incident, told: Told, now: float) -> Told:
-    return replace(told, root_shows=_what_the_root_shows(incident), edited_at=now, revision=incident.revision)
+    roster = roster_of(incident)
+    told = replace(told, root_shows=_what_the_root_shows(incident), edited_at=now, revision=incident.revision)
+    # An edit notifies nobody, so it does not stand for the one reply that a group gets.
+    is_reply_owed = incident.is_group and not told.has_spread
+    return replace(told, live_members=roster.live, newcomers=told.newcomers if is_reply_owed else roster.newcomers)
 
 
 def after_summary(subject: Incident | Single, told: Told) -> Told:
     if isinstance(subject, Single):
         return replace(told, summarised=True)
     escalated = subject.escalated_at is not None
+    told = replace(told, newcomers=roster_of(subject).newcomers)
     return replace(told, summarised=True, revision=subject.revision, digests=subject.digests, escalated=escalated)
 
 

@@ -2,6 +2,7 @@
 
 from notif_router.delivery.planner.places import lane_for_news
 from notif_router.incidents.batch import Changes, Revision
+from notif_router.incidents.naming import roster_of
 from notif_router.model.delivery import Delivery, Lane, Single
 from notif_router.model.incident import Incident
 from notif_router.routing.table import RoutingTable
@@ -37,6 +38,8 @@ def _lane_of(revision: Revision, channel: str) -> Lane | None:
     before, after = revision
     is_home = channel == after.destination.channel
     if before is None or _alarms_in(before, channel) != _alarms_in(after, channel):
+        return lane_for_news(after)
+    if roster_of(before).announced != roster_of(after).announced:
         return lane_for_news(after)
     if is_home and (before.opened_at, before.digests) != (after.opened_at, after.digests):
         return lane_for_news(after)

@@ -22,6 +22,7 @@ _MOST_LINES_HELD = 250
 # They fit in a push notification of 4 KB, and in the 8,000 characters that older Mattermost servers allow.
 _CRITICALS_PER_POST = 25
 _MOST_ORIGINS_NAMED = 300
+_MOST_NAMES_IN_A_LINE = 70
 MOST_CRITICALS_AT_ONCE = 2000
 
 
@@ -107,7 +108,8 @@ class _Tally:
 
     def _count(self, item: Item, subject: Incident | Single, kind: PostKind) -> Item:
         if isinstance(subject, Incident):
-            line = SummaryLine(subject.id, subject.event, subject.destination, subject.count)
+            names = tuple(subject.roster.names[:_MOST_NAMES_IN_A_LINE]) if subject.roster else ()
+            line = SummaryLine(subject.id, subject.event, subject.destination, subject.count, names)
         else:
             line = SummaryLine(subject.event.id, subject.event, subject.destination, 1)
         mentions = wanted_mentions(item.delivery, kind, item.progress.told, is_only_post=True)

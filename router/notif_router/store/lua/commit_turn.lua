@@ -29,16 +29,30 @@ end
 for row in sections.cleared_timers() do redis.call('ZREM', K.TIMERS, row.id) end
 for row in sections.timers() do redis.call('ZADD', K.TIMERS, row.due, row.id) end
 
-for row in sections.incidents() do
-  redis.call('HSET', K.INCIDENTS, row.id, row.incident)
-  redis.call('HSET', K.SEARCH, row.id, row.text)
+local function save(row, record, live, resolved)
+  redis.call('HSET', K.INCIDENTS, row.id, record)
   if row.is_live == '1' then
-    redis.call('ZREM', K.RESOLVED, row.id)
-    redis.call('ZADD', K.LIVE, row.last_seen, row.id)
+    redis.call('ZREM', resolved, row.id)
+    redis.call('ZADD', live, row.last_seen, row.id)
   else
-    redis.call('ZREM', K.LIVE, row.id)
-    redis.call('ZADD', K.RESOLVED, now, row.id)
+    redis.call('ZREM', live, row.id)
+    redis.call('ZADD', resolved, now, row.id)
   end
+end
+for row in sections.incidents() do
+  save(row, row.incident, K.LIVE, K.RESOLVED)
+  redis.call('HSET', K.SEARCH, row.id, row.text)
+  if row.group ~= '' then redis.call('ZADD', K.MEMBERS .. row.group, row.count, row.id) end
+end
+for row in sections.groups() do save(row, row.group, K.LIVE_GROUPS, K.RESOLVED_GROUPS) end
+for row in sections.moved_groups() do
+  for _, id in ipairs(redis.call('ZRANGE', K.MEMBERS .. row.id, 0, -1)) do
+    if redis.call('ZSCORE', K.LIVE, id) then redis.call('ZADD', K.TIMERS, 'LT', now, id) end
+  end
+end
+for row in sections.signs() do
+  redis.call('HSET', K.SIGNS, row.key, row.sightings)
+  redis.call('ZADD', K.SIGN_ORDER, now, row.key)
 end
 for row in sections.reserve() do
   if redis.call('HINCRBY', K.RESERVE, row.share, row.increase) <= 0 then redis.call('HDEL', K.RESERVE, row.share) end

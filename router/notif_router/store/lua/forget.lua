@@ -27,9 +27,9 @@ while forgotten < most do
 end
 if early > 0 then redis.call('HINCRBY', K.COUNTS, 'history_forgotten_early', early) end
 
-local function forget(order, records, cap)
+local function forget(order, records, cap, is_needed)
   local excess = math.max(redis.call('ZCARD', order) - cap, redis.call('ZCOUNT', order, '-inf', expired))
-  local number = needs_room and most or math.min(excess, most)
+  local number = needs_room and not is_needed and most or math.min(excess, most)
   local ids = number > 0 and redis.call('ZRANGE', order, 0, number - 1) or {}
   if #ids == 0 then return 0 end
   redis.call('ZREM', order, unpack(ids))
@@ -37,10 +37,13 @@ local function forget(order, records, cap)
     -- A delivery that is back in an outbox still needs to know what was sent.
     if redis.call('HEXISTS', K.DELIVERIES, id) == 0 then redis.call('HDEL', records, id) end
     if records == K.INCIDENTS then redis.call('HDEL', K.SEARCH, id) end
+    if order == K.RESOLVED_GROUPS then redis.call('DEL', K.MEMBERS .. id) end
   end
   return #ids
 end
 
 local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS)
 local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS)
-return math.max(forgotten, finished, resolved) >= most and 1 or 0
+local groups = forget(K.RESOLVED_GROUPS, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS / 10)
+local signs = forget(K.SIGN_ORDER, K.SIGNS, LIMIT.SIGNS, redis.call('ZCARD', K.SIGN_ORDER) < MOST)
+return math.max(forgotten, finished, resolved, groups, signs) >= most and 1 or 0

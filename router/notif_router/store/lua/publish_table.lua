@@ -21,7 +21,9 @@ redis.call('ZADD', K.TABLE_ORDER, now, digest)
 redis.call('HSET', K.TABLE, 'digest', digest, 'host', host, 'at', now)
 redis.call('HSET', K.PUBLISHED, host, digest)
 -- A live incident may have no further event, so its timer fires now and it takes up the new rules.
-for _, id in ipairs(redis.call('ZRANGE', K.LIVE, 0, -1)) do redis.call('ZADD', K.TIMERS, 'LT', now, id) end
+for _, live in ipairs({K.LIVE, K.LIVE_GROUPS}) do
+  for _, id in ipairs(redis.call('ZRANGE', live, 0, -1)) do redis.call('ZADD', K.TIMERS, 'LT', now, id) end
+end
 for _, old in ipairs(redis.call('ZRANGE', K.TABLE_ORDER, 0, -LIMIT.ROUTING_TABLES - 1)) do
   if old ~= digest then
     redis.call('HDEL', K.TABLES, old)

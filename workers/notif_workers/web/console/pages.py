@@ -29,6 +29,7 @@ from notif_workers.web.console.visit import SESSION_COOKIE, Anyone, Operator, Re
 router = APIRouter(include_in_schema=False)
 
 _PAGE = 25
+_MOST_GROUPS = 10
 _AUTHOR = "console"
 _PERIODS = ("1h", "24h", "7d", "30d")
 _EXAMPLE = {
@@ -67,12 +68,16 @@ def log_out(visit: Operator) -> Response:
 @router.get("/")
 def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> Response:
     health, number = status(visit.client), _number(page)
-    total, found, held = 0, list[Report](), list[Report]()
+    total, found, held, groups = 0, list[Report](), list[Report](), list[Report]()
     if health["redis"]["reachable"]:
         total, found = incidents.search(visit.client, q, resolved=bool(resolved), page=number, size=_PAGE)
         held = silences.silences(visit.client)
+        if number == 1 and not (q or resolved):
+            groups = incidents.groups(visit.client, _MOST_GROUPS)
     paging = {"page": number, "pages": math.ceil(total / _PAGE), "total": total}
-    return visit.page("home", health=health, incidents=found, silences=held, q=q, resolved=resolved, **paging)
+    return visit.page(
+        "home", health=health, incidents=found, groups=groups, silences=held, q=q, resolved=resolved, **paging
+    )
 
 
 @router.get("/incidents/{id}")
@@ -85,7 +90,7 @@ def incident(visit: Anyone, id: str, given: linked.Given = "") -> Response:
 @router.get("/events/{id}")
 def story(visit: Operator, id: str) -> Response:
     told = explain(visit.client, id)
-    return visit.page(told["kind"], it=told)
+    return visit.page("event" if told["kind"] == "event" else "incident", it=told)
 
 
 @router.post("/incidents/{id}/{action}")
@@ -99,7 +104,7 @@ def act(visit: Operator, id: str, action: Literal["ack", "resolve", "silence"]) 
             visit.client, {}, incident=id, seconds=seconds, author=_AUTHOR, reason=visit.form.get("reason", "")
         )
     else:
-        incidents.act(visit.client, action, id, _AUTHOR)
+        incidents.act(visit.client, action, [id], _AUTHOR)
     return visit.go_to(f"/incidents/{id}")
 
 

@@ -1,0 +1,124 @@
+"""The signs of an incident's cause. Each has a key, under which the latest incidents that showed it are kept.
+
+So finding a group costs the same however many incidents are live.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from notif_router.causes import reader
+from notif_router.incidents.fingerprint import mask_variable_parts
+from notif_router.incidents.groups import wording
+from notif_router.incidents.groups.things import Things, things_of
+from notif_router.model.events import Event, as_text
+from notif_router.model.roster import Sighting
+from notif_router.model.rule import Destination
+
+# What `run` puts before the cause. Alone it says nothing of one.
+_EXIT = re.compile(r"exit code \d+(?:: |$)")
+_FIELDS_OF_A_CAUSE = ("kind", "status")
+# A message this short says too little without its event's name.
+_FEW_WORDS = 2
+
+
+class Sign(NamedTuple):
+    # A "port" is a guess: one client names a host, and another its address.
+    kind: Literal["thing", "message", "port", "wording"]
+    key: str
+    # What is compared, among those that share the key.
+    detail: tuple[str, ...]
+    is_looked_for: bool = True
+    is_kept: bool = True
+
+
+def may_gather(destination: Destination) -> bool:
+    """With `group_by`, the operator has said what belongs together."""
+    return destination.rule.gather and destination.rule.group_by is None
+
+
+def signs_of(event: Event, destination: Destination) -> list[Sign]:
+    """The surest first."""
+    root, whole = _what_it_says(event)
+    masked = mask_variable_parts(whole)
+    things = things_of(event, whole, masked)
+    signs = list(_signs_of_things(things, _origin(event)))
+    if not things.endpoints:
+        signs += _signs_of_words(event, mask_variable_parts(root), masked)
+    # What a channel may not show must not be gathered under a post that shows it.
+    scope = f"{destination.channel}\0{destination.rule.details}\0"
+    return [sign._replace(key=_digest(scope + sign.key)) for sign in signs]
+
+
+def fits(sign: Sign, sighting: Sighting) -> bool:
+    if not sign.is_looked_for:
+        return False
+    if sign.kind == "wording":
+        return wording.merged(sighting.detail, sign.detail) is not None
+    if sign.kind == "port":
+        return True
+    is_same_origin = sign.detail[0] == sighting.detail[0]
+    if sign.kind == "message":
+        return not is_same_origin
+    # From one origin, two statuses are two causes.
+    statuses = {sign.detail[1], sighting.detail[1]} - {""}
+    return not is_same_origin or len(statuses) < 2
+
+
+def _what_it_says(event: Event) -> tuple[str, str]:
+    """The root cause alone, then with the producer's own message."""
+    message = _without_own_name(reader.of_message(event.message).root, event)
+    if not event.error:
+        return message, message
+    root = reader.of_error(event.error).root
+    return root, root if message in event.error else f"{message}\n{root}"
+
+
+def _without_own_name(message: str, event: Event) -> str:
+    if exit_code := _EXIT.match(message):
+        message = message[exit_code.end() :]
+    for name in (event.source, event.fields.get("workflow")):
+        message = message.removeprefix(f"{name}: ").removeprefix(f"[{name}] ")
+    return message
+
+
+def _signs_of_things(things: Things, origin: str) -> Iterator[Sign]:
+    def thing(name: str, *, is_looked_for: bool = True, is_kept: bool = True) -> Sign:
+        return Sign("thing", f"{name} {things.trouble}", (origin, things.status), is_looked_for, is_kept)
+
+    for host, port in things.endpoints:
+        yield thing(f"{host}:{port}")
+    for name in things.services:
+        yield thing(f"service {name}")
+    # A host whose port was not said may be any of that host's services. Two ports are two things.
+    remote = [endpoint for endpoint in things.endpoints if endpoint.host != "localhost"]
+    for host, port in remote:
+        yield thing(f"{host}:any", is_looked_for=not port, is_kept=bool(port))
+        if port:
+            yield thing(f"{host}:", is_kept=False)
+    for port in dict.fromkeys(endpoint.port for endpoint in remote if endpoint.port):
+        forms = {"address" if it.is_address else "name" for it in remote if it.port == port}
+        yield Sign("port", f"port {port} {things.trouble}", tuple(sorted(forms)), is_looked_for=len(forms) == 1)
+
+
+def _signs_of_words(event: Event, root: str, whole: str) -> Iterator[Sign]:
+    words = wording.words_of(whole)
+    if not words:
+        return
+    facts = [as_text(event.fields.get(name)) for name in _FIELDS_OF_A_CAUSE]
+    name = event.event if len(root.split()) <= _FEW_WORDS else ""
+    yield Sign("message", "\0".join(("message", name, *facts, root)), (_origin(event),))
+    # A producer that gives fingerprints has said which of its own messages differ.
+    if event.fingerprint is None:
+        facts += [event.event, event.source, *(as_text(event.fields.get(name)) for name in ("model", "error_type"))]
+        for end, word in (("first", words[0]), ("last", words[-1])):
+            yield Sign("wording", "\0".join((end, word, *facts)), tuple(words))
+
+
+def _origin(event: Event) -> str:
+    return _digest(f"{event.source}\0{event.fields.get('workflow')}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

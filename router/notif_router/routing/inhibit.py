@@ -1,0 +1,20 @@
+"""The routing file's `inhibit` rules, ready to match."""
+
+import hashlib
+
+from notif_router.model.events import Event, as_text
+from notif_router.routing.matching import Matcher, folded
+from notif_router.routing.schema import Inhibit
+
+
+class InhibitRule:
+    def __init__(self, section: Inhibit) -> None:
+        self.cause = Matcher(section.cause)
+        self.held = Matcher(section.hold)
+        self._equal = section.equal
+        self._written = section.model_dump_json()
+
+    def key_for(self, event: Event) -> str:
+        """A cause and what it holds have the same key. An edit of the rule changes it."""
+        values = [folded(as_text(event.value_of(key))) for key in self._equal]
+        return hashlib.blake2b(repr((self._written, values)).encode(), digest_size=6).hexdigest()
