@@ -104,6 +104,8 @@ class Promise(RuleBasedStateMachine):
 
     @rule(source=st.sampled_from("xy"), seconds=st.sampled_from([20, 900]))
     def silence(self, source, seconds):
+        # A group names its newcomers a few seconds after they come, and by then this may hold it.
+        self.wait(SHOWN_WITHIN * any(debt.groups for debt in self.debts))
         self.silences[self.timeline.silence(seconds, source=source)] = source, self.timeline.now + seconds
 
     @rule()
@@ -143,8 +145,10 @@ class Promise(RuleBasedStateMachine):
             if rule.severity == "critical" and not (was and was.state == "acknowledged" and was.severity == "critical"):
                 mention = "" if is_taken_on else rule.mention
                 self.owe(sent, destination.channel, mention, key, incident if incident and incident.is_live else None)
-            if incident and incident.escalated_at == timeline.now and not (was and was.severity == "critical"):
-                self.owe(sent, incident.escalated_to[0], rule.escalate.mention, key, incident)
+            earlier = thread and (before.get(thread.id) or before.get(thread.thread))
+            was_critical = earlier and earlier.is_live and earlier.severity == "critical"
+            if thread and thread.escalated_at == timeline.now and rule.escalate and not was_critical:
+                self.owe(sent, thread.escalated_to[0], rule.escalate.mention, key, incident)
 
     def owe(self, sent, channel, mention, key, incident):
         now = self.timeline.now

@@ -325,3 +325,13 @@ def test_members_are_posted_on_their_own_if_the_record_of_their_group_is_lost():
     del timeline.at(MINUTE).incidents[timeline.group.id]
     fail(timeline, "b")
     assert timeline.sent[-1].title == f"Workflow failed in b: {DOWN}"
+
+
+@BOTH_WAYS
+def test_a_member_is_named_even_if_all_is_over_before_its_turn(bot):
+    timeline = Timeline({}, bot=bot)
+    for source in "ab":
+        fail(timeline, source, fingerprint=source)
+    for source in "ab":
+        timeline.beat(source)
+    assert (timeline.sent[-1].notice.state, "`b`" in timeline.sent[-1].text) == ("resolved", True)

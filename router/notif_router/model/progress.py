@@ -38,7 +38,7 @@ class Told(Record):
         """Whether the next post lists who is affected. In a thread the root does, so most replies need not."""
         if kind in ("first", "edit", "spread") or not self.shown:
             return True
-        return self.root_id is None and kind not in ("acknowledged", "closing")
+        return self.root_id is None and kind != "acknowledged"
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,11 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "acknowledged"
     if not told.shown:
         return "first" if has_digest or (told.summarised and _has_newcomers(incident, told)) else None
-    if not incident.is_live and not told.closed and _hears_of_closing(delivery, incident, policy):
+    if (
+        not incident.is_live
+        and not told.closed
+        and (_hears_of_closing(delivery, incident, policy) or _has_newcomers(incident, told))
+    ):
         return "closing"
     if _has_newcomers(incident, told) and _gets_a_post_when_it_spreads(incident, told, policy):
         return "spread"
@@ -90,12 +94,21 @@ def _owes_digest(incident: Incident, told: Told, policy: Policy) -> bool:
 
 
 def _has_newcomers(incident: Incident, told: Told) -> bool:
-    return incident.roster is not None and incident.roster.announced > told.newcomers and incident.is_live
+    if incident.roster is None:
+        return False
+    if incident.is_live:
+        return incident.roster.announced > told.newcomers
+    # It ended by itself before they were named.
+    return incident.acted_by is None and incident.roster.newcomers > told.newcomers
 
 
 def _gets_a_post_when_it_spreads(incident: Incident, told: Told, policy: Policy) -> bool:
     """A thread's root names everyone, so one reply is enough, and only for a group."""
-    return not policy.has_threads or (incident.is_group and not told.has_spread)
+    return incident.is_live and (not policy.has_threads or _is_reply_owed(incident, told))
+
+
+def _is_reply_owed(incident: Incident, told: Told) -> bool:
+    return incident.is_group and incident.is_live and not told.has_spread
 
 
 def _post_for(alarms: list[Alarm], incident: Incident, told: Told) -> PostKind:
@@ -149,8 +162,8 @@ def after_edit(incident: Incident, told: Told, now: float) -> Told:
     roster = roster_of(incident)
     told = replace(told, root_shows=_what_the_root_shows(incident), edited_at=now, revision=incident.revision)
     # An edit notifies nobody, so it does not stand for the one reply that a group gets.
-    is_reply_owed = incident.is_group and not told.has_spread
-    return replace(told, live_members=roster.live, newcomers=told.newcomers if is_reply_owed else roster.newcomers)
+    newcomers = told.newcomers if _is_reply_owed(incident, told) else roster.newcomers
+    return replace(told, live_members=roster.live, newcomers=newcomers)
 
 
 def after_summary(subject: Incident | Single, told: Told) -> Told:
