@@ -73,5 +73,5 @@ def _learn(words: tuple[str, ...], sightings: list[Sighting]) -> tuple[tuple[str
     """The newcomer takes the place of the one that it is like, with a template that fits both."""
     for sighting in sightings:
         if template := wording.merged(sighting.detail, words):
-            return tuple(template), [other for other in sightings if other is not sighting]
+            return template, [other for other in sightings if other is not sighting]
     return words, sightings

@@ -7,6 +7,7 @@ becomes a wildcard. Unlike Drain, messages may differ in length, and a word that
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from notif_router.incidents.numbers import NUMBERED_THINGS
 
@@ -86,9 +87,10 @@ def words_of(masked: str) -> list[str]:
     return [word[:_LONGEST_WORD] for word in words if any(map(str.isalnum, word))][:_MOST_WORDS]
 
 
-def merged(template: Sequence[str], words: Sequence[str]) -> list[str] | None:
+@lru_cache(maxsize=16_384)
+def merged(template: tuple[str, ...], words: tuple[str, ...]) -> tuple[str, ...] | None:
     """The template that fits both, or None if they say different things."""
-    if len(set(template).intersection(words)) * 4 < len(set(words)):
+    if not _may_be_alike(template, words):
         return None
     result: list[str] = []
     plain_words = values = 0
@@ -105,7 +107,19 @@ def merged(template: Sequence[str], words: Sequence[str]) -> list[str] | None:
         result.append(WILDCARD)
     in_common = sum(word != WILDCARD and word.lower() not in _SMALL_WORDS for word in result)
     needed = max(_LEAST_IN_COMMON, values, plain_words * _IN_COMMON_PER_PLAIN_WORD)
-    return result if not values or in_common >= needed else None
+    return tuple(result) if not values or in_common >= needed else None
+
+
+def _may_be_alike(template: Sequence[str], words: Sequence[str]) -> bool:
+    """A quick test, since aligning two messages is slow and most are unlike."""
+    common = set(template).intersection(words)
+    if len(common) * 4 < len(set(words)):
+        return False
+    if WILDCARD in template:
+        return True
+    plain = sum(word.isalpha() and word.islower() and word not in _SMALL_WORDS for word in set(words) - common)
+    excused = sum(word.lower() in NUMBERED_THINGS for word in words)
+    return (plain - excused) * _IN_COMMON_PER_PLAIN_WORD <= sum(word in common for word in words)
 
 
 def _names_a_fault(words: Sequence[str], before: str) -> bool:
