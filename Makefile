@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-tls test-valkey test-n8n lint chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
+.PHONY: run demo test test-tls test-valkey test-n8n test-hermes lint chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -12,6 +12,7 @@ demo: setup
 
 # Most tests wait on other processes, so more runners than cores pays.
 test: dev-setup postgresql chromium ntfy node
+	@sh scripts/ensure-node-client.sh
 	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-tls:
@@ -29,6 +30,12 @@ test-n8n: dev-setup
 	@sh scripts/ensure-n8n.sh "$(N8N)"
 	N8N_FOLDER="$(N8N)" $(BIN)/pytest -q tests/n8n
 
+# Installs Hermes in .venv/hermes on first use.
+HERMES ?= $(CURDIR)/.venv/hermes
+test-hermes: dev-setup
+	@sh scripts/ensure-venv.sh "$(HERMES)" hermes-agent==0.19.0
+	HERMES_FOLDER="$(HERMES)" $(BIN)/pytest -q tests/hermes
+
 lint: dev-setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -39,8 +46,10 @@ SEEDS ?= 1 2 3
 chaos: dev-setup postgresql
 	$(BIN)/python -m tests.chaos $(SEEDS)
 
+LITELLM ?= $(CURDIR)/.venv/litellm
 bench: dev-setup alertmanager
-	$(BIN)/python -m benchmarks $(ONLY)
+	@sh scripts/ensure-venv.sh "$(LITELLM)" 'litellm[proxy]==1.114.2'
+	LITELLM_FOLDER="$(LITELLM)" $(BIN)/python -m benchmarks $(ONLY)
 
 profile: dev-setup
 	$(BIN)/python -m benchmarks.profiles

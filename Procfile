@@ -3,3 +3,4 @@ redis: notif-router worker redis
 route: notif-router worker route
 deliver: notif-router worker deliver
 record: notif-router worker record
+gateway: notif-router gateway

@@ -15,7 +15,7 @@ EVENT = {
     "event": "llm_error",
     "message": "HTTP 503 from the provider",
     "source": "hermes-perso",
-    "model": "deepseek-v4-flash",
+    "model": "deepseek-flash",
     "status": 503,
 }
 

@@ -24,8 +24,8 @@ ntfy)
     programs=ntfy debian="" homebrew="" conda_forge=ntfy
     ;;
 node)
-    if have node; then exit 0; fi
-    programs=node debian=nodejs homebrew=node conda_forge=nodejs
+    if have node && have npm; then exit 0; fi
+    programs="node npm" debian=npm homebrew=node conda_forge=nodejs
     ;;
 alertmanager)
     if have prometheus-alertmanager || have alertmanager; then exit 0; fi

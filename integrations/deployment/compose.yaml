@@ -8,7 +8,7 @@ services:
     hostname: notif-router
     init: true
     restart: unless-stopped
-    stop_grace_period: 70s
+    stop_grace_period: 330s
     env_file: ../../.env
     ports:
       - 127.0.0.1:8070:8070

@@ -10,6 +10,7 @@ DAY = 24 * HOUR
 EVENT_BYTES = 64 * KIB
 EVENT_DEPTH = 16
 REQUEST_BYTES = MIB
+GATEWAY_REQUEST_BYTES = 64 * MIB
 SPOOL_BYTES = 256 * MIB
 SPOOL_BYTES_FOR_CRITICALS = 16 * MIB
 
@@ -61,6 +62,10 @@ CALLS_SPOOL_BYTES = 64 * MIB
 REFUSED_CALLS = 10_000
 # A call takes about 300 bytes, so this holds telemetry to 15 % of Redis.
 MEMORY_PER_CALL = 2 * KIB
+# For each budget and period. Any more share one place.
+SPENDERS = 10_000
+# Of the running totals, which are metrics. Each pair of a source and a model takes up to six.
+LLM_TOTALS = 1200
 RATE_MINUTES = 15
 LONGEST_STREAK = 320
 

@@ -285,3 +285,23 @@ def test_guard_covers_helpers_a_reader_who_leaves_and_a_closed_port(provider, to
         client.with_options(base_url=f"http://127.0.0.1:{free_port()}").chat.completions.create(**HELLO)
     events, rows = told()
     assert ([row["success"] for row in rows], events[0]["fields"]["kind"]) == ([True, True, False], "network")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_assistants_turn_goes_back_with_its_reasoning(provider, alerts, streamed):
+    call = {"id": "c", "type": "function", "function": {"name": "lookup", "arguments": "{}"}}
+    deltas = [{"reasoning_content": "I should "}, {"reasoning_content": "look."}, {"tool_calls": [call | {"index": 0}]}]
+    in_pieces = stream(*({"choices": [{"delta": delta}]} for delta in deltas), "[DONE]")
+    provider.will(in_pieces if streamed else answer(None, tool_calls=[call], reasoning_content="I should look."))
+    turn = agent_call("Hello", model="m", temperature=0.2).message
+    agent_call([turn], model="m")
+    expected = {"role": "assistant", "content": None, "reasoning_content": "I should look.", "tool_calls": [call]}
+    assert (provider.requests[0]["temperature"], provider.requests[1]["messages"]) == (0.2, [expected])
+
+
+@pytest.mark.parametrize(("model", "requests"), [("gpt-5-mini", 1), ("o3", 1), ("my-deployment", 2)])
+def test_a_reasoning_model_gets_the_newer_name_for_max_tokens(provider, alerts, model, requests):
+    refusal = failure(400, "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.")
+    provider.will(lambda request: refusal if "max_tokens" in request else answer())
+    assert agent_call("Hello", model=model, max_tokens=50, retries=0).success
+    assert (len(provider.requests), provider.requests[-1]["max_completion_tokens"]) == (requests, 50)

@@ -119,7 +119,7 @@ def test_every_data_route_refuses_a_missing_wrong_or_lesser_token_and_none_can_b
 
 
 def test_each_n8n_payload_gives_the_right_alert(service, mattermost):
-    service.start(mattermost.as_webhook).start_web()
+    service.start(mattermost.as_webhook, {"defaults": {"gather": False}}).start_web()
     for name, case in N8N.items():
         before = len(mattermost.posts)
         replies = [service.post(f"/v1/n8n?source={name}", case["payload"]) for _ in range(2)]

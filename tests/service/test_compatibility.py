@@ -33,7 +33,8 @@ def test_metrics_and_the_keys_of_json_reports_are_as_pinned(service, mattermost)
         "emit": service.json("emit", "llm_error"),
     }.items():
         found |= {f"json {name} {key}" for key in report}
-    assert found == set((STORED / "reports.txt").read_text().splitlines())
+    pinned = set((STORED / "reports.txt").read_text().splitlines())
+    assert found == pinned, f"Not pinned: {sorted(found - pinned)}. Gone: {sorted(pinned - found)}."
 
 
 def test_data_of_format_1_opens_whole(service, mattermost):

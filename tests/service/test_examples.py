@@ -34,8 +34,8 @@ def titles(service, mattermost):
 def python(service, provider):
     """Runs a page's Python examples, and gives what they print."""
 
-    def run(page):
-        results = [service.execute(sys.executable, "-c", code) for code in examples("python", page)]
+    def run(page, most=None):
+        results = [service.execute(sys.executable, "-c", code) for code in examples("python", page)[:most]]
         assert [(result.returncode, result.stderr) for result in results] == [(0, "")] * len(results)
         return "".join(result.stdout for result in results)
 
@@ -65,8 +65,8 @@ def running(service, mattermost):
 
 def test_no_example_is_left_out():
     # Not run here: the make targets, Sentinel's address, which has its own tests, and `docker run`.
-    shell_pages = "README README deployment http http incidents long-outputs telemetry watching"
-    python_pages = "README llm-calls long-outputs producers producers watching"
+    shell_pages = "README README deployment gateway groups http http incidents long-outputs telemetry watching watching"
+    python_pages = "README llm-calls llm-calls llm-calls llm-calls long-outputs producers producers watching"
     for language, pages in (("sh", shell_pages), ("python", python_pages)):
         assert [name.removesuffix(".md") for name, _ in blocks(language)] == pages.split()
 
@@ -87,7 +87,7 @@ def test_readme(service, mattermost, shell, python):
 
 def test_llm_calls(service, mattermost, provider, running, python):
     provider.will(failure(401, "Incorrect API key"))
-    assert python("llm-calls.md").startswith("auth False ")
+    assert python("llm-calls.md", 1).startswith("auth False ")
     assert ["Incorrect API key" in title for title in titles(service, mattermost)] == [True]
 
 
@@ -111,7 +111,8 @@ def test_watching(service, mattermost, running, python, shell):
     python("watching.md")
     (script := service.folder / "backup.sh").write_text("#!/bin/sh\necho saved\n")
     script.chmod(0o755)
-    assert shell("watching.md").startswith("saved\n")
+    assert shell("watching.md", 0, {"pg_dump": "echo"}) == "-f backup.sql main\n"
+    assert shell("watching.md", 1).startswith("saved\n")
     assert (service.redis.zcard("notif:deadlines"), titles(service, mattermost)) == (1, [])
 
 
@@ -130,6 +131,20 @@ def test_incidents(service, running, shell):
     assert "provider upgrade" in shell("incidents.md", 0, ours)
     silences = [silence["id"] for silence in service.json("silence", "list")]
     assert (len(silences), earlier["id"] in silences) == (2, False)
+
+
+def test_groups(service, running, shell):
+    for source, message in (("a", "the disk is full"), ("b", "the disk is full"), ("c", "another fault")):
+        emit("llm_error", message, source=source)
+    service.settle()
+    apart, member, _ = service.json("incidents")
+    shell("groups.md", 0, {"grp-0a1b2c3d4e5f": member["group"], "inc-5f4e3d2c1b0a": apart["id"]})
+    assert {incident["state"] for incident in service.json("incidents")} == {"acknowledged"}
+
+
+def test_gateway(service, shell):
+    service.configure(examples("json", "gateway.md")[0])
+    assert "/deepseek/hermes-perso/nrt_" in shell("gateway.md")
 
 
 def test_telemetry(postgres, shell):

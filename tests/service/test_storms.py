@@ -127,8 +127,8 @@ def test_a_silence_from_the_command_line(service, mattermost):
 
     service.json("silence", "expire", added["id"])
     assert [post.title for post in mattermost.wait_for_posts(2)] == [
-        "LLM call failed in hermes-tt: denied",
-        "LLM call failed in hermes-tt: down",
+        "LLM call failed in hermes-tt: HTTP 401: denied",
+        "LLM call failed in hermes-tt: HTTP 503: down",
     ]
 
 

@@ -36,7 +36,8 @@ def test_rows_costs_the_report_and_its_daily_post(service, mattermost, provider)
     ]
     priced = service.json("report")["groups"][0]
     assert (priced["calls"], priced["failures_by_kind"]) == (3, {"truncated": 1})
-    assert (priced["cost"], priced["wasted_cost"]) == (0.542, 0.042)
+    assert (priced["cost"], priced["wasted_cost"], priced["currency"]) == (0.584, 0.042, "USD")
+    assert service.json("report")["unpriced_calls"] == 1
     assert "33.3% (truncated 1)" in service.run("report").stdout
 
     service.configure({"telemetry": {"report": {"channel": "ops", "at": datetime.now(UTC).strftime("%H:%M")}}})

@@ -11,7 +11,7 @@ USAGE = {"prompt_tokens": 24, "completion_tokens": 9, "total_tokens": 33}
 def reply(body, status=200, headers=None, then=None):
     """`then` is "drip" (keep-alive bytes for ever), "flood", "cut" (reset in the middle) or "hold" (stay open)."""
     return {
-        "body": body if isinstance(body, str) else json.dumps(body),
+        "body": json.dumps(body) if isinstance(body, dict | list) else body,
         "status": status,
         "headers": headers or {},
         "then": then,
@@ -39,6 +39,8 @@ def stream(*events, then=None):
 class Provider:
     def __init__(self):
         self.requests = []
+        self.raw = []
+        self.bytes_so_far = 0
         self.closed = threading.Event()
         self.hang_ups = 0
         self._script = [answer()]
@@ -70,12 +72,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         provider = self.server.provider
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        raw = self._body()
+        provider.raw.append((self.command, self.path, self.headers, raw))
+        body = json.loads(raw) if raw.startswith(b"{") else {}
         planned = provider.next_reply(body | {"path": self.path, "authorization": self.headers["Authorization"]})
         headers = {"content-type": "application/json", "transfer-encoding": "chunked"} | planned["headers"]
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self.wfile.write(f"HTTP/1.1 {planned['status']} -\r\n{head}\r\n".encode())
-        self._chunk(planned["body"].encode())
+        body = planned["body"]
+        # A generator is sent piece by piece, and may wait between them.
+        for piece in [body] if isinstance(body, str | bytes) else body:
+            self._chunk(piece.encode() if isinstance(piece, str) else piece)
         self.close_connection = bool(then := planned.get("then"))
         if not then:
             self.wfile.write(b"0\r\n\r\n")
@@ -86,6 +93,18 @@ class _Handler(BaseHTTPRequestHandler):
                         return
                     self._chunk({"flood": b" " * 2**17, "drip": b"\n", "hold": b""}[then])
             provider.hang_ups += 1
+
+    do_GET = do_POST
+
+    def _body(self):
+        if self.headers["Transfer-Encoding"] != "chunked":
+            return self.rfile.read(int(self.headers["Content-Length"] or 0))
+        body = bytearray()
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+            self.server.provider.bytes_so_far = len(body)
+        self.rfile.readline()
+        return bytes(body)
 
     def _chunk(self, data):
         if data:

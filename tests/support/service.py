@@ -48,6 +48,7 @@ class Service:
         self.url = f"http://127.0.0.1:{free_port()}"
         self.variables |= {
             "ROUTER_LISTEN": self.url,
+            "ROUTER_GATEWAY_LISTEN": f"127.0.0.1:{free_port()}",
             "ROUTER_TOKEN": "send-token,old-token",
             "ROUTER_ADMIN_TOKEN": "admin-token",
         }
@@ -92,6 +93,17 @@ class Service:
         process = self.spawn("web", **more)
         wait_until(self._web_answers, 30, lambda: self.output)
         return process
+
+    def start_gateway(self, source="agent", upstream="main"):
+        """Gives the process, and the URL that stands in for that upstream."""
+        process = self.spawn("gateway")
+        url = self.json("connect", "llm", "--source", source, "--upstream", upstream)["url"]
+        wait_until(lambda: self._gateway_answers(url), 30, lambda: self.output)
+        return process, url
+
+    def _gateway_answers(self, url):
+        with contextlib.suppress(requests.ConnectionError):
+            return requests.get(url + "-wrong", timeout=10).status_code == 401
 
     def _web_answers(self):
         with contextlib.suppress(requests.ConnectionError):

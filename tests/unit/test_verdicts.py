@@ -7,7 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from notif_router import agent_call
-from notif_router.llm.judge import judge, stops_short
+from notif_router.llm.dialects.reader import ReplyReader
+from notif_router.llm.dialects.request import Asked
+from notif_router.llm.faults import stops_short
+from notif_router.llm.judge import judge, judge_read
+from tests.support import dialects
+from tests.support.cases import cases
 from tests.support.provider import answer, failure, reply, stream
 from tests.support.service import REPOSITORY
 
@@ -99,7 +104,7 @@ def test_e2_each_case_gets_its_verdict(provider, alerts, case):
         (reply({"choices": None}), "empty", True),
         (answer(" \n"), "empty", True),
         (answer("PLANTED", "MAX_TOKENS"), "truncated", False),
-        (answer("PLANTED", "model_length"), "truncated", False),
+        (answer("PLANTED", "model_length"), "context_length", False),
         (answer(None, "SAFETY"), "content_filter", False),
         (answer(None, "tool_calls", tool_calls=tool('{"a": [1, tru')), "truncated", False),
         (answer(None, "tool_calls", {"completion_tokens": 100}, tool_calls=tool("{}")), "truncated", False),
@@ -200,5 +205,79 @@ shapes = st.recursive(
 
 @given(st.sampled_from([200, 400]), shapes, st.sampled_from(["{}", '{{"choices": [{}]}}', "data: {}\n\n"]))
 def test_any_shape_of_reply_gets_a_verdict(status, shape, frame):
-    verdict = judge(status, {}, frame.format(json.dumps(shape)).encode(), 5)
+    verdict = judge(status, {}, frame.format(json.dumps(shape)).encode(), Asked(5, frozenset(["lookup"])))
     assert bool(verdict.error) != bool(verdict.content or verdict.tool_calls)
+
+
+LOOKUP = [{"type": "function", "function": {"name": "lookup"}}]
+THOUGHT = {"prompt_tokens": 20, "completion_tokens": 500, "completion_tokens_details": {"reasoning_tokens": 500}}
+
+
+@pytest.mark.parametrize("case", cases("llm_replies_with_tools"), ids=lambda case: case["id"])
+def test_each_reply_to_a_request_with_tools_gets_its_verdict(provider, alerts, case):
+    provider.will(case)
+    error = agent_call("Hello", model="m", tools=LOOKUP, retries=0).error
+    assert (error and error.kind) in (case["expect"]["kind"] or [None])
+
+
+@pytest.mark.parametrize(
+    ("text", "is_leaked"),
+    [
+        ('I will check.\n<tool_call>\n{"name": "lookup", "arguments": {}}\n</tool_call>', True),
+        ("<tool_call><function=lookup><parameter=q>a</parameter></function></tool_call>", True),
+        ('[TOOL_CALLS][{"name": "lookup", "arguments": {}}]', True),
+        ('<|python_tag|>{"name": "lookup", "parameters": {}}', True),
+        ('{"name": "lookup", "arguments": {"q": "a"}}', True),
+        ('{"name": "Alice", "arguments": 3}', False),
+        ('It looks like this:\n```\n<tool_call>{"name": "lookup"}</tool_call>\n```', False),
+        ('Qwen writes <tool_call>{"name": "lookup"}</tool_call> for each call.', False),
+        ("A call ends with </tool_call>", False),
+    ],
+)
+def test_a_leaked_tool_call_fails_only_when_tools_were_offered(provider, alerts, text, is_leaked):
+    provider.will(answer(text))
+    results = [agent_call("Hello", model="m", tools=tools, retries=0).success for tools in (LOOKUP, None)]
+    assert results == [not is_leaked, True]
+
+
+@pytest.mark.parametrize(
+    ("planned", "kind", "advice"),
+    [
+        (answer("a a a a", "repetition"), "malformed", "repetition"),
+        (answer("", "length", THOUGHT), "truncated", "reasoning effort"),
+        (answer("<think>So", "length"), "truncated", "reasoning effort"),
+        (answer("So", "length", {"prompt_tokens": 499, "completion_tokens": 13}), "context_length", "Shorten"),
+        (answer("So", "length", {"prompt_tokens": 8192, "completion_tokens": 8192}), "truncated", "in parts"),
+        (answer("", "length", tool_calls=tool("{", "write_file")), "truncated", "call to write_file at 9 tokens"),
+        (failure(429, "Too many requests. Try again in 2h 5m."), "quota", "2h"),
+    ],
+)
+def test_the_kind_and_the_advice_fit_the_cause(provider, alerts, planned, kind, advice):
+    provider.will(planned)
+    error = agent_call("Hello", model="m", retries=0).error
+    assert (error.kind, advice in error.message) == (kind, True), error
+
+
+@pytest.mark.parametrize(("said", "seconds"), [("4.2s", 4.2), ("1m3.5s", 63.5), ("250ms", 0.25), ("20 seconds", 20)])
+def test_a_wait_that_the_body_asks_for_is_read(said, seconds):
+    planned = failure(429, f"Rate limit reached. Please try again in {said}.")
+    assert judge(429, {}, planned["body"].encode(), Asked()).retry_after == seconds
+
+
+@pytest.mark.parametrize("name", dialects.REPLIES)
+def test_each_dialect_gets_its_verdict(name):
+    _, planned, _, kind = dialects.REPLIES[name]
+    verdict = judge(planned["status"], {}, planned["body"].encode(), Asked())
+    assert (verdict.error and verdict.error.kind, verdict.content) == (kind, None if kind else "Done.")
+    assert verdict.facts == ({"tool": "write_file", "tokens": 9} if name.endswith("cut") else {})
+
+
+ALL_REPLIES = [*CASES, *(planned for _, planned, _, _ in dialects.REPLIES.values())]
+
+
+@given(st.sampled_from(ALL_REPLIES), st.integers(1, 40), st.sampled_from(["\n", "\r\n"]))
+def test_a_reply_reads_the_same_however_its_bytes_come(planned, size, line_end):
+    body, reader = planned["body"].replace("\r\n", "\n").replace("\n", line_end).encode(), ReplyReader()
+    for start in range(0, len(body), size):
+        reader.feed(body[start : start + size])
+    assert judge_read(planned["status"], {}, reader, Asked()) == judge(planned["status"], {}, body, Asked())

@@ -1,10 +1,13 @@
-"""The record worker: moves LLM calls from Redis to the database, and posts the daily report."""
+"""The record worker: counts LLM calls in the budgets, moves them to the database, and posts the daily report."""
 
+import contextlib
+import threading
 import time
 from collections.abc import Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import redis
 import structlog
 
 from notif_router.limits import DAY, HOUR
@@ -13,15 +16,18 @@ from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.usage import usage
 from notif_router.operations.usage_post import usage_as_markdown
+from notif_router.pipeline.counting import CallCounter
 from notif_router.producer.dispatch import dispatch
 from notif_router.producer.envelope import seal_message
-from notif_router.routing.schema import RoutingFile, Telemetry
+from notif_router.routing.llm_schema import Telemetry
+from notif_router.routing.schema import RoutingFile
 from notif_router.store.calls import CallStream, StoredCall
 from notif_router.store.tables import Tables
 from notif_router.support.environment import Environment
+from notif_router.support.swallow import swallow
 from notif_router.telemetry.database import URL, Database, DatabaseError
 from notif_router.telemetry.opening import open_database
-from notif_router.telemetry.rows import Row, to_row
+from notif_router.telemetry.rows import Row, priced, to_row
 from notif_workers.runtime.lifecycle import Lifecycle
 
 log = structlog.get_logger()
@@ -41,7 +47,17 @@ class RecordWorker:
         self._report_at = 0.0
 
     def run(self) -> None:
+        threading.Thread(target=self._keep_counting, daemon=True).start()
         self._life.run(self._turn, on_leaving=lambda: self._stream.hold_lease(0.001))
+
+    def _keep_counting(self) -> None:
+        """In a thread of its own, since a database that hangs must not delay a budget's alert."""
+        counter = CallCounter(self._life.client)
+        while not self._life.stop.requested:
+            with contextlib.suppress(redis.RedisError), swallow("counting calls", let_through=(redis.RedisError,)):
+                if counter.turn(wait=1):
+                    continue
+            self._life.stop.sleep(0.25)
 
     def _turn(self) -> None:
         is_active = self._stream.hold_lease()
@@ -77,7 +93,8 @@ class RecordWorker:
         rows: dict[StoredCall, Row] = {}
         for stored in calls:
             try:
-                rows[stored] = to_row(Call.model_validate_json(stored.payload), database.config.prices_per_million)
+                call = Call.model_validate_json(stored.payload)
+                rows[stored] = to_row(priced(call, database.config.prices_per_million))
             except ValueError:
                 log.error("call_refused", cause="it is not in a format that this release reads")
         refused = [stored for stored in calls if stored not in rows]

@@ -3,6 +3,7 @@
 import contextvars
 import inspect
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
-from notif_router.llm import reporting
+from notif_router.llm import known_prices, reporting
 from notif_router.llm.endpoint import BadRequestError, Endpoint
 from notif_router.llm.judge import Verdict
 from notif_router.llm.privacy import without_private_text
@@ -27,7 +28,9 @@ _MOST_DOUBLINGS = 9
 _LONGEST_WAIT = 8.0
 _SHORTEST_REQUEST_SECONDS = 0.001
 _LONGEST_CALL_SECONDS = 1e7
-_NO_USAGE = dict.fromkeys(("prompt_tokens", "completion_tokens", "total_tokens", "cost"))
+# OpenAI's reasoning models. Many other servers know only `max_tokens`, and would ignore the newer name.
+_REFUSES_MAX_TOKENS = re.compile(r"o\d\b|gpt-(?:[5-9]|[12]\d)\b")
+_USAGE_KEYS = ("prompt_tokens", "completion_tokens", "total_tokens", "cost")
 
 
 class CallOptions(TypedDict, total=False):
@@ -43,6 +46,7 @@ class CallOptions(TypedDict, total=False):
     accept: Callable[[Any], object] | None
     better_models: Sequence[str] | None
     extra_body: Mapping[str, Any] | None
+    temperature: float | None
 
 
 def agent_call(
@@ -61,16 +65,17 @@ def agent_call(
     accept: Callable[[Any], object] | None = None,
     better_models: Sequence[str] | None = None,
     extra_body: Mapping[str, Any] | None = None,
+    **parameters: Any,
 ) -> CallResult:
     """Call an OpenAI-compatible endpoint. A failed call is a result, a row and one `llm_error`: it never raises.
 
     `deadline` is wall-clock seconds for all of it. `accept` is given each answer; when it says no, or raises,
-    the call moves to the next of `better_models`.
+    the call moves to the next of `better_models`. Any other keyword, such as `temperature`, is sent to the provider.
     """
     refuse_async(accept=accept)
     if prompt is not None:
         messages = prompt
-    request = Request(model, messages, max_tokens, tools, stream, extra_body)
+    request = Request(model, messages, max_tokens, tools, stream, extra_body, parameters)
     return CallRunner(Endpoint(base_url, api_key), source, deadline, retries).run(request, accept, better_models)
 
 
@@ -84,7 +89,7 @@ async def agent_call_async(prompt: Messages | None = None, *, model: str, **opti
     given = AttributeDict(bound.arguments)
     loop = asyncio.get_running_loop()
     messages = given.messages if prompt is None else prompt
-    request = Request(model, messages, given.max_tokens, given.tools, given.stream, given.extra_body)
+    request = Request(model, messages, given.max_tokens, given.tools, given.stream, given.extra_body, given.parameters)
     endpoint = Endpoint(given.base_url, given.api_key)
     runner = CallRunner(endpoint, given.source, given.deadline, given.retries)
 
@@ -124,13 +129,16 @@ class Request:
     tools: Sequence[Any] | None = None
     stream: bool = False
     extra_body: Mapping[str, Any] | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    # Set once the provider has refused `max_tokens`.
+    needs_newer_cap: bool = False
 
     def body(self) -> dict[str, Any]:
         """The JSON to send. A None in `extra_body` removes a key. Raises BadRequestError."""
         try:
             is_complete = bool(self.messages and self.model)
             tools = self.tools or None
-            extra_body = dict(self.extra_body or {})
+            extra_body = dict(self.parameters) | dict(self.extra_body or {})
         except (TypeError, ValueError) as error:
             raise BadRequestError(str(error)) from None
         if not is_complete:
@@ -138,7 +146,9 @@ class Request:
         messages = self.messages
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
-        body = {"model": self.model, "messages": messages, "max_tokens": self.max_tokens, "tools": tools}
+        is_reasoning_model = self.needs_newer_cap or _REFUSES_MAX_TOKENS.match(str(self.model))
+        cap = "max_completion_tokens" if is_reasoning_model else "max_tokens"
+        body = {"model": self.model, "messages": messages, cap: self.max_tokens, "tools": tools}
         if self.stream:
             extra_body = {"stream": True, "stream_options": {"include_usage": True}} | extra_body
         return {key: value for key, value in (body | extra_body).items() if value is not None}
@@ -150,6 +160,8 @@ class _Spent:
 
     attempts: int = 0
     billed: Counter[str] = field(default_factory=Counter)
+    # Of the reply that succeeded: with its cached tokens, and with a cost only if the provider gave one.
+    usage: dict[str, float | None] = field(default_factory=dict)
 
 
 class CallRunner:
@@ -162,6 +174,7 @@ class CallRunner:
         self._retries = retries
         self._started = time.monotonic()
         self.tokens_when_cut: float | None = None
+        self._facts: dict[str, object] = {}
 
     def run(
         self, request: Request, accept: Callable[[Any], object] | None, better_models: Sequence[str] | None
@@ -179,7 +192,7 @@ class CallRunner:
             request = replace(request, model=untried.pop(0))
         result = replace(result, attempts=attempts, latency_ms=_milliseconds_since(self._started))
         if not self._endpoint.cancelled.is_set():
-            reporting.alert(result, self._source)
+            reporting.alert(result, self._source, **self._facts)
         return result
 
     def ask_and_record(self, request: Request, accept: Callable[[Any], object] | None = None) -> CallResult:
@@ -195,10 +208,20 @@ class CallRunner:
             # A failure's latency runs from the start of the whole call (rule E8).
             started = self._started
         result = replace(result, model=request.model, attempts=spent.attempts, latency_ms=_milliseconds_since(started))
+        result = replace(result, usage=self._with_cost(result, spent))
         result = replace(result, accepted=result.success and _is_accepted(result, accept))
         if not self._endpoint.cancelled.is_set():
-            reporting.record(result, self._source, spent.billed)
+            reporting.record(result, self._source, usage=spent.usage, billed=spent.billed, host=self._endpoint.host)
         return result
+
+    def _with_cost(self, result: CallResult, spent: _Spent) -> AttributeDict | None:
+        if not result.success:
+            return None
+        usage = AttributeDict({name: spent.usage.get(name) for name in _USAGE_KEYS})
+        if usage.cost is None and usage.prompt_tokens is not None:
+            with swallow("pricing a call"):
+                usage["cost"] = known_prices.cost_of(result.model, self._endpoint.host, spent.usage)
+        return usage
 
     def _ask(self, request: Request, spent: _Spent) -> CallResult:
         try:
@@ -206,9 +229,9 @@ class CallRunner:
         except BadRequestError as error:
             verdict = Verdict(CallError("bad_request", f"The request could not be made: {error}"))
         if verdict.error is None:
-            usage = AttributeDict(_NO_USAGE | verdict.usage)
-            return CallResult(True, verdict.content, usage, None, verdict.tool_calls)
-        self.tokens_when_cut = verdict.usage.get("completion_tokens")
+            spent.usage = verdict.usage
+            return CallResult(True, verdict.content, None, None, verdict.tool_calls, message=verdict.message)
+        self.tokens_when_cut, self._facts = verdict.usage.get("completion_tokens"), verdict.facts
         message = without_private_text(verdict.error.message, request.messages, self._endpoint.api_key, request.model)
         return CallResult(False, None, None, replace(verdict.error, message=message))
 
@@ -218,6 +241,9 @@ class CallRunner:
             verdict = self._endpoint.ask(request.body(), max(_SHORTEST_REQUEST_SECONDS, self._seconds_left()))
             if verdict.error is None:
                 return verdict
+            if _asks_for_newer_cap(verdict.error) and "max_tokens" in request.body() and not request.needs_newer_cap:
+                request = replace(request, needs_newer_cap=True)
+                continue
             spent.billed.update({name: value for name, value in verdict.usage.items() if value is not None})
             if not verdict.error.retryable or not self._may_retry_after(spent.attempts):
                 return verdict
@@ -241,6 +267,11 @@ class CallRunner:
             except ValueError as error:
                 raise BadRequestError(str(error)) from None
         return self._started + seconds - time.monotonic()
+
+
+def _asks_for_newer_cap(error: CallError) -> bool:
+    """A deployment's name need not show that it is one of OpenAI's reasoning models."""
+    return error.kind == "bad_request" and "max_completion_tokens" in error.message and "support" in error.message
 
 
 def _backoff(attempts: int) -> float:

@@ -39,6 +39,7 @@ _OUT_OF_MONEY = _any_of(
     r"balance is (?:zero|negative|empty)|make a payment",
     r"(?:monthly|daily|weekly) (?:\w+ )?(?:limit|cap|quota|budget)",
     r"key limit exceeded|usage limits?\b|billing (?:\w+ ){0,2}(?:not active|disabled|error)|recharge|top up|余额不足",
+    r"使用上限|额度已?用[完尽]|limit will reset at|\d+ hour (?:\w+ )?(?:limit|cap|quota)",
 )
 _QUOTA = _any_of(r"exceeded your (?:current )?quota|quota (?:\w+ ){0,2}exceeded|out of quota")
 _AUTH = _any_of(
@@ -55,6 +56,7 @@ _TIMEOUT = _any_of(r"time ?out|timed out|deadline exceeded")
 _BAD_TOOL_CALL = _any_of(
     r"tool use failed|malformed function call|failed to (?:call a function|parse tool)|parsing tool call|json validate"
 )
+_CUT_JSON = _any_of(r"unexpected end of (?:json|input)|missing closing quote|unterminated string|eof while parsing")
 _BAD_REQUEST = _any_of(
     r"invalid (?:request|argument|param)|bad ?request|unexpected endpoint|not found|does not exist|unknown model",
     r"unsupported|not supported|no such model|no models? (?:are )?loaded|validation",
@@ -96,7 +98,7 @@ def _by_cause(status: int, said: str) -> tuple[str, bool] | None:
     ):
         return "auth", False
     if _BAD_TOOL_CALL.search(said):
-        return ("truncated", False) if "unexpected end of json" in said else ("malformed", True)
+        return ("truncated", False) if _CUT_JSON.search(said) else ("malformed", True)
     if _OVERLOADED.search(said) and not _RATE.search(said):
         return "provider_error", True
     return ("rate_limited", True) if _RATE.search(said) and status != 401 else None

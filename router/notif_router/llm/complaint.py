@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from notif_router.llm.completion import parse_json
+from notif_router.llm.dialects.reply import parse_json
 from notif_router.support.text import clip, one_line
 
 _MESSAGE_KEYS = (
@@ -45,6 +45,11 @@ _WRAPPER_KEYS = (
     "Error",
 )
 _SAYS_NOTHING = re.compile(r"(?:provider returned error|error|unknown error|upstream error)\.?", re.IGNORECASE)
+_PART_OF_A_DELAY = r"(\d{1,6}(?:\.\d+)?) ?(ms|milli|[smhd])[a-z]*"
+_DELAY = re.compile(
+    rf"(?:again|retry|resets?|wait)(?: in| after| for)? ((?:{_PART_OF_A_DELAY}[, ]*){{1,4}})", re.IGNORECASE
+)
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 @dataclass
@@ -69,7 +74,17 @@ class Complaint:
 def read_complaint(error: Any) -> Complaint:
     complaint = Complaint()
     _gather(error, complaint, 0)
+    complaint.retry_delay = complaint.retry_delay or _delay_in(" ".join(complaint.messages))
     return complaint
+
+
+def _delay_in(text: str) -> float | None:
+    """As in "try again in 4.2s", "retry after 20 seconds" or "resets in 2h 5m"."""
+    found = _DELAY.search(text)
+    if found is None:
+        return None
+    parts = re.findall(_PART_OF_A_DELAY, found[1].lower())
+    return sum(float(number) * _SECONDS["ms" if unit in ("ms", "milli") else unit[0]] for number, unit in parts) or None
 
 
 def _gather(value: Any, complaint: Complaint, depth: int) -> None:

@@ -1,5 +1,6 @@
 """One request to an OpenAI-compatible endpoint."""
 
+import contextlib
 import json
 import os
 import threading
@@ -9,13 +10,14 @@ from urllib.parse import urlsplit
 
 from notif_router import settings
 from notif_router.limits import MIB
-from notif_router.llm.completion import ends_a_stream
+from notif_router.llm.dialects.events import ends_with_done
+from notif_router.llm.dialects.reader import LARGEST_REPLY
+from notif_router.llm.dialects.request import Asked
 from notif_router.llm.judge import Verdict, judge
 from notif_router.llm.result import CallError
 from notif_router.support.bounded_http import BoundedSession, NetworkError
 from notif_router.support.swallow import swallow
 
-LARGEST_REPLY = 32 * MIB
 _PATH = "/chat/completions"
 _MOST_IDLE = 16
 
@@ -28,16 +30,18 @@ class BadRequestError(Exception):
     """The caller's arguments make no request. The message says what is wrong with them."""
 
 
-def output_cap(body: Mapping[str, Any]) -> object:
-    return body.get("max_completion_tokens") or body.get("max_tokens")
-
-
 class Endpoint:
     def __init__(self, base_url: str | None, api_key: str | None) -> None:
         self.api_key = str(settings.setting("OPENAI_API_KEY") if api_key is None else api_key).strip()
         self.cancelled = threading.Event()
         self._base_url = str(base_url or settings.setting("OPENAI_BASE_URL") or "https://api.openai.com/v1").strip()
         self._session: BoundedSession | None = None
+
+    @property
+    def host(self) -> str:
+        with contextlib.suppress(ValueError):
+            return urlsplit(self._base_url).hostname or ""
+        return ""
 
     def cancel(self) -> None:
         self.cancelled.set()
@@ -75,11 +79,11 @@ class Endpoint:
                 body=payload,
                 headers=headers,
                 max_bytes=LARGEST_REPLY,
-                is_whole=ends_a_stream,
+                is_whole=ends_with_done,
             )
         except NetworkError as error:
             session.close()
-            return _after_network_error(error, output_cap(body))
+            return _after_network_error(error, Asked.by(body))
         finally:
             self._session = None
         if len(idle) < _MOST_IDLE:
@@ -88,14 +92,14 @@ class Endpoint:
             return Verdict(
                 CallError("malformed", f"The reply is larger than {LARGEST_REPLY // MIB} MiB.", reply.status)
             )
-        return judge(reply.status, reply.headers, reply.body, output_cap(body))
+        return judge(reply.status, reply.headers, reply.body, Asked.by(body))
 
 
-def _after_network_error(error: NetworkError, cap: object) -> Verdict:
+def _after_network_error(error: NetworkError, asked: Asked) -> Verdict:
     partial = error.partial
     if partial and (partial.status >= 400 or b"data:" in partial.body[:4000]):
         # A stream may have said all that matters, an error or its end, before it was cut or left hanging.
-        verdict = judge(partial.status, partial.headers, partial.body, cap)
+        verdict = judge(partial.status, partial.headers, partial.body, asked)
         lacks_its_end = verdict.error and verdict.error.kind in ("truncated", "empty") and verdict.error.retryable
         if not (error.is_timeout and lacks_its_end):
             return verdict

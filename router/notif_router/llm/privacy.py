@@ -71,6 +71,8 @@ def _texts(value: object, depth: int) -> Iterator[str]:
         for key, inner in value.items():
             if key not in ("role", "type", "name", "image_url"):
                 yield from _texts(inner, depth + 1)
+    elif hasattr(value, "model_dump") and depth < _DEEPEST:
+        yield from _texts(vars(value), depth)
     elif isinstance(value, list | tuple) and depth < _DEEPEST:
         for inner in value:
             yield from _texts(inner, depth + 1)

@@ -41,6 +41,8 @@ class CallResult:
     model: str = ""
     latency_ms: int = 0
     attempts: int = 0
+    # The assistant's turn as the provider wants it back, with its reasoning. None on failure.
+    message: AttributeDict | None = None
 
     def raise_for_error(self) -> Self:
         if self.error:

@@ -1,5 +1,6 @@
-"""Watch a client of the `openai` package. The guard reads the bytes that go past, and changes none of them."""
+"""Watch a client of the `openai` or the `anthropic` package. It reads the bytes that pass, and changes none."""
 
+import asyncio
 import contextlib
 import functools
 import inspect
@@ -7,16 +8,13 @@ import sys
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from notif_router.llm import reporting
-from notif_router.llm.completion import ends_a_stream
-from notif_router.llm.endpoint import LARGEST_REPLY, output_cap
-from notif_router.llm.judge import Verdict, judge
-from notif_router.llm.privacy import without_private_text
-from notif_router.llm.result import CallError, CallResult
-from notif_router.producer.attribute_dict import AttributeDict
+from notif_router.llm.dialects.reader import ReplyReader
+from notif_router.llm.dialects.request import Asked, is_a_call
+from notif_router.llm.judge import Verdict, judge, judge_read, judge_unfinished
+from notif_router.llm.result import CallError
 from notif_router.producer.reported import mark_reported
 from notif_router.support.swallow import swallow
 
@@ -27,10 +25,14 @@ _current: ContextVar["_WatchedCall | None"] = ContextVar("notif_router_watched",
 
 
 def guard(client: Client, *, source: str | None = None) -> Client:
-    """Give back `client`, whose chat completions now each leave a row and, when they fail, one `llm_error`."""
+    """Give back `client`, whose calls now each leave a row and, when they fail, one `llm_error`."""
     watched: Any = client
-    if not hasattr(client, "_process_response"):
-        raise TypeError(f"guard takes an OpenAI or AsyncOpenAI client, not {type(client).__name__}")
+    if not _can_be_watched(client):
+        name = client.__name__ if isinstance(client, type) else type(client).__name__
+        raise TypeError(
+            f"guard cannot watch {name}. It takes a client such as OpenAI(), AsyncOpenAI(), Anthropic() or "
+            "AsyncAnthropic(). For any other, point its base URL at the gateway: see `notif-router connect llm`."
+        )
     was_guarded = hasattr(client, _SOURCE)
     setattr(client, _SOURCE, source)
     if was_guarded:
@@ -62,17 +64,23 @@ def guard(client: Client, *, source: str | None = None) -> Client:
     return client
 
 
+def _can_be_watched(client: object) -> bool:
+    has_hooks = all(hasattr(client, name) for name in ("request", "_process_response", "copy"))
+    has_a_dialect = hasattr(client, "chat") or hasattr(client, "messages")
+    # Bedrock streams in a binary form of its own.
+    return has_hooks and has_a_dialect and not isinstance(client, type) and "Bedrock" not in type(client).__name__
+
+
 @contextlib.contextmanager
 def _watching(client: Any, options: Any) -> Iterator[None]:
     call = None
     with swallow("watching a request"):
-        is_completion = options.method.lower() == "post" and options.url.endswith("/completions")
-        if is_completion and isinstance(options.json_data, Mapping):
+        if is_a_call(options.method, options.url) and isinstance(options.json_data, Mapping):
             call = _WatchedCall(client, {**options.json_data, **(options.extra_json or {})})
     token = _current.set(call)
     try:
         yield
-    except Exception as error:
+    except (Exception, asyncio.CancelledError) as error:
         if call:
             call.fail(error)
         raise
@@ -88,28 +96,29 @@ class _WatchedCall:
         self._body = body
         self._started = time.monotonic()
         self._attempts = 1
-        self._content = bytearray()
+        self._reader = ReplyReader()
         self._response: Any = None
         self._is_reading = self._is_over = self._has_alerted = False
 
     def receive(self, response: Any, retries_taken: int) -> None:
         self._response, self._attempts = response, retries_taken + 1
         if response.is_stream_consumed:
-            self._content += response.content
+            self._reader.feed(response.content)
             self._end()
         else:
             self._tap(response)
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: BaseException) -> None:
         with swallow("judging a failed request"):
             names = " ".join(kind.__name__ for kind in type(error).__mro__)
             response = getattr(error, "response", None)
             if response is not None:
                 self._attempts = int(response.request.headers.get("x-stainless-retry-count", 0)) + 1
-                self._report(judge(response.status_code, response.headers, response.content))
-            elif "Timeout" in names:
+                self._report(judge(response.status_code, response.headers, response.content, Asked()))
+            elif "Timeout" in names or isinstance(error, asyncio.CancelledError):
+                # `asyncio.wait_for` and `asyncio.timeout` end a call by cancelling it.
                 self._report(Verdict(CallError("timeout", "No complete reply came before the timeout.", None, True)))
-            elif self._content:
+            elif self._reader.size:
                 self._end()
             elif "APIConnectionError" in names or "TransportError" in names:
                 cause = type(error.__cause__ or error).__name__
@@ -158,53 +167,47 @@ class _WatchedCall:
         self._is_reading = True
         try:
             yield
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             self.fail(error)
             raise
         finally:
             self._is_reading = False
 
     def _take(self, chunk: bytes | None) -> None:
-        if chunk and not self._is_over and len(self._content) < LARGEST_REPLY:
-            self._content += chunk
-        if chunk is None or ends_a_stream(self._content):
-            self._end(closed_early=len(self._content) >= LARGEST_REPLY)
+        if chunk and not self._is_over:
+            with swallow("reading a reply"):
+                self._reader.feed(chunk)
+        if chunk is None or self._reader.reply.is_done:
+            self._end()
 
     def _on_close(self) -> None:
         """The response is closed: by the package, on an error in the stream, or by a reader who has seen enough."""
-        if not self._is_reading:
-            self._end(closed_early=True)
+        if self._is_reading:
+            return
+        raised = sys.exception()
+        if isinstance(raised, asyncio.CancelledError) and not self._reader.reply.finish_reasons:
+            self.fail(raised)
+            return
+        self._end(closed_early=True)
+        # The package raises for an error inside a stream, and closes the response on its way out.
+        if self._has_alerted and raised:
+            mark_reported(raised, for_good=True)
 
     def _end(self, *, closed_early: bool = False) -> None:
+        if self._is_over:
+            return
         with swallow("judging a reply"):
+            judging = judge_unfinished if closed_early or self._reader.is_too_large else judge_read
             response = self._response
-            verdict = judge(response.status_code, response.headers, bytes(self._content), output_cap(self._body))
-            error = verdict.error
-            is_only_unfinished = error and error.retryable and error.kind in ("truncated", "empty", "malformed")
-            if closed_early and is_only_unfinished:
-                # A stream that its reader closed early is a success.
-                verdict = Verdict(usage=verdict.usage)
-            self._report(verdict)
-            # The package raises for an error inside a stream, and closes the response on its way out.
-            raised = sys.exception()
-            if closed_early and self._has_alerted and raised:
-                mark_reported(raised, for_good=True)
+            self._report(judging(response.status_code, response.headers, self._reader, Asked.by(self._body)))
 
     def _report(self, verdict: Verdict) -> None:
         if self._is_over:
             return
-        error = verdict.error
-        self._is_over = True
-        self._has_alerted = error is not None
-        if error:
-            prompt = self._body.get("messages") or self._body.get("prompt")
-            error = replace(
-                error,
-                message=without_private_text(error.message, prompt, str(self._client.api_key), self._body.get("model")),
-            )
-        result = CallResult(not error, None, AttributeDict(verdict.usage), error, accepted=not error)
-        latency = round((time.monotonic() - self._started) * 1000)
-        result = replace(result, model=str(self._body.get("model")), latency_ms=latency, attempts=self._attempts)
-        source = getattr(self._client, _SOURCE)
-        reporting.record(result, source)
-        reporting.alert(result, source)
+        self._is_over, self._has_alerted = True, verdict.error is not None
+        client, seconds = self._client, time.monotonic() - self._started
+        key = getattr(client, "api_key", None) or getattr(client, "auth_token", None) or ""
+        result = reporting.result_of(verdict, self._body, str(key), seconds, self._attempts)
+        source = getattr(client, _SOURCE)
+        reporting.record(result, source, host=client.base_url.host)
+        reporting.alert(result, source, **verdict.facts)

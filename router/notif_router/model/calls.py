@@ -1,5 +1,6 @@
 """An LLM call as the workers read it: one row of telemetry. Producers write this format without importing it."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -28,6 +29,37 @@ class Call(BaseModel):
     billed_prompt_tokens: int | None = None
     billed_completion_tokens: int | None = None
     billed_cost: float | None = None
+    # The table has no column for these. They serve to price the call, and the tokens are part of the prompt's.
+    host: str | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    billed_cached_tokens: int | None = None
+    billed_cache_write_tokens: int | None = None
+    # The gateway answered it in the provider's place, so it counts in no budget.
+    stopped: bool | None = None
+
+    @property
+    def input_tokens(self) -> int:
+        """Like `output_tokens` and `spent`, with what failed replies were billed."""
+        return (self.prompt_tokens or 0) + (self.billed_prompt_tokens or 0)
+
+    @property
+    def output_tokens(self) -> int:
+        return (self.completion_tokens or 0) + (self.billed_completion_tokens or 0)
+
+    @property
+    def spent(self) -> float:
+        return (self.cost or 0) + (self.billed_cost or 0)
+
+    @property
+    def is_unpriced(self) -> bool:
+        return is_unpriced(vars(self))
+
+
+def is_unpriced(row: Mapping[str, object]) -> bool:
+    """Whether the call cost something that is not known. One that was refused and billed nothing is free."""
+    was_billed = row["billed_prompt_tokens"] or row["billed_completion_tokens"]
+    return bool(row["success"] and row["cost"] is None) or bool(was_billed and row["billed_cost"] is None)
 
 
 # The table of calls, in PostgreSQL's types.

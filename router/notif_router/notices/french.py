@@ -59,6 +59,20 @@ FRENCH = {
     "And {count} more.": "Et {count} de plus.",
     "And {count} more. {command} lists them.": "Et {count} de plus. {command} les liste.",
     "The cause is over: {events} event{s} held": "Fin de la cause : {events} événement{s} retenu{s}",
+    "this hour": "cette heure-ci",
+    "today": "aujourd’hui",
+    "this month": "ce mois-ci",
+    "{count} tokens": "{count} jetons",
+    "{count} calls": "{count} appels",
+    "The budget “{name}” is nearly spent: {spent} of {limit} {period}.": (
+        "Le budget « {name} » est presque épuisé : {spent} sur {limit} {period}."
+    ),
+    "The budget “{name}” is spent: {spent} of {limit} {period}.": (
+        "Le budget « {name} » est épuisé : {spent} sur {limit} {period}."
+    ),
+    "The gateway now refuses these calls.": "La passerelle refuse désormais ces appels.",
+    "LLM spending of {source}": "Dépenses LLM de {source}",
+    "LLM spending": "Dépenses LLM",
     "Other fields": "Autres champs",
     "Runbook": "Procédure",
     "See the incident": "Voir l’incident",
@@ -79,8 +93,8 @@ FRENCH = {
     "Error type": "Type d’erreur",
     "LLM calls in the last 24 h": "Appels LLM des dernières 24 h",
     "There was none.": "Il n’y en a eu aucun.",
-    "| Model | Source | Calls | Failed | p50 / p95 / p99 (ms) | Cost | Wasted |": (
-        "| Modèle | Source | Appels | Échecs | p50 / p95 / p99 (ms) | Coût | Gaspillé |"
+    "| Model | Source | Calls | Failed | p50 / p95 / p99 (ms) | Cost (USD) | Of it wasted | Unpriced |": (
+        "| Modèle | Source | Appels | Échecs | p50 / p95 / p99 (ms) | Coût (USD) | Dont gaspillé | Sans prix |"
     ),
     "d": "j",
     "%Y-%m-%d": "%d/%m/%Y",
@@ -245,7 +259,6 @@ FRENCH = {
     "Calls": "Appels",
     "Failed": "Échecs",
     "Cost": "Coût",
-    "Wasted": "Gaspillé",
     "all": "total",
     "failed": "échecs",
     "wasted": "gaspillé",
@@ -266,4 +279,8 @@ FRENCH = {
     "spread": "s’est étendu",
     "spread post": "annonce d’extension",
     "held by another incident": "retenu par un autre incident",
+    "Of it wasted": "Dont gaspillé",
+    "Unpriced calls": "Appels sans prix",
+    "Budgets": "Budgets",
+    "calls are refused": "appels refusés",
 }

@@ -87,6 +87,8 @@ def _what_failed(event: Event, rule: StoredRule, words: Words) -> str:
     source, workflow = clip(event.source, 50), event.fields.get("workflow")
     if event.event == "llm_error":
         return words("LLM call failed in {source}", source=source)
+    if event.event == "llm_budget":
+        return words("LLM spending") if source == "notif-router" else words("LLM spending of {source}", source=source)
     if event.event != "workflow_error":
         return words("{event} in {source}", event=clip(event.event, 60), source=source)
     if rule.details and isinstance(workflow, str) and workflow.strip():

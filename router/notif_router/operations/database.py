@@ -8,7 +8,7 @@ import redis
 
 from notif_router.operations import OperationError, Report
 from notif_router.routing import loading
-from notif_router.routing.schema import Telemetry
+from notif_router.routing.llm_schema import Telemetry
 from notif_router.store.tables import Tables
 from notif_router.telemetry import ddl
 from notif_router.telemetry.database import REPORT_URL, URL, DatabaseError, Sqlite

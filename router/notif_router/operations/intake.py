@@ -103,6 +103,6 @@ def reseal(flow: Flow, line: bytes) -> Envelope | None:
 
 
 def _reseal_event(event: Event) -> Envelope:
-    keywords = set(Event.model_fields) - {"v", "id", "at", "post_to", "ongoing"}
+    keywords = set(Event.model_fields) - {"v", "id", "at", "post_to", "ongoing", "read_cause"}
     given = event.model_dump(include=keywords, exclude_defaults=True)
     return seal(given, event.post_to and label(event.post_to, 200), keep={"id": event.id, "at": event.at})

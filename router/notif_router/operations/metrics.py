@@ -1,4 +1,4 @@
-"""The router's figures for Prometheus. No label comes from an event, so none can grow without bound."""
+"""The router's figures for Prometheus. Only a call's source and model are labels, and their number is bounded."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -12,6 +12,8 @@ from notif_router.operations.status import status
 from notif_router.store import connection
 from notif_router.store.outbox import LATENCY_BOUNDS
 from notif_router.store.records import Records
+from notif_router.store.spending import Measure, Spending
+from notif_router.telemetry.prices import CURRENCY
 
 
 class Metrics:
@@ -46,6 +48,7 @@ class Metrics:
             "routing_file_stale", "1 while a broken file leaves an older one in force.", bool(report["config"]["error"])
         )
         yield _gauge("unrecorded_calls", "LLM calls not yet in the database.", totals.calls)
+        yield from _of_llm_calls(Spending(self._client).totals())
 
         counts = accumulate(totals.counts.get(f"latency {bound}", 0) for bound in LATENCY_BOUNDS)
         yield HistogramMetricFamily(
@@ -56,6 +59,27 @@ class Metrics:
             ],
             sum_value=totals.counts.get("latency ms", 0) / 1000,
         )
+
+
+def _of_llm_calls(totals: dict[Measure, float]) -> list[Metric]:
+    def counter(name: str, meaning: str, *label: str) -> CounterMetricFamily:
+        return CounterMetricFamily(f"notif_router_llm_{name}", meaning, labels=["source", "model", *label])
+
+    calls, tokens = (
+        counter("calls", "LLM calls.", "outcome"),
+        counter("tokens", "With those of failed calls.", "direction"),
+    )
+    cost = counter("cost", "With what failed calls were billed.", "currency")
+    unpriced = counter("unpriced_calls", "Calls whose cost is not known.")
+    families = {"succeeded": calls, "failed": calls, "input": tokens, "output": tokens}
+    for (name, source, model), amount in totals.items():
+        if name in families:
+            families[name].add_metric([source, model, name], amount)
+        elif name == "cost":
+            cost.add_metric([source, model, CURRENCY], amount)
+        elif name == "unpriced":
+            unpriced.add_metric([source, model], amount)
+    return [calls, tokens, cost, unpriced]
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

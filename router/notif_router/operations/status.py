@@ -7,6 +7,7 @@ import redis
 from notif_router import limits, settings
 from notif_router.model.hold import Hold
 from notif_router.operations import Report, iso
+from notif_router.operations.budgets import budgets
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
@@ -54,6 +55,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     records, tables = Records(client), Tables(client)
     now, totals, channels = connection.now(client), records.totals(), records.channels()
     workers, table, (used, limit) = presence.alive(client), tables.in_force(), records.memory()
+    spending = budgets(client)
     config_error = next((worker.config_error for worker in workers if worker.config_error), None)
 
     problems = [
@@ -61,6 +63,12 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         for role in ("route", "deliver")
         if not any(worker.role == role and worker.active for worker in workers)
     ]
+    roles = {worker.role for worker in workers}
+    if table and table.file.gateway and table.file.gateway.upstreams and "gateway" not in roles:
+        mend = f"{_START} It needs the `gateway` extra, and a free ROUTER_GATEWAY_LISTEN."
+        problems.append(_problem("no gateway is running, so the programs that use it cannot reach their model", mend))
+    if table and table.file.budgets and totals.calls and "record" not in roles and "gateway" in roles:
+        problems.append(_problem("no record worker is running, so calls are not counted in the budgets", _START))
     problems += channel_problems(channels, now)
     if config_error:
         mend = "Mend the file and save it. Until then the last good one stays in force."
@@ -84,6 +92,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         "dead": totals.dead,
         "incidents": totals.live_incidents,
         "groups": totals.live_groups,
+        "budgets": spending,
         "telemetry": {"waiting": totals.calls, "refused": totals.refused_calls},
         "outcomes": {name.partition(":")[2]: count for name, count in totals.counts.items() if ":" in name},
         "workers": [
@@ -100,7 +109,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         },
         "redis": {"address": connection.redis_address(), "reachable": True, "used_bytes": used, "max_bytes": limit},
         "problems": problems,
-        "notes": [*_notes(totals, workers, spooled), *_inhibitions(records.holds())],
+        "notes": [*_notes(totals, workers, spooled), *_inhibitions(records.holds()), *_spent_budgets(spending)],
     }
 
 
@@ -168,6 +177,13 @@ def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iter
         yield f"Posts shortened, because their channel was far behind and Redis short of memory: {count}."
     if count := totals.counts.get("crowded"):
         yield f"Events grouped coarsely or posted alone, because too many incidents were open: {count}."
+
+
+def _spent_budgets(spending: list[Report]) -> Iterator[str]:
+    for it in [budget for budget in spending if budget["level"] == "critical"][:_MOST_NAMED]:
+        whose = f" of {it['spender']}" if it["spender"] else ""
+        effect = f" The gateway refuses its calls until {it['until']}." if it["stops"] else ""
+        yield f"The budget “{it['name']}”{whose} is spent: {it['in_words']}.{effect}"
 
 
 def _inhibitions(holds: list[Hold]) -> Iterator[str]:

@@ -17,8 +17,8 @@ def usage_as_markdown(report: Report, words: Words) -> str:
     groups = report["groups"][:_MOST_POSTED]
     rows = [row([code_span(str(it["model"]), 60), code_span(str(it["source"]), 60)], it) for it in groups]
     table = [
-        words("| Model | Source | Calls | Failed | p50 / p95 / p99 (ms) | Cost | Wasted |"),
-        "|---|---|--:|---|---|--:|--:|",
+        words("| Model | Source | Calls | Failed | p50 / p95 / p99 (ms) | Cost (USD) | Of it wasted | Unpriced |"),
+        "|---|---|--:|---|---|--:|--:|--:|",
         *rows,
         row(["**Total**", ""], report),
     ]

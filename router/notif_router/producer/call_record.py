@@ -46,7 +46,7 @@ def record_call(arguments: Mapping[str, object]) -> Receipt:
 
 
 def seal_call(arguments: Mapping[str, object], call_id: str | None = None) -> Envelope:
-    """`arguments` are those of `log_llm_call`, and perhaps `attempts`, `accepted` and `billed`."""
+    """`arguments` are those of `log_llm_call`, and perhaps `attempts`, `accepted`, `billed`, `host` and `stopped`."""
     success = _is_true(arguments.get("success"))
     usage = read_usage(arguments.get("usage"))
     billed = read_usage(arguments.get("billed"))
@@ -65,6 +65,8 @@ def seal_call(arguments: Mapping[str, object], call_id: str | None = None) -> En
         "latency_ms": _whole_number(arguments.get("latency_ms")),
         "attempts": _whole_number(arguments.get("attempts")),
         "accepted": arguments.get("accepted"),
+        "host": label(arguments.get("host"), _LONGEST_SOURCE) or None,
+        "stopped": arguments.get("stopped"),
         **outcome,
         **{f"billed_{name}": value for name, value in billed.items() if name != "total_tokens"},
     }
@@ -79,17 +81,43 @@ def _is_true(value: object) -> bool:
 
 
 def read_usage(usage: object) -> dict[str, float | None]:
-    """Token counts and cost, under OpenAI's names or Anthropic's. Empty when there is none."""
-    prompt = _whole_number(_lookup(usage, "prompt_tokens", "input_tokens", "promptTokens"))
+    """Token counts and cost, under any provider's names. Empty when there is none.
+
+    The prompt's tokens include the cached ones, and the completion's include thinking.
+    """
+    details = _lookup(usage, "prompt_tokens_details", "input_tokens_details")
+    read_apart = _whole_number(_lookup(usage, "cache_read_input_tokens"))
+    written_apart = _whole_number(_lookup(usage, "cache_creation_input_tokens"))
+    cached = _whole_number(
+        _lookup(details, "cached_tokens") or _lookup(usage, "cached_tokens", "prompt_cache_hit_tokens")
+    )
+    written = _whole_number(_lookup(details, "cache_write_tokens") or _lookup(usage, "cache_write_tokens"))
+
+    prompt = _whole_number(_lookup(usage, "prompt_tokens", "promptTokens"))
+    if prompt is None and (prompt := _whole_number(_lookup(usage, "input_tokens"))) is not None:
+        # Anthropic counts the cache apart from the input.
+        prompt = _whole_number(prompt + (read_apart or 0) + (written_apart or 0))
     completion = _whole_number(_lookup(usage, "completion_tokens", "output_tokens", "completionTokens"))
     total = _whole_number(_lookup(usage, "total_tokens", "totalTokens"))
-    if total is None and prompt is not None and completion is not None:
+    if prompt is not None and completion is not None:
+        # Gemini and xAI count thinking in the total alone, and bill it as output.
+        completion = max(completion, (total or 0) - prompt)
         total = _whole_number(prompt + completion)
-    cost = _amount(_lookup(usage, "cost", "total_cost", "estimated_cost"))
-    found = {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": total, "cost": cost}
+    found = {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": total, "cost": _cost(usage)}
     if all(value is None for value in found.values()):
         return {}
-    return found
+    cache = {"cached_tokens": cached or read_apart, "cache_write_tokens": written or written_apart}
+    return found | {name: tokens for name, tokens in cache.items() if tokens}
+
+
+def _cost(usage: object) -> float | None:
+    cost = _amount(_lookup(usage, "cost", "total_cost", "estimated_cost"))
+    upstream = _amount(_lookup(_lookup(usage, "cost_details"), "upstream_inference_cost"))
+    # With the user's own key, OpenRouter's cost is only its fee. Otherwise the cost includes the upstream's.
+    has_own_key = _lookup(usage, "is_byok")
+    if upstream and (has_own_key or (has_own_key is None and upstream > (cost or 0))):
+        return round((cost or 0) + upstream, 12)
+    return cost
 
 
 def _read_error(error: object) -> dict[str, object]:

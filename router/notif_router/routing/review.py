@@ -46,6 +46,9 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         for part, keys in (("while", inhibit.cause), ("hold", inhibit.hold), ("equal", inhibit.equal)):
             for key in keys:
                 yield from _misspelt_key(("inhibit", index, part), key)
+    for index, budget in enumerate(table.file.budgets):
+        if budget.stop and table.file.gateway is None:
+            yield ("budgets", index, "stop"), 'only the gateway can stop a call, and the file has no "gateway"'
     for name in table.file.events:
         if "*" in name or "?" in name:
             yield ("events", name), 'an event is declared by its exact name. Globs work in the "match" of a route.'

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from notif_router.model.calls import COLUMNS
+from notif_router.routing.llm_schema import Budget, Gateway, Telemetry
 from notif_router.routing.matching import Match, compile_pattern
-from notif_router.routing.quiet_hours import Clock, Span
+from notif_router.routing.quiet_hours import Span
 from notif_router.routing.templates import Template
 from notif_router.routing.values import (
     Address,
@@ -27,10 +27,10 @@ from notif_router.routing.values import (
     Severity,
     Switchable,
     TimeZone,
-    did_you_mean,
 )
 
 _MOST_STEPS = 20
+_MOST_BUDGETS = 100
 
 
 def _not_empty(channels: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,12 +61,6 @@ def _known_version(version: int) -> int:
     if version != 1:
         raise ValueError("this release reads version 1. Upgrade notif-router, or write 1.")
     return version
-
-
-def _known_column(name: str) -> str:
-    if name not in COLUMNS:
-        raise ValueError("unknown column." + (did_you_mean(name, COLUMNS) or f" Known: {', '.join(COLUMNS)}."))
-    return name
 
 
 def _valid_pattern(pattern: str) -> str:
@@ -242,24 +236,6 @@ class Watch(Section):
         return self
 
 
-class Price(Section):
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-
-
-class Report(Section):
-    channel: ChannelName
-    at: Clock = "08:00"
-
-
-class Telemetry(Section):
-    table: Name = "telemetrie.appels_llm"
-    columns: dict[Annotated[str, AfterValidator(_known_column)], Name | None] = Field(default_factory=dict)
-    """Our name for a column, and its name in a table that exists already. null leaves it out."""
-    report: Report | None = None
-    prices_per_million: dict[str, Price] = Field(default_factory=dict)
-
-
 class RoutingFile(Section):
     version: Annotated[int, AfterValidator(_known_version)] = 1
     language: Language = "en"
@@ -274,3 +250,5 @@ class RoutingFile(Section):
     tests: tuple[Expectation, ...] = ()
     watch: tuple[Watch, ...] = ()
     telemetry: Telemetry = Telemetry()
+    gateway: Gateway | None = None
+    budgets: Annotated[OneOrMore[Budget], Field(max_length=_MOST_BUDGETS)] = ()

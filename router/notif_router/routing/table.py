@@ -72,7 +72,8 @@ class RoutingTable:
         self.route_names = [route.name or f"routes[{index}]" for index, route in enumerate(self.file.routes)]
         self.inhibit = [InhibitRule(section) for section in self.file.inhibit]
         self._matchers = [Matcher(route.match) for route in self.file.routes]
-        self._declared = {folded(name): rule for name, rule in self.file.events.items()}
+        # The router's own event needs no declaring.
+        self._declared = {"llm_budget": Rule()} | {folded(name): rule for name, rule in self.file.events.items()}
         self._routings: dict[tuple[str | None, str | None, tuple[int, ...], bool], Routing] = {}
 
     @classmethod

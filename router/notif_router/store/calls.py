@@ -1,5 +1,6 @@
 """The record worker's side of Redis: the stream of LLM calls."""
 
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from notif_router.store.scripts import run
 
 _LEASE_SECONDS = 15
 _BATCH = 500
+_WAIT_FOR_COUNTING = 0.05
 
 
 class StoredCall(NamedTuple):
@@ -28,8 +30,13 @@ class CallStream:
         return bool(run(self._client, "record_lease", self._name, int(seconds * 1000)))
 
     def read(self, wait: float) -> list[StoredCall]:
-        reply = self._client.xread({keys.CALLS: 0}, count=_BATCH, block=int(wait * 1000))
-        return [StoredCall(position, fields.get(b"call", b"")) for position, fields in (reply[0][1] if reply else ())]
+        """Only those that the budgets have counted, since a call is deleted once it is written."""
+        if not self._client.xread({keys.CALLS: 0}, count=1, block=int(wait * 1000)):
+            return []
+        entries = self._client.xrange(keys.CALLS, max=self._client.get(keys.CALLS_COUNTED) or "0-0", count=_BATCH)
+        if not entries:
+            time.sleep(_WAIT_FOR_COUNTING)
+        return [StoredCall(position, fields.get(b"call", b"")) for position, fields in entries]
 
     def finish(self, calls: Sequence[StoredCall], refused: Sequence[StoredCall]) -> None:
         """Only once the database has committed. `refused` are among `calls`, and are kept apart."""

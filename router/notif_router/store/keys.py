@@ -49,6 +49,10 @@ CLAIM = PREFIX + "claim:"  # + a post's key. String, for a day: which of its dup
 
 CALLS = PREFIX + "calls"  # stream: LLM calls not yet in the database
 CALLS_REFUSED = PREFIX + "calls-refused"  # stream: those that the database would not take
+CALLS_COUNTED = PREFIX + "calls-counted"  # string: the position in CALLS up to which calls are counted
+SPENT = PREFIX + "spent:"  # + a budget and a period. Sorted set, for a while: spender by what it has spent
+SPENT_TOLD = PREFIX + "spent-told:"  # + the same. Set, for a while: the ids of the alerts that were made
+LLM_TOTALS = PREFIX + "llm-totals"  # hash: a measure, a source and a model -> running total
 RECORD_LEASE = PREFIX + "record-lease"  # string: the record worker that is writing
 REPORTED = PREFIX + "reported"  # string: the day of the last daily report
 RATES = PREFIX + "rates:"  # + source and model. Hash, for a while: "minute outcome" -> calls

@@ -13,6 +13,8 @@ from notif_router.support.environment import Environment
 from notif_router.support.text import decode_file
 
 SEND, ADMIN = "ROUTER_TOKEN", "ROUTER_ADMIN_TOKEN"
+# Masking knows our tokens and keys by it.
+_PREFIX = "nrt_"
 
 
 def tokens(variables: Mapping[str, str], name: str) -> list[str]:
@@ -30,8 +32,13 @@ def signatures(keys: list[str], *parts: object) -> list[str]:
     return [hmac.new(key.encode(errors="replace"), message, hashlib.sha256).hexdigest()[:40] for key in keys]
 
 
+def source_keys(variables: Mapping[str, str], source: str) -> list[str]:
+    """A key that can send as this source and do nothing else, so it may sit in another tool's settings."""
+    return [_PREFIX + signature for signature in signatures(tokens(variables, SEND), "source", source)]
+
+
 def generate_missing(environment: Environment) -> None:
-    """Their prefix lets masking know them. They go in `.env` in ROUTER_HOME, which every command reads."""
+    """They go in `.env` in ROUTER_HOME, which every command reads."""
     if all(tokens(environment.current(), name) for name in (SEND, ADMIN)):
         return
     path = Path(settings.home(), ".env")
@@ -43,7 +50,7 @@ def generate_missing(environment: Environment) -> None:
             missing = [name for name in (SEND, ADMIN) if not tokens(environment.current(), name)]
             lines = [
                 *decode_file(file.read()).splitlines(),
-                *(f"{name}=nrt_{secrets.token_urlsafe(32)}" for name in missing),
+                *(f"{name}={_PREFIX}{secrets.token_urlsafe(32)}" for name in missing),
             ]
             file.seek(0)
             file.write("".join(f"{line}\n" for line in lines).encode())

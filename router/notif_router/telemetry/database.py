@@ -11,7 +11,7 @@ from typing import Any
 
 from notif_router import settings
 from notif_router.model.calls import COLUMNS
-from notif_router.routing.schema import Telemetry
+from notif_router.routing.llm_schema import Telemetry
 from notif_router.telemetry.rows import Row
 
 URL = "ROUTER_DATABASE_URL"

@@ -1,7 +1,7 @@
 """The SQL that sets the table up in PostgreSQL."""
 
 from notif_router.model.calls import COLUMNS
-from notif_router.routing.schema import Telemetry
+from notif_router.routing.llm_schema import Telemetry
 from notif_router.telemetry.database import column_names, quoted
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from notif_router import settings
-from notif_router.routing.schema import Telemetry
+from notif_router.routing.llm_schema import Telemetry
 from notif_router.telemetry.database import REPORT_URL, URL, Database, DatabaseError, Sqlite
 
 

@@ -6,9 +6,12 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
+from notif_router.model.calls import is_unpriced
 from notif_router.telemetry.database import Database
+from notif_router.telemetry.prices import CURRENCY
 
-_READ = ("called_at", "model", "source", "success", "error_kind", "latency_ms", "cost", "billed_cost")
+_READ: tuple[str, ...] = ("called_at", "model", "source", "success", "error_kind", "latency_ms", "cost", "billed_cost")
+_READ += ("billed_prompt_tokens", "billed_completion_tokens")
 
 
 class _Tally:
@@ -18,10 +21,13 @@ class _Tally:
         self.latencies = array("d")
         self.cost: float | None = None
         self.wasted: float | None = None
+        self.unpriced = 0
 
     def add(self, row: dict[str, Any]) -> None:
         self.calls += 1
-        if row["error_kind"] or row["success"] in (False, "false"):
+        has_failed = row["error_kind"] or row["success"] in (False, "false")
+        self.unpriced += is_unpriced(row | {"success": not has_failed})
+        if has_failed:
             self.failures[row["error_kind"] or "unknown"] += 1
         if row["latency_ms"] is not None:
             self.latencies.append(float(row["latency_ms"]))
@@ -29,6 +35,7 @@ class _Tally:
             self.cost = (self.cost or 0) + float(row["cost"])
         if row["billed_cost"] is not None:
             self.wasted = (self.wasted or 0) + float(row["billed_cost"])
+            self.cost = (self.cost or 0) + float(row["billed_cost"])
 
     def figures(self) -> dict[str, Any]:
         ordered = sorted(self.latencies)
@@ -43,6 +50,8 @@ class _Tally:
             },
             "cost": self.cost and round(self.cost, 10),
             "wasted_cost": self.wasted and round(self.wasted, 10),
+            "currency": CURRENCY,
+            "unpriced_calls": self.unpriced,
         }
 
 

@@ -27,28 +27,28 @@ author_option = click.option("--author", "--by", default=_user, help="Who is act
 
 
 @click.command()
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("id", nargs=-1, required=True)
 @author_option
 @json_option
-def ack(ids: tuple[str, ...], author: str) -> None:
+def ack(id: tuple[str, ...], author: str) -> None:
     """Acknowledge incidents or groups: they are still counted, but their digests and steps stop.
 
     Acknowledging a member acknowledges its group.
     """
     from notif_router.operations.incidents import act
 
-    report(act(client(), "ack", ids, author), views.incidents)
+    report(act(client(), "ack", id, author), views.incidents)
 
 
 @click.command()
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("id", nargs=-1, required=True)
 @author_option
 @json_option
-def resolve(ids: tuple[str, ...], author: str) -> None:
+def resolve(id: tuple[str, ...], author: str) -> None:
     """Close incidents or groups. If a fault returns, it is announced as back again."""
     from notif_router.operations.incidents import act
 
-    report(act(client(), "resolve", ids, author), views.incidents)
+    report(act(client(), "resolve", id, author), views.incidents)
 
 
 @click.group()

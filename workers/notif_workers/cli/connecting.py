@@ -13,6 +13,15 @@ _FROM_A_CONTAINER = """\
 In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
 172.17.0.1:8070), give the container the extra host host.docker.internal:host-gateway, and use that name instead."""
 
+_GATEWAY = """\
+In {source}, replace the base URL {base} with this one. Its API key stays as it is.
+
+{url}
+
+Hermes         model.base_url in config.yaml, with `provider: custom`
+n8n            Base URL, in the OpenAI or Anthropic credential
+Most others    OPENAI_BASE_URL or ANTHROPIC_BASE_URL"""
+
 _SNIPPETS = {
     "n8n": """\
 1. In n8n, make a Header Auth credential called notif-router:
@@ -62,10 +71,12 @@ ROUTER_TOKEN={token}""",
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(list(_SNIPPETS), case_sensitive=False))
+@click.argument("kind", type=click.Choice([*_SNIPPETS, "llm"], case_sensitive=False))
+@click.option("--source", help="The name under which that tool reports.")
+@click.option("--upstream", help="For llm: one of the routing file's gateway.upstreams.")
 @json_option
-def connect(kind: str) -> None:
-    """Print what to paste into n8n, Hermes, cron or Python. It holds the sending token."""
+def connect(kind: str, source: str | None, upstream: str | None) -> None:
+    """Print what to paste into another tool. It holds a secret."""
     import os
     import shlex
     import sys
@@ -76,6 +87,9 @@ def connect(kind: str) -> None:
 
     if settings.setting("ROUTER_URL"):
         raise click.ClickException("ROUTER_URL is set, so the router is elsewhere. Run `connect` on its machine.")
+    if kind == "llm":
+        tokens.generate_missing(environment())
+        return report(_through_the_gateway(source, upstream), lambda data: click.echo(data["text"]))
     if not is_installed():
         click.echo(f"Warning: nothing will answer over HTTP, since {NEEDS_THE_EXTRA}", err=True)
     tokens.generate_missing(environment())
@@ -90,7 +104,40 @@ def connect(kind: str) -> None:
         command=shlex.quote(os.path.abspath(sys.argv[0])),
     )
     text += f"\n\n{_FROM_A_CONTAINER}" if "//127." in url and kind != "cron" else ""
-    report({"kind": kind, "url": url, "token": token, "text": text}, lambda _: click.echo(text))
+    return report({"kind": kind, "url": url, "token": token, "text": text}, lambda _: click.echo(text))
+
+
+def _through_the_gateway(source: str | None, upstream: str | None) -> dict[str, Any]:
+    from notif_router.routing import loading
+    from notif_workers.gateway import address
+
+    source = _source_name(source)
+    gateway = loading.load(loading.routing_file_path()).table.file.gateway
+    names = list(gateway.upstreams) if gateway else []
+    if gateway is None or not names:
+        example = '"gateway": {"upstreams": {"deepseek": "https://api.deepseek.com"}}'
+        raise click.ClickException(f"the routing file has no upstream. Add one, such as: {example}")
+    upstream = upstream or (names[0] if len(names) == 1 else None)
+    if upstream not in names or upstream is None:
+        raise click.BadParameter(f"choose one of: {', '.join(names)}", param_hint="--upstream")
+    if not address.is_installed():
+        click.echo(f"Warning: nothing will answer, since {address.NEEDS_THE_EXTRA}", err=True)
+    url = address.url_for(environment().current(), upstream, source)
+    text = _GATEWAY.format(source=source, url=url, base=gateway.upstreams[upstream])
+    if "//127." in url:
+        text += "\n\n" + _FROM_A_CONTAINER.replace("ROUTER_LISTEN", address.LISTEN).replace("8070", "8071")
+    return {"kind": "llm", "source": source, "upstream": upstream, "url": url, "text": text}
+
+
+def _source_name(given: str | None) -> str:
+    """As its events will carry it."""
+    from notif_router.producer.envelope import label
+
+    name = label(given, 100)
+    # A client would resolve such a part of a URL away.
+    if not name.strip("."):
+        raise click.UsageError("name the tool with --source, such as --source hermes-perso")
+    return name
 
 
 def _n8n_handler(url: str) -> dict[str, Any]:

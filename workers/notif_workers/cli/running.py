@@ -95,7 +95,7 @@ def _require_mattermost_setting() -> None:
 
 @worker.command("record")
 def record_worker() -> None:
-    """Write LLM calls to the database, and post the daily report."""
+    """Count LLM calls in the budgets, write them to the database, and post the daily report."""
     from notif_workers.record import RecordWorker
 
     _configure_logs("record")
@@ -121,4 +121,13 @@ def web(port: int | None) -> None:
     serve(environment(), port)
 
 
-COMMANDS = (demo, init, up, worker, web)
+@click.command()
+def gateway() -> None:
+    """Run the LLM gateway, which watches the calls of programs that you cannot edit."""
+    from notif_workers.gateway.server import serve
+
+    _configure_logs("gateway")
+    serve(environment())
+
+
+COMMANDS = (demo, init, up, worker, web, gateway)

@@ -13,10 +13,12 @@ from notif_workers.cli.common import DURATION, client, environment, json_option,
 @json_option
 def usage_report(since: float) -> None:
     """Show LLM calls, failures, latency and cost, by model and source."""
+    from notif_router.operations.budgets import budgets_if_known
     from notif_router.operations.database import telemetry_config
     from notif_router.operations.usage import usage
 
-    report(usage(environment().current(), telemetry_config(client()), since), _show_usage)
+    figures = usage(environment().current(), telemetry_config(client()), since)
+    report(figures | {"budgets": budgets_if_known(client())}, _show_usage)
 
 
 def _show_usage(data: dict[str, Any]) -> None:
@@ -24,8 +26,20 @@ def _show_usage(data: dict[str, Any]) -> None:
 
     rows = [[group["model"], group["source"], *usage_cells(group)] for group in data["groups"]]
     total = [["Total", "", *usage_cells(data)]] if len(rows) > 1 else []
-    headings = ("MODEL", "SOURCE", "CALLS", "FAILED", "P50 / P95 / P99 MS", "COST", "WASTED")
+    headings = (
+        "MODEL",
+        "SOURCE",
+        "CALLS",
+        "FAILED",
+        "P50 / P95 / P99 MS",
+        f"COST ({data['currency']})",
+        "OF IT WASTED",
+        "UNPRICED",
+    )
     views.table(headings, rows + total, f"No LLM call since {data['since']}.")
+    if budgets := [(it["name"], it["spender"] or "all", it["in_words"], it["until"]) for it in data["budgets"]]:
+        click.echo()
+        views.table(("BUDGET", "OF", "SPENT", "UNTIL"), budgets, "")
 
 
 @click.group()

@@ -65,7 +65,7 @@ class _Tour:
         self._until(lambda: bool(status(self._client)["healthy"]))
 
         self._step("An agent's LLM call fails. One call to emit() tells the team, and the key is masked.")
-        failure = {"source": "hermes-perso", "model": "deepseek-v4-flash", "kind": "auth", "status": 401}
+        failure = {"source": "hermes-perso", "model": "deepseek-flash", "kind": "auth", "status": 401}
         first = emit_many([{"event": "llm_error", "message": "Invalid key sk-demo0123456789abcdef", **failure}])[0]
         self._until_delivered()
 

@@ -69,7 +69,8 @@ class Busy:
 
 
 class Lifecycle:
-    def __init__(self, role: str) -> None:
+    def __init__(self, role: str, *, longest_task: float = _LONGEST_POST) -> None:
+        """After a stop is requested, what is in hand has `longest_task` seconds to finish."""
         # That is for producers. A worker that followed it could send to itself.
         os.environ.pop("ROUTER_URL", None)
         host = socket.gethostname()
@@ -78,6 +79,7 @@ class Lifecycle:
         self.client = connection.connect()
         self.stop = Stop(follows_supervisor=True)
         self.busy = Busy()
+        self._longest_task = longest_task
         self._redis_is_away = False
         self._ready = False
         self._has_news = threading.Event()
@@ -143,6 +145,6 @@ class Lifecycle:
         """A hung Redis must not keep a stopping worker alive."""
         while not self.stop.requested:
             time.sleep(0.5)
-        self.busy.wait_until_done(_LONGEST_POST)
+        self.busy.wait_until_done(self._longest_task)
         time.sleep(_EXIT_WITHIN)
         os._exit(0)

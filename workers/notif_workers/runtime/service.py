@@ -17,6 +17,9 @@ from notif_router.support import tokens
 from notif_router.support.environment import Environment
 from notif_router.transports.choosing import has_any_setting
 from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
+from notif_workers.gateway import address as gateway_address
+from notif_workers.gateway.configuration import ConfigurationWatch
+from notif_workers.gateway.server import FINISH_WITHIN
 from notif_workers.runtime import private_redis
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.runtime.supervisor import Child, sole_owner_of_home, stop_all
@@ -41,10 +44,11 @@ def up(environment: Environment) -> None:
         tokens.generate_missing(environment)
         _greet(table, environment.current(), draws=draws)
         watches = _WatchStarter(environment.inherited)
+        gateway = _GatewayStarter(environment)
         with running_workers(environment.inherited, draws=draws) as workers:
             workers += start_web(environment.inherited) if address.is_installed() else []
             while not stop.requested:
-                workers += watches.start_if_listed()
+                workers += watches.start_if_listed() + gateway.start_if_wanted()
                 _tend([*servers, *workers])
 
 
@@ -68,6 +72,28 @@ class _WatchStarter:
         for watch in watches:
             follower_for(watch).skip_the_past()
         return [Child("watch", [*_OURSELVES, "watch"], self._variables, own_group=False)]
+
+
+class _GatewayStarter:
+    """The gateway is started only once the routing file has one."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._variables = environment.inherited
+        self._configuration = ConfigurationWatch(environment, connection.connect(_LOOK_EVERY))
+        self._has_started = False
+
+    def start_if_wanted(self) -> list[Child]:
+        if self._has_started:
+            return []
+        self._configuration.look()
+        if not self._configuration.current.upstreams:
+            return []
+        self._has_started = True
+        if not gateway_address.is_installed():
+            log.error("gateway_unavailable", cause=gateway_address.NEEDS_THE_EXTRA)
+            return []
+        command = [*_OURSELVES, "gateway"]
+        return [Child("gateway", command, self._variables, own_group=False, stop_within=FINISH_WITHIN + 15)]
 
 
 def redis_alone(environment: Environment) -> None:

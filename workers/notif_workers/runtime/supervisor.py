@@ -53,12 +53,21 @@ def _lock_within(file: IO[str], seconds: float) -> bool:
 
 
 class Child:
-    def __init__(self, name: str, command: Sequence[str], variables: Mapping[str, str], *, own_group: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        *,
+        own_group: bool,
+        stop_within: float = _STOP_WITHIN,
+    ) -> None:
         """In a group of its own a child misses the terminal's Ctrl-C, so it can be stopped last."""
         self.name = name
         self._command = command
         self._variables = {**variables, SUPERVISOR_VARIABLE: str(os.getpid())}
         self._own_group = own_group
+        self._stop_within = stop_within
         self._restart_wait = 0.1
         self._restart_at: float | None = None
         self._start()
@@ -82,9 +91,9 @@ class Child:
         self._process.terminate()
         self._process.send_signal(signal.SIGCONT)
 
-    def wait_or_kill(self, deadline: float) -> None:
+    def wait_or_kill(self, asked_at: float) -> None:
         try:
-            self._process.wait(max(0, deadline - time.monotonic()))
+            self._process.wait(max(0, asked_at + self._stop_within - time.monotonic()))
         except subprocess.TimeoutExpired:
             log.warning("process_killed", name=self.name)
             self._process.kill()
@@ -106,8 +115,8 @@ class Child:
 
 
 def stop_all(children: Sequence[Child]) -> None:
-    deadline = time.monotonic() + _STOP_WITHIN
+    asked_at = time.monotonic()
     for child in children:
         child.ask_to_stop()
     for child in children:
-        child.wait_or_kill(deadline)
+        child.wait_or_kill(asked_at)

@@ -14,19 +14,26 @@ def is_installed() -> bool:
     return all(importlib.util.find_spec(name) for name in ("fastapi", "uvicorn", "prometheus_client"))
 
 
-def listen_address(variables: Mapping[str, str], port: int | None = None) -> tuple[str, int]:
-    """A port in ROUTER_LISTEN wins over `port`."""
-    text = variables.get("ROUTER_LISTEN", "").strip().removeprefix("http://").rstrip("/")
+def listen_address(
+    variables: Mapping[str, str], port: int | None = None, setting: str = "ROUTER_LISTEN"
+) -> tuple[str, int]:
+    """A port in the setting wins over `port`."""
+    text = variables.get(setting, "").strip().removeprefix("http://").rstrip("/")
     found = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]*))(?::(\d{1,5}))?", f":{text}" if text.isdecimal() else text)
     if found is None or int(found[3] or 0) > 65535:
-        raise SettingError("ROUTER_LISTEN cannot be read. It looks like 127.0.0.1:8070")
+        raise SettingError(f"{setting} cannot be read. It looks like 127.0.0.1:{port or 8070}")
     return found[1] or found[2] or "127.0.0.1", int(found[3] or port or 8070)
 
 
+def own_url(host: str, port: int) -> str:
+    if host in _EVERYWHERE:
+        host = "127.0.0.1"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def public_url(variables: Mapping[str, str]) -> str:
-    host, port = listen_address(variables)
-    host = "127.0.0.1" if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
+    own = own_url(*listen_address(variables))
     given = variables.get("ROUTER_PUBLIC_URL", "").strip().rstrip("/")
     if given and not re.match(r"https?://\S+$", given):
         raise SettingError("ROUTER_PUBLIC_URL must start with https:// or http://")
-    return given or f"http://{host}:{port}"
+    return given or own

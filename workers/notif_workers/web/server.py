@@ -1,7 +1,6 @@
 """Run the web process."""
 
 import os
-import socket
 import threading
 
 import structlog
@@ -9,7 +8,8 @@ import structlog
 from notif_router.settings import SettingError
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
-from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE, Lifecycle, Stop
+from notif_workers.runtime.lifecycle import Lifecycle
+from notif_workers.runtime.listening import listen
 from notif_workers.web import address
 
 log = structlog.get_logger()
@@ -22,7 +22,7 @@ def serve(environment: Environment, port: int | None) -> None:
     address.public_url(environment.current())
     life = Lifecycle("web")
     host, port = address.listen_address(environment.current(), port)
-    listener = _listen(host, port, life.stop)
+    listener = listen(host, port, life.stop, role="web", setting="ROUTER_LISTEN")
     if listener is None:
         return
     import uvicorn
@@ -47,23 +47,3 @@ def serve(environment: Environment, port: int | None) -> None:
     life.run(check_server)
     server.should_exit = True
     serving.join()
-
-
-def _listen(host: str, port: int, stop: Stop) -> socket.socket | None:
-    has_complained = False
-    while not stop.requested:
-        try:
-            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-        except OSError as error:
-            cause = f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}). Choose another ROUTER_LISTEN."
-            # Under `up`, alerts go on meanwhile, and the port may come free.
-            if SUPERVISOR_VARIABLE not in os.environ:
-                raise SettingError(cause) from None
-            if not has_complained:
-                log.error("web_unavailable", cause=cause)
-            has_complained = True
-            stop.sleep(1)
-        else:
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return listener
-    return None

@@ -11,7 +11,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from notif_router.llm.completion import parse_json
+from notif_router.llm.dialects.reply import parse_json
 
 _PAGE = """#set page(paper: "a4", margin: 2cm, numbering: "1 / 1")
 #set text(size: 11pt)

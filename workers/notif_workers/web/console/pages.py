@@ -12,13 +12,14 @@ from fastapi import APIRouter, Request, Response
 
 from notif_router.model.events import Event
 from notif_router.operations import NotFoundError, OperationError, Report, dead, incidents, silences
+from notif_router.operations.budgets import budgets
 from notif_router.operations.explain import explain
 from notif_router.operations.preview import preview, recent_events
 from notif_router.operations.status import status
 from notif_router.operations.usage import usage
 from notif_router.producer.envelope import seal
 from notif_router.producer.receipt import UnusableEventError
-from notif_router.routing.schema import Telemetry
+from notif_router.routing.llm_schema import Telemetry
 from notif_router.store.tables import Tables
 from notif_router.support.durations import parse_duration
 from notif_router.support.tokens import ADMIN, is_among, tokens
@@ -173,7 +174,7 @@ def llm_calls(visit: Operator, since: str = "24h") -> Response:
     since, table = since if since in _PERIODS else "24h", Tables(visit.client).in_force()
     config = (table.file.telemetry if table else Telemetry()).model_dump_json()
     report = _usage(tuple(visit.variables.items()), config, since, int(time.time() // 5))
-    return visit.page("llm", usage=report, since=since, periods=_PERIODS)
+    return visit.page("llm", usage=report, budgets=budgets(visit.client), since=since, periods=_PERIODS)
 
 
 @lru_cache(maxsize=len(_PERIODS))

@@ -1,0 +1,46 @@
+"""How far each budget is spent."""
+
+import contextlib
+import json
+
+import redis
+
+from notif_router.operations import Report, iso
+from notif_router.operations.incidents import words_in_force
+from notif_router.store import connection
+from notif_router.store.spending import Spending
+from notif_router.store.tables import Tables
+from notif_router.telemetry.budgets import meters_of
+
+_MOST_SPENDERS = 10
+
+
+def budgets(client: redis.Redis) -> list[Report]:
+    """The largest spenders of each, in its current period."""
+    table = Tables(client).in_force()
+    if table is None or not table.file.budgets:
+        return []
+    now, meters, words = connection.now(client), meters_of(table.file), words_in_force(client)
+    found = Spending(client).largest([(meter.ledger(meter.period_at(now)), 0) for meter in meters], _MOST_SPENDERS)
+    return [
+        {
+            "name": meter.name,
+            "spender": " · ".join(json.loads(spender).values()),
+            "unit": meter.unit,
+            "spent": round(spent, 10),
+            "limit": meter.limit,
+            "in_words": f"{meter.in_words(spent, words)} / {meter.in_words(meter.limit, words)}",
+            "until": iso(meter.period_at(now).end),
+            "level": meter.level(spent),
+            "stops": meter.budget.stop and meter.level(spent) == "critical",
+        }
+        for meter, spenders in zip(meters, found, strict=True)
+        for spender, spent in (spenders or {"{}": 0}).items()
+    ]
+
+
+def budgets_if_known(client: redis.Redis) -> list[Report]:
+    """A report reads the database, and works without Redis."""
+    with contextlib.suppress(redis.RedisError):
+        return budgets(client)
+    return []

@@ -1,0 +1,100 @@
+"""Count LLM calls in the budgets, and alert when one is crossed. It needs no database, so none can delay it."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator, Sequence
+
+import redis
+
+from notif_router.model.calls import Call
+from notif_router.notices.words import Words
+from notif_router.producer.dispatch import dispatch
+from notif_router.producer.envelope import seal
+from notif_router.routing.schema import RoutingFile
+from notif_router.store import codec
+from notif_router.store.spending import Measure, Spending, Spent
+from notif_router.store.tables import Tables
+from notif_router.telemetry.budgets import Meter, Period, alert_of, meters_of
+from notif_router.telemetry.rows import priced
+
+_MOST_REMEMBERED = 10_000
+
+
+class CallCounter:
+    def __init__(self, client: redis.Redis) -> None:
+        self._spending = Spending(client)
+        self._tables = Tables(client)
+        # A producer sends a call again when it does not know whether Redis took it.
+        self._counted: OrderedDict[str, None] = OrderedDict()
+
+    def turn(self, wait: float) -> bool:
+        """False while no routing table is in force."""
+        uncounted, table = self._spending.uncounted(wait), self._tables.in_force()
+        if uncounted is None or table is None:
+            return table is not None
+        read = filter(None, (codec.decode_or_none(Call, payload) for payload in uncounted.payloads))
+        prices = table.file.telemetry.prices_per_million
+        calls = {call.call: priced(call, prices) for call in read if call.call not in self._counted}
+
+        meters = meters_of(table.file)
+        periods, spent = _spent_by(list(calls.values()), meters)
+        totals = self._spending.count(uncounted, spent, _totals_of(list(calls.values())))
+        if totals is not None:
+            self._remember(list(calls))
+            self._alert(totals, periods, meters, table.file)
+        return True
+
+    def _alert(
+        self, totals: list[Spent], periods: dict[str, Period], meters: Sequence[Meter], file: RoutingFile
+    ) -> None:
+        words = Words(file.language, file.timezone)
+        for total in totals:
+            period = periods[total.ledger]
+            for meter in meters:
+                if meter.ledger(period) != total.ledger or not meter.level(total.amount):
+                    continue
+                alert = alert_of(meter, period, total.spender, total.amount, words)
+                # If this worker dies in between, the next call alerts again, and the event's id makes that count once.
+                if (
+                    not self._spending.was_told(total.ledger, alert["event_id"])
+                    and dispatch([seal(alert)])[0].status != "rejected"
+                ):
+                    self._spending.note_told(total, alert["event_id"])
+
+    def _remember(self, call_ids: list[str]) -> None:
+        self._counted.update(dict.fromkeys(call_ids))
+        while len(self._counted) > _MOST_REMEMBERED:
+            self._counted.popitem(last=False)
+
+
+def _spent_by(calls: Sequence[Call], meters: Sequence[Meter]) -> tuple[dict[str, Period], list[Spent]]:
+    periods: dict[str, Period] = {}
+    amounts: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for call in calls:
+        # Two budgets that differ only in their limit share a ledger.
+        places = {}
+        for meter in meters:
+            if meter.covers(source=call.source, model=call.model):
+                period = meter.period_at(call.at)
+                periods[meter.ledger(period)] = period
+                places[meter.ledger(period), meter.spender(call.source, call.model)] = meter.amount(call)
+        for place, amount in places.items():
+            amounts[place] += amount
+    return periods, [
+        Spent(ledger, periods[ledger].end, spender, amount) for (ledger, spender), amount in amounts.items()
+    ]
+
+
+def _totals_of(calls: Sequence[Call]) -> dict[Measure, float]:
+    totals: defaultdict[Measure, float] = defaultdict(float)
+    for call in calls:
+        for name, amount in _measures_of(call):
+            totals[Measure(name, call.source, call.model)] += amount
+    return totals
+
+
+def _measures_of(call: Call) -> Iterator[tuple[str, float]]:
+    yield "succeeded" if call.success else "failed", 1
+    yield "input", call.input_tokens
+    yield "output", call.output_tokens
+    yield "cost", call.spent
+    yield "unpriced", call.is_unpriced

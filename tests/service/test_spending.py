@@ -1,0 +1,114 @@
+"""Prices and budgets."""
+
+import json
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+import requests
+
+from notif_router import agent_call, log_llm_call
+from notif_router.routing.llm_schema import Budget
+from notif_router.telemetry.budgets import Meter
+from tests.support.provider import answer
+from tests.support.waiting import wait_until
+
+CACHED = {"prompt_tokens": 100_000, "completion_tokens": 1000, "prompt_cache_hit_tokens": 98_000}
+OWN_KEY = {"cost": 0.001, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.02}}
+ANTHROPIC = {"input_tokens": 1000, "cache_read_input_tokens": 90_000, "cache_creation_input_tokens": 9000}
+PRICES = {"own-*": {"input": 0.3, "cached_input": 0.006, "output": 1.2}, "own-x": {"input": 1, "output": 1}}
+
+
+@pytest.mark.parametrize(
+    ("model", "usage", "cost"),
+    [
+        ("own-flash", CACHED, (2000 * 0.3 + 98_000 * 0.006 + 1000 * 1.2) / 1e6),
+        ("own-x", CACHED, 0.101),
+        ("own-x", CACHED | {"cost": 7}, 7),
+        ("own-x", CACHED | OWN_KEY, 0.021),
+        ("own-x", CACHED | OWN_KEY | {"cost": 0.02, "is_byok": False}, 0.02),
+        ("own-x", {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 1000}, 0.001),
+        (
+            "gpt-4o",
+            {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 800}},
+            0.0025,
+        ),
+        ("anthropic/claude-haiku-4-5", ANTHROPIC | {"output_tokens": 100}, (1000 + 9000 + 11_250 + 500) / 1e6),
+        ("text-embedding-3-small", {"prompt_tokens": 1_000_000}, 0.02),
+        ("nobody-knows", CACHED, None),
+    ],
+)
+def test_the_providers_figure_wins_then_the_files_then_the_bundled_one(
+    provider, alerts, tmp_path, monkeypatch, model, usage, cost
+):
+    (tmp_path / "routing.json").write_text(json.dumps({"telemetry": {"prices_per_million": PRICES}}))
+    monkeypatch.setenv("ROUTER_CONFIG", str(tmp_path / "routing.json"))
+    provider.will(answer(usage=usage))
+    assert agent_call("Hello", model=model).usage["cost"] == (cost and pytest.approx(cost))
+
+
+@pytest.mark.parametrize(
+    ("per", "moment", "hours"),
+    [
+        ("day", "2026-10-25T12:00", 25),
+        ("day", "2026-03-29T00:30", 23),
+        ("month", "2026-12-31T23:59", 744),
+        ("hour", "2026-10-25T02:30", 1),
+    ],
+)
+def test_a_period_follows_the_files_wall_clock(per, moment, hours):
+    at = datetime.fromisoformat(moment).replace(tzinfo=ZoneInfo("Europe/Paris")).timestamp()
+    start, end = Meter(Budget(calls=1, per=per), "Europe/Paris").period_at(at)
+    assert (start <= at < end, (end - start) / 3600) == (True, hours)
+
+
+def spend(cost, source="hermes-tt", success=True):
+    log_llm_call(model="m", success=success, usage={"prompt_tokens": 10, "cost": cost}, source=source)
+
+
+def test_a_budget_warns_and_alerts_once_across_a_restart_and_without_the_database(service, mattermost):
+    budget = {"name": "agents", "match": {"source": "hermes-*"}, "by": ["source"], "cost": 1, "per": "month"}
+    service.start(mattermost.as_webhook, {"budgets": [budget]}).start_web()
+    recorder = service.spawn("worker", "record", ROUTER_DATABASE_URL="postgresql://127.0.0.1:1/away")
+    for source in ("crm", "hermes-nyora", *["hermes-tt"] * 8):
+        spend(5 if source == "crm" else 0.1, source)
+    assert mattermost.wait_for_posts(1)[0].title == (
+        "LLM spending of hermes-tt: The budget “agents” is nearly spent: 0.80 USD of 1.00 USD this month."
+    )
+    service.kill(recorder)
+    service.spawn("worker", "record")
+    for _ in range(5):
+        spend(0.1, success=False)
+    status = service.wait_for(lambda status: status["budgets"][0]["spent"] == 1.3 and status["accepted"] >= 2)
+    assert mattermost.wait_for_posts(2)[1].title.startswith("Now critical")
+    assert (service.settle()["accepted"], "of hermes-tt is spent" in " ".join(status["notes"])) == (2, True)
+    metrics = service.get("/metrics").text
+    assert 'notif_router_llm_cost_total{currency="USD",model="m",source="hermes-tt"} 1.3' in metrics
+    assert 'notif_router_llm_calls_total{model="m",outcome="failed",source="hermes-tt"} 5.0' in metrics
+    assert "1.30 USD / 1.00 USD" in service.run("report").stdout
+
+
+@pytest.mark.parametrize("by", ["source", "model"])
+def test_with_stop_the_gateway_answers_402_until_the_budget_is_raised(service, mattermost, provider, by):
+    def routing(calls):
+        budget = {"name": "agents", "by": by, "calls": calls, "per": "month", "stop": True}
+        return {"gateway": {"upstreams": {"main": provider.url}}, "budgets": [budget]}
+
+    def call(url, model="m"):
+        return requests.post(url + "/chat/completions", json={"model": model}, timeout=30)
+
+    service.start(mattermost.as_webhook, routing(2))
+    service.spawn("worker", "record")
+    gateway, url = service.start_gateway()
+    assert [call(url).status_code for _ in range(2)] == [200, 200]
+    assert "now refuses" in mattermost.wait_for_posts(1)[0].title
+    service.kill(gateway)
+    service.start_gateway()
+    assert [(it.status_code, it.json()["error"]["code"]) for it in (call(url), call(url))] == [
+        (402, "budget_exceeded")
+    ] * 2
+    other = service.json("connect", "llm", "--source", "other")["url"] if by == "source" else url
+    assert call(other, "another").status_code == 200
+    service.configure(routing(3))
+    wait_until(lambda: call(url).status_code == 200)
+    assert len(provider.requests) == 4

@@ -1,0 +1,90 @@
+"""What the gateway sees of one request and its reply. It lives in memory, and only while the request does."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from notif_router import limits
+from notif_router.llm.dialects.reader import LARGEST_REPLY, ReplyReader
+from notif_router.llm.dialects.reply import as_dict, parse_json
+from notif_router.llm.dialects.request import CAP_KEYS, Asked
+from notif_router.llm.judge import Verdict, judge_read, judge_unfinished
+from notif_router.support.compression import Unpacker, UnpackError
+from notif_router.support.swallow import swallow
+
+# It is never stored, so nobody can test a guess at a prompt against a hash.
+_HASH_KEY = os.urandom(32)
+# A client changes these between its tries of one request.
+_MAY_VARY = frozenset((*CAP_KEYS, "stream", "stream_options", "user", "metadata", "prompt_cache_key"))
+
+
+class Exchange:
+    def __init__(self, source: str, host: str, path: str, headers: Mapping[str, str], *, is_a_call: bool) -> None:
+        self.source = source
+        self.host = host
+        self.is_a_call = is_a_call
+        self.api_key = (
+            headers.get("x-api-key") or headers.get("api-key") or headers.get("authorization", "").rpartition(" ")[2]
+        )
+        self.started_at = self.heard_at = time.monotonic()
+        self.sent = bytearray()
+        self.status: int | None = None
+        self.is_over = False
+        self._path = path
+        self._encoding = headers.get("content-encoding", "")
+        self._reply_headers: Mapping[str, str] = {}
+        self._reader = ReplyReader()
+        self._unpacker: Unpacker | None = None
+
+    @property
+    def is_done(self) -> bool:
+        """A stream has sent its last event."""
+        return self._reader.reply.is_done
+
+    @property
+    def has_content(self) -> bool:
+        reply = self._reader.reply
+        return bool(reply.pieces or reply.tool_calls or reply.has_thought or reply.error)
+
+    def request(self) -> dict[str, Any]:
+        """Parsed anew each time, since a stream may last minutes and a parsed prompt is large."""
+        try:
+            body = Unpacker(self._encoding, limits.GATEWAY_REQUEST_BYTES).feed(bytes(self.sent))
+        except UnpackError:
+            return {}
+        return as_dict(parse_json(body.decode(errors="replace")))
+
+    @cached_property
+    def identity(self) -> bytes:
+        """The same for two tries of one request."""
+        request = {key: value for key, value in self.request().items() if key not in _MAY_VARY}
+        text = json.dumps([self.source, self.host, self._path, request], sort_keys=True)
+        return hashlib.blake2b(text.encode(), key=_HASH_KEY, digest_size=16).digest()
+
+    def begin_reply(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status, self._reply_headers, self.heard_at = status, headers, time.monotonic()
+        try:
+            self._unpacker = Unpacker(headers.get("content-encoding", ""), 8 * LARGEST_REPLY)
+        except UnpackError:
+            self._unpacker = None
+
+    def take(self, chunk: bytes) -> None:
+        if self._unpacker is None or not self.is_a_call or self.is_over:
+            return
+        with swallow("reading a reply") as reading:
+            try:
+                self._reader.feed(self._unpacker.feed(chunk))
+            except UnpackError:
+                self._unpacker = None
+        if reading.error:
+            self._unpacker = None
+
+    def verdict(self, asked: Asked, *, is_whole: bool) -> Verdict:
+        """A reply that could not be read is judged by its status alone."""
+        can_be_read = self._unpacker is not None and not self._reader.is_too_large
+        judging = judge_read if is_whole and can_be_read else judge_unfinished
+        return judging(self.status or 0, self._reply_headers, self._reader, asked)

@@ -1,0 +1,78 @@
+"""The two cases in which the gateway answers in the provider's place: a budget that is spent, and a loop."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import redis
+
+from notif_router.llm.dialects.request import Asked
+from notif_router.producer.envelope import label
+from notif_router.store import connection
+from notif_router.store.spending import Spending
+from notif_router.telemetry.budgets import ROUNDING, Meter
+from notif_workers.gateway.exchange import Exchange
+from notif_workers.gateway.loops import Loops
+from notif_workers.gateway.refusals import RefusalError
+
+_WAIT_FOR_REDIS = 0.2
+_ASK_AGAIN_AFTER = 5
+_LONGEST_MODEL = 200
+
+
+class SpentBudgets:
+    """While Redis is away, what it last said stands."""
+
+    def __init__(self) -> None:
+        self._spending = Spending(connection.connect(_WAIT_FOR_REDIS))
+        # By ledger: those who had reached its limit, and what they had spent.
+        self._spent: dict[str, dict[str, float]] = {}
+        self._ask_at = 0.0
+
+    async def of(self, source: str, meters: Sequence[Meter]) -> list[Meter]:
+        """Those that this source has spent, or may have with some model."""
+        meters = [meter for meter in meters if meter.covers(source=source)]
+        if meters and time.monotonic() >= self._ask_at:
+            await self._ask(meters)
+        return [it for it in meters if self._is_spent(it, source, "") or (it.depends_on_model and self._of(it))]
+
+    def refusal(self, exchange: Exchange, meters: Sequence[Meter]) -> RefusalError | None:
+        model = label(exchange.request().get("model"), _LONGEST_MODEL) or "unknown"
+        for meter in meters:
+            if meter.covers(model=model) and self._is_spent(meter, exchange.source, model):
+                until = datetime.fromtimestamp(meter.period_at(time.time()).end, UTC)
+                until_when = f"Calls resume at {until:%Y-%m-%d %H:%M} UTC, or when it is raised."
+                return RefusalError(402, "budget_exceeded", f"the budget “{meter.name}” is spent. {until_when}")
+        return None
+
+    async def _ask(self, meters: Sequence[Meter]) -> None:
+        limits: dict[str, float] = {}
+        for meter in sorted(meters, key=lambda meter: -meter.limit):
+            limits[_ledger_of(meter)] = meter.limit - ROUNDING
+        try:
+            found = await asyncio.to_thread(self._spending.largest, list(limits.items()))
+        except redis.RedisError:
+            self._ask_at = time.monotonic() + _ASK_AGAIN_AFTER
+            return
+        everything = self._spent | dict(zip(limits, found, strict=True))
+        self._spent = {ledger: spenders for ledger, spenders in everything.items() if spenders}
+
+    def _of(self, meter: Meter) -> dict[str, float]:
+        return self._spent.get(_ledger_of(meter), {})
+
+    def _is_spent(self, meter: Meter, source: str, model: str) -> bool:
+        return meter.level(self._of(meter).get(meter.spender(source, model), 0)) == "critical"
+
+
+def _ledger_of(meter: Meter) -> str:
+    return meter.ledger(meter.period_at(time.time()))
+
+
+def refusal_of_a_loop(exchange: Exchange, loops: Loops) -> RefusalError | None:
+    cuts = loops.of(exchange.identity)
+    if cuts is None or not cuts.is_a_loop or cuts.may_pass_with(Asked.by(exchange.request()).cap):
+        return None
+    # Agents read words such as "limit" or "too long" as a reason to wait, or to shorten their history.
+    advice = "It would be cut again, so it was not sent. Write the output in parts, with one small call for each part."
+    return RefusalError(400, "repeated_truncation", f"{cuts.in_words()}. {advice}")

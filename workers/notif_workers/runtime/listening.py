@@ -1,0 +1,35 @@
+"""Open the socket that a server listens on."""
+
+import os
+import socket
+
+import structlog
+
+from notif_router.settings import SettingError
+from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE, Stop
+
+log = structlog.get_logger()
+
+_BACKLOG = 2048
+
+
+def listen(host: str, port: int, stop: Stop, *, role: str, setting: str) -> socket.socket | None:
+    """None if a stop is requested while the port is taken."""
+    has_complained = False
+    while not stop.requested:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        except OSError as error:
+            cause = f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}). Choose another {setting}."
+            # Under `up`, alerts go on meanwhile, and the port may come free.
+            if SUPERVISOR_VARIABLE not in os.environ:
+                raise SettingError(cause) from None
+            if not has_complained:
+                log.error(f"{role}_unavailable", cause=cause)
+            has_complained = True
+            stop.sleep(1)
+        else:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    return None
