@@ -64,6 +64,7 @@ def test_real_crashes_of_node_and_python(service, told):
         ("with error_handler('job'): 1 / 0", ["division by zero"]),
         ("emit('workflow_error', 'no invoices'); raise SystemExit('Error: giving up now')", ["no invoices"]),
         ("emit('llm_error', 'HTTP 503'); {}['price']", ["HTTP 503", "price"]),
+        ("emit('llm_error', 'HTTP 503'); raise SystemExit('tar: No space left')", ["HTTP 503", "No space left"]),
         ("emit('invoice_paid', 'paid'); raise SystemExit(3)", ["paid", "exit code 3"]),
     ],
 )

@@ -66,3 +66,34 @@ def test_a_long_text_that_nearly_fits_is_read_to_its_end(unit):
     text = json.dumps(unit) + f" * {60_000 // len(unit)}"
     code = f"from notif_router.causes.reader import *; print(len(of_error('x\\n' + {text}).line) <= 2000)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60).stdout == "True\n"
+
+
+TRACE = 'Traceback (most recent call last):\n  File "a.py", line 1, in warm\n    x()\nKeyError: 1\n'
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        (TRACE + "Cannot open the ledger", "Cannot open the ledger"),
+        (TRACE + "ERROR Worker crashed, exiting", "KeyError: 1"),
+        (TRACE + "closed the pool of pears", "KeyError: 1"),
+        ("rsync: [sender] link_stat failed: No such file\nrsync error: some files were not sent (code 23)", "No such"),
+        ("[ERROR] Failed to execute goal: no JDK\n[ERROR]\n[ERROR] Re-run Maven using the -X switch", "no JDK"),
+        ("error: RPC failed; curl 18\nfatal: early EOF\nfatal: fetch-pack: invalid index-pack output", "curl 18"),
+        ('{"level": "ERROR", "fields": {"message": "no ledger"}}\nbye', "no ledger"),
+        ('{"record": {"level": {"name": "ERROR"}, "message": "no ledger"}}\nbye', "no ledger"),
+        ("a.rb:1:in `go': no ledger (IOError)\ncannot go on\n\tfrom a.rb:3:in `<main>'", "IOError: no ledger"),
+    ],
+)
+def test_what_follows_a_failure(output, cause):
+    assert cause in line_of(output)
+    assert "{" not in line_of(output)
+
+
+def test_chatter_after_a_traceback_does_not_split_a_fault():
+    assert len({fingerprint(event(message="", error=f"{TRACE}closed {it}"), Rule()) for it in ("pears", "figs")}) == 1
+
+
+def test_stdout_has_the_cause_when_stderr_only_grumbles():
+    assert reader.output_with_the_cause("the cache is missing", TRACE) == TRACE
+    assert reader.output_with_the_cause("fatal: no ledger", TRACE) == "fatal: no ledger"

@@ -76,6 +76,15 @@ CLIENTS = [
     'could not translate host name "db.internal" to address: Name or service not known',
     "Timed out waiting for postgresql://app:[masked]@db.internal/main",
     "Connexion refusée par db.internal:5432",
+    "ssh: Could not resolve hostname db.internal: Name or service not known",
+    "wget: unable to resolve host address ‘db.internal’",
+    "php_network_getaddresses: getaddrinfo for db.internal failed: Temporary failure",
+    "queryA ESERVFAIL db.internal",
+    "Unable to connect to db.internal/<unresolved>:5432",
+    "Couldn't connect to host, port: db.internal, 5432; timeout -1",
+    'could not connect to server: Connection refused Is the server running on host "db.internal" (10.0.0.5) and'
+    " accepting TCP/IP connections on port 5432?",
+    "PostgreSQL is unreachable (retries:10)",
 ]
 AN_API = [
     "503 Server Error: Service Unavailable for url: https://api.stripe.com/v1/charges",
@@ -83,6 +92,12 @@ AN_API = [
     "Server error '502 Bad Gateway' for url 'https://api.stripe.com/v1/x'\nFor more information check: https://mdn.example/502",
     "Cannot connect to host api.stripe.com:443 ssl:default",
     "The Stripe API returned 500",
+    "HTTP 503 from api.stripe.com",
+    "api.stripe.com returned 502",
+    "Timeout calling api.stripe.com",
+    'Get "https://api.stripe.com/v1/x": dial tcp 192.0.2.7:443: i/o timeout',
+    'Post "https://api.stripe.com/v1/x": EOF',
+    "error sending request for url (https://api.stripe.com/v1/x)",
 ]
 
 
@@ -119,6 +134,14 @@ def test_another_thing_is_not_gathered_with_it(message):
         ("Customer John Smith not found", "Customer Ann Marie Lee not found", True),
         ("invalid literal for int() with base 10: 'abc'", "invalid literal for int() with base 10: 'n/a'", True),
         ("red-mug has no price in the catalogue", "blue-cap has no price in the catalogue", True),
+        ("Could not parse LLM output: Sure, here is what you asked for", "Could not parse LLM output: I cannot", True),
+        ("alpha failed for job 1 after 2 ms", "bravo failed for job 1 after 2 ms", False),
+        ("An error occurred (SlowDown) when calling Put", "An error occurred (NoSuchKey) when calling Put", False),
+        ("The render worker was ended by SIGKILL", "The render worker was ended by SIGSEGV", False),
+        ("The charge of the card ended as card_declined", "The charge of the card ended as lost_card", False),
+        ("The installer stopped early with 0x80070005", "The installer stopped early with 0x80070070", False),
+        ("The mail server answered 550 5.1.1 sorry", "The mail server answered 552 5.2.2 sorry", False),
+        ("Step one timed out (retries:10)", "The upload was refused (retries:10)", False),
         ("Payments are down", "Emails are down", False),
         ("KeyError: 'customer'", "KeyError: 'invoice'", False),
         ("TypeError while reading the nightly report file", "ValueError while reading the nightly report file", False),
@@ -335,3 +358,36 @@ def test_a_member_is_named_even_if_all_is_over_before_its_turn(bot):
     for source in "ab":
         timeline.beat(source)
     assert (timeline.sent[-1].notice.state, "`b`" in timeline.sent[-1].text) == ("resolved", True)
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ("OSError: [Errno 28] No space left on device", "no space left on device"),
+        ("openai.InternalServerError: Error code: 500", "The OpenAI API is overloaded"),
+        ("Error 111 connecting to cache:6379. Connection refused.", "JedisConnectionException: no resource"),
+        ("connect ECONNREFUSED database:5433", "Connection to database:5433 refused."),
+        ("dial tcp [fd00::5]:8108: connection refused", "Failed to connect to [fd00::5] port 8108"),
+        ("HTTP 503 from login.acme.com", "getaddrinfo ENOTFOUND login.acme.com"),
+    ],
+)
+def test_two_sources_with_one_cause(messages):
+    timeline = Timeline({})
+    for source, message in zip("ab", messages, strict=True):
+        fail(timeline, source, message=message)
+    assert len(threads(timeline)) == 1
+
+
+def test_acknowledging_a_group_reaches_a_members_incident_in_another_channel():
+    timeline = Timeline({"routes": [PAYMENTS | {"channel": ["system-errors", "billing"]}]})
+    fail(timeline, "a", "payments")
+    timeline.command("ack", members(timeline)[0].id)
+    assert {incident.state for incident in timeline.incidents.values()} == {"acknowledged"}
+
+
+def test_steps_end_with_the_member_that_made_the_group_critical():
+    steps = {"severity": "critical", "unacknowledged": {"after": "5m", "mention": "@bob"}}
+    timeline = Timeline({"routes": [PAYMENTS | steps]})
+    fail(timeline, "a", "payments")
+    timeline.command("resolve", members(timeline)[1].id)
+    assert timeline.at(HOUR).pings == []

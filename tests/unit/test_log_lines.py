@@ -122,3 +122,20 @@ def test_a_trace_is_one_event_with_the_line_above_it(case):
         ("ERROR Request failed", True),
         ("ERROR Alone", False),
     ]
+
+
+@pytest.mark.parametrize("prefix", ["", "app-1  | ", "Jul 01 10:00:00 host app[7]: "])
+@pytest.mark.parametrize(
+    "trace",
+    [
+        "/app/a.js:3\nthrow new Error(why)\n^\n\nError: no ledger\n    at go (/app/a.js:3:7)\n\nNode.js v20.1.0",
+        "[01-Jul-2026 10:00] PHP Fatal error:  Uncaught Exception: no ledger in /a.php:3\nStack trace:\n#0 {main}",
+        "IOError (no ledger):\n\napp/models/book.rb:5:in `open'",
+    ],
+    ids=["node", "php", "rails"],
+)
+def test_a_trace_is_kept_whatever_stands_before_each_line(trace, prefix):
+    lines = [prefix + line for line in ["ERROR Request failed", *trace.split("\n"), "INFO next"]]
+    (found,) = events(lines, [LinePattern(regex="ERROR")])
+    assert "no ledger" in found["error"]
+    assert "next" not in found["error"]

@@ -23,11 +23,19 @@ _BEFORE_THE_POINT = re.compile(
 )
 _PACKAGE = re.compile(rf"^(?=[\w.$]{{{_LONGEST_TYPE}}})(?:\w+\.)+(?=[A-Z])")
 
+_WHAT_WENT_WRONG = (
+    r"denied|refused|rejected|can(?:not|'t)|could(?: not|n't)|unable|not found|no such|invalid|missing|expired"
+    r"|timed out|timeout|unauthori[sz]ed|forbidden|no space|disk (?:is )?full|unreachable|violates|killed"
+    r"|(?:does ?n[o']t|already) exists?|segmentation fault|out of memory|read-only|exceeded|unbound|not permitted"
+    r"|impossible|refusée?|introuvable"
+)
+_SAYS_WHAT = re.compile(rf"\b(?:{_WHAT_WENT_WRONG})\b", re.IGNORECASE)
 _FAULT = re.compile(
-    r"\b(?:errors?|fail(?:s|ed|ure)?|fatal|denied|refused|rejected|can(?:not|'t)|could(?: not|n't)|unable|not found"
-    r"|no such|invalid|missing|expired|timed out|timeout|exception|unauthori[sz]ed|forbidden|no space|unreachable"
-    r"|violates|(?:does ?n[o']t|already) exists?|killed|segmentation fault|out of memory|read-only|exceeded|unknown"
-    r"|unbound|not permitted|erreur|échec|échoué|impossible|refusée?|introuvable)\b",
+    rf"\b(?:errors?|fail(?:s|ed|ure)?|fatal|exception|unknown|erreur|échec|échoué|{_WHAT_WENT_WRONG})\b", re.IGNORECASE
+)
+_GIVES_UP = re.compile(
+    r"unhandled|uncaught|unexpected e|crash|exit(?:ing|ed)|shutting down|abort|giving up|terminat|went wrong"
+    r"|(?:failed|error|died)[.!]*$",
     re.IGNORECASE,
 )
 _NO_FAULT = re.compile(r"\b(?:0|no|without) (?:errors?|fail)|\b(?:errors?|failed|failures?)[:=] ?0\b", re.IGNORECASE)
@@ -52,6 +60,9 @@ _FOOTERS = (
     r"^g?make(?:\[\d+\])?: (?:\*\*\* (?:\[|Waiting)|Leaving|Entering|Target .* not remade)",
     r"^npm (?:error|ERR!)(?:$| (?:code|errno|syscall|path|command|workspace|location|signal|A complete log)\b| +/)",
     r"^(?:fatal|error): (?:could not read from remote|the remote end hung up|failed to push some|could not compile)",
+    r"^rsync(?: error: |: connection unexpectedly closed)|^fatal: (?:early EOF|.*index-pack)|^fetch-pack: unexpected",
+    r"^\[ERROR\](?:$| (?:->|\[Help|To see|Re-run|For more|After correcting| +mvn))|^BUILD FAIL|^\* (?:Try|Get more)",
+    r"^E: Sub-process|^Errors were encountered while|^dpkg: error processing|returned error exit status",
     r"current transaction is aborted|^ ?ELIFECYCLE|^Node\.js v\d|^\(Use `node|^\(Background on this error",
     r"^\W*(?:hint|note|help|info|usage|detail|context|statement|line \d+) ?:",
     r"^\W*(?:please|try|see|run|visit|is the server|for more|and the repository)\b",
@@ -86,6 +97,15 @@ def weight_of(line: str) -> Weight:
     if not _FAULT.search(_NO_FAULT.sub("", line)):
         return Weight.PLAIN
     return Weight.ERROR if _TOOL.match(line) else Weight.WORDS_OF_A_FAULT
+
+
+def says_what_went_wrong(line: str) -> bool:
+    return bool(_SAYS_WHAT.search(line, 0, _LONGEST_READ))
+
+
+def only_gives_up(line: str) -> bool:
+    """Such as "ERROR Worker crashed, exiting", which a program prints after the trace that says why."""
+    return bool(_GIVES_UP.search(line[:_LONGEST_READ])) and not says_what_went_wrong(line)
 
 
 def weightiest(lines: Sequence[str]) -> tuple[int, Weight]:

@@ -14,6 +14,7 @@ RAISED_WHILE_HANDLING = "During handling of the above exception"
 _FRAME = re.compile(r' +(?:\| +)?File "([^"]+)", line \d+(?:, in (\S+))?')
 _GUTTER = re.compile(r"^ +[|+](?: |$|[-+]+.*)")
 _GROUP = re.compile(r"\(\d+ sub-exceptions?\)$")
+_ANNOUNCES_MORE = re.compile(r"(?i)[:{\[(,]$|validation error|failed|^[\w.]+$")
 _NAME = re.compile(r"[A-Za-z_][\w.]*(?::|$)")
 
 
@@ -84,7 +85,16 @@ def _end_of_chain(lines: Sequence[str], last_frame: int) -> int:
         line = lines[index]
         if line and not line[0].isspace() and weight_of(line) in (Weight.ERROR, Weight.CHATTER):
             return index
+        if index == end + 1 and line[:1].strip() and not _goes_on(lines[end], line):
+            return index
     return len(lines)
+
+
+def _goes_on(exception: str, line: str) -> bool:
+    """Whether the line below an exception is more of its text, and not the next thing that the program printed."""
+    if _ANNOUNCES_MORE.search(exception) or line.startswith(("[", "{", "(", "-", "*")):
+        return True
+    return weight_of(line) == Weight.FOOTER
 
 
 def _links(lines: Sequence[str]) -> list[_Link]:

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from notif_router.causes import COMMAND_OUTPUT, Cause, python_traces, traces
-from notif_router.causes.lines import Weight, chained, first_line, the_point, weightiest
+from notif_router.causes.lines import (
+    Weight,
+    chained,
+    first_line,
+    only_gives_up,
+    says_what_went_wrong,
+    the_point,
+    weight_of,
+    weightiest,
+)
 from notif_router.causes.structured import Entry, read_entry
 from notif_router.support.text import COLOUR_CODE, one_line, shorten
 
@@ -37,9 +46,27 @@ def find_failure(text: str) -> Cause | None:
     trace = find_trace(lines)
     skipped = trace.end if trace else 0
     index, weight = weightiest(lines[skipped:])
-    if weight == Weight.ERROR or (weight == Weight.WORDS_OF_A_FAULT and trace is None):
-        return _of_line(lines, skipped + index)
-    return trace
+    if weight < Weight.WORDS_OF_A_FAULT:
+        return trace
+    line = _of_line(lines, skipped + index)
+    if trace is None:
+        return line
+    if weight == Weight.ERROR:
+        went_on = any(weight_of(it) == Weight.CHATTER for it in lines[skipped : line.start])
+        return trace if only_gives_up(line.line) and not went_on else line
+    return line if says_what_went_wrong(line.line) else trace
+
+
+def output_with_the_cause(stderr: str, stdout: str) -> str:
+    """stderr, unless stdout names a failure more surely."""
+    return stdout if _sureness(stdout) > _sureness(stderr) else stderr or stdout
+
+
+def _sureness(output: str) -> int:
+    cause = find_failure(output) if output else None
+    if cause is None:
+        return 0
+    return Weight.ERROR if cause.is_trace else weight_of(lines_of(output)[cause.start])
 
 
 def last_words(text: str) -> str:

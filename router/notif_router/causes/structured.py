@@ -30,12 +30,15 @@ def read_entry(line: str) -> Entry | None:
     record = _record_of(line)
     if not record:
         return None
+    # Rust's tracing puts the message under "fields", and Loguru under "record".
+    record = record | _as_record(record.get("fields")) | _as_record(record.get("record"))
     inner = [value for key in _ERROR_KEYS if isinstance(value := record.get(key), dict)]
     message = _first([record], _MESSAGE_KEYS)
     error = _first([record], _ERROR_KEYS) or _first(inner, _MESSAGE_KEYS)
     if not (message or error):
         return None
-    level = _first([record, _as_record(record.get("log"))], _LEVEL_KEYS).lower()
+    level = _first([record, _as_record(record.get("log"))], _LEVEL_KEYS)
+    level = (level or _first([_as_record(record.get("level"))], ("name",))).lower()
     is_error = None
     if level:
         is_error = level not in _MILD_LEVELS

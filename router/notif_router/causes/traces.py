@@ -15,6 +15,8 @@ _GO_HEADER = re.compile(r"(?:^(?:panic|fatal error): |\bpanic serving \S+ )")
 GOROUTINE = re.compile(r"goroutine \d+ .*\[.*\]:$")
 GO_FRAME = re.compile(r"(?:created by )?([\w./*()\[\]{}-]+?)(?:\([^()]*\)| in goroutine \d+)$|created by ")
 _RUBY_HEADER = re.compile(r"(\S+?):\d+:in [`'](.+?)': (.*) \(([\w:]+)\)$")
+RAILS_HEADER = re.compile(r"^(?:\[[\w-]+\] )?([A-Z][\w:]+) \((.*)\):$")
+RAILS_FRAME = re.compile(r"(?:\[[\w-]+\] )?(?:\S+ \([\w.]+\) )?\S+:\d+:in [`'](.*)'$")
 _PHP_HEADER = re.compile(r"(?:Fatal error: +Uncaught |^Next )(.+?)(?: in (\S+):\d+)?$")
 _PHP_FRAME = re.compile(r"(?:PHP )?(?:#\d+ |Stack trace:|Next |\s|$)")
 _RUST_HEADER = re.compile(r"thread '.*?'(?: \(\d+\))? panicked at (?:'(.*)', )?(\S+?):\d+:\d+:?$")
@@ -78,8 +80,23 @@ def _read_ruby(lines: Sequence[str]) -> Cause | None:
         elif not lines[index].startswith("\t"):
             break
     root, outer = _match(_RUBY_HEADER, lines[last]), _match(_RUBY_HEADER, lines[start])
-    end = _end_of(lines, last, lambda line: not line[:1].strip())
+    # A message of several lines stands between the header and the frames.
+    below = range(last, min(last + _LONGEST_HEADER, len(lines)))
+    first_frame = next((index for index in below if lines[index].startswith("\tfrom ")), last)
+    end = _end_of(lines, first_frame, lambda line: not line[:1].strip())
     return _cause(f"{root[4]}: {root[3]}", f"{outer[4]}: {outer[3]}", root[2], start, end)
+
+
+def _read_rails(lines: Sequence[str]) -> Cause | None:
+    start = _last(lines, RAILS_HEADER.search)
+    if start is None:
+        return None
+    end = _end_of(lines, start, lambda line: not line or RAILS_FRAME.match(line))
+    frames = [frame[1] for line in lines[start:end] if (frame := RAILS_FRAME.match(line))]
+    header = RAILS_HEADER.search(lines[start])
+    if not (frames and header):
+        return None
+    return _cause(f"{header[1]}: {header[2]}", "", frames[0], start, end)
 
 
 def _read_php(lines: Sequence[str]) -> Cause | None:
@@ -115,7 +132,7 @@ def _read_rust_error(lines: Sequence[str]) -> Cause | None:
 
 
 # Of two that end on the same line, the first wins. A Rust backtrace has "at" frames too.
-READERS = (_read_rust_panic, _read_rust_error, _read_go, _read_ruby, _read_php, _read_at_frames)
+READERS = (_read_rust_panic, _read_rust_error, _read_go, _read_ruby, _read_rails, _read_php, _read_at_frames)
 
 
 def _cause(root: str, outer: str, place: str, start: int, end: int) -> Cause:

@@ -4,35 +4,35 @@ import re
 from functools import lru_cache
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 # Things that are numbered one by one, and quantities.
-NUMBERED_THINGS = _words(
+NUMBERED_THINGS = word_set(
     "job run task user order worker req request item batch part chunk row exec execution session thread process msg "
     "message doc document invoice customer attempt page file id trace call chatcmpl gen pod record line step event "
     "ticket account client node entry iteration retry try pid number no commande facture ligne tâche"
 )
-_QUANTITIES = _words("depth size count length total limit remaining used requested after in of took latency max min")
+_QUANTITIES = word_set("depth size count length total limit remaining used requested after in of took latency max min")
 # From here on a port is one that the system hands to a client, and a new one each time.
 _FIRST_CLIENT_PORT = 32768
 # A host and a colon. "app.js:4040" is a line of a file.
 _BEFORE_A_PORT = re.compile(r"(?:\bport[ =]|[a-z][\w-]*:)$", re.IGNORECASE)
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|go|rb|rs|php|java|kt|cs|c|cpp|h|sh|sql|json|ya?ml|csv|log|txt):$")
-_STATUSES = _words(
+_STATUSES = word_set(
     "400 401 402 403 404 405 406 407 408 409 410 411 412 413 414 415 416 417 418 421 422 423 424 425 426 428 429 431 "
     "451 498 499 500 501 502 503 504 505 507 508 511 520 521 522 523 524 525 526 529 530"
 )
-_BRINGS_A_STATUS = _words(
+_BRINGS_A_STATUS = word_set(
     "returns got gave response said with a an was is upstream api provider server proxy gateway nginx openai anthropic "
     "deepseek mistral groq gemini openrouter cloudflare retourne renvoie répond renvoyé répondu reçu "
     "mit meldet meldete liefert lieferte antwortet antwortete gab erhielt devolvió devuelve respondió responde con "
-    "retornou devolveu respondeu com restituito risposto gaf met 返回"
+    "retornou devolveu respondeu com restituito risposto gaf met zwrócił zwraca 返回"
 )
 _NAMING = re.compile(
     r"(?:(?:\b|_)(?:http(?:/[\d.]+)?|status|statut|errno|signal|sqlstate|exit|exited(?: with)?|returned|rc|erreur"
-    r"|smtp|curl|closed|fehler|estado|código|erro|errore|codice|stato)|code|error|码|错误|状态|コード|エラー)"
+    r"|smtp|curl|closed|fehler|estado|código|erro|errore|codice|stato|błąd|kod)|code|error|码|错误|状态|コード|エラー)"
     r"[\s\"':=(\[：]{0,4}-?$",
     re.IGNORECASE,
 )
@@ -42,6 +42,8 @@ _REASON_PHRASE = re.compile(
     r"|unprocessable|internal|service un|gateway|client error|server error|error\b|response\b|status\b|from )",
     re.IGNORECASE,
 )
+# As in "550 5.1.1", and in smtplib's "(550, b'…')".
+_AFTER_A_MAIL_STATUS = re.compile(r"[ -]\d\.\d{1,3}\.\d|, b['\"]")
 _COUNTED = re.compile(r"\s?(?:%|/\d|(?:ms|s|sec|min|[kmg]i?b|of|(?!was|has|this|access)[a-z]{2,}s)\b)", re.IGNORECASE)
 ID_LABEL = re.compile(r"(?:\bid|_id|[a-z]Id|\bID|\buid|\bref|\btrace|\bray)[\s\"':=#]{1,4}$")
 
@@ -86,6 +88,8 @@ def is_a_version(before: str) -> bool:
 
 def names_the_fault(number: str, before: str, after: str) -> bool:
     if _is_a_port(number, before) or is_an_sql_state(number, before, after):
+        return True
+    if len(number) == 3 and _AFTER_A_MAIL_STATUS.match(after):
         return True
     if len(number) <= 6 and follows_a_naming_word(before):
         # "error: 404 rows were skipped" counts; "Error 401 credentials rejected" does not.

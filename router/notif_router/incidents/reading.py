@@ -48,6 +48,8 @@ def prefetch(
                 shares.add(share_of(routed.event, destination))
 
     seen, incidents = reader.seen_and_incidents([routed.event.id for routed in events], ids)
+    _read_with_groups([], incidents, reader)
+    targets |= {incident.group for incident in filter(None, map(incidents.get, targets)) if incident.group}
     twins = [twin for incident in filter(None, map(incidents.get, targets)) for twin in incident.twins]
     _read_with_groups(twins, incidents, reader)
 

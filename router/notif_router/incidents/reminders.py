@@ -55,10 +55,19 @@ def reopen(incident: Incident, now: float) -> Incident:
 def _steps_that_apply(incident: Incident) -> dict[str, StoredStep]:
     if incident.state != "open" or incident.opened_at is None or incident.group:
         return {}
+    severity = "error" if _has_lost_its_criticals(incident) else incident.severity
     steps: dict[str, StoredStep] = {}
     for some in (*(incident.roster.other_steps.values() if incident.roster else ()), incident.steps):
-        steps |= {name: step for name, step in _named(some) if RANK[step.severity] <= RANK[incident.severity]}
+        steps |= {name: step for name, step in _named(some) if RANK[step.severity] <= RANK[severity]}
     return steps
+
+
+def _has_lost_its_criticals(group: Incident) -> bool:
+    """Whether the members that made a group critical are over, while milder ones go on."""
+    if group.roster is None or group.escalated_at is not None:
+        return False
+    criticals = [entry for entry in group.roster.named.values() if entry.is_critical]
+    return bool(criticals) and all(entry.is_over for entry in criticals)
 
 
 @lru_cache(maxsize=256)

@@ -207,7 +207,8 @@ class _Turn:
         elif incident.state in ("pending", "resolved"):
             return f"{key} is {incident.state}, so there is nothing to acknowledge"
         else:
-            for each in filter(None, map(self._keeper.live, (key, *incident.twins))):
+            thread = self._ledger.get(incident.group or key) or incident
+            for each in filter(None, map(self._keeper.live, (key, *incident.twins, *thread.twins))):
                 # Whoever takes on one member has taken on its cause.
                 self._keeper.step(each.group or each.id, inputs.Acknowledged(command.by))
         return None

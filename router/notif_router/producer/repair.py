@@ -91,8 +91,10 @@ def _output_of_failed_command(error: BaseException | None) -> str:
         if error is None or subprocess is None:
             break
         if isinstance(error, subprocess.CalledProcessError):
-            outputs = (to_text(output).strip() for output in (error.stderr, error.output) if output)
-            return next(filter(None, outputs), "")[-_LONGEST_OUTPUT:]
+            from notif_router.causes.reader import output_with_the_cause
+
+            stderr, stdout = (to_text(it or "").strip()[-_LONGEST_OUTPUT:] for it in (error.stderr, error.output))
+            return output_with_the_cause(stderr, stdout)
         error = error.__cause__
     return ""
 

@@ -11,7 +11,7 @@ from notif_router.routing.matching import compile_pattern
 from notif_router.routing.schema import LinePattern
 from notif_router.sources import Arguments, hermes_log
 from notif_router.sources.log_line import LogLine
-from notif_router.sources.log_traces import goes_on
+from notif_router.sources.log_traces import goes_on, without_prefix
 from notif_router.support.text import clip
 
 # Our log as JSON and on a terminal, a producer's warning, and a post drawn in the terminal.
@@ -44,6 +44,7 @@ class _Entry:
 
     place: Place
     due_at: float
+    first_line: str
     lines: list[str] = field(default_factory=list)
     matches: list[_Match] = field(default_factory=list)
 
@@ -100,11 +101,11 @@ class LogReader:
     def _add_to_entry(self, text: str, match: _Match | None, place: Place, now: float) -> list[Arguments]:
         if not self._patterns:
             return []
-        ready, entry = [], self._entry
-        if entry is None or len(entry.lines) >= _MOST_LINES_IN_AN_ENTRY or not goes_on(entry.lines, text):
+        ready, entry, line = [], self._entry, without_prefix(text)
+        if entry is None or len(entry.lines) >= _MOST_LINES_IN_AN_ENTRY or not goes_on(entry.lines, line):
             ready = self._end_entry()
-            entry = self._entry = _Entry(place, now)
-        entry.lines.append(text)
+            entry = self._entry = _Entry(place, now, text)
+        entry.lines.append(line)
         entry.matches += [match] if match else []
         entry.due_at = now + _WAIT_FOR_A_TRACE
         return ready
@@ -117,12 +118,12 @@ class LogReader:
         if trace is None:
             return [match.arguments for match in entry.matches]
         arguments, has_message = entry.matches[0]
-        is_about_the_line_above = trace.start > 0 and arguments["message"] == clip(entry.lines[0], _LONGEST_MESSAGE)
+        is_about_the_line_above = trace.start > 0 and arguments["message"] == clip(entry.first_line, _LONGEST_MESSAGE)
         if not has_message and not is_about_the_line_above:
             # A line from the middle of a trace says less than its cause does.
             arguments = arguments | {"message": ""}
         # Hermes logs what people say to it in such lines.
-        lines = entry.lines[1:] if hermes_log.is_chatter(entry.lines[0]) else entry.lines
+        lines = entry.lines[1:] if hermes_log.is_chatter(entry.first_line) else entry.lines
         return [arguments | {"error": reader.excerpt("\n".join(lines).strip("\n"), _LONGEST_TRACE)}]
 
     def _by_operator(self, text: str, place: Place) -> _Match | None:

@@ -210,7 +210,10 @@ def _incident_story(data: Report) -> None:
     _say(f"{data['kind'].capitalize()} {data['id']}: {data['title']}")
     held = f", {data['held']} of them held" if data["held"] else ""
     _say(f"  {data['state']}, {data['severity']}, in {data['channel']} ({_by(data['route'])})")
-    _say(f"  {_counted(data['count'], 'event')} from {data['first_seen']} to {data['last_seen']}{held}")
+    when = f"from {data['first_seen']} to {data['last_seen']}"
+    if data["first_seen"] == data["last_seen"]:
+        when = f"at {data['first_seen']}"
+    _say(f"  {_counted(data['count'], 'event')} {when}{held}")
     if data["group"]:
         _say(f"  a member of group {data['group']}, whose posts stand for it")
     if data["kind"] == "incident" and len(data["affected"]) > 1:

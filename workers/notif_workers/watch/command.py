@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 
 from notif_router import emit
 from notif_router.causes import Cause, reader
+from notif_router.causes.lines import says_what_went_wrong
 from notif_router.producer.deadlines import is_manual, seal_heartbeat
 from notif_router.producer.dispatch import dispatch_beat
 from notif_router.producer.wrapper import REPORT_FILE
@@ -29,6 +31,7 @@ _NO_FAILURE = (0, _KILLED + signal.SIGINT, _KILLED + signal.SIGPIPE)
 _SECONDS_TO_STOP = 120
 # A program that exits this soon after it has reported a failure exits because of it.
 _SECONDS_AFTER_ITS_REPORT = 10
+_WORD = re.compile(r"\w{4,}")
 
 
 class _Ending(NamedTuple):
@@ -80,9 +83,9 @@ def _alert(ending: _Ending, report: dict[str, Any], source: str, fields: dict[st
 def _output_with_the_cause(ending: _Ending) -> tuple[str, Cause | None]:
     is_text = "\ufffd" not in ending.stdout[-200:]
     stdout = ending.stdout if is_text else ""
-    for output in (ending.stderr, stdout):
-        if output and (cause := reader.find_failure(output)):
-            return output, cause
+    output = reader.output_with_the_cause(ending.stderr, stdout)
+    if output and (cause := reader.find_failure(output)):
+        return output, cause
     # What a program was printing when it was killed says nothing of why.
     return ending.stderr or (stdout if ending.status < _KILLED else ""), None
 
@@ -91,8 +94,15 @@ def _is_what_it_reported(cause: Cause | None, report: dict[str, Any]) -> bool:
     reported = f"{report.get('message')}\n{report.get('error')}"
     if cause and cause.root.strip().rpartition("\n")[2] in reported:
         return True
-    has_crashed = cause is not None and cause.is_trace and str(report.get("message")) not in cause.root
-    return not has_crashed and time.time() - report["at"] < _SECONDS_AFTER_ITS_REPORT
+    if cause and str(report.get("message")) not in cause.root and _is_another_failure(cause, reported):
+        return False
+    return bool(time.time() - report["at"] < _SECONDS_AFTER_ITS_REPORT)
+
+
+def _is_another_failure(cause: Cause, reported: str) -> bool:
+    words = set(_WORD.findall(cause.line.lower()))
+    words_in_common = words.intersection(_WORD.findall(reported.lower()))
+    return cause.is_trace or (says_what_went_wrong(cause.line) and 2 * len(words_in_common) < len(words))
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from notif_router.model.roster import Roster
 from notif_router.model.rule import StoredEscalation, StoredRule
 
 _MOST_OTHER_ROUTES = 10
+_MOST_TWINS = 200
 _LOOK_AGAIN = 300
 
 
@@ -67,6 +68,7 @@ def join(group: Incident, member: Incident, *, is_back: bool, earlier: dict[str,
         first_seen=min(group.first_seen, member.first_seen),
         last_seen=max(group.last_seen, member.last_seen),
         recent_held=(*group.recent_held, *member.recent_held) if earlier else group.recent_held,
+        twins=tuple(dict.fromkeys((*group.twins, *member.twins)))[:_MOST_TWINS],
         touched_at=now,
         went_quiet=False,
     )

@@ -11,13 +11,15 @@ from typing import Literal, NamedTuple
 from notif_router.causes import reader
 from notif_router.incidents.fingerprint import mask_variable_parts
 from notif_router.incidents.groups import wording
-from notif_router.incidents.groups.things import Things, things_of
+from notif_router.incidents.groups.things import USUAL_PORTS, Things, things_of
 from notif_router.model.events import Event, as_text
 from notif_router.model.roster import Sighting
 from notif_router.model.rule import Destination
 
 # What `run` puts before the cause. Alone it says nothing of one.
 _EXIT = re.compile(r"exit code \d+(?:: |$)")
+# Of two programs that say the same, one may put this first.
+_PLAIN_ERROR = re.compile(r"^(?:(?:OS|IO|Runtime)?Error: |Exception: |ERROR:? )?(?:\[Errno \d+\] )?")
 _FIELDS_OF_A_CAUSE = ("kind", "status")
 # A message this short says too little without its event's name.
 _FEW_WORDS = 2
@@ -97,6 +99,12 @@ def _signs_of_things(things: Things, origin: str) -> Iterator[Sign]:
         yield thing(f"{host}:any", is_looked_for=not port, is_kept=bool(port))
         if port:
             yield thing(f"{host}:", is_kept=False)
+    if things.usual_port:
+        yield thing(f"unnamed:{things.usual_port}")
+        yield thing(f"any:{things.usual_port}", is_kept=False)
+    for port in USUAL_PORTS.intersection(endpoint.port for endpoint in things.endpoints):
+        yield thing(f"unnamed:{port}", is_kept=False)
+        yield thing(f"any:{port}", is_looked_for=False)
     for port in dict.fromkeys(endpoint.port for endpoint in remote if endpoint.port):
         forms = {"address" if it.is_address else "name" for it in remote if it.port == port}
         yield Sign("port", f"port {port} {things.trouble}", tuple(sorted(forms)), is_looked_for=len(forms) == 1)
@@ -108,7 +116,7 @@ def _signs_of_words(event: Event, root: str, whole: str) -> Iterator[Sign]:
         return
     facts = [as_text(event.fields.get(name)) for name in _FIELDS_OF_A_CAUSE]
     name = event.event if len(root.split()) <= _FEW_WORDS else ""
-    yield Sign("message", "\0".join(("message", name, *facts, root)), (_origin(event),))
+    yield Sign("message", "\0".join(("message", name, *facts, _PLAIN_ERROR.sub("", root).lower())), (_origin(event),))
     # A producer that gives fingerprints has said which of its own messages differ.
     if event.fingerprint is None:
         facts += [event.event, event.source, *(as_text(event.fields.get(name)) for name in ("model", "error_type"))]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from notif_router.incidents.numbers import NUMBERED_THINGS
+from notif_router.incidents.numbers import NUMBERED_THINGS, word_set
 
 WILDCARD = "*"
 
@@ -25,57 +25,23 @@ _CJK = r"\u3040-\u9fff"
 _WORD = re.compile(rf"{_QUOTED}|[{_CJK}]|[^\s,;:=()\[\]{{}}<>，：。{_CJK}]+")
 # What follows such a key is the message itself, though it stands in quotes.
 _QUOTED_MESSAGE = re.compile(r"""(\b(?:message|msg|error|detail|reason)["']?[:=] ?)(["'])(.*?)\2""")
-_SMALL_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "has",
-        "have",
-        "to",
-        "of",
-        "in",
-        "on",
-        "at",
-        "by",
-        "for",
-        "from",
-        "with",
-        "and",
-        "or",
-        "it",
-        "this",
-        "that",
-        "le",
-        "la",
-        "les",
-        "un",
-        "une",
-        "de",
-        "du",
-        "des",
-        "est",
-        "à",
-        "au",
-        "en",
-        "pour",
-        "sur",
-        "et",
-    ]
+# A text that could not be parsed is data, with or without quotes.
+_UNPARSED = re.compile(
+    r"(?is)((?:pars|decod|json|expected).{0,60}?\b(?:output|answer|reply|response|got|input|text|content): )(.+)"
+)
+_SMALL_WORDS = word_set(
+    "a an the is are was were be been has have to of in on at by for from with and or it this that "
+    "le la les un une de du des est à au en pour sur et"
 )
 _NAMES_A_FAULT = re.compile(
     r"(?:^|_)(?:not?|cannot|denied|refused|rejected|expired|missing|invalid|unknown|timeout|timed|full|empty|locked"
     r"|forbidden|unauthori[sz]ed|unavailable|unreachable|exceeded|limit|quota|failed|succeeded|down|up|duplicate"
+    r"|declined|insufficient|incorrect|bad|conflict|gone|mismatch|blocked|suspended|disabled|unsupported|deadlock"
     r"|reset|closed|corrupt\w*|null|undefined|revoked|read-only|refusée?|expirée?|introuvable|invalide|plein|pas)(?:$|_)"
 )
 _CODE = re.compile(
     r"-?\d+|[\w.]*(?:Error|Exception)|E[A-Z_]{3,}|[A-Z]+(?:_[A-Z]+)+|[A-Z]{1,8}[-_]?\d{3,}|\d\d[A-Z\d]{3}"
+    r"|SIG[A-Z]+|0x\w+|(?:\w+\.)*[A-Z]*(?:[A-Z][a-z]{2,}\d*){2,}|OOM\w+"
 )
 _BEFORE_A_CODE = ("code", "type", "status", "kind", "errno", "signal")
 _LOOKS_LIKE_A_VALUE = re.compile(r"""^["'`«“(]|[\d#/\\@_]|\w[.-]\w""")
@@ -83,7 +49,8 @@ _LOOKS_LIKE_A_VALUE = re.compile(r"""^["'`«“(]|[\d#/\\@_]|\w[.-]\w""")
 
 def words_of(masked: str) -> list[str]:
     """`masked` is a message whose numbers and ids are masked already. A quoted text is one word."""
-    words = (word.rstrip(".!?…") for word in _WORD.findall(_QUOTED_MESSAGE.sub(r"\1\3", masked)))
+    text = _UNPARSED.sub(r'\1"data"', _QUOTED_MESSAGE.sub(r"\1\3", masked))
+    words = (word.rstrip(".!?…") for word in _WORD.findall(text))
     return [word[:_LONGEST_WORD] for word in words if any(map(str.isalnum, word))][:_MOST_WORDS]
 
 
@@ -144,4 +111,6 @@ def _plain_words(words: Sequence[str], before: str) -> int:
     # Inside a sentence, a capital starts a name.
     names = [word for word in words if before and word[0].isupper()]
     values = [word for word in words if _LOOKS_LIKE_A_VALUE.search(word) or word.lower() in _SMALL_WORDS]
-    return len(set(words).difference(names, values))
+    plain = len(set(words).difference(names, values))
+    # A message's first word is mostly its subject, which Drain too takes for fixed.
+    return plain if before else 2 * plain
