@@ -29,7 +29,7 @@ _QUOTE = r"[\"'`‘’]?"
 _WITH_A_PORT = re.compile(
     rf"{_HOST}{_QUOTE}(?:(?: \(|/)(?:(?P<address>{_IP})|<unresolved>)\)?)?"
     rf"(?::{_QUOTE}|,? (?:on )?port[ =:]{{1,2}}{_QUOTE}|', | and accepting\s+TCP/IP connections on port )"
-    r"(?P<port>\d{{2,5}})\b(?![:.]\d|->)",
+    r"(?P<port>\d{2,5})\b(?![:.]\d|->)",
     re.IGNORECASE,
 )
 _WITHOUT_A_PORT = re.compile(
