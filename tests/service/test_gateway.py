@@ -88,7 +88,8 @@ def test_the_real_python_clients_see_what_they_would_without_it(gateway, provide
             result = dialects.create(kind(base_url=url, api_key="PLANTED-key", max_retries=0), path, streamed)
             return [event.to_dict(warnings=False) for event in (result if streamed else [result])]
         except (openai.APIError, anthropic.APIError) as error:
-            return type(error), str(error)
+            # Anthropic's client words its error with the path of the request, which is not the same.
+            return type(error), getattr(error, "status_code", None), error.body
 
     for path, planned, streamed, _ in dialects.REPLIES.values():
         provider.will(planned)
