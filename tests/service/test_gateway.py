@@ -159,6 +159,30 @@ def test_a_client_that_hangs_up_ends_the_request_and_a_broken_reply_stays_broken
     assert ([row.get("error_kind") for row in rows], len(events)) == ([None, "truncated"], 1)
 
 
+def test_a_client_that_gives_up_at_its_own_short_timeout_is_one_alert(gateway, provider):
+    provider.will(stream(then="hold"))
+    client = openai.OpenAI(base_url=gateway.url, timeout=1, max_retries=1)
+    with pytest.raises(openai.APITimeoutError):
+        client.chat.completions.create(**HELLO)
+    wait_until(lambda: len(gateway.told()[1]) == 2)
+    assert [(event["fields"]["kind"], event["fields"]["attempts"]) for event in gateway.stop()[0]] == [("timeout", 2)]
+
+
+def test_an_outage_on_a_path_that_is_not_read_alerts_and_a_probe_does_not(gateway, provider):
+    provider.will(failure(404), failure(500))
+    assert [gateway.post(path=path).status_code for path in ("/props", "/images/generations")] == [404, 500]
+    events, rows = gateway.stop()
+    assert ([event["fields"]["status"] for event in events], rows) == ([500], [])
+
+
+def test_a_loop_of_thinking_gets_its_own_advice_and_a_probe_is_no_loop(gateway, provider):
+    gateway.configure(stop_loops=True)
+    provider.will(answer("<think>So", "length"))
+    refusal = wait_until(lambda: (passed := gateway.post()).status_code == 400 and passed.text)
+    assert ("reasoning effort" in refusal, "in parts" in refusal) == (True, False)
+    assert [gateway.post(HELLO | {"model": "probed", "max_tokens": 1}).status_code for _ in range(5)] == [200] * 5
+
+
 def test_any_path_passes_a_redirect_goes_back_and_nothing_leads_to_another_host(gateway, provider, mattermost):
     other = urlsplit(mattermost.url).netloc
     provider.will(reply("", 307, {"location": mattermost.url, "set-cookie": "a=1"}))

@@ -59,6 +59,25 @@ def test_what_cannot_be_watched_is_refused(thing):
         guard(thing)
 
 
+@pytest.mark.parametrize(("is_cancelled", "kind"), [(True, "timeout"), (False, None)])
+def test_a_reader_cancelled_between_two_chunks_has_timed_out_unlike_one_that_leaves(provider, told, is_cancelled, kind):
+    async def read():
+        client = guard(openai.AsyncOpenAI())
+        async for _ in await client.chat.completions.create(model="m", messages=[], stream=True):
+            if not is_cancelled:
+                break
+            asyncio.current_task().cancel()
+            await asyncio.Event().wait()
+
+    async def main():
+        await asyncio.wait([asyncio.create_task(read())])
+
+    provider.will(stream("a", then="hold"))
+    asyncio.run(main())
+    events, rows = told()
+    assert ([row.get("error_kind") for row in rows], len(events)) == ([kind], is_cancelled)
+
+
 def test_a_stream_that_times_out_under_wait_for_is_one_failure(provider, told):
     async def read():
         client = guard(openai.AsyncOpenAI())

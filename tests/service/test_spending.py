@@ -25,6 +25,8 @@ PRICES = {"own-*": {"input": 0.3, "cached_input": 0.006, "output": 1.2}, "own-x"
         ("own-flash", CACHED, (2000 * 0.3 + 98_000 * 0.006 + 1000 * 1.2) / 1e6),
         ("own-x", CACHED, 0.101),
         ("own-x", CACHED | {"cost": 7}, 7),
+        ("own-x", CACHED | {"cost_in_usd_ticks": 5_000_000_000}, 0.5),
+        ("own-x", CACHED | {"cost": {"total_cost": 0.7}}, 0.7),
         ("own-x", CACHED | OWN_KEY, 0.021),
         ("own-x", CACHED | OWN_KEY | {"cost": 0.02, "is_byok": False}, 0.02),
         ("own-x", {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 1000}, 0.001),
@@ -85,7 +87,9 @@ def test_a_budget_warns_and_alerts_once_across_a_restart_and_without_the_databas
     metrics = service.get("/metrics").text
     assert 'notif_router_llm_cost_total{currency="USD",model="m",source="hermes-tt"} 1.3' in metrics
     assert 'notif_router_llm_calls_total{model="m",outcome="failed",source="hermes-tt"} 5.0' in metrics
-    assert "1.30 USD / 1.00 USD" in service.run("report").stdout
+    spend(None)
+    service.wait_for(lambda status: status["budgets"][0]["unpriced"] == 1)
+    assert "1.30 USD / 1.00 USD (unpriced calls: 1)" in service.run("report").stdout
 
 
 @pytest.mark.parametrize("by", ["source", "model"])
@@ -112,3 +116,22 @@ def test_with_stop_the_gateway_answers_402_until_the_budget_is_raised(service, m
     service.configure(routing(3))
     wait_until(lambda: call(url).status_code == 200)
     assert len(provider.requests) == 4
+    # The record worker may learn of the new limit after the gateway, and then alerts at the next call.
+    wait_until(lambda: call(url).status_code and any("3 calls of 3 calls" in it.title for it in mattermost.posts))
+
+
+def test_a_spent_budget_stops_other_paid_paths_and_outlasts_a_restart_without_redis(service, mattermost, provider):
+    budget = {"calls": 1, "per": "month", "stop": True}
+    service.start(mattermost.as_webhook, {"gateway": {"upstreams": {"main": provider.url}}, "budgets": [budget]})
+    service.spawn("worker", "record")
+    gateway, url = service.start_gateway()
+
+    def statuses():
+        paths = ("/chat/completions", "/images/generations", "/messages/count_tokens")
+        return [requests.post(url + path, json={"model": "m"}, timeout=30).status_code for path in paths]
+
+    wait_until(lambda: statuses() == [402, 402, 200])
+    service.kill(service.server, gateway)
+    service.spawn("gateway")
+    wait_until(lambda: service._gateway_answers(url))
+    assert statuses() == [402, 402, 200]

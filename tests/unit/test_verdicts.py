@@ -232,6 +232,14 @@ def test_each_reply_to_a_request_with_tools_gets_its_verdict(provider, alerts, c
         ('It looks like this:\n```\n<tool_call>{"name": "lookup"}</tool_call>\n```', False),
         ('Qwen writes <tool_call>{"name": "lookup"}</tool_call> for each call.', False),
         ("A call ends with </tool_call>", False),
+        ('<tool_call>\n{"name": "lookup", "arguments": {}}\n</tool_call>\nI have looked it up.', True),
+        ("<function=lookup>\n<parameter=q>a", True),
+        ('[{"name": "lookup", "arguments": {}}]', True),
+        ('<tool_call>{"name": "lookup"}</tool_call> is what Qwen writes.', False),
+        ('The model wrote <tool_call>{"name": "lookup"} and no closing tag. See [1]', False),
+        ('An example:\n\n<tool_call>{"name": "get_weather", "arguments": {}}</tool_call>', False),
+        ("The reasoning ends at the tag </think>", False),
+        ("<think> is the tag that opens a reasoning block.", False),
     ],
 )
 def test_a_leaked_tool_call_fails_only_when_tools_were_offered(provider, alerts, text, is_leaked):
@@ -243,6 +251,9 @@ def test_a_leaked_tool_call_fails_only_when_tools_were_offered(provider, alerts,
 @pytest.mark.parametrize(
     ("planned", "kind", "advice"),
     [
+        (answer("<think>a</think>\n<think>b</think>"), "empty", "only reasoning"),
+        (answer("So", "length", {"prompt_tokens": 7168, "completion_tokens": 1024}), "context_length", "Shorten"),
+        (answer("So", "length", {"prompt_tokens": 2500, "completion_tokens": 1500}), "truncated", "in parts"),
         (answer("a a a a", "repetition"), "malformed", "repetition"),
         (answer("", "length", THOUGHT), "truncated", "reasoning effort"),
         (answer("<think>So", "length"), "truncated", "reasoning effort"),
@@ -254,7 +265,7 @@ def test_a_leaked_tool_call_fails_only_when_tools_were_offered(provider, alerts,
 )
 def test_the_kind_and_the_advice_fit_the_cause(provider, alerts, planned, kind, advice):
     provider.will(planned)
-    error = agent_call("Hello", model="m", retries=0).error
+    error = agent_call("Hello", model="m", max_tokens=16_384, retries=0).error
     assert (error.kind, advice in error.message) == (kind, True), error
 
 

@@ -89,7 +89,7 @@ def _signs_of_newcomers(
     for key, (event, destination) in places.items():
         # A command may close it before its event opens it again.
         if has_commands or not _has_its_place(incidents[key], incidents):
-            signs[key] = signs_of(event, destination) if may_gather(destination) else []
+            signs[key] = signs_of(event, destination) if may_gather(event, destination) else []
     return signs
 
 

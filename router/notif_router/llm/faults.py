@@ -10,7 +10,7 @@ from notif_router.llm.dialects.request import Asked
 from notif_router.support.text import clip
 
 WRITE_IN_PARTS = "The same request would be cut again: write the output in parts."
-_THINK_LESS = "Raise max_tokens, or lower the reasoning effort."
+THINK_LESS = "Raise max_tokens, or lower the reasoning effort."
 
 # The first pattern found in a finish reason gives the error's kind, whatever the reason's case or suffix.
 _FINISH_REASONS = (
@@ -23,8 +23,11 @@ _FINISH_REASONS = (
 )
 _LONGEST_HEADING = 200
 _LONGEST_TOOL_NAME = 60
+_LEAST_OUTPUT_LIMIT = 2000
 _UNFINISHED_VALUE = re.compile(r"t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}\\?")
-_THOUGHT = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
+# A tag that is the subject of a sentence opens nothing.
+_THOUGHTS = re.compile(r"(?:\s*<(think|thinking)>(?! (?:is|and|tags?|blocks?|est)\b).*?(?:</\1>|\Z))+", re.DOTALL)
+_END_OF_A_THOUGHT = re.compile(r"(?<!\w )</think>\Z")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 # How the chat templates of open models begin a tool call.
 _TOOL_MARKUP = re.compile(
@@ -32,6 +35,8 @@ _TOOL_MARKUP = re.compile(
     r"|<[｜|]+(?:DSML[｜|]|tool.calls?.(?:section.)?begin|python_tag|tool_call)|\[TOOL_CALLS\]\s*(?:\[|[\w.-]+[\[{])"
     r"|to=functions\.\w+"
 )
+_ENDS_AS_A_CALL = re.compile(r"(?:[>}]|[})]\s*\])\Z")
+_TALK_OF_MARKUP = re.compile(r"(?i)\b(?:ex[ae]mples?|tags?|balises?|markup|syntaxe?|parser|looks? like)\b")
 
 
 class Fault(NamedTuple):
@@ -88,10 +93,10 @@ def stops_short(text: str) -> bool:
 
 
 def _without_thought(text: str) -> str:
-    thought = _THOUGHT.match(text)
+    thought = _THOUGHTS.match(text)
     answer = (text[thought.end() :] if thought else text).strip()
     # A template that opens the block itself leaves only its end in the reply.
-    return "" if answer.endswith("</think>") and "<think>" not in answer else answer
+    return "" if _END_OF_A_THOUGHT.search(answer) and "<think>" not in answer else answer
 
 
 def _bad_finish(reply: Reply, answer: str, tokens: Tokens, asked: Asked) -> Fault | None:
@@ -111,16 +116,20 @@ def _bad_finish(reply: Reply, answer: str, tokens: Tokens, asked: Asked) -> Faul
 
 
 def _filled_the_window(tokens: Tokens, cap: int | None) -> bool:
-    """Limits are round numbers. It was the window if the total is round, and the output neither round nor capped."""
+    """Limits are round numbers. It was the window if the total is one, and the output itself met no limit."""
     prompt, used = tokens
-    if not prompt or used is None or (cap and used >= cap) or _is_round(used):
+    if not prompt or used is None or (cap and used >= cap):
         return False
-    return _is_round(prompt + used) or (used <= 1 and prompt > 1000)
+    total = prompt + used
+    if _is_a_multiple(used, 512) or _is_a_multiple(used, 500):
+        # A provider may lower a large cap to its own, which is never this small.
+        return cap is not None and used < _LEAST_OUTPUT_LIMIT and _is_a_multiple(total, 2048)
+    return _is_a_multiple(total, 512) or _is_a_multiple(total, 1000) or (used <= 1 and prompt > 1000)
 
 
-def _is_round(tokens: float) -> bool:
+def _is_a_multiple(tokens: float, step: int) -> bool:
     # A server may count one token more or less than it was allowed.
-    return any(near > 0 and (near % 512 == 0 or near % 1000 == 0) for near in (tokens - 1, tokens, tokens + 1))
+    return any(near > 0 and near % step == 0 for near in (tokens - 1, tokens, tokens + 1))
 
 
 def _cut(reply: Reply, answer: str, tokens: float | None, how: str) -> Fault:
@@ -128,7 +137,7 @@ def _cut(reply: Reply, answer: str, tokens: float | None, how: str) -> Fault:
     has_thought = reply.has_thought or details.get("reasoning_tokens") or reply.text.strip()
     if has_thought and not answer and not reply.tool_calls:
         said = f"The model was still thinking when it was cut{_at_tokens(tokens)}, {how}."
-        return Fault("truncated", f"{said} {_THINK_LESS}", False)
+        return Fault("truncated", f"{said} {THINK_LESS}", False)
     where = f" in the call to {cut_tool(reply)}" if cut_tool(reply) else ""
     return Fault("truncated", f"The reply was cut{where}{_at_tokens(tokens)}, {how}. {WRITE_IN_PARTS}", False)
 
@@ -174,14 +183,21 @@ def _missing_answer(reply: Reply, answer: str, asked: Asked) -> Fault | None:
 
 
 def _is_a_leaked_call(answer: str, tools: frozenset[str]) -> bool:
-    """An answer that talks about such markup has it in code, or goes on with its sentence."""
-    if answer.startswith("{"):
-        call = as_dict(parse_json(answer))
+    """An answer that talks about such markup has it in code, introduces it, or goes on with its sentence."""
+    if answer.startswith(("{", "[")) and (whole := parse_json(answer)):
+        call = as_dict(whole[0] if isinstance(whole, list) else whole)
         return str(call.get("name")) in tools and not call.keys().isdisjoint(("arguments", "parameters"))
     prose = _CODE.sub(" code ", answer)
     markup = _TOOL_MARKUP.search(prose)
     if markup is None:
         return False
-    is_on_its_own_line = not prose[: markup.start()].rpartition("\n")[2].strip()
+    before = prose[: markup.start()]
+    starts_a_line = not before.rpartition("\n")[2].strip()
     names_a_tool = any(tool in answer[answer.find(markup[0]) :] for tool in tools)
-    return answer.endswith((">", "}", "]")) and (is_on_its_own_line or names_a_tool)
+    is_introduced = bool(_TALK_OF_MARKUP.search(before))
+    if _ENDS_AS_A_CALL.search(answer):
+        return names_a_tool or (starts_a_line and not is_introduced)
+    # A model may go on as if the tool had run, or leave the call open.
+    is_in_a_sentence = bool(re.match(r"[^\n]*[>}] +[a-z]", prose[markup.start() :]))
+    is_explained = is_in_a_sentence or _TALK_OF_MARKUP.search(prose)
+    return names_a_tool and starts_a_line and not is_explained

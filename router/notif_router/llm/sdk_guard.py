@@ -98,6 +98,7 @@ class _WatchedCall:
         self._attempts = 1
         self._reader = ReplyReader()
         self._response: Any = None
+        self._task: asyncio.Task[Any] | None = None
         self._is_reading = self._is_over = self._has_alerted = False
 
     def receive(self, response: Any, retries_taken: int) -> None:
@@ -144,6 +145,7 @@ class _WatchedCall:
         async def async_tapped(*args: Any, **kwargs: Any) -> AsyncIterator[bytes]:
             async with contextlib.aclosing(aiter_bytes(*args, **kwargs)) as chunks:
                 while True:
+                    self._follow(asyncio.current_task())
                     with self._reading():
                         chunk = await anext(chunks, None)
                     self._take(chunk)
@@ -161,6 +163,21 @@ class _WatchedCall:
 
         response.iter_bytes, response.aiter_bytes = tapped, async_tapped
         response.close, response.aclose = closed, async_closed
+
+    def _follow(self, task: "asyncio.Task[Any] | None") -> None:
+        """A task that is cancelled between two reads raises nothing in here, so its end is watched."""
+        task = None if self._is_over else task
+        if task is self._task:
+            return
+        if self._task:
+            self._task.remove_done_callback(self._on_task_done)
+        self._task = task
+        if task:
+            task.add_done_callback(self._on_task_done)
+
+    def _on_task_done(self, task: "asyncio.Task[Any]") -> None:
+        if task.cancelled() and not self._reader.reply.finish_reasons:
+            self.fail(asyncio.CancelledError())
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -184,6 +201,8 @@ class _WatchedCall:
         """The response is closed: by the package, on an error in the stream, or by a reader who has seen enough."""
         if self._is_reading:
             return
+        if self._task:
+            self._on_task_done(self._task)
         raised = sys.exception()
         if isinstance(raised, asyncio.CancelledError) and not self._reader.reply.finish_reasons:
             self.fail(raised)
@@ -205,6 +224,7 @@ class _WatchedCall:
         if self._is_over:
             return
         self._is_over, self._has_alerted = True, verdict.error is not None
+        self._follow(None)
         client, seconds = self._client, time.monotonic() - self._started
         key = getattr(client, "api_key", None) or getattr(client, "auth_token", None) or ""
         result = reporting.result_of(verdict, self._body, str(key), seconds, self._attempts)

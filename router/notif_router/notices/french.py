@@ -63,6 +63,7 @@ FRENCH = {
     "today": "aujourd’hui",
     "this month": "ce mois-ci",
     "{count} tokens": "{count} jetons",
+    "unpriced calls: {count}": "appels sans prix : {count}",
     "{count} calls": "{count} appels",
     "The budget “{name}” is nearly spent: {spent} of {limit} {period}.": (
         "Le budget « {name} » est presque épuisé : {spent} sur {limit} {period}."

@@ -5,12 +5,13 @@ import json
 
 import redis
 
+from notif_router.notices.words import Words
 from notif_router.operations import Report, iso
 from notif_router.operations.incidents import words_in_force
 from notif_router.store import connection
 from notif_router.store.spending import Spending
 from notif_router.store.tables import Tables
-from notif_router.telemetry.budgets import meters_of
+from notif_router.telemetry.budgets import Meter, meters_of
 
 _MOST_SPENDERS = 10
 
@@ -21,7 +22,9 @@ def budgets(client: redis.Redis) -> list[Report]:
     if table is None or not table.file.budgets:
         return []
     now, meters, words = connection.now(client), meters_of(table.file), words_in_force(client)
-    found = Spending(client).largest([(meter.ledger(meter.period_at(now)), 0) for meter in meters], _MOST_SPENDERS)
+    spending = Spending(client)
+    found = spending.largest([(meter.ledger(meter.period_at(now)), 0) for meter in meters], _MOST_SPENDERS)
+    unpriced = spending.largest([(meter.unpriced_ledger(meter.period_at(now)), 0) for meter in meters])
     return [
         {
             "name": meter.name,
@@ -29,14 +32,20 @@ def budgets(client: redis.Redis) -> list[Report]:
             "unit": meter.unit,
             "spent": round(spent, 10),
             "limit": meter.limit,
-            "in_words": f"{meter.in_words(spent, words)} / {meter.in_words(meter.limit, words)}",
+            "unpriced": int(without_a_price.get(spender, 0)),
+            "in_words": _in_words(meter, spent, int(without_a_price.get(spender, 0)), words),
             "until": iso(meter.period_at(now).end),
             "level": meter.level(spent),
             "stops": meter.budget.stop and meter.level(spent) == "critical",
         }
-        for meter, spenders in zip(meters, found, strict=True)
+        for meter, spenders, without_a_price in zip(meters, found, unpriced, strict=True)
         for spender, spent in (spenders or {"{}": 0}).items()
     ]
+
+
+def _in_words(meter: Meter, spent: float, unpriced: int, words: Words) -> str:
+    amounts = f"{meter.in_words(spent, words)} / {meter.in_words(meter.limit, words)}"
+    return f"{amounts} ({words('unpriced calls: {count}', count=unpriced)})" if unpriced else amounts
 
 
 def budgets_if_known(client: redis.Redis) -> list[Report]:

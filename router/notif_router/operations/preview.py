@@ -70,7 +70,7 @@ def _destination(event: Event, destination: Destination, notice: Notice, table: 
         "severity": rule.severity,
         "undeclared": destination.undeclared,
         "fold": rule.fold,
-        "gather": rule.fold and may_gather(destination),
+        "gather": rule.fold and may_gather(event, destination),
         "inhibit": _inhibit(as_shown(event, rule.severity), table),
         "threshold": threshold,
         "held_by_quiet_hours": is_quiet and rule.severity != "critical",

@@ -74,9 +74,11 @@ def _spent_by(calls: Sequence[Call], meters: Sequence[Meter]) -> tuple[dict[str,
         places = {}
         for meter in meters:
             if meter.covers(source=call.source, model=call.model):
-                period = meter.period_at(call.at)
-                periods[meter.ledger(period)] = period
-                places[meter.ledger(period), meter.spender(call.source, call.model)] = meter.amount(call)
+                period, spender = meter.period_at(call.at), meter.spender(call.source, call.model)
+                periods[meter.ledger(period)] = periods[meter.unpriced_ledger(period)] = period
+                places[meter.ledger(period), spender] = meter.amount(call)
+                if meter.unit == "cost" and call.is_unpriced:
+                    places[meter.unpriced_ledger(period), spender] = 1
         for place, amount in places.items():
             amounts[place] += amount
     return periods, [

@@ -19,6 +19,7 @@ _LONGEST_SOURCE = 100
 _LONGEST_MODEL = 200
 _LONGEST_KIND = 40
 _LONGEST_MESSAGE = 500
+_XAI_TICKS_IN_A_DOLLAR = 10**10
 
 
 def log_llm_call(
@@ -111,7 +112,11 @@ def read_usage(usage: object) -> dict[str, float | None]:
 
 
 def _cost(usage: object) -> float | None:
-    cost = _amount(_lookup(usage, "cost", "total_cost", "estimated_cost"))
+    if type(ticks := _lookup(usage, "cost_in_usd_ticks")) is int and ticks in range(2**63):
+        return _amount(ticks / _XAI_TICKS_IN_A_DOLLAR)
+    given = _lookup(usage, "cost", "total_cost", "estimated_cost")
+    # Perplexity's is an object.
+    cost = _amount(_lookup(given, "total_cost") if isinstance(given, Mapping) else given)
     upstream = _amount(_lookup(_lookup(usage, "cost_details"), "upstream_inference_cost"))
     # With the user's own key, OpenRouter's cost is only its fee. Otherwise the cost includes the upstream's.
     has_own_key = _lookup(usage, "is_byok")

@@ -73,6 +73,10 @@ class Meter:
         """The name under which that period's spending is kept."""
         return f"{self._id}:{int(period.start)}"
 
+    def unpriced_ledger(self, period: Period) -> str:
+        """The name under which a budget of cost counts the calls that it could not price."""
+        return f"{self.ledger(period)}:unpriced"
+
     def level(self, spent: float) -> str | None:
         if spent + ROUNDING >= self.limit:
             return "critical"
@@ -89,7 +93,7 @@ def meters_of(file: RoutingFile) -> Sequence[Meter]:
 
 
 def alert_of(meter: Meter, period: Period, spender: str, spent: float, words: Words) -> dict[str, Any]:
-    """The arguments of `emit`. The warning and the critical of one period are one incident."""
+    """The arguments of `emit`. The warning and the critical of one period and one limit are one incident."""
     level, who = meter.level(spent), json.loads(spender)
     values = {"name": meter.name, "spent": meter.in_words(spent, words), "limit": meter.in_words(meter.limit, words)}
     values["period"] = words(PERIODS[meter.budget.per])
@@ -99,7 +103,7 @@ def alert_of(meter: Meter, period: Period, spender: str, spent: float, words: Wo
         message = words("The budget “{name}” is spent: {spent} of {limit} {period}.", **values)
     if level == "critical" and meter.budget.stop:
         message += " " + words("The gateway now refuses these calls.")
-    fingerprint = f"budget {meter.ledger(period)} {spender}"
+    fingerprint = f"budget {meter.ledger(period)} {spender} {meter.limit}"
     fields = {"budget": meter.name, "spent": round(spent, 6), "limit": meter.limit, "unit": meter.unit}
     return {
         "event": "llm_budget",
@@ -107,6 +111,6 @@ def alert_of(meter: Meter, period: Period, spender: str, spent: float, words: Wo
         "severity": level,
         "source": who.get("source", "notif-router"),
         "fingerprint": fingerprint,
-        "event_id": f"{fingerprint} {level} {meter.limit}",
+        "event_id": f"{fingerprint} {level}",
         "fields": fields | {"per": meter.budget.per} | ({"model": who["model"]} if "model" in who else {}),
     }

@@ -11,8 +11,9 @@ from typing import Any
 from notif_router import limits
 from notif_router.llm.dialects.reader import LARGEST_REPLY, ReplyReader
 from notif_router.llm.dialects.reply import as_dict, parse_json
-from notif_router.llm.dialects.request import CAP_KEYS, Asked
+from notif_router.llm.dialects.request import CAP_KEYS, Asked, is_a_call
 from notif_router.llm.judge import Verdict, judge_read, judge_unfinished
+from notif_router.support.bounded_http import seconds_to_wait
 from notif_router.support.compression import Unpacker, UnpackError
 from notif_router.support.swallow import swallow
 
@@ -20,13 +21,20 @@ from notif_router.support.swallow import swallow
 _HASH_KEY = os.urandom(32)
 # A client changes these between its tries of one request.
 _MAY_VARY = frozenset((*CAP_KEYS, "stream", "stream_options", "user", "metadata", "prompt_cache_key"))
+_FREE_OF_CHARGE = ("/cancel", "/count_tokens", "/input_tokens", ":countTokens", "/tokenize", "/api/show")
 
 
 class Exchange:
-    def __init__(self, source: str, host: str, path: str, headers: Mapping[str, str], *, is_a_call: bool) -> None:
+    def __init__(self, source: str, host: str, path: str, headers: Mapping[str, str], method: str) -> None:
         self.source = source
         self.host = host
-        self.is_a_call = is_a_call
+        self.is_a_call = is_a_call(method, path)
+        # Images, speech and the like are paid for too, though their replies are not read.
+        self.may_be_billed = method == "POST" and not path.endswith(_FREE_OF_CHARGE)
+        # The `openai` and `anthropic` clients say how long they will wait.
+        self.timeout = seconds_to_wait(
+            headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout", "")
+        )
         self.api_key = (
             headers.get("x-api-key") or headers.get("api-key") or headers.get("authorization", "").rpartition(" ")[2]
         )

@@ -5,6 +5,7 @@ from collections import Counter, OrderedDict
 from typing import NamedTuple
 
 from notif_router.limits import HOUR
+from notif_router.llm.faults import THINK_LESS
 from notif_router.llm.judge import Verdict
 
 _TIMES = 3
@@ -20,6 +21,8 @@ class Cuts(NamedTuple):
     tokens: float
     # The largest `max_tokens` that it was sent with.
     cap: int | None
+    # No answer had begun, so writing it in parts would not help.
+    was_thinking: bool
 
     @property
     def is_a_loop(self) -> bool:
@@ -65,6 +68,7 @@ class Loops:
             str(verdict.facts.get("tool") or ""),
             tokens if isinstance(tokens, int | float) else 0,
             cap and max(cap, (earlier and earlier.cap) or 0),
+            verdict.error is not None and verdict.error.message.endswith(THINK_LESS),
         )
         self._by_source[source] += 1
         self._loops_by_source[source] += cuts.is_a_loop

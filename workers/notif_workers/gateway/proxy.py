@@ -16,7 +16,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from notif_router import limits
-from notif_router.llm.dialects.request import dialect_of, is_a_call
+from notif_router.llm.dialects.request import dialect_of
 from notif_router.routing.values import VARIABLE
 from notif_router.support import tokens
 from notif_workers.gateway.address import Target, target_of
@@ -66,8 +66,7 @@ class Proxy:
             if (request.content_length or 0) > limits.GATEWAY_REQUEST_BYTES:
                 raise RefusalError(413, "request_too_large", _TOO_LARGE)
             base = _base_url(target, configuration)
-            is_call = is_a_call(request.method, target.path)
-            exchange = Exchange(target.source, base.host or "", target.path, request.headers, is_a_call=is_call)
+            exchange = Exchange(target.source, base.host or "", target.path, request.headers, request.method)
             return await self._pass_on(request, _url(base, target, request), exchange, configuration)
         except RefusalError as refusal:
             return refusal.response(dialect_of(target.path, request.headers))
@@ -77,7 +76,7 @@ class Proxy:
     ) -> web.StreamResponse:
         upload = _Upload(request, exchange, self._watcher)
         try:
-            if exchange.is_a_call:
+            if exchange.is_a_call or exchange.may_be_billed:
                 await self._stop_if_asked(upload, exchange, configuration)
             reply = await self._session.request(
                 request.method,
@@ -106,6 +105,11 @@ class Proxy:
         """Only a request that may have to be stopped is read whole before it is passed on."""
         spent = await self._budgets.of(exchange.source, configuration.stopping_budgets)
         may_loop = configuration.stop_loops and self._watcher.loops.has_a_loop(exchange.source)
+        if not exchange.is_a_call:
+            # Its body is not kept, so its model is not known.
+            if refusal := self._budgets.refusal(exchange, [meter for meter in spent if not meter.depends_on_model]):
+                raise refusal
+            return
         if not spent and not may_loop:
             return
         await upload.read_the_rest()

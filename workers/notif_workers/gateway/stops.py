@@ -1,16 +1,21 @@
 """The two cases in which the gateway answers in the provider's place: a budget that is spent, and a loop."""
 
 import asyncio
+import contextlib
+import json
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 import redis
 
+from notif_router import settings
 from notif_router.llm.dialects.request import Asked
 from notif_router.producer.envelope import label
 from notif_router.store import connection
 from notif_router.store.spending import Spending
+from notif_router.support.text import write_atomically
 from notif_router.telemetry.budgets import ROUNDING, Meter
 from notif_workers.gateway.exchange import Exchange
 from notif_workers.gateway.loops import Loops
@@ -22,20 +27,23 @@ _LONGEST_MODEL = 200
 
 
 class SpentBudgets:
-    """While Redis is away, what it last said stands."""
+    """While Redis is away, what it last said stands, also after a restart."""
 
     def __init__(self) -> None:
         self._spending = Spending(connection.connect(_WAIT_FOR_REDIS))
         # By ledger: those who had reached its limit, and what they had spent.
         self._spent: dict[str, dict[str, float]] = {}
+        self._saved = Path(settings.home(), "gateway-spent.json")
+        with contextlib.suppress(OSError, ValueError):
+            self._spent = json.loads(self._saved.read_bytes())
         self._ask_at = 0.0
 
     async def of(self, source: str, meters: Sequence[Meter]) -> list[Meter]:
         """Those that this source has spent, or may have with some model."""
-        meters = [meter for meter in meters if meter.covers(source=source)]
-        if meters and time.monotonic() >= self._ask_at:
-            await self._ask(meters)
-        return [it for it in meters if self._is_spent(it, source, "") or (it.depends_on_model and self._of(it))]
+        own = [meter for meter in meters if meter.covers(source=source)]
+        if own and time.monotonic() >= self._ask_at:
+            await self._ask(own, meters)
+        return [it for it in own if self._is_spent(it, source, "") or (it.depends_on_model and self._of(it))]
 
     def refusal(self, exchange: Exchange, meters: Sequence[Meter]) -> RefusalError | None:
         model = label(exchange.request().get("model"), _LONGEST_MODEL) or "unknown"
@@ -46,7 +54,7 @@ class SpentBudgets:
                 return RefusalError(402, "budget_exceeded", f"the budget “{meter.name}” is spent. {until_when}")
         return None
 
-    async def _ask(self, meters: Sequence[Meter]) -> None:
+    async def _ask(self, meters: Sequence[Meter], all_meters: Sequence[Meter]) -> None:
         limits: dict[str, float] = {}
         for meter in sorted(meters, key=lambda meter: -meter.limit):
             limits[_ledger_of(meter)] = meter.limit - ROUNDING
@@ -55,8 +63,13 @@ class SpentBudgets:
         except redis.RedisError:
             self._ask_at = time.monotonic() + _ASK_AGAIN_AFTER
             return
+        in_force = set(map(_ledger_of, all_meters))
         everything = self._spent | dict(zip(limits, found, strict=True))
-        self._spent = {ledger: spenders for ledger, spenders in everything.items() if spenders}
+        spent = {ledger: spenders for ledger, spenders in everything.items() if spenders and ledger in in_force}
+        if spent != self._spent:
+            self._spent = spent
+            with contextlib.suppress(OSError):
+                write_atomically(self._saved, json.dumps(spent))
 
     def _of(self, meter: Meter) -> dict[str, float]:
         return self._spent.get(_ledger_of(meter), {})
@@ -74,5 +87,8 @@ def refusal_of_a_loop(exchange: Exchange, loops: Loops) -> RefusalError | None:
     if cuts is None or not cuts.is_a_loop or cuts.may_pass_with(Asked.by(exchange.request()).cap):
         return None
     # Agents read words such as "limit" or "too long" as a reason to wait, or to shorten their history.
-    advice = "It would be cut again, so it was not sent. Write the output in parts, with one small call for each part."
-    return RefusalError(400, "repeated_truncation", f"{cuts.in_words()}. {advice}")
+    advice = "Write the output in parts, with one small call for each part."
+    if cuts.was_thinking:
+        advice = "The model was still thinking: lower the reasoning effort, or allow it more."
+    message = f"{cuts.in_words()}. It would be cut again, so it was not sent. {advice}"
+    return RefusalError(400, "repeated_truncation", message)

@@ -1,5 +1,6 @@
 """Turn each exchange into a row and, when it has failed, an alert."""
 
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -7,6 +8,8 @@ from functools import partial
 from typing import Any
 
 from notif_router.llm import reporting
+from notif_router.llm.classify import classify
+from notif_router.llm.complaint import Complaint
 from notif_router.llm.dialects.request import Asked
 from notif_router.llm.judge import Verdict
 from notif_router.llm.result import CallError, CallResult
@@ -39,6 +42,17 @@ class Watcher:
     def answered(self, exchange: Exchange) -> None:
         if exchange.is_a_call:
             self._end(exchange, None, is_whole=True)
+        elif exchange.may_be_billed:
+            self._answered_unread(exchange, exchange.status or 0)
+
+    def _answered_unread(self, exchange: Exchange, status: int) -> None:
+        """Programs probe for paths and keys, so only a status that speaks of the provider or the account alerts."""
+        if status >= 500 or status in (402, 429):
+            kind, retryable = classify(status, Complaint())
+            message = f"HTTP {status}, on a path whose replies are not read."
+            self._end(exchange, CallError(kind, message, status, retryable))
+        elif status < 300:
+            self._succeeded(exchange)
 
     def broke(self, exchange: Exchange, reason: str) -> None:
         """The upstream could not be reached, or its connection ended in the middle of the reply."""
@@ -51,7 +65,8 @@ class Watcher:
         if not exchange.is_a_call:
             return
         silence = time.monotonic() - (exchange.heard_at if exchange.has_content else exchange.started_at)
-        if silence >= _SILENCE_THAT_IS_A_TIMEOUT:
+        # The client's clock started a little before ours.
+        if silence >= min(_SILENCE_THAT_IS_A_TIMEOUT, 0.9 * exchange.timeout or math.inf):
             message = f"The client gave up after {silence:.0f} s without a reply."
             self._end(exchange, CallError("timeout", message, None, True))
         elif exchange.status and (exchange.has_content or exchange.status >= 400):
@@ -98,7 +113,8 @@ class Watcher:
     def _failed(self, exchange: Exchange, result: CallResult, error: CallError, verdict: Verdict, asked: Asked) -> None:
         facts, status = verdict.facts, exchange.status or 0
         at_once = not (error.retryable or error.kind == "truncated" or status in _RETRIED_STATUSES or status >= 500)
-        if error.kind == "truncated" and not error.retryable:
+        # A request for one token is a probe, which is meant to be cut.
+        if error.kind == "truncated" and not error.retryable and asked.cap != 1:
             earlier = self.loops.of(exchange.identity)
             cuts = self.loops.add(exchange.identity, exchange.source, verdict, asked.cap)
             if cuts.is_a_loop:

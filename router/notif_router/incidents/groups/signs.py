@@ -35,9 +35,9 @@ class Sign(NamedTuple):
     is_kept: bool = True
 
 
-def may_gather(destination: Destination) -> bool:
-    """With `group_by`, the operator has said what belongs together."""
-    return destination.rule.gather and destination.rule.group_by is None
+def may_gather(event: Event, destination: Destination) -> bool:
+    """With `group_by`, the operator has said what belongs together. Spent budgets read alike, but share no cause."""
+    return destination.rule.gather and destination.rule.group_by is None and event.event != "llm_budget"
 
 
 def signs_of(event: Event, destination: Destination) -> list[Sign]:
