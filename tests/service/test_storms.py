@@ -4,8 +4,6 @@ import itertools
 import re
 import time
 
-import pytest
-
 from notif_router import emit, emit_many
 from tests.support.waiting import wait_until
 
@@ -31,13 +29,23 @@ def test_10000_events_of_10_faults_give_10_roots_whose_counts_sum_to_10000(servi
     assert [post.mentions for post in mattermost.posts if post.mentions] == [{"@channel"}] * 10
 
 
-@pytest.mark.parametrize("after_outage", [False, True])
-def test_10000_different_errors_leave_a_readable_channel(service, mattermost, after_outage):
-    service.start(mattermost.as_webhook, {}, deliver=0 if after_outage else 1)
+def test_10000_different_errors_as_they_come_are_all_told_in_few_posts(service, mattermost):
+    def told():
+        summaries = [re.match(r"(\d+) more incident", post.title) for post in mattermost.posts]
+        return sum(int(summary[1]) if summary else 1 for summary in summaries)
+
+    service.start(mattermost.as_webhook, {})
+    storm(WORDS)
+    # On a slow machine the storm outlasts the first summary, and the next comes a minute later.
+    wait_until(lambda: told() == 10_000, 200, told)
+    assert len(mattermost.posts) <= 3 * 21
+
+
+def test_10000_different_errors_after_an_outage_leave_a_readable_channel(service, mattermost):
+    service.start(mattermost.as_webhook, {}, deliver=0)
     storm([*WORDS, *[WORDS[500]] * 49])
-    service.wait_for(lambda status: not status["backlog"] and not status["spooled"])
-    if after_outage:
-        service.spawn("worker", "deliver")
+    service.wait_for(lambda status: not status["backlog"] and not status["spooled"], 120)
+    service.spawn("worker", "deliver")
     mattermost.wait_for_posts(20)
     emit("llm_error", "the database is on fire", severity="critical")
 
