@@ -76,7 +76,11 @@ def _signs_of_newcomers(
 ) -> dict[str, list[Sign]]:
     """Of each incident that may look for a group in this turn."""
     places: dict[str, tuple[Event, Destination]] = {}
+    # A command may close an incident before its event opens it again.
+    placed = set() if has_commands else {key for key, it in incidents.items() if _has_its_place(it, incidents)}
     for routed in reversed(events):
+        if placed.issuperset(routed.incident_ids):
+            continue
         for key, destination in zip(routed.incident_ids, routed.routing.destinations, strict=True):
             # An event that is its own post opens an incident only if it is a missed deadline that is held.
             if destination.rule.fold or routed.event.ongoing:
@@ -85,12 +89,11 @@ def _signs_of_newcomers(
         if incident.held_by:
             places.setdefault(incident.id, (incident.event, incident.destination))
 
-    signs = {}
-    for key, (event, destination) in places.items():
-        # A command may close it before its event opens it again.
-        if has_commands or not _has_its_place(incidents[key], incidents):
-            signs[key] = signs_of(event, destination) if may_gather(event, destination) else []
-    return signs
+    return {
+        key: signs_of(event, destination) if may_gather(event, destination) else []
+        for key, (event, destination) in places.items()
+        if key not in placed
+    }
 
 
 def _has_its_place(incident: Incident | None, incidents: Mapping[str, Incident | None]) -> bool:

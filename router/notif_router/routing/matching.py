@@ -26,8 +26,13 @@ class Matcher:
     def __init__(self, match: Mapping[str, Any]) -> None:
         self.match = match
         self._tests = [(key, compile_test(wanted)) for key, wanted in match.items()]
+        # Most routes are about a field that most events lack, and that is the quickest thing to see.
+        needed = (key for key, test in self._tests if _is_a_plain_field(key) and not test(None))
+        self._needed_field = next(needed, None)
 
     def matches(self, event: Event) -> bool:
+        if self._needed_field and self._needed_field not in event.fields:
+            return False
         # Not `all()`, which takes twice as long, for every route and every event.
         for key, test in self._tests:  # noqa: SIM110
             if not test(event.value_of(key)):
@@ -42,6 +47,10 @@ class Matcher:
                 found = "missing" if value is None else f'"{clip(one_line(as_text(value)), 60)}"'
                 return f"{key} is {found}, and it wants {json.dumps(self.match[key], ensure_ascii=False)}"
         return None
+
+
+def _is_a_plain_field(key: str) -> bool:
+    return "." not in key and key not in (*BUILT_IN_KEYS, "error", "mode")
 
 
 def compile_pattern(pattern: object) -> Any:
