@@ -69,9 +69,13 @@ def fingerprint(event: Event, rule: StoredRule) -> str:
         # Its fields are then all that it says.
         said = " ".join(f"{name}={value}" for name, value in sorted(event.fields.items()) if isinstance(value, str))
         return f"{coarse_fingerprint(event)}\0{mask_variable_parts(said)}"
-    message = mask_variable_parts(reader.of_message(event.message).identity)
-    error = mask_variable_parts(reader.of_error(event.error).identity) if event.error else ""
-    return f"{coarse_fingerprint(event)}\0{message}\0{error}"
+    return f"{coarse_fingerprint(event)}\0{_what_is_said(event.message, event.error)}"
+
+
+@lru_cache(maxsize=256)
+def _what_is_said(message: str, error: str) -> str:
+    raised = mask_variable_parts(reader.of_error(error).identity) if error else ""
+    return f"{mask_variable_parts(reader.of_message(message).identity)}\0{raised}"
 
 
 def given_fingerprint(text: str) -> str:

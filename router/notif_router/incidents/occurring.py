@@ -1,5 +1,8 @@
 """What an event does to its incident: count it, open it, make it graver, escalate it."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
 from notif_router.incidents import holding, naming, reminders
 from notif_router.incidents.groups import membership
 from notif_router.incidents.inputs import Occurred, Repeated
@@ -76,9 +79,8 @@ def announce(incident: Incident, now: float) -> Incident:
 
 def count(incident: Incident, repeats: Repeated, now: float) -> Incident:
     activity, times = dict(incident.activity), repeats.times
-    for at in times:
-        span = int(min(at, now) // ACTIVITY_SECONDS)
-        activity[span] = activity.get(span, 0) + 1
+    for span, more in _by_span(times, now).items():
+        activity[span] = activity.get(span, 0) + more
         if len(activity) > ACTIVITY_SPANS:
             del activity[min(activity)]
     incident = incident.changed(
@@ -97,6 +99,15 @@ def count(incident: Incident, repeats: Repeated, now: float) -> Incident:
     if repeats.member:
         return naming.with_member(incident, repeats.member, repeats.sources, now)
     return naming.with_sources(incident, repeats.sources, now)
+
+
+def _by_span(times: Sequence[float], now: float) -> Mapping[int, int]:
+    def span_of(at: float) -> int:
+        return int(min(at, now) // ACTIVITY_SECONDS)
+
+    first = span_of(min(times))
+    # A storm's repeats are nearly always in one span.
+    return {first: len(times)} if first == span_of(max(times)) else Counter(map(span_of, times))
 
 
 def open_if_held_events_pass(group: Incident, now: float) -> Incident:

@@ -8,10 +8,13 @@ import redis
 import structlog
 
 from notif_router.incidents.batch import Changes
+from notif_router.model.delivery import Delivery
+from notif_router.model.incident import Incident
 from notif_router.pipeline.entries import set_aside
 from notif_router.pipeline.look_ahead import LookAhead
 from notif_router.pipeline.route_batch import route_batch
 from notif_router.routing.table import RoutingTable
+from notif_router.store import codec
 from notif_router.store.commit import Decisions, commit
 from notif_router.store.deadlines import Deadlines
 from notif_router.store.forgetting import forget_old
@@ -53,6 +56,7 @@ class Router:
         # After a batch has failed, so many turns take one input each.
         self._single_turns_left = 0
         self._chores_at = 0.0
+        codec.prepare(Incident, Delivery)
 
     def turn(self) -> Result:
         started_at = time.monotonic()

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from pydantic import TypeAdapter
@@ -30,6 +30,7 @@ _DEFAULT_CHANNEL = Channel()
 _DIRECT_MESSAGE = StoredRule(severity="info", fold=False)
 _STORED_RULE = TypeAdapter(StoredRule)
 _MOST_REMEMBERED = 10_000
+_folded_name = lru_cache(maxsize=256)(folded)
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ class RoutingTable:
                 matched.append(index)
                 if self.ends_search(index):
                     break
-        name = folded(event.event)
+        name = _folded_name(event.event)
         key = name if name in self._declared else None, event.severity, tuple(matched), event.is_business
         routing = self._routings.get(key)
         if routing is None:
@@ -243,6 +244,6 @@ def is_delivery_chain(workflow: object) -> bool:
 def suppression(event: Event) -> str | None:
     if event.mode == "manual":
         return "it comes from a manual run (rule E6)"
-    if is_delivery_chain(event.fields.get("workflow")) and folded(event.event) == "workflow_error":
+    if _folded_name(event.event) == "workflow_error" and is_delivery_chain(event.fields.get("workflow")):
         return "the workflow that failed is part of the delivery chain, and posting it could loop (rule E5)"
     return None

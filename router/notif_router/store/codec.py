@@ -56,6 +56,12 @@ def decode_sightings(stored: bytes | None) -> list[Sighting]:
         return []
 
 
+def prepare(*kinds: type) -> None:
+    """Building an adapter takes tens of milliseconds, which a worker should spend before its first event."""
+    for kind in kinds:
+        _adapter(kind)
+
+
 def _adapter(kind: type) -> TypeAdapter[Any]:
     if kind not in _adapters:
         _adapters[kind] = TypeAdapter(kind)
