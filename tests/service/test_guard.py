@@ -7,6 +7,7 @@ import sys
 import anthropic
 import openai
 import pytest
+import trio
 
 from notif_router import error_handler, guard
 from tests.service.test_examples import examples
@@ -76,6 +77,17 @@ def test_a_reader_cancelled_between_two_chunks_has_timed_out_unlike_one_that_lea
     asyncio.run(main())
     events, rows = told()
     assert ([row.get("error_kind") for row in rows], len(events)) == ([kind], is_cancelled)
+
+
+def test_a_stream_is_watched_on_trio_too(provider, told):
+    async def read():
+        client = guard(openai.AsyncOpenAI())
+        chunks = await client.chat.completions.create(model="m", messages=[], stream=True)
+        return [chunk.choices[0].delta.content async for chunk in chunks]
+
+    provider.will(stream("a", "b", "[DONE]"))
+    assert trio.run(read) == ["a", "b"]
+    assert [row["success"] for row in told()[1]] == [True]
 
 
 def test_a_stream_that_times_out_under_wait_for_is_one_failure(provider, told):

@@ -145,7 +145,9 @@ class _WatchedCall:
         async def async_tapped(*args: Any, **kwargs: Any) -> AsyncIterator[bytes]:
             async with contextlib.aclosing(aiter_bytes(*args, **kwargs)) as chunks:
                 while True:
-                    self._follow(asyncio.current_task())
+                    # The clients also run on trio, which has no such task.
+                    with contextlib.suppress(RuntimeError):
+                        self._follow(asyncio.current_task())
                     with self._reading():
                         chunk = await anext(chunks, None)
                     self._take(chunk)
