@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from notif_router import emit
 from tests.service.test_delivery import numbered, numbers
 from tests.support.service import UNFOLDED
@@ -112,10 +114,11 @@ def test_a_bot_finds_the_post_that_was_saved_before_the_hang(service, mattermost
     assert "found in the channel" in service.run("explain", receipt.id).stdout
 
 
-def test_a_bot_that_lost_its_lease_while_posting_removes_its_duplicate(service, mattermost):
+@pytest.mark.parametrize("fault", ["hang-then-save", "hang-then-save-504"])
+def test_a_bot_that_lost_its_lease_while_posting_removes_its_duplicate(service, mattermost, fault):
     mattermost.pending_seconds = 0
     (frozen,) = service.start(mattermost.as_bot).deliver
-    mattermost.fail_with("hang-then-save", times=1, only="pending_post_id")
+    mattermost.fail_with(fault, times=1, only="pending_post_id")
     emit("llm_error")
     wait_until(lambda: any(request.method == "POST" for request in mattermost.requests))
     frozen.send_signal(signal.SIGSTOP)

@@ -90,7 +90,10 @@ class Request:
 
 @dataclass
 class Fault:
-    """`how` is a status, or "reset", "hang", "drip", "html", "save-then-hang" or "hang-then-save"."""
+    """`how` is a status, or "reset", "hang", "drip", "html", "save-then-hang" or "hang-then-save".
+
+    With "hang-then-save-504", the post is saved and its sender is told that it failed.
+    """
 
     how: int | str
     times: float
@@ -378,7 +381,9 @@ class _Handler(BaseHTTPRequestHandler):
             case how:
                 reply = double.answer(request) if how == "save-then-hang" else None
                 double.released.wait(90)
-                self._reply(*(double.answer(request) if how == "hang-then-save" else reply or (504, "text/html", "")))
+                if how.startswith("hang-then-save"):
+                    reply = double.answer(request)
+                self._reply(*(reply if reply and not how.endswith("504") else (504, "text/html", "")))
 
     do_GET = do_POST = do_PUT = do_DELETE = _serve
 

@@ -106,6 +106,9 @@ class _Sending:
         except DeliveryError as error:
             if not error.may_have_arrived:
                 self._set_in_flight(earlier)
+            elif self._threads:
+                # If another worker has taken over meanwhile, this raises, and our copy of the post is removed.
+                outbox.renew_lease()
             raise
 
         state = outbox.state
