@@ -116,6 +116,7 @@ def test_with_stop_the_gateway_answers_402_until_the_budget_is_raised(service, m
     service.configure(routing(3))
     wait_until(lambda: call(url).status_code == 200)
     assert len(provider.requests) == 4
+    service.wait_for(lambda status: status["budgets"][0]["spent"] == 3)
     # The record worker may learn of the new limit after the gateway, and then alerts at the next call.
     wait_until(lambda: call(url).status_code and any("3 calls of 3 calls" in it.title for it in mattermost.posts))
 

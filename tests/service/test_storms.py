@@ -36,8 +36,13 @@ def test_10000_different_errors_as_they_come_are_all_told_in_few_posts(service, 
 
     service.start(mattermost.as_webhook, {})
     storm(WORDS)
+    emit("llm_error", "the database is on fire", severity="critical")
     # On a slow machine the storm outlasts the first summary, and the next comes a minute later.
-    wait_until(lambda: told() == 10_000, 200, told)
+    wait_until(lambda: told() == 10_001, 200, told)
+    assert service.settle()["accepted"] == 10_001
+    titles = [post.title for post in mattermost.posts]
+    (critical,) = [index for index, title in enumerate(titles) if "on fire" in title]
+    assert any("more incident" in title for title in titles[critical:])
     assert len(mattermost.posts) <= 3 * 21
 
 
