@@ -25,7 +25,6 @@ _FRAMES_KEPT = 8
 _LINES_OF_CONTEXT = 5
 
 
-@lru_cache(maxsize=256)
 def of_message(text: str) -> Cause:
     """A message starts with its point, unless it is a trace or a structured line."""
     if "\n" not in text and "\x1b" not in text and not text.startswith("{") and "=" not in text[:41]:
@@ -103,6 +102,7 @@ def excerpt(text: str, limit: int) -> str:
     return shorten(text, limit)
 
 
+@lru_cache(maxsize=256)
 def _of_long_message(text: str) -> Cause:
     lines = lines_of(text)
     if len(lines) == 1 and (entry := read_entry(lines[0].strip()[:_LONGEST_ENTRY])):

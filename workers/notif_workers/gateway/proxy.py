@@ -76,7 +76,7 @@ class Proxy:
     ) -> web.StreamResponse:
         upload = _Upload(request, exchange, self._watcher)
         try:
-            if exchange.is_a_call or exchange.may_be_billed:
+            if exchange.may_be_billed:
                 await self._stop_if_asked(upload, exchange, configuration)
             reply = await self._session.request(
                 request.method,
