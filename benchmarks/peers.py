@@ -6,6 +6,7 @@ import json
 import shutil
 import statistics
 import time
+from functools import partial
 
 import apprise
 import requests
@@ -92,7 +93,9 @@ def first_post():
         service.start(mattermost.as_webhook, _NO_BUDGET, deliver=2)
         alertmanager, ours, theirs = Alertmanager(service, mattermost), [], []
         for number in range(60):
-            ours.append(_seconds_until_posted(mattermost, 1, lambda n=number: emit(**EVENT, fingerprint=n)))
+            # EVENT names a provider's outage, whose incidents would be gathered in one thread.
+            unrelated = partial(emit, "llm_error", "The reply is not valid JSON", fingerprint=number)
+            ours.append(_seconds_until_posted(mattermost, 1, unrelated))
             theirs.append(_seconds_until_posted(mattermost, 1, lambda n=number: alertmanager.send([(n, n)])))
     ours, theirs = statistics.median(ours) * 1e3, statistics.median(theirs) * 1e3
     result = f"{ours:.1f} ms; Alertmanager {theirs:.1f} ms ({ours / theirs:.1f}×)"
