@@ -8,6 +8,7 @@ import click
 
 from notif_workers.cli import views
 from notif_workers.cli.common import environment, json_option, report
+from notif_workers.cli.n8n_handler import error_workflow
 
 _FROM_A_CONTAINER = """\
 In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
@@ -99,7 +100,7 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
     text = _SNIPPETS[kind].format(
         url=url,
         token=token,
-        workflow=json.dumps(_n8n_handler(url)),
+        workflow=json.dumps(error_workflow(url)),
         variable=f"{name}={shlex.quote(settings.setting('ROUTER_REDIS_URL') or settings.home())}".replace("%", "\\%"),
         command=shlex.quote(os.path.abspath(sys.argv[0])),
     )
@@ -138,19 +139,6 @@ def _source_name(given: str | None) -> str:
     if not name.strip("."):
         raise click.UsageError("name the tool with --source, such as --source hermes-perso")
     return name
-
-
-def _n8n_handler(url: str) -> dict[str, Any]:
-    request: dict[str, Any] = {"method": "POST", "url": f"{url}/v1/n8n", "sendBody": True, "specifyBody": "json"}
-    request |= {"jsonBody": "={{ JSON.stringify($json) }}", "options": {"timeout": 10_000}}
-    request |= {"authentication": "genericCredentialType", "genericAuthType": "httpHeaderAuth"}
-    trigger = {"name": "Error Trigger", "type": "n8n-nodes-base.errorTrigger", "typeVersion": 1, "parameters": {}}
-    notify = {"name": "Notify", "type": "n8n-nodes-base.httpRequest", "typeVersion": 4.2, "parameters": request}
-    notify |= {"retryOnFail": True, "onError": "continueRegularOutput"}
-    return {
-        "nodes": [trigger | {"position": [0, 0]}, notify | {"position": [220, 0]}],
-        "connections": {"Error Trigger": {"main": [[{"node": "Notify", "type": "main", "index": 0}]]}},
-    }
 
 
 @click.command("lint-n8n")
