@@ -7,6 +7,7 @@ from notif_router.producer.api import (
     mattermost_post_message,
     notify_business,
     notify_system,
+    recovered,
 )
 from notif_router.producer.receipt import Receipt
 
@@ -41,6 +42,7 @@ __all__ = [
     "mattermost_post_message",
     "notify_business",
     "notify_system",
+    "recovered",
     "review_pages",
     "rq_exception_handler",
     "rq_killed_handler",

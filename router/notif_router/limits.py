@@ -43,6 +43,9 @@ SILENCES = 200
 INHIBITIONS = 200
 # The signs by which new incidents find their group. The oldest are forgotten.
 SIGNS = 60_000
+# Recoveries are kept for failures that arrive late: for so many origins, and so many for each.
+ORIGINS_OF_RECOVERIES = 10_000
+RECOVERIES_OF_ONE_ORIGIN = 50
 
 PRIVATE_REDIS_BYTES = 512 * MIB
 # Shares of Redis's maxmemory. A full Redis refuses commits, leases and RQ alike, and then never drains.

@@ -17,6 +17,7 @@ _UNSET = {
     "event_id": None,
     "fingerprint": None,
     "post_to": None,
+    "recovered": False,
 }
 
 

@@ -31,12 +31,11 @@ MINUTE = 60
 HOUR = 3600
 
 _numbers = itertools.count()
+_BUILT_IN = ("severity", "mode", "fingerprint", "post_to", "ongoing", "firing_since", "recovered", "variant")
 
 
 def event(name="llm_error", message="boom", *, at=START, source="app", error="", **fields):
-    built_in = {
-        key: fields.pop(key) for key in ("severity", "mode", "fingerprint", "post_to", "ongoing") if key in fields
-    }
+    built_in = {key: fields.pop(key) for key in _BUILT_IN if key in fields}
     return Event(
         id=f"{next(_numbers):016x}",
         at=at,
@@ -119,13 +118,19 @@ class _Reader:
     def reserve(self, _shares):
         return Counter(it.reserve for it in self.timeline.incidents.values() if it.is_live)
 
+    def listed(self, origins):
+        return {origin: dict(self.timeline.listed.get(origin, {})) for origin in origins}
+
+    def recoveries(self, origins):
+        return {origin: latest for origin, latest in self.timeline.recoveries.items() if origin in origins}
+
 
 class Timeline:
     def __init__(self, routing=None, *, bot=False, start=START, incident_cap=1000):
         self.table = table(routing)
         self.start = self.now = start
         self.incidents, self.holds, self.outcomes, self.calls = {}, {}, {}, {}
-        self.sightings = {}
+        self.sightings, self.listed, self.recoveries = {}, {}, {}
         self.sent = []
         # The channels whose receiver fails, and a word for which every receiver refuses a post.
         self.down = set()
@@ -176,6 +181,9 @@ class Timeline:
         sent = event(*arguments, **{"at": self.now} | keywords)
         self.emit_in_one_turn([sent])
         return self.outcomes[sent.id]
+
+    def recover(self, name="llm_error", message="", **keywords):
+        return self.emit(name, message, recovered=True, **keywords)
 
     def emit_in_one_turn(self, events):
         self._turn([self.routed(sent) for sent in events])
@@ -228,11 +236,17 @@ class Timeline:
         timers |= {key: next_timer(incident) for key, incident in changes.incidents.items()}
         timers |= {key: hold and hold.next_timer(self.now) for key, hold in changes.holds.items()}
         ended = {hold.id for hold in changes.ended_holds}
-        timers |= {key: self.now for key, it in self.incidents.items() if it.is_live and it.held_by in ended}
+        timers |= {key: self.now for key, it in self.incidents.items() if timers.get(key) and it.held_by in ended}
         timers |= {
             key: self.now for key, it in self.incidents.items() if it.is_live and it.group in changes.moved_groups
         }
         self.sightings |= changes.sightings
+        self.recoveries |= {origin: stored(latest) for origin, latest in changes.recoveries.items()}
+        for origin, key, marks in changes.listings:
+            if marks is None:
+                del self.listed[origin][key]
+            else:
+                self.listed.setdefault(origin, {})[key] = marks
         self._timers = {key: at for key, at in timers.items() if at is not None}
         self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
         for delivery in deliveries_for(changes, self.table, self.now):

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from notif_router import limits
 from notif_router.incidents.groups.signs import Sign
+from notif_router.incidents.origins import Listing
 from notif_router.incidents.recovery import Caller, RecentCalls
 from notif_router.model.delivery import Single
 from notif_router.model.events import Event
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
+from notif_router.model.recovery import Recoveries
 from notif_router.model.roster import Sighting
 from notif_router.routing.table import Routing
 
@@ -55,6 +57,12 @@ class Prefetched:
     signs: Mapping[str, Sequence[Sign]] = field(default_factory=dict)
     # By the key of each of those signs.
     sightings: Mapping[str, Sequence[Sighting]] = field(default_factory=dict)
+    # By the id of each recovery: the incidents that it may end.
+    may_end: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The ids of the recoveries that may end more incidents than one turn takes.
+    may_end_more: frozenset[str] = frozenset()
+    # By origin, where it has any.
+    recoveries: Mapping[str, Recoveries] = field(default_factory=dict)
 
 
 class NotPrefetchedError(Exception):
@@ -79,6 +87,10 @@ class Changes:
     sightings: dict[str, Sequence[Sighting]] = field(default_factory=dict)
     # The members of these groups have their timers fired, so that they follow.
     moved_groups: list[str] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    recoveries: dict[str, Recoveries] = field(default_factory=dict)
+    # Recoveries that have more to end, for the next turn.
+    unfinished: list[Event] = field(default_factory=list)
 
     # What the planner makes deliveries of.
     revisions: list[Revision] = field(default_factory=list)

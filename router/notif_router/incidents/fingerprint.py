@@ -85,6 +85,8 @@ def given_fingerprint(text: str) -> str:
 def coarse_fingerprint(event: Event) -> str:
     fields = event.fields
     telling = [f"{name}={as_text(fields[name])}" for name in TELLING_FIELDS if fields.get(name) is not None]
+    if event.variant:
+        telling.append(event.variant)
     return "\0".join((event.event, event.source, *telling))
 
 

@@ -6,6 +6,7 @@ from notif_router.incidents.recovery import RecentCalls
 from notif_router.model.events import Event
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident
+from notif_router.model.recovery import Recovery
 from notif_router.model.rule import Destination, StoredStep
 
 
@@ -66,6 +67,29 @@ class Resolved(NamedTuple):
     by: str | None
 
 
+class Recovered(NamedTuple):
+    recovery: Recovery
+    hold: HeldBy | None = None
+
+
+class Resent(NamedTuple):
+    """A monitor has sent its alert again."""
+
+    at: float
+
+
+class CameBack(NamedTuple):
+    """For a group whose members had all recovered: one of them fails again."""
+
+    hold: HeldBy | None
+
+
+class EndIsDue(NamedTuple):
+    """The timer of an incident that has recovered, and whose closing post waits."""
+
+    hold: HeldBy | None
+
+
 class Silenced(NamedTuple):
     """A silence of this incident has begun, or with no author has ended."""
 
@@ -98,7 +122,10 @@ class MemberReleased(NamedTuple):
 
 class MemberClosed(NamedTuple):
     member: Incident
+    # The hold on the group, if the member's sender has said that it is over.
+    hold: HeldBy | None = None
 
 
 OfAGroup = JoinedGroup | GroupMoved | MemberJoined | MemberReleased | MemberClosed
-Input = Occurred | Repeated | Silenced | TimerFired | Acknowledged | Resolved | OfAGroup
+OfASender = Recovered | Resent | CameBack | EndIsDue
+Input = Occurred | Repeated | Silenced | TimerFired | Acknowledged | Resolved | OfAGroup | OfASender

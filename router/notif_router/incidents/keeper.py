@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from notif_router.incidents import inputs, naming
+from notif_router.incidents import flapping, inputs, naming
 from notif_router.incidents.batch import Prefetched, Situation
 from notif_router.incidents.groups import membership
 from notif_router.incidents.groups.finding import Finder
@@ -15,6 +15,7 @@ from notif_router.incidents.targets import steps_in_force, with_quiet_hours_in_f
 from notif_router.model.events import Event, Severity
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
+from notif_router.model.recovery import Recovery
 from notif_router.model.rule import Destination
 from notif_router.model.summary import SummaryLine
 from notif_router.routing.table import RoutingTable
@@ -57,8 +58,12 @@ class Keeper:
             self._update_summary(after.held_by, before, after)
         self.holds.update_cause(key, after)
         if after.group and not after.is_live and before and before.is_live and self.ledger.get_live(after.group):
-            self.step(after.group, inputs.MemberClosed(after))
+            hold = self._hold_on_the_end(after.group) if after.recovered_at is not None else None
+            self.step(after.group, inputs.MemberClosed(after, hold))
         return after
+
+    def recover(self, key: str, recovery: Recovery) -> Incident:
+        return self.step(key, inputs.Recovered(recovery, self._hold_on_the_end(key)))
 
     def count_all_repeats(self) -> None:
         for key in list(self.repeats):
@@ -68,6 +73,12 @@ class Keeper:
         """The group of this event's incident. One that is held looks for it when the hold ends."""
         if before and before.group:
             return self.ledger.get(before.group)
+        ended = None if before else self.ledger.get(occurred.incident_id)
+        if ended and flapping.may_come_back(ended, self._now):
+            if ended.group is None:
+                return None
+            if group := self._group_that_goes_on(ended.group, occurred):
+                return group
         rule, hold = occurred.destination.rule, occurred.hold
         counts_in_a_hold = hold is not None and hold.is_quiet_hours and rule.escalate and rule.escalate.in_quiet_hours
         if occurred.crowded or not _may_look_for_a_group(before) or (hold and not counts_in_a_hold):
@@ -95,8 +106,11 @@ class Keeper:
     def fire_timer(self, key: str) -> None:
         incident = self.live(key)
         if incident is None:
-            # Saving a record that is not live lists it again, after `replay` has put it back.
-            if resolved := self.ledger.get(key):
+            resolved = self.ledger.get(key)
+            if resolved and resolved.settles_at is not None:
+                self.step(key, inputs.EndIsDue(self._hold_on_the_end(key)))
+            elif resolved:
+                # Saving a record that is not live lists it again, after `replay` has put it back.
                 self.ledger.put(resolved)
             return
         rule = with_quiet_hours_in_force(incident, self._table)
@@ -117,6 +131,20 @@ class Keeper:
             return None
         caller = caller_of(event)
         return self._prefetched.calls.get(caller) if caller else None
+
+    def _hold_on_the_end(self, key: str) -> inputs.HeldBy | None:
+        """Only an incident that was posted, and is no member, has a closing post to hold."""
+        incident = self.ledger.get(key)
+        if incident is None or incident.opened_at is None or incident.group:
+            return None
+        return inputs.HeldBy.of(self.holds.holding_incident(incident, with_quiet_hours_in_force(incident, self._table)))
+
+    def _group_that_goes_on(self, key: str, occurred: inputs.Occurred) -> Incident | None:
+        group = self.ledger.get(key)
+        if group and flapping.may_come_back(group, self._now):
+            hold = occurred.hold or inputs.HeldBy.of(self.holds.silence_of(group, occurred.event))
+            return self.step(key, inputs.CameBack(hold))
+        return self.ledger.get_live(key)
 
     def _find_group(self, key: str, event: Event, severity: Severity, hold: inputs.HeldBy | None) -> Incident | None:
         signs = self._prefetched.signs[key]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from notif_router.incidents.batch import NotPrefetchedError, Revision
 from notif_router.incidents.groups.membership import progress_of
 from notif_router.incidents.inputs import Input
+from notif_router.incidents.origins import Listing, listings_that_change
 from notif_router.incidents.step import step
 from notif_router.model.incident import Incident
 
@@ -51,6 +52,11 @@ class Ledger:
         """Those whose members have something to follow."""
         groups = [(group, self._prefetched.get(key)) for key, group in self.changed.items() if group.is_group]
         return [group.id for group, before in groups if before is None or progress_of(before) != progress_of(group)]
+
+    def listings(self) -> list[Listing]:
+        return [
+            it for key, after in self.changed.items() for it in listings_that_change(self._prefetched.get(key), after)
+        ]
 
     def revisions(self) -> list[Revision]:
         """The episodes that have changed in a way that a channel may need to hear of."""

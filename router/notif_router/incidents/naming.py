@@ -57,6 +57,11 @@ def with_member_over(roster: Roster, member_id: str) -> Roster:
     return replace(roster, named=roster.named | over, live=roster.live - 1)
 
 
+def with_source_over(roster: Roster, source: str) -> Roster:
+    over = {key: replace(entry, is_over=True) for key, entry in roster.named.items() if entry.source == source}
+    return replace(roster, named=roster.named | over)
+
+
 def can_show_another_critical(group: Incident, source: str, workflow: object) -> bool:
     """One that the group's post has no room for is posted apart."""
     criticals = [entry for entry in roster_of(group).named.values() if entry.is_critical]

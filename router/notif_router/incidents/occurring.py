@@ -122,6 +122,9 @@ def _take_rule(incident: Incident, input: Occurred, now: float) -> Incident:
     """The incident follows the rule of its latest event, but a milder event takes away no mention and no step."""
     rule, earlier_rule = input.destination.rule, incident.rule
     incident = incident.changed(destination=input.destination, twins=input.twins)
+    if input.event.firing_since is not None and not incident.crowded:
+        # Its later resends are known by this one's start.
+        incident = incident.changed(event=input.event.sample())
     if RANK[rule.severity] < RANK[incident.severity]:
         return incident
     incident = incident.changed(steps=rule.unacknowledged or ())
@@ -181,7 +184,7 @@ def _latest(times: tuple[float, ...], number: int) -> tuple[float, ...]:
 
 def _passes_threshold(incident: Incident, input: Occurred) -> bool:
     threshold = input.destination.rule.threshold
-    # A missed deadline is reported once, so it could never reach a threshold.
+    # A fault that lasts counts once, so it could never reach a threshold.
     if threshold is None or input.event.ongoing:
         return True
     times = _latest(incident.recent + incident.recent_held, threshold.count)

@@ -3,7 +3,7 @@
 It records facts only. What a channel is told of them is for the planner to decide.
 """
 
-from notif_router.incidents import holding, inputs, naming, occurring, timers
+from notif_router.incidents import flapping, holding, inputs, naming, occurring, timers
 from notif_router.incidents.groups import membership
 from notif_router.incidents.inputs import Acknowledged, Input, Occurred, Repeated, Resolved, Silenced, TimerFired
 from notif_router.incidents.news import digest, has_withheld_alarm, note, revise
@@ -17,12 +17,12 @@ _LOOK_AGAIN_BEHIND_A_BACKLOG = 5.0
 def step(incident: Incident | None, input: Input, now: float) -> Incident:
     if isinstance(input, Occurred):
         if incident is None or not incident.is_live:
-            incident = occurring.begin_episode(incident, input, now)
+            incident = _begin_or_come_back(incident, input, now)
         return occurring.on_event(incident, input, now)
     if incident is None:
         raise ValueError("only an event can start an incident")
     if not incident.is_live:
-        return incident
+        return _while_resolved(incident, input, now)
     match input:
         case Repeated():
             return occurring.count(incident, input, now)
@@ -34,6 +34,12 @@ def step(incident: Incident | None, input: Input, now: float) -> Incident:
             return _show_silence(incident, by, until, now)
         case Resolved(by):
             return _resolve(incident.changed(recovered=by is None), by, now)
+        case inputs.Recovered():
+            return _on_recovery(incident, input, now)
+        case inputs.Resent(at):
+            return incident.changed(last_seen=max(incident.last_seen, min(at, now)))
+        case inputs.CameBack() | inputs.EndIsDue():
+            return incident
         case _:
             return _in_a_group(incident, input, now)
 
@@ -53,6 +59,37 @@ def only_counts(incident: Incident, rule: StoredRule) -> bool:
     )
 
 
+def _begin_or_come_back(previous: Incident | None, input: Occurred, now: float) -> Incident:
+    """A member always begins anew: the thread that goes on is its group's."""
+    if previous and not (previous.group or input.group) and flapping.may_come_back(previous, now):
+        return flapping.come_back(previous.changed(reserve=input.reserve), input.hold, now)
+    return occurring.begin_episode(previous, input, now)
+
+
+def _while_resolved(incident: Incident, input: Input, now: float) -> Incident:
+    match input:
+        case Repeated():
+            return revise(occurring.count(incident, input, now), now)
+        case inputs.CameBack(hold):
+            return flapping.come_back(incident, hold, now)
+        case inputs.EndIsDue(hold):
+            return flapping.settle(incident, hold, now)
+        case Acknowledged(by) if incident.settles_at is not None:
+            return note(incident.changed(acknowledged_by=by), "acknowledged", now, by)
+        case _:
+            return incident
+
+
+def _on_recovery(incident: Incident, input: inputs.Recovered, now: float) -> Incident:
+    recovery = input.recovery
+    if incident.roster and not recovery.is_for_all_sources:
+        roster = naming.with_source_over(incident.roster, recovery.source)
+        incident = incident.changed(roster=roster)
+        if not all(entry.is_over for entry in roster.named.values()):
+            return note(incident, "a source recovered", now, detail=recovery.source)
+    return _resolve(flapping.recover(incident, recovery.at, recovery.message, input.hold, now), None, now)
+
+
 def _in_a_group(incident: Incident, input: inputs.OfAGroup, now: float) -> Incident:
     match input:
         case inputs.JoinedGroup(group):
@@ -68,12 +105,14 @@ def _in_a_group(incident: Incident, input: inputs.OfAGroup, now: float) -> Incid
             return membership.join(incident, member, is_back=is_back, earlier=earlier, now=now)
         case inputs.MemberReleased(member, held_events):
             return occurring.open_if_held_events_pass(membership.after_a_hold(incident, member, held_events, now), now)
-        case inputs.MemberClosed(member):
+        case inputs.MemberClosed(member, hold):
             roster = naming.with_member_over(naming.roster_of(incident), member.id)
             group = incident.changed(roster=roster)
             if roster.live > 0 or not (member.acted_by or member.recovered):
                 # If it was the last, the group's timer fires next, and closes it as quiet.
                 return revise(group, now)
+            if member.recovered_at is not None:
+                group = flapping.recover(group, member.recovered_at, "", hold, now)
             return _resolve(group.changed(recovered=member.recovered), member.acted_by, now)
 
 

@@ -11,7 +11,7 @@ from notif_router.model.incident import Incident
 
 def next_timer(incident: Incident) -> float | None:
     if not incident.is_live:
-        return None
+        return incident.settles_at
     times = [recount_at(incident), next_look(incident)]
     if not incident.went_quiet:
         times.append(max(quiet_at(incident), incident.quiet_not_before))
@@ -28,7 +28,7 @@ def quiet_at(incident: Incident) -> float:
         # It closes when its members have. The bound is for a member whose record was lost.
         wait = max(HISTORY_SECONDS, 2 * incident.rule.resolve_after) if roster_of(incident).live > 0 else 0
         return max(incident.touched_at + wait, open_at_least_until(incident))
-    if incident.event.ongoing:
+    if incident.event.ongoing and not incident.crowded:
         return math.inf
     if incident.state == "pending" and incident.rule.threshold:
         return incident.touched_at + incident.rule.threshold.within

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from notif_router import limits
 from notif_router.incidents import crowding, inputs
 from notif_router.incidents.batch import Changes, Prefetched, Routed, Situation
+from notif_router.incidents.endings import Endings
 from notif_router.incidents.groups import membership
 from notif_router.incidents.keeper import Keeper, Repeats
 from notif_router.incidents.step import only_counts
@@ -44,18 +45,24 @@ class _Turn:
         self._prefetched = prefetched
         self._keeper = Keeper(situation, prefetched, table)
         self._ledger, self._holds = self._keeper.ledger, self._keeper.holds
+        self._endings = Endings(self._keeper, prefetched, situation.now)
         self._changes = Changes(
             incidents=self._ledger.changed,
             reserve=self._ledger.reserve,
             holds=self._holds.changed,
             ended_holds=self._holds.ended,
             sightings=self._keeper.finder.changed,
+            recoveries=self._endings.remembered,
+            unfinished=self._endings.unfinished,
         )
 
     def take_event(self, routed: Routed) -> None:
         event, routing, incident_ids = routed
         if event.id in self._prefetched.seen_event_ids or event.id in self._changes.outcomes:
             self._changes.duplicates += 1
+            return
+        if event.recovered and not routing.suppressed:
+            self._changes.outcomes[event.id] = self._endings.take_recovery(event)
             return
         places = zip(routing.destinations, incident_ids, strict=True)
         outcomes = [self._outcome_at(routed, destination, key) for destination, key in places]
@@ -85,25 +92,30 @@ class _Turn:
 
     def finish(self) -> Changes:
         self._keeper.count_all_repeats()
+        self._endings.end_late_failures()
+        self._changes.listings = self._ledger.listings()
         self._changes.revisions = self._ledger.revisions()
         self._changes.moved_groups = self._ledger.moved_groups()
         return self._changes
 
     def _outcome_at(self, routed: Routed, destination: Destination, key: str) -> Outcome:
-        event = routed.event
+        event, repeats = routed.event, self._keeper.repeats.get(key)
+        # A monitor's alert needs an incident whatever its rule says, or each resend would be a post.
+        folds = destination.rule.fold or event.firing_since is not None
+        if folds and not repeats and (outcome := self._endings.outcome_if_no_news(event, destination, key)):
+            return outcome
         hold = self._hold_of(event, destination, key)
         if hold:
             self._holds.count_event(hold)
         # A missed deadline is reported once and then lasts, so only an incident can bring it through a hold.
-        if not destination.rule.fold and not (hold and event.ongoing):
+        if not folds and not (hold and event.ongoing):
             return self._send_alone(event, destination, key, hold)
-        repeats = self._keeper.repeats.get(key)
         if repeats and repeats.destination is destination and not hold:
             repeats.events.append(event)
             return repeats.outcome
         calls, twins = self._keeper.calls_of(event), twins_of(routed, destination)
         occurred = inputs.Occurred(event, key, destination, calls=calls, hold=inputs.HeldBy.of(hold), twins=twins)
-        if self._ledger.live < self._situation.incident_cap or event.ongoing or self._ledger.get_live(key):
+        if self._ledger.live < self._situation.incident_cap or event.is_missed_deadline or self._ledger.get_live(key):
             return self._fold(occurred, hold)
         return self._past_the_cap(occurred, hold)
 
@@ -130,6 +142,8 @@ class _Turn:
     def _fold(self, occurred: inputs.Occurred, hold: Hold | None) -> Outcome:
         key, destination = occurred.incident_id, occurred.destination
         before = self._keeper.live(key)
+        if before is None and not occurred.crowded:
+            self._endings.note_beginning(key, occurred.event)
         group = self._keeper.group_for(occurred, before)
         if group is None:
             incident = thread = self._keeper.step(key, occurred)
@@ -149,7 +163,7 @@ class _Turn:
             outcome = outcome._replace(outcome="opened")
         if occurred.crowded:
             return outcome._replace(reason="too many incidents are open, so unlike faults share this one")
-        if was_open and only_counts(thread, destination.rule):
+        if was_open and not occurred.event.ongoing and only_counts(thread, destination.rule):
             self._keeper.repeats[key] = Repeats(destination, outcome, [])
         return outcome
 
@@ -204,6 +218,9 @@ class _Turn:
         if command.command == "resolve":
             # Asking for what is so already is no failure.
             self._keeper.step(key, inputs.Resolved(command.by))
+        elif incident.settles_at is not None:
+            # It flaps, and whoever has clicked has not been told that it is over just now.
+            self._keeper.step(key, inputs.Acknowledged(command.by))
         elif incident.state in ("pending", "resolved"):
             return f"{key} is {incident.state}, so there is nothing to acknowledge"
         else:

@@ -39,8 +39,14 @@ class Event(BaseModel):
     fields: dict[str, Any] = Field(default_factory=dict)
     # Set by mattermost_post_message: the message is Markdown for this channel, and is not routed.
     post_to: str | None = None
-    # Set for a missed deadline: that no more events come is the fault itself, not its end.
+    # Set for a fault that lasts until someone says that it is over. That no more events come does not end it.
     ongoing: bool = False
+    # Set for the alert of a monitor, which sends it again while it lasts: when it began, or 0 if that is not known.
+    firing_since: float | None = Field(default=None, allow_inf_nan=False)
+    # Set by `recovered`: this says that a failure is over.
+    recovered: bool = False
+    # Added to the automatic fingerprint, to keep apart events that say the same, as in two environments.
+    variant: str = ""
     # Set on a copy whose texts were shortened: the cause as it was read in the whole ones.
     read_cause: str = ""
 
@@ -51,6 +57,10 @@ class Event(BaseModel):
         if key in ("error", "mode") and key not in self.fields:
             return getattr(self, key) or None
         return _dig(self.fields, key.removeprefix("fields."))
+
+    @property
+    def is_missed_deadline(self) -> bool:
+        return self.ongoing and self.firing_since is None
 
     @property
     def is_business(self) -> bool:

@@ -15,7 +15,8 @@ ACTIVITY_SPANS = 24
 # "pending" is below its threshold: counted, and not yet announced.
 State = Literal["pending", "open", "acknowledged", "resolved"]
 # "mention" is that of an event which opens the incident, or which names someone new.
-AlarmKind = Literal["mention", "graver", "escalation", "reminder"]
+# "back" is for a failure that returns after its sender has said that it was over.
+AlarmKind = Literal["mention", "graver", "escalation", "reminder", "back"]
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,15 @@ class Incident(Record):
     looked_at: float = 0
     recovered: bool = False
     false_recoveries: int = 0
+    # How often its sender has said that it is over.
+    recoveries: int = 0
+    # Set while it stands resolved for that reason: when by the sender's clock, and in what words.
+    recovered_at: float | None = None
+    recovery_message: str = ""
+    # Set while the post that says so waits, because the incident is held or flaps.
+    settles_at: float | None = None
+    # Who had acknowledged it when it recovered.
+    acknowledged_by: str | None = None
 
     @property
     def rule(self) -> StoredRule:

@@ -5,7 +5,9 @@ from typing import Literal, Self
 
 from notif_router.model.record import Record
 
-PostKind = Literal["first", "escalation", "graver", "reminder", "spread", "digest", "acknowledged", "closing", "edit"]
+PostKind = Literal[
+    "first", "escalation", "graver", "reminder", "back", "spread", "digest", "acknowledged", "closing", "edit"
+]
 
 _FIRST_ATTEMPTS_KEPT = 5
 _MOST_ATTEMPTS = 20

@@ -22,6 +22,7 @@ KIND_LABELS = {
     "escalation": "Keeps happening",
     "graver": "Getting worse",
     "reminder": "Not acknowledged",
+    "back": "Back again",
     "spread": "Spreading",
     "digest": "Still happening",
     "acknowledged": "Acknowledged",
@@ -128,7 +129,7 @@ class Composer:
             sentences += self._how_to_acknowledge(incident)
         blocks = paragraph(sentences + self._state(incident))
         incident_link = self.controls.link(incident, self.now)
-        if kind in ("graver", "reminder", "spread"):
+        if kind in ("graver", "reminder", "back", "spread"):
             blocks += paragraph(runbook(event, rule, words) + self._link_to(incident_link), " · ")
         elif kind in ("escalation", "digest"):
             blocks += paragraph(runbook(event, rule, words))
@@ -154,7 +155,7 @@ class Composer:
     def _root_prefix(self, incident: Incident, kind: PostKind) -> str | None:
         if not incident.is_live:
             return self.words(KIND_LABELS["closing"])
-        if kind in ("escalation", "graver", "reminder", "acknowledged"):
+        if kind in ("escalation", "graver", "reminder", "back", "acknowledged"):
             return self._label(incident, kind)
         if incident.returned:
             return self.words("Back again")
@@ -237,7 +238,20 @@ class Composer:
         )
 
     def _state(self, incident: Incident) -> list[Line]:
+        return self._where_it_stands(incident) + self._returns(incident)
+
+    def _returns(self, incident: Incident) -> list[Line]:
+        returns = incident.recoveries - (incident.recovered_at is not None)
+        if returns < 2:
+            return []
+        return [self.words.line("It comes and goes: it has come back {count} times.", count=returns)]
+
+    def _where_it_stands(self, incident: Incident) -> list[Line]:
         words = self.words
+        if incident.recovery_message and incident.rule.details:
+            return [words.line("Recovered: {message}", message=Code(incident.recovery_message))]
+        if incident.recovered_at is not None:
+            return [words.line("Recovered: its sender says that it is over.")]
         if incident.recovered and incident.event.ongoing:
             return [words.line("Recovered: it was heard from again.")]
         if incident.recovered:

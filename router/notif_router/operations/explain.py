@@ -60,7 +60,9 @@ def _event(event: Event, state: str) -> Report:
 def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
     event, table = history.event, Tables(client).get(history.table_digest)
     report = _event(event, "routed") if event else {"kind": "event", "id": event_id, "state": "unreadable"}
-    was_matched = event and not event.post_to and all(it.outcome != "suppressed" for it in history.outcomes)
+    was_matched = (
+        event and not (event.post_to or event.recovered) and all(it.outcome != "suppressed" for it in history.outcomes)
+    )
     verdicts = table.verdicts(event) if table and event and was_matched else []
     destinations = table.route(event).destinations if table and event else ()
     rules = dict.fromkeys(destination.rule for destination in destinations)

@@ -13,7 +13,7 @@ from notif_router.model.flows import Flow
 from notif_router.operations import Report
 from notif_router.producer.call_record import seal_call
 from notif_router.producer.dispatch import sender_of
-from notif_router.producer.envelope import Envelope, label, seal
+from notif_router.producer.envelope import KEYWORDS, Envelope, label, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.routing.table import suppression
 from notif_router.store.tags import tag_of
@@ -45,6 +45,14 @@ def seal_all(body: object, seal_one: Callable[[Any, str | None], Envelope], key:
 
 
 def seal_event(item: dict[str, Any], key: str | None, source: str = "http") -> Envelope:
+    return seal(_arguments(item, key, source))
+
+
+def seal_recovered(item: dict[str, Any], key: str | None) -> Envelope:
+    return seal_recovery(_arguments(item, key, "http"))
+
+
+def _arguments(item: dict[str, Any], key: str | None, source: str) -> dict[str, Any]:
     if not isinstance(item.get("event"), str):
         raise ValueError('"event" must be its name, such as "llm_error"')
     if not isinstance(item.get("fields"), dict | None):
@@ -53,7 +61,7 @@ def seal_event(item: dict[str, Any], key: str | None, source: str = "http") -> E
     # JavaScript's errors come as objects.
     if isinstance(error := item.get("error"), dict) and isinstance(error.get("message"), str):
         item = item | {"error": "\n".join(str(error[part]) for part in ("message", "stack") if error.get(part))}
-    return seal(item | {"source": item.get("source") or source, "event_id": event_id})
+    return item | {"source": item.get("source") or source, "event_id": event_id}
 
 
 def seal_llm_call(item: dict[str, Any], key: str | None) -> Envelope:
@@ -103,6 +111,6 @@ def reseal(flow: Flow, line: bytes) -> Envelope | None:
 
 
 def _reseal_event(event: Event) -> Envelope:
-    keywords = set(Event.model_fields) - {"v", "id", "at", "post_to", "ongoing", "read_cause"}
-    given = event.model_dump(include=keywords, exclude_defaults=True)
-    return seal(given, event.post_to and label(event.post_to, 200), keep={"id": event.id, "at": event.at})
+    given = event.model_dump(include=set(KEYWORDS), exclude_defaults=True)
+    keep = {"id": event.id, "at": event.at} | event.model_dump(include={"recovered"}, exclude_defaults=True)
+    return seal(given, event.post_to and label(event.post_to, 200), keep=keep)

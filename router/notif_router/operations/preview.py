@@ -106,9 +106,8 @@ def _step(step: StoredStep, destination: Destination) -> Report:
 
 def recent_events(client: redis.Redis) -> list[Report]:
     """One of each kind among the latest."""
-    latest = {
-        (it.event, it.source, clip(it.cause, 80)): it.id for it in Records(client).recent_events(60) if not it.post_to
-    }
+    routed = [it for it in Records(client).recent_events(60) if not (it.post_to or it.recovered)]
+    latest = {(it.event, it.source, clip(it.cause, 80)): it.id for it in routed}
     return [
         {"id": key, "event": name, "source": source, "cause": cause} for (name, source, cause), key in latest.items()
     ][:10]

@@ -20,7 +20,7 @@ def log_outcomes(inputs: Iterable[Routed | Command], changes: Changes) -> None:
             log.info(item.command, target=item.target, by=item.by or None, refused=changes.replies[item.id])
             continue
         for outcome in unlogged.pop(item.event.id, ()):
-            if outcome.outcome not in ("counted", "held"):
+            if outcome.outcome not in ("counted", "held", "resent", "unmatched"):
                 _log(item.event, outcome)
 
 

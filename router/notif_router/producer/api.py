@@ -10,7 +10,7 @@ from notif_router.support.swallow import swallow
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
-    from typing import Any
+    from typing import Any, Literal
 
     from notif_router.producer.envelope import Envelope
 
@@ -51,6 +51,24 @@ def emit(
     return _send([_seal(arguments)])[0]
 
 
+def recovered(
+    event: str = "",
+    message: object = "",
+    *,
+    source: str | None = None,
+    fingerprint: object = None,
+    fields: Mapping[str, object] | None = None,
+    **more_fields: object,
+) -> Receipt:
+    """Say that a failure is over. Never raises: the receipt says what became of it.
+
+    With a `fingerprint`, it closes the incidents that have it. Without one, it closes this source's live
+    incidents of that event which have all the given fields. `message` is shown in the closing post.
+    """
+    arguments = {"event": event, "message": message, "source": source, "fingerprint": fingerprint, "fields": fields}
+    return _send([_seal(arguments | more_fields, kind="recovery")])[0]
+
+
 async def emit_async(event: str = "", message: object = "", **keywords: object) -> Receipt:
     """`emit` for asyncio. The wait for Redis happens in a thread, not in the event loop."""
     import asyncio
@@ -88,7 +106,7 @@ def notify_business(event: str = "", message: object = "", **keywords: object) -
 
 def mattermost_post_message(channel: str, text: str) -> Receipt:
     """Post Markdown to a channel that the routing file names. Mentions and images are made inert."""
-    return _send([_seal((channel, text), is_message=True)])[0]
+    return _send([_seal((channel, text), kind="message")])[0]
 
 
 def _seal_each(events: Any) -> Iterator[Envelope | Receipt]:
@@ -103,14 +121,16 @@ def _seal_each(events: Any) -> Iterator[Envelope | Receipt]:
         yield _rejected(f"the list of events could not be read ({type(reading.error).__name__})")
 
 
-def _seal(given: Any, *, is_message: bool = False) -> Envelope | Receipt:
+def _seal(given: Any, *, kind: Literal["event", "message", "recovery"] = "event") -> Envelope | Receipt:
     with swallow("reading an event") as reading:
         # Imported at first use, so that a program which never emits pays nothing for json and re.
-        from notif_router.producer.envelope import seal, seal_message
+        from notif_router.producer.envelope import seal, seal_message, seal_recovery
 
         try:
-            if is_message:
+            if kind == "message":
                 return seal_message(*given)
+            if kind == "recovery":
+                return seal_recovery(given)
             return seal(given)
         except UnusableEventError as error:
             return _rejected(str(error))

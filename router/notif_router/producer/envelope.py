@@ -16,7 +16,7 @@ from notif_router.store.tags import tag_of
 from notif_router.support.swallow import swallow
 from notif_router.support.text import clip, one_line, shorten
 
-_KEYWORDS = frozenset(("event", "message", "source", "severity", "event_id", "fingerprint", "mode", "error", "fields"))
+KEYWORDS = frozenset(("event", "message", "source", "severity", "event_id", "fingerprint", "mode", "error", "fields"))
 _SEVERITIES = {
     alias: severity
     for severity, aliases in {
@@ -56,8 +56,19 @@ def seal_message(channel: object, text: object, **keywords: object) -> Envelope:
     return seal({"event": "message", "message": body, **keywords}, post_to=name)
 
 
+def seal_recovery(arguments: Mapping[str, object], *, keep: Mapping[str, object] | None = None) -> Envelope:
+    """It has no severity, since a critical would be read before the failures that were sent ahead of it."""
+    given = {key: value for key, value in arguments.items() if key not in ("severity", "error")}
+    if isinstance(given.get("message"), BaseException):
+        given["message"] = to_text(given["message"])
+    # A job may give its failure and its recovery the same id, and both must count.
+    if event_id := _identity(given.get("event_id")):
+        given["event_id"] = f"{event_id} recovered"
+    return seal(given, keep={"recovered": True, **(keep or {})})
+
+
 def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, object] | None = None) -> Envelope:
-    """`arguments` are those of `emit`; a key that it does not name is a field. `keep` is an earlier id and time."""
+    """`arguments` are those of `emit`; a key that it does not name is a field. `keep` is stored as it is."""
     if type(arguments) is not dict:
         arguments = _as_dict(arguments)
     name = label(arguments.get("event"), _LONGEST_NAME)
@@ -151,7 +162,7 @@ def _digest(text: str) -> str:
 
 def _fields(arguments: Mapping[str, object]) -> dict[str, object]:
     repair = Repair()
-    from_keywords = repair.mapping({key: value for key, value in arguments.items() if key not in _KEYWORDS})
+    from_keywords = repair.mapping({key: value for key, value in arguments.items() if key not in KEYWORDS})
     given = arguments.get("fields")
     if given is None:
         return from_keywords

@@ -25,7 +25,7 @@ def note_failures(path: str, envelopes: list[Envelope], receipts: list[Receipt])
 
 
 def _is_failure(event: dict[str, str]) -> bool:
-    if event.get("mode") == "manual":
+    if event.get("mode") == "manual" or event.get("recovered"):
         return False
     if "severity" in event:
         return event["severity"] in ("error", "critical")

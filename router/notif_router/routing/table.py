@@ -25,6 +25,8 @@ _DELIVERY_CHAIN = re.compile(
     r"(?:[\s_(-]*+(?:v?\d++|copy|copie)\)?)*",
     re.IGNORECASE,
 )
+# The router makes these itself, so they need no declaring.
+_BUILT_IN_EVENTS = ("llm_budget", "monitoring_alert", "monitor_down", "app_error", "app_message", "webhook_message")
 _RULE_KEYS = frozenset(Rule.model_fields)
 _DEFAULT_CHANNEL = Channel()
 _DIRECT_MESSAGE = StoredRule(severity="info", fold=False)
@@ -73,8 +75,8 @@ class RoutingTable:
         self.route_names = [route.name or f"routes[{index}]" for index, route in enumerate(self.file.routes)]
         self.inhibit = [InhibitRule(section) for section in self.file.inhibit]
         self._matchers = [Matcher(route.match) for route in self.file.routes]
-        # The router's own event needs no declaring.
-        self._declared = {"llm_budget": Rule()} | {folded(name): rule for name, rule in self.file.events.items()}
+        self._declared = dict.fromkeys(_BUILT_IN_EVENTS, Rule())
+        self._declared |= {folded(name): rule for name, rule in self.file.events.items()}
         self._routings: dict[tuple[str | None, str | None, tuple[int, ...], bool], Routing] = {}
 
     @classmethod
@@ -130,6 +132,9 @@ class RoutingTable:
     def route(self, event: Event) -> Routing:
         if reason := suppression(event):
             return Routing(suppressed=reason)
+        if event.recovered:
+            # It goes wherever the incidents that it ends are.
+            return Routing()
         if event.post_to is not None:
             return Routing((Destination(tidy_channel_name(event.post_to), _DIRECT_MESSAGE),))
         matched = []

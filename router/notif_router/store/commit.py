@@ -56,6 +56,10 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     incidents = [_incident_row(incident) for incident in changes.incidents.values() if not incident.is_group]
     groups = [_record_row(incident) for incident in changes.incidents.values() if incident.is_group]
     signs = [(key, codec.encode_sightings(sightings)) for key, sightings in changes.sightings.items()]
+    listed = [listing for listing in changes.listings if listing.marks is not None]
+    unlisted = [(listing.origin, listing.incident) for listing in changes.listings if listing.marks is None]
+    recoveries = [(origin, codec.encode(latest)) for origin, latest in changes.recoveries.items()]
+    unfinished = [(event.model_dump_json(),) for event in changes.unfinished]
     holds = [(hold.id, codec.encode(hold)) for hold in changes.holds.values() if hold]
     ended_holds = [(hold_id,) for hold_id, hold in changes.holds.items() if hold is None]
     timers = _timers(batch, decisions)
@@ -73,9 +77,13 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("groups", "id group is_live last_seen", groups),
         *section("moved_groups", "id", [(key,) for key in changes.moved_groups]),
         *section("signs", "key sightings", signs),
+        *section("listed", "origin incident marks", [(it.origin, it.incident, it.marks or "") for it in listed]),
+        *section("unlisted", "origin incident", unlisted),
+        *section("recoveries", "origin latest", recoveries),
+        *section("unfinished", "event", unfinished),
         *section("reserve", "share increase", changes.reserve.items()),
         *section("holds", "id hold", holds),
-        *section("held", "hold incident is_live rank", _held(changes)),
+        *section("held", "hold incident is_waiting rank", _held(changes)),
         *section("ended_holds", "id", ended_holds),
         *section("deliveries", "channel id lane is_critical source delivery shortened shorten_from", deliveries),
         *section("dead", "id payload reason", [*decisions.set_aside, *dead]),
@@ -134,7 +142,12 @@ def _record_row(incident: Incident) -> tuple[Argument, ...]:
 
 def _held(changes: Changes) -> list[tuple[Argument, ...]]:
     return [
-        (incident.held_by, incident.id, int(incident.is_live), -RANK[incident.severity])
+        (
+            incident.held_by,
+            incident.id,
+            int(incident.is_live or incident.settles_at is not None),
+            -RANK[incident.severity],
+        )
         for incident in changes.incidents.values()
         if incident.held_by
     ]

@@ -5,10 +5,13 @@ from typing import Any
 
 import redis
 
+from notif_router.incidents.origins import listings_that_change
 from notif_router.incidents.recovery import Caller, RecentCalls
 from notif_router.model.incident import Incident, Proportion
+from notif_router.model.recovery import Recoveries
 from notif_router.model.roster import Sighting
 from notif_router.store import codec, keys, unreadable
+from notif_router.store.records import Records
 from notif_router.store.scripts import by_name, run
 from notif_router.store.tags import caller_key
 
@@ -48,3 +51,29 @@ class RedisReader:
     def reserve(self, shares: Collection[str]) -> dict[str, int]:
         counts: Any = self._client.hmget(keys.RESERVE, list(shares))
         return {share: int(count or 0) for share, count in zip(shares, counts, strict=True)}
+
+    def listed(self, origins: Collection[str]) -> dict[str, dict[str, str]]:
+        if not self._client.exists(keys.ALL_LISTED):
+            self._list_all()
+        pipeline = self._client.pipeline(transaction=False)
+        for origin in origins:
+            pipeline.hgetall(keys.LISTED + origin)
+        return {
+            origin: {key.decode(): marks.decode() for key, marks in stored.items()}
+            for origin, stored in zip(origins, pipeline.execute(), strict=True)
+        }
+
+    def recoveries(self, origins: Collection[str]) -> dict[str, Recoveries]:
+        stored: Any = self._client.hmget(keys.RECOVERIES, list(origins))
+        decoded = (codec.decode_or_none(Recoveries, value) for value in stored)
+        return {origin: latest for origin, latest in zip(origins, decoded, strict=True) if latest}
+
+    def _list_all(self) -> None:
+        """The first release kept no lists, so its live incidents are added when a recovery first needs them."""
+        live: Any = self._client.zrange(keys.LIVE, 0, -1)
+        pipeline = self._client.pipeline(transaction=False)
+        for incident in Records(self._client).incidents_by_id([key.decode() for key in live]).values():
+            for origin, key, marks in listings_that_change(None, incident):
+                pipeline.hset(keys.LISTED + origin, key, marks)
+        pipeline.set(keys.ALL_LISTED, 1)
+        pipeline.execute()

@@ -45,7 +45,7 @@ def emit_arguments(event: str, message: str, pairs: tuple[str, ...], **keywords:
         if not key or not equals:
             raise click.BadParameter(f'write a field as key=value, not "{pair}"', param_hint="-f")
         if key in (*_KEYWORDS, "message"):
-            arguments[key] = arguments[key] or value
+            arguments[key] = arguments.get(key) or value
         else:
             fields[key.removeprefix("fields.")] = _typed(value)
     arguments["source"] = arguments["source"] or shell_source()

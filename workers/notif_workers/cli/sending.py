@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from notif_router import emit_many
+import notif_router
 from notif_workers.cli import views
 from notif_workers.cli.common import json_option, report
 from notif_workers.cli.event_options import emit_arguments, event_options
@@ -14,7 +14,23 @@ from notif_workers.cli.event_options import emit_arguments, event_options
 @event_options
 def emit(**given: Any) -> None:
     """Send an event. A MESSAGE of - is read from standard input."""
-    receipt = emit_many([emit_arguments(**given)])[0]
+    _report(notif_router.emit_many([emit_arguments(**given)])[0])
+
+
+@click.command()
+@click.argument("event")
+@click.argument("message", default="")
+@click.option("-f", "--field", "pairs", multiple=True, metavar="KEY=VALUE", help="A field that must agree. Repeatable.")
+@click.option("--source", help="Who had failed. By default ROUTER_SOURCE, else `shell`.")
+@click.option("--fingerprint", help="Close the incidents that have it, whatever their source and fields.")
+@click.option("--mode", help="`manual` closes nothing.")
+@json_option
+def recovered(**given: Any) -> None:
+    """Say that a failure is over. It closes the source's live incidents of EVENT."""
+    _report(notif_router.recovered(**emit_arguments(**given)))
+
+
+def _report(receipt: notif_router.Receipt) -> None:
     data = {"id": receipt.id, "status": receipt.status, "reason": receipt.reason}
     report(data, views.receipt, ok=receipt.status != "rejected")
 
@@ -29,4 +45,4 @@ def flush() -> None:
     report(result, views.flushed, ok=not result["left"])
 
 
-COMMANDS = (emit, flush)
+COMMANDS = (emit, recovered, flush)

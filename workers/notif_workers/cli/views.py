@@ -159,7 +159,8 @@ def explanation(data: Report) -> None:
     if data["kind"] in ("incident", "group"):
         return _incident_story(data)
     if event := data.get("event"):
-        _say(f"Event {data['id']}: {event['event']} from {event['source']}, emitted at {data['at']}")
+        noun = "Recovery" if event.get("recovered") else "Event"
+        _say(f"{noun} {data['id']}: {event['event']} from {event['source']}, emitted at {data['at']}")
         if message := event.get("message"):
             _say(f"  {clip(one_line(message), 200)}")
         if fields := event.get("fields"):
@@ -180,6 +181,8 @@ def _outcome(outcome: Report) -> str:
     what, reason = outcome["outcome"], f": {outcome['reason']}" if "reason" in outcome else ""
     if what == "dropped":
         return f"Dropped by route {outcome['route']}"
+    if what == "unmatched":
+        return f"It closed nothing{reason}"
     if "channel" not in outcome:
         return f"{what.capitalize()}, and only logged{reason}"
     where, incident = f"{outcome['channel']} ({_by(outcome.get('route'))})", outcome.get("incident")
@@ -187,6 +190,10 @@ def _outcome(outcome: Report) -> str:
         return f"{where}: {what}{reason}"
     if "group" in outcome:
         incident += f", of group {outcome['group']}"
+    if what == "recovered":
+        return f"{where}: recovered in incident {incident}{reason}"
+    if what == "resent":
+        return f"{where}: a resend of the alert in incident {incident}, so it is not counted"
     if what == "held":
         return f"{where}: held{reason}. It counts in incident {incident}."
     return f"{where}: {what} {'in' if what == 'counted' else 'as'} incident {incident}{reason}"

@@ -56,6 +56,16 @@ def send_events(raw: Body, key: Key = None) -> JSONResponse:
     return _accepted(intake.store("events", intake.seal_all(body, intake.seal_event, key)), body)
 
 
+_RECOVERY = _texts("event", "message", "source", "fingerprint") | {"fields": {"type": "object"}}
+
+
+@router.post("/recoveries", status_code=202, openapi_extra=_takes(_RECOVERY, ["event"]))
+def send_recoveries(raw: Body, key: Key = None) -> JSONResponse:
+    """The arguments of `recovered`, or a list of them. Any other key is a field that must agree."""
+    body = parse(raw, deepest=EVENT_DEPTH)
+    return _accepted(intake.store("events", intake.seal_all(body, intake.seal_recovered, key)), body)
+
+
 @router.post(
     "/n8n", status_code=202, openapi_extra=_takes({"execution": {}, "trigger": {}, "workflow": {}}, ["workflow"])
 )

@@ -62,6 +62,8 @@ def follow_up(item: Item, state: ChannelState, now: float) -> Update | None:
     handed, incident = item.progress.handed, item.delivery.subject
     if handed is None or not isinstance(incident, Incident) or incident.state == handed.state:
         return None
+    if incident.settles_at is not None:
+        return None
     # Alarms since the hand-over were for the first channel, unless they are handed over in their turn.
     alarms = tuple(alarm for alarm in incident.alarms if alarm.revision <= handed.revision)
     copy = replace(item.delivery, lane=Lane.CLOSING, subject=replace(incident, alarms=alarms))

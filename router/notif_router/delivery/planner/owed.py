@@ -9,7 +9,7 @@ from notif_router.model.delivery import Delivery, Single
 from notif_router.model.incident import Alarm, Incident
 from notif_router.model.progress import PostKind, Progress, Told
 
-_ALARMS_WITH_A_POST: tuple[PostKind, ...] = ("escalation", "graver", "reminder")
+_ALARMS_WITH_A_POST: tuple[PostKind, ...] = ("escalation", "graver", "reminder", "back")
 
 
 def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
@@ -33,8 +33,11 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "acknowledged"
     if not told.shown:
         return "first" if has_digest or (told.summarised and _has_newcomers(incident, told)) else None
+    if incident.is_live and told.closed and not incident.held_by:
+        return "back"
     if (
         not incident.is_live
+        and incident.settles_at is None
         and not told.closed
         and (_hears_of_closing(delivery, incident, policy) or _has_newcomers(incident, told))
     ):
@@ -122,9 +125,9 @@ def _post_for(alarms: list[Alarm], incident: Incident, told: Told) -> PostKind:
 
 
 def _hears_of_closing(delivery: Delivery, incident: Incident, policy: Policy) -> bool:
-    """Without threads a closing is a post of its own, which only an incident that got loud is worth."""
+    """Without threads a closing is a post of its own, worth it only if the incident got loud or surely ended."""
     was_loud = incident.escalated_at is not None or incident.newest_step_at > 0 or delivery.meant_for is not None
-    return was_loud or policy.has_threads or policy.hears_every_closing
+    return was_loud or incident.recovered_at is not None or policy.has_threads or policy.hears_every_closing
 
 
 def edit_due(delivery: Delivery, told: Told) -> float:
@@ -150,7 +153,7 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str) -> Told
         digests=incident.digests,
         count=incident.count,
         # A first post that already says "resolved" leaves nothing to shout about.
-        escalated=told.escalated or kind == "escalation" or says_it_is_over,
+        escalated=told.escalated or kind == "escalation" or (says_it_is_over and incident.escalated_at is not None),
         closed=says_it_is_over,
         newcomers=roster_of(incident).newcomers if lists_all else told.newcomers,
         live_members=roster_of(incident).live if is_root else told.live_members,
@@ -170,7 +173,7 @@ def after_summary(subject: Incident | Single, told: Told) -> Told:
     if isinstance(subject, Single):
         return replace(told, summarised=True)
     escalated = subject.escalated_at is not None
-    told = replace(told, newcomers=roster_of(subject).newcomers)
+    told = replace(told, newcomers=roster_of(subject).newcomers, closed=told.closed and not subject.is_live)
     return replace(told, summarised=True, revision=subject.revision, digests=subject.digests, escalated=escalated)
 
 

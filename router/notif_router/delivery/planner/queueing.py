@@ -43,7 +43,10 @@ def _lane_of(revision: Revision, channel: str) -> Lane | None:
         return lane_for_news(after)
     if is_home and (before.opened_at, before.digests) != (after.opened_at, after.digests):
         return lane_for_news(after)
-    if before.state != after.state:
+    if after.is_live and (not before.is_live or (after.recoveries and before.held_by != after.held_by)):
+        # It has come back, or the hold that kept that from being told has ended.
+        return lane_for_news(after)
+    if (before.state, before.settles_at) != (after.state, after.settles_at):
         return Lane.CLOSING
     return Lane.EDIT if is_home else None
 

@@ -46,6 +46,9 @@ def signs_of(event: Event, destination: Destination) -> list[Sign]:
     masked = mask_variable_parts(whole)
     things = things_of(event, whole, masked)
     signs = list(_signs_of_things(things, _origin(event)))
+    if event.firing_since is not None and (alert := event.fields.get("alertname")):
+        # One rule of a monitor that fires on many hosts.
+        signs.append(Sign("thing", f"alert {event.source} {alert}", (_origin(event), "")))
     if not things.endpoints:
         signs += _signs_of_words(event, mask_variable_parts(root), masked)
     # What a channel may not show must not be gathered under a post that shows it.

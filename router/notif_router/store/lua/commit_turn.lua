@@ -54,13 +54,20 @@ for row in sections.signs() do
   redis.call('HSET', K.SIGNS, row.key, row.sightings)
   redis.call('ZADD', K.SIGN_ORDER, now, row.key)
 end
+for row in sections.unlisted() do redis.call('HDEL', K.LISTED .. row.origin, row.incident) end
+for row in sections.listed() do redis.call('HSET', K.LISTED .. row.origin, row.incident, row.marks) end
+for row in sections.recoveries() do
+  redis.call('HSET', K.RECOVERIES, row.origin, row.latest)
+  redis.call('ZADD', K.RECOVERY_ORDER, now, row.origin)
+end
+for row in sections.unfinished() do redis.call('XADD', K.FIRST, '*', 'event', row.event) end
 for row in sections.reserve() do
   if redis.call('HINCRBY', K.RESERVE, row.share, row.increase) <= 0 then redis.call('HDEL', K.RESERVE, row.share) end
 end
 
 for row in sections.holds() do redis.call('HSET', K.HOLDS, row.id, row.hold) end
 for row in sections.held() do
-  if row.is_live == '0' then
+  if row.is_waiting == '0' then
     redis.call('ZREM', K.HELD .. row.hold, row.incident)
   elseif redis.call('HEXISTS', K.HOLDS, row.hold) == 1 then
     redis.call('ZADD', K.HELD .. row.hold, row.rank, row.incident)

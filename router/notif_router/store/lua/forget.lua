@@ -46,4 +46,5 @@ local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS)
 local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS)
 local groups = forget(K.RESOLVED_GROUPS, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS / 10)
 local signs = forget(K.SIGN_ORDER, K.SIGNS, LIMIT.SIGNS, redis.call('ZCARD', K.SIGN_ORDER) < MOST)
-return math.max(forgotten, finished, resolved, groups, signs) >= most and 1 or 0
+local recoveries = forget(K.RECOVERY_ORDER, K.RECOVERIES, LIMIT.ORIGINS_OF_RECOVERIES)
+return math.max(forgotten, finished, resolved, groups, signs, recoveries) >= most and 1 or 0
