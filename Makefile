@@ -11,7 +11,7 @@ demo: setup
 	@$(BIN)/notif-router demo
 
 # Most tests wait on other processes, so more runners than cores pays.
-test: dev-setup postgresql chromium ntfy node
+test: dev-setup postgresql chromium ntfy node alertmanager
 	@sh scripts/ensure-node-client.sh
 	$(BIN)/pytest -q -n 4 --dist worksteal
 

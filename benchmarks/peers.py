@@ -1,9 +1,6 @@
 """Beside Alertmanager and Apprise, in one run, against one sink."""
 
-import contextlib
 import itertools
-import json
-import shutil
 import statistics
 import time
 from functools import partial
@@ -14,6 +11,7 @@ import requests
 from benchmarks.rig import EVENT, medians, rig
 from benchmarks.storms import word
 from notif_router import emit, emit_many
+from tests.support.alertmanager import start_alertmanager
 from tests.support.mattermost import HOOK
 from tests.support.service import UNFOLDED, free_port
 from tests.support.waiting import wait_until
@@ -29,19 +27,11 @@ class Alertmanager:
         route = {"receiver": "sink", "group_by": ["group"], "group_wait": "0s", "group_interval": "5m"}
         slack = {"api_url": mattermost.webhook_url, "channel": "ops", "text": "{{ .CommonAnnotations.message }}"}
         config = {"route": route, "receivers": [{"name": "sink", "slack_configs": [slack]}]}
-        (service.folder / "alertmanager.yml").write_text(json.dumps(config))
+        self._config = config
         self.start()
 
     def start(self):
-        program = shutil.which("prometheus-alertmanager") or "alertmanager"
-        options = ("--config.file=alertmanager.yml", "--storage.path=alertmanager", "--cluster.listen-address=")
-        self.process = self._service.launch(program, *options, f"--web.listen-address=127.0.0.1:{self._port}")
-
-        def is_ready():
-            with contextlib.suppress(requests.ConnectionError):
-                return self._session.get(f"http://127.0.0.1:{self._port}/-/ready").ok
-
-        wait_until(is_ready)
+        self.process, _ = start_alertmanager(self._service, self._config, self._port)
 
     def send(self, pairs):
         """Each pair is a group and a number."""

@@ -10,6 +10,15 @@ DAY = 24 * HOUR
 EVENT_BYTES = 64 * KIB
 EVENT_DEPTH = 16
 REQUEST_BYTES = MIB
+# For a sender whose requests hold many alerts, or attachments.
+LARGE_REQUEST_BYTES = 16 * MIB
+# n8n keeps the body of the request that failed in its error.
+N8N_REQUEST_BYTES = 32 * MIB
+EVENTS_IN_A_REQUEST = 10_000
+# Of one source that reports through `connect`. A request counts once more for each hundred events.
+REQUESTS_PER_MINUTE = 600
+# Pairs of a source and an HTTP status. Those that gave no valid key or token have a list of their own.
+REFUSED_SENDERS = 100
 GATEWAY_REQUEST_BYTES = 64 * MIB
 SPOOL_BYTES = 256 * MIB
 SPOOL_BYTES_FOR_CRITICALS = 16 * MIB

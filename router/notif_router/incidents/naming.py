@@ -87,8 +87,10 @@ def roster_of(incident: Incident) -> Roster:
 
 
 def _workflow_of(member: Incident) -> str:
-    workflow = member.event.fields.get("workflow") if member.rule.details else None
-    return clip(as_text(workflow), _LONGEST_NAME) if workflow else ""
+    """For a monitor's alert, what it watches."""
+    fields = member.event.fields if member.rule.details else {}
+    names = ("workflow",) if member.event.firing_since is None else ("monitor", "instance", "pod")
+    return next((clip(as_text(fields[name]), _LONGEST_NAME) for name in names if fields.get(name)), "")
 
 
 def _cause_if_new(roster: Roster, member: Incident) -> str:

@@ -12,6 +12,7 @@ from notif_router.support.display import printable, web_address
 from notif_router.support.text import clip
 
 _LINK_FIELDS = ("url", "link", "execution_url")
+_RUNBOOK_FIELD = "runbook_url"
 _HIDDEN_FIELDS = ("audience", "stderr")
 FIELD_LABELS = {
     "workflow": "Workflow",
@@ -62,10 +63,10 @@ def message_blocks(event: Event, rule: StoredRule, count: int, words: Words) -> 
 
 
 def runbook(event: Event, rule: StoredRule, words: Words) -> list[Line]:
-    pieces = from_template(rule.runbook, event, rule, 1)
+    pieces, label = from_template(rule.runbook, event, rule, 1), words("Runbook")
     if not pieces:
-        return []
-    label = words("Runbook")
+        own = web_address(event.fields.get(_RUNBOOK_FIELD)) if rule.details else None
+        return [(Link(label, own),)] if own else []
     if address := _as_address(pieces):
         return [(Link(label, address),)]
     return [(Text(label, "strong"), Text(words(": ")), FilledTemplate(pieces, _LONGEST_RUNBOOK))]
@@ -115,7 +116,7 @@ def _shown_values(event: Event) -> list[tuple[str, str]]:
     values = []
     for name in names:
         value = event.fields[name]
-        is_link = name in _LINK_FIELDS and web_address(value)
+        is_link = name in (*_LINK_FIELDS, _RUNBOOK_FIELD) and web_address(value)
         if value not in (None, "") and not is_link:
             values.append((name, as_text(value)))
     return values

@@ -78,13 +78,22 @@ def _built_in(event: Event, rule: StoredRule, words: Words) -> str:
         name = clip(event.event, _LONGEST_NAME).replace("_", " ")
         return one_line(printable(cause or name[:1].upper() + name[1:]))
     title = _what_failed(event, rule, words)
-    if cause:
+    if cause and not (event.event == "monitoring_alert" and cause == event.fields.get("alertname")):
         title += words(": ") + cause
     return one_line(printable(title))
 
 
 def _what_failed(event: Event, rule: StoredRule, words: Words) -> str:
     source, workflow = clip(event.source, 50), event.fields.get("workflow")
+    alert, monitor = (as_text(event.fields.get(name) or "") for name in ("alertname", "monitor"))
+    if event.event == "monitoring_alert" and alert and rule.details:
+        return words("{event} in {source}", event=clip(alert, _LONGEST_NAME), source=source)
+    if event.event == "monitor_down" and monitor and rule.details:
+        return words("{monitor} is down", monitor=clip(monitor, _LONGEST_NAME))
+    if event.event == "app_error":
+        return words("Error in {source}", source=source)
+    if event.event in ("app_message", "webhook_message"):
+        return words("From {source}", source=source)
     if event.event == "llm_error":
         return words("LLM call failed in {source}", source=source)
     if event.event == "llm_budget":

@@ -16,15 +16,17 @@ from notif_router.producer.dispatch import sender_of
 from notif_router.producer.envelope import KEYWORDS, Envelope, label, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.routing.table import suppression
+from notif_router.sources import as_dict
 from notif_router.store.tags import tag_of
 
 
 class BadItemError(Exception):
     """Nothing of the request was stored. `index` is the item's place, when the body is a list."""
 
-    def __init__(self, cause: str, index: int | None) -> None:
+    def __init__(self, cause: str, index: int | None, source: object = None) -> None:
         super().__init__(cause if index is None else f"item {index}: {cause}")
         self.index = index
+        self.source = source
 
 
 class NotTakenError(Exception):
@@ -40,7 +42,7 @@ def seal_all(body: object, seal_one: Callable[[Any, str | None], Envelope], key:
                 raise ValueError("expected a JSON object")
             envelopes.append(seal_one(item, key and (key if index is None else f"{key}/{index}")))
         except (ValueError, UnusableEventError) as error:
-            raise BadItemError(str(error), index) from None
+            raise BadItemError(str(error), index, as_dict(item).get("source")) from None
     return envelopes
 
 

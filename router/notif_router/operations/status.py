@@ -12,12 +12,14 @@ from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
 from notif_router.store.records import ChannelRecord, Records, Totals
+from notif_router.store.refusals import Refusals, refusals_of_the_day
 from notif_router.store.tables import Tables
 from notif_router.store.turns import incident_cap
 from notif_router.support.durations import format_duration
 
 _OVERDUE_AFTER = 30
 _MOST_NAMED = 3
+_MOST_REFUSALS_NAMED = 10
 _START = "Start it with `notif-router up`."
 
 
@@ -26,6 +28,7 @@ def status(client: redis.Redis) -> Report:
     spooled = Spool().count()
     report: Report = {"healthy": False, "accepted": 0, "backlog": 0, "outbox": 0, "dead": 0, "spooled": spooled}
     report |= {"incidents": 0, "groups": 0, "outcomes": {}, "workers": [], "channels": [], "config": {}, "notes": []}
+    report["refused"] = []
     report["redis"] = {"address": connection.redis_address(), "reachable": False}
     try:
         return report | _from_redis(client, spooled)
@@ -55,7 +58,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     records, tables = Records(client), Tables(client)
     now, totals, channels = connection.now(client), records.totals(), records.channels()
     workers, table, (used, limit) = presence.alive(client), tables.in_force(), records.memory()
-    spending = budgets(client)
+    spending, refused = budgets(client), refusals_of_the_day(client, now)
     config_error = next((worker.config_error for worker in workers if worker.config_error), None)
 
     problems = [
@@ -109,7 +112,16 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         },
         "redis": {"address": connection.redis_address(), "reachable": True, "used_bytes": used, "max_bytes": limit},
         "problems": problems,
-        "notes": [*_notes(totals, workers, spooled), *_inhibitions(records.holds()), *_spent_budgets(spending)],
+        "refused": [
+            {"source": it.source, "status": it.status, "cause": it.cause, "count": it.count, "last_at": iso(it.at)}
+            for it in refused
+        ],
+        "notes": [
+            *_refused_requests(refused, now),
+            *_notes(totals, workers, spooled),
+            *_inhibitions(records.holds()),
+            *_spent_budgets(spending),
+        ],
     }
 
 
@@ -177,6 +189,14 @@ def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iter
         yield f"Posts shortened, because their channel was far behind and Redis short of memory: {count}."
     if count := totals.counts.get("crowded"):
         yield f"Events grouped coarsely or posted alone, because too many incidents were open: {count}."
+
+
+def _refused_requests(refused: list[Refusals], now: float) -> Iterator[str]:
+    for it in refused[:_MOST_REFUSALS_NAMED]:
+        age = format_duration(now - it.at)
+        yield f"Requests refused from {it.source}: {it.count}. The last got {it.status}, {age} ago: {it.cause}"
+    if len(refused) > _MOST_REFUSALS_NAMED:
+        yield f"Other senders were refused too: {len(refused) - _MOST_REFUSALS_NAMED}. `status --json` lists them."
 
 
 def _spent_budgets(spending: list[Report]) -> Iterator[str]:

@@ -11,6 +11,8 @@ MEMORY_TAKEN = PREFIX + "memory-taken:"  # + an event's tag. String, for a while
 ROUTE_LEASE = PREFIX + "route-lease"  # hash: holder, until
 COUNTS = PREFIX + "counts"  # hash: name -> running total
 WORKERS = PREFIX + "workers"  # hash: name -> when it was last seen, and what it is
+REFUSED = PREFIX + "refused"  # hash, for a day: an HTTP status and a source -> its refused requests
+REFUSED_STRANGERS = PREFIX + "refused-strangers"  # the same, for requests without a valid key or token
 
 TABLE = PREFIX + "table"  # hash: digest, host and at of the routing table in force
 TABLES = PREFIX + "tables"  # hash: digest -> table, kept so that old events can be explained

@@ -9,6 +9,7 @@ import click
 from notif_workers.cli import views
 from notif_workers.cli.common import environment, json_option, report
 from notif_workers.cli.n8n_handler import error_workflow
+from notif_workers.cli.sender_snippets import SENDER_SNIPPETS
 
 _FROM_A_CONTAINER = """\
 In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
@@ -72,7 +73,7 @@ ROUTER_TOKEN={token}""",
 
 
 @click.command()
-@click.argument("kind", type=click.Choice([*_SNIPPETS, "llm"], case_sensitive=False))
+@click.argument("kind", type=click.Choice([*_SNIPPETS, "llm", *SENDER_SNIPPETS], case_sensitive=False))
 @click.option("--source", help="The name under which that tool reports.")
 @click.option("--upstream", help="For llm: one of the routing file's gateway.upstreams.")
 @json_option
@@ -94,6 +95,8 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
     if not is_installed():
         click.echo(f"Warning: nothing will answer over HTTP, since {NEEDS_THE_EXTRA}", err=True)
     tokens.generate_missing(environment())
+    if kind in SENDER_SNIPPETS:
+        return report(_for_a_sender(kind, source), lambda data: click.echo(data["text"]))
     variables = environment().current()
     url, token = public_url(variables), tokens.tokens(variables, tokens.SEND)[0]
     name = "ROUTER_REDIS_URL" if settings.setting("ROUTER_REDIS_URL") else "ROUTER_HOME"
@@ -106,6 +109,25 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
     )
     text += f"\n\n{_FROM_A_CONTAINER}" if "//127." in url and kind != "cron" else ""
     return report({"kind": kind, "url": url, "token": token, "text": text}, lambda _: click.echo(text))
+
+
+def _for_a_sender(kind: str, source: str | None) -> dict[str, Any]:
+    from notif_router.operations.senders import source_in_url
+    from notif_router.support import tokens
+    from notif_workers.web.address import public_url
+
+    source, variables = _source_name(kind if source is None else source), environment().current()
+    key = tokens.source_keys(variables, source)[0]
+    place = f"{public_url(variables)}/v1/in/{kind}/{source_in_url(source)}"
+    if kind == "sentry":
+        # A DSN has the key as its user, and ends with a project's number.
+        url = place.replace("://", f"://{key}@", 1) + "/1"
+    else:
+        url = f"{place}/{key}"
+    text = SENDER_SNIPPETS[kind].format(url=url)
+    if "//127." in place:
+        text += f"\n\n{_FROM_A_CONTAINER}"
+    return {"kind": kind, "source": source, "url": url, "text": text}
 
 
 def _through_the_gateway(source: str | None, upstream: str | None) -> dict[str, Any]:

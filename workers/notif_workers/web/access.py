@@ -37,6 +37,7 @@ async def may_administer(request: Request, bearer: Annotated[Bearer, Depends(_ad
 def _require(request: Request, bearer: Bearer, name: str) -> None:
     given, current = bearer.credentials.strip() if bearer else "", variables(request)
     if is_among(given, tokens(current, name)):
+        request.state.is_known = True
         return
     if is_among(given, tokens(current, SEND) + tokens(current, ADMIN)):
         raise HTTPException(403, f"this route takes {name}, not the other token")
@@ -49,3 +50,4 @@ def require_hermes_signature(request: Request, body: bytes) -> None:
     ]
     if not is_among(request.headers.get("X-Hermes-Signature-256", "").strip().lower(), expected):
         raise HTTPException(401, f"the signature is missing or wrong. Hermes's `secret_env` must hold {SEND}.")
+    request.state.is_known = True

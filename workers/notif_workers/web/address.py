@@ -11,7 +11,7 @@ _EVERYWHERE = ("0.0.0.0", "::")
 
 
 def is_installed() -> bool:
-    return all(importlib.util.find_spec(name) for name in ("fastapi", "uvicorn", "prometheus_client"))
+    return all(importlib.util.find_spec(name) for name in ("cronsim", "fastapi", "uvicorn", "prometheus_client"))
 
 
 def listen_address(

@@ -1,47 +1,59 @@
-"""Read a request's body within bounds, whatever its Content-Type says."""
+"""Read a request's body within bounds."""
 
 import asyncio
-import json
-import re
-from itertools import accumulate
 from typing import Any
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from notif_router.limits import REQUEST_BYTES
-from notif_router.support.text import decode_file
+from notif_router import limits
+from notif_router.sources.bodies import parse_json
+from notif_router.support.compression import TooLargeError, Unpacker, UnpackError
 
 _SECONDS = 30
-_NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
-_STEP = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 async def read_body(request: Request) -> bytes:
-    too_large = HTTPException(413, "a request holds 1 MiB at most", {"Connection": "close"})
-    if int(request.headers.get("Content-Length", 0)) > REQUEST_BYTES:
-        raise too_large
+    return await read_at_most(request, limits.REQUEST_BYTES)
+
+
+async def read_body_of_n8n(request: Request) -> bytes:
+    return await read_at_most(request, limits.N8N_REQUEST_BYTES)
+
+
+async def read_at_most(request: Request, most_bytes: int) -> bytes:
+    if int(request.headers.get("Content-Length", 0)) > most_bytes:
+        raise _too_large(most_bytes)
     body = bytearray()
     try:
         async with asyncio.timeout(_SECONDS):
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > REQUEST_BYTES:
-                    raise too_large
+                if len(body) > most_bytes:
+                    raise _too_large(most_bytes)
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, "the body did not arrive") from None
     return bytes(body)
 
 
-def parse(body: bytes, *, deepest: int) -> Any:
-    """A list around the items is not counted in their depth."""
-    text = decode_file(body).strip()
-    depths = accumulate(map(_STEP.__getitem__, _NOT_A_BRACKET.sub("", text)))
-    if any(depth > deepest + text.startswith("[") for depth in depths):
-        raise HTTPException(422, f"the body is nested more than {deepest} levels deep")
+def unpacked(body: bytes, encoding: str, most_bytes: int) -> bytes:
+    # Some tools give their character set as the encoding.
+    if encoding.strip().lower() in ("utf-8", "utf8"):
+        return body
     try:
-        return json.loads(text, strict=False)
-    except json.JSONDecodeError as error:
-        raise HTTPException(422, f"the body is not JSON: {error}") from None
-    except ValueError:
-        raise HTTPException(422, "the body holds a number that is too long") from None
+        return Unpacker(encoding, most_bytes).feed(body)
+    except TooLargeError:
+        raise HTTPException(413, f"a request holds {most_bytes // limits.MIB} MiB at most, once unpacked") from None
+    except UnpackError as error:
+        raise HTTPException(422, f"the body cannot be unpacked: {error}") from None
+
+
+def parse(body: bytes, *, deepest: int) -> Any:
+    try:
+        return parse_json(body, deepest=deepest)
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
+
+
+def _too_large(most_bytes: int) -> HTTPException:
+    return HTTPException(413, f"a request holds {most_bytes // limits.MIB} MiB at most", {"Connection": "close"})

@@ -10,16 +10,15 @@ from notif_router.model.flows import Flow
 from notif_router.operations import Report, intake
 from notif_router.producer.deadlines import seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal
+from notif_router.sources.bodies import FOREIGN_DEPTH
 from notif_router.sources.hermes import hermes_event
 from notif_router.sources.n8n import n8n_event
 from notif_workers.web import access
-from notif_workers.web.bodies import parse, read_body
+from notif_workers.web.bodies import parse, read_body, read_body_of_n8n
 
-# Their payloads hold node parameters and prompts, which are deep and are dropped.
-_FOREIGN_DEPTH = 64
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The token or signature is missing or wrong."},
-    413: {"description": "Over 1 MiB."},
+    413: {"description": "Over 1 MiB, or 32 MiB from n8n."},
     422: {"description": "Not usable. Nothing was stored, and `index` names a list's bad item."},
     503: {"description": "Neither Redis nor the spool can take it. See Retry-After."},
 }
@@ -69,9 +68,11 @@ def send_recoveries(raw: Body, key: Key = None) -> JSONResponse:
 @router.post(
     "/n8n", status_code=202, openapi_extra=_takes({"execution": {}, "trigger": {}, "workflow": {}}, ["workflow"])
 )
-def send_n8n_error(raw: Body, key: Key = None, source: str = "n8n") -> JSONResponse:
+def send_n8n_error(
+    raw: Annotated[bytes, Depends(read_body_of_n8n)], key: Key = None, source: str = "n8n"
+) -> JSONResponse:
     """An item of the Error Trigger, untouched. `reason` says why nothing will be posted, when that is so."""
-    body = parse(raw, deepest=_FOREIGN_DEPTH)
+    body = parse(raw, deepest=FOREIGN_DEPTH)
     envelopes = intake.seal_all(body, lambda item, key: intake.seal_event(n8n_event(item), key, source), key)
     reports = zip(intake.store("events", envelopes), map(intake.why_not_posted, envelopes), strict=True)
     return _accepted([it | ({"reason": f"Nothing is posted: {why}."} if why else {}) for it, why in reports], body)
@@ -115,7 +116,7 @@ def take_hermes_hook(source: str, request: Request, raw: Body) -> Report:
     """Hermes's outbound webhook, signed in X-Hermes-Signature-256 with ROUTER_TOKEN."""
     access.require_hermes_signature(request, raw)
     try:
-        event = hermes_event(parse(raw, deepest=_FOREIGN_DEPTH))
+        event = hermes_event(parse(raw, deepest=FOREIGN_DEPTH))
     except ValueError as error:
         raise HTTPException(422, str(error)) from None
     if isinstance(event, str):

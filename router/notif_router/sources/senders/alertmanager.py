@@ -1,0 +1,72 @@
+"""Prometheus Alertmanager's webhook, version 4."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from notif_router.sources import as_dict, as_string
+from notif_router.sources.bodies import parse_json
+from notif_router.sources.senders.contract import Firing, Ignored, Item, Recovery, Request
+
+_EVENT = "monitoring_alert"
+# The label is free text. These are the words that teams use.
+_SEVERITIES = {
+    word: severity
+    for severity, words in {
+        "critical": "critical crit page fatal emergency disaster p0 p1 sev0 sev1",
+        "error": "error high major p2 sev2",
+        "warning": "warning warn medium average minor ticket p3 sev3",
+        "info": "info information informational notice low none p4 p5 sev4 sev5",
+    }.items()
+    for word in words.split()
+}
+# Annotations that make up the message, the shortest first.
+_TEXTS = ("summary", "title", "message", "description")
+
+
+def parse(request: Request) -> list[Item]:
+    body = as_dict(parse_json(request.body))
+    items: list[Item] = []
+    for alert in alerts_of(body, "Alertmanager"):
+        # It counts those that `max_alerts` has left out.
+        more = {"link": alert.get("generatorURL"), "alerts_left_out": body.get("truncatedAlerts")}
+        items.append(item_of(alert, more))
+    return items or [Ignored("it holds no alert")]
+
+
+def alerts_of(body: dict[str, Any], tool: str) -> list[dict[str, Any]]:
+    alerts = body.get("alerts")
+    if not isinstance(alerts, list):
+        raise ValueError(f'expected the body of a webhook of {tool}: it has a list "alerts"')
+    for index, alert in enumerate(alerts):
+        if not as_dict(as_dict(alert).get("labels")):
+            raise ValueError(f'alert {index} has no "labels"')
+    return [{"status": body.get("status")} | alert for alert in alerts]
+
+
+def item_of(alert: dict[str, Any], more_fields: dict[str, Any]) -> Firing | Recovery:
+    labels, annotations = _public(alert["labels"]), _public(as_dict(alert.get("annotations")))
+    fingerprint = as_string(alert.get("fingerprint")) or json.dumps(alert["labels"], sort_keys=True)
+    since = _timestamp(alert.get("startsAt"))
+    if alert["status"] == "resolved":
+        return Recovery(_EVENT, fingerprint, since=since)
+
+    texts = [as_string(annotations.pop(name, "")) for name in _TEXTS]
+    message = "\n".join(dict.fromkeys(filter(None, texts))) or as_string(labels.get("alertname"))
+    others = annotations | {name: value for name, value in more_fields.items() if value}
+    fields = labels | {name: value for name, value in others.items() if name not in labels}
+    severity = _SEVERITIES.get(as_string(labels.get("severity")).lower())
+    arguments = {"event": _EVENT, "message": message, "severity": severity, "fingerprint": fingerprint}
+    return Firing(arguments | {"fields": fields}, since)
+
+
+def _public(pairs: dict[str, Any]) -> dict[str, Any]:
+    """Names that start with two underscores are the tool's own."""
+    return {name: value for name, value in pairs.items() if not name.startswith("__")}
+
+
+def _timestamp(text: object) -> float:
+    try:
+        return max(0, datetime.fromisoformat(as_string(text)).timestamp())
+    except (ValueError, OverflowError):
+        return 0

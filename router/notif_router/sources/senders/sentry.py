@@ -1,0 +1,172 @@
+"""What Sentry's SDKs send: envelopes, and the single events of their older versions.
+
+Only the parts that are named here are read. So local variables, requests, cookies, breadcrumbs and the user
+never leave this file.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from notif_router.limits import DAY, HOUR
+from notif_router.sources import as_dict, as_list, as_string
+from notif_router.sources.bodies import parse_json
+from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovery, Request
+
+_SEVERITIES = {"fatal": "critical", "critical": "critical", "error": "error", "warning": "warning", "warn": "warning"}
+_MOST_FRAMES, _MOST_EXCEPTIONS = 12, 10
+_ABOUT_THE_USER = re.compile(r"user(?:$|[._-]|name$|id$)", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"%[-#0-9.]*[sdrf]|\{\d*\}")
+_UNITS = {"minute": 60, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 31 * DAY, "year": 366 * DAY}
+_CRON_NAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+# A job may check in this much before its time, by a clock that is ahead of ours.
+_EARLY = 30
+
+
+def parse(request: Request) -> list[Item]:
+    items: list[Item] = []
+    for kind, payload in _parts(request.body):
+        if kind == "event":
+            items.append(_event(_object(payload)))
+        elif kind == "check_in":
+            items += _check_in(_object(payload), request.now)
+    return items or [Ignored("it holds no error, message or check-in")]
+
+
+def _parts(body: bytes) -> Iterator[tuple[str, bytes]]:
+    """An envelope is a line of headers, then for each item a line of headers and its payload."""
+    lines = io.BytesIO(body)
+    headers = _object(lines.readline())
+    if headers.keys() & {"exception", "message", "logentry"}:
+        yield "event", body
+        return
+    for line in lines:
+        if not line.strip():
+            continue
+        header = _object(line)
+        length = header.get("length")
+        if length is None:
+            yield as_string(header.get("type")), lines.readline()
+        elif isinstance(length, int) and 0 <= length <= len(body) - lines.tell():
+            yield as_string(header.get("type")), lines.read(length)
+        else:
+            raise ValueError("an item of the envelope is not as long as its header says")
+
+
+def _object(text: bytes) -> dict[str, Any]:
+    value = parse_json(text)
+    if not isinstance(value, dict):
+        raise ValueError("expected the envelope of a Sentry SDK: each of its headers and events is a JSON object")
+    return value
+
+
+def _event(event: dict[str, Any]) -> Firing:
+    exception = event.get("exception")
+    # Sentry lists the root cause first.
+    chain = [as_dict(it) for it in reversed(as_list(as_dict(exception).get("values") or exception))]
+    severity = _SEVERITIES.get(as_string(event.get("level")).lower() or "error", "info")
+    arguments = {
+        "event": "app_error" if chain or severity in ("error", "critical") else "app_message",
+        "message": _message(event) or (_heading(chain[0]) if chain else ""),
+        "error": _trace(chain) or None,
+        "severity": severity,
+        "event_id": as_string(event.get("event_id")),
+        "fields": _fields(event, chain),
+    }
+    given = [as_string(part) for part in as_list(event.get("fingerprint"))]
+    own_words = "\n".join([as_string(event.get("environment")), *(it for it in given if not it.startswith("{{"))])
+    if given and not any(part.startswith("{{") for part in given):
+        return Firing(arguments | {"fingerprint": own_words})
+    # "{{ default }}" asks for the automatic grouping, which the other parts then split further.
+    return Firing(arguments, variant=own_words)
+
+
+def _message(event: dict[str, Any]) -> str:
+    entry = event.get("logentry") or event.get("message")
+    if not isinstance(entry, dict):
+        return as_string(entry)
+    values = map(str, as_list(entry.get("params")))
+    filled = _PLACEHOLDER.sub(lambda placeholder: next(values, placeholder[0]), as_string(entry.get("message")))
+    return as_string(entry.get("formatted")) or filled
+
+
+def _trace(chain: list[dict[str, Any]]) -> str:
+    """As Java prints one, whatever the language, so that the cause is read in it as in any other trace."""
+    if len(chain) > _MOST_EXCEPTIONS:
+        chain = [*chain[: _MOST_EXCEPTIONS - 1], chain[-1]]
+    sections = []
+    for exception in chain:
+        frames = as_list(as_dict(exception.get("stacktrace")).get("frames"))[-_MOST_FRAMES:]
+        places = [_place(as_dict(frame)) for frame in reversed(frames)] or ["an unknown place"]
+        sections.append("\n    at ".join([_heading(exception), *places]))
+    return "\nCaused by: ".join(sections)
+
+
+def _heading(exception: dict[str, Any]) -> str:
+    return ": ".join(filter(None, (as_string(exception.get("type")) or "Error", as_string(exception.get("value")))))
+
+
+def _place(frame: dict[str, Any]) -> str:
+    file = as_string(frame.get("filename") or frame.get("abs_path") or frame.get("module"))
+    where = ":".join(filter(None, (file, as_string(frame.get("lineno")))))
+    return f"{as_string(frame.get('function')) or '?'} ({where})"
+
+
+def _fields(event: dict[str, Any], chain: list[dict[str, Any]]) -> dict[str, Any]:
+    own = {"error_type": as_string(chain[0].get("type")) if chain else ""}
+    own |= {
+        name: as_string(event.get(name)) for name in ("environment", "release", "server_name", "transaction", "logger")
+    }
+    fields = {name: value for name, value in own.items() if value}
+    tags = event.get("tags")
+    pairs = tags.items() if isinstance(tags, dict) else [pair for pair in map(as_list, as_list(tags)) if len(pair) == 2]
+    for name, value in pairs:
+        if not _ABOUT_THE_USER.match(as_string(name)):
+            fields.setdefault(as_string(name), value)
+    return fields
+
+
+def _check_in(check_in: dict[str, Any], now: float) -> list[Item]:
+    name, environment = as_string(check_in.get("monitor_slug")), as_string(check_in.get("environment"))
+    if not name:
+        raise ValueError('a check-in has no "monitor_slug"')
+    if environment not in ("", "production"):
+        name = f"{name} ({environment})"
+    beat, fingerprint = _beat(name, as_dict(check_in.get("monitor_config")), now), f"check-in {name}"
+    if check_in.get("status") == "ok":
+        return [beat, Recovery("workflow_error", fingerprint, "A later run has succeeded")]
+    if check_in.get("status") == "error":
+        failure = {"event": "workflow_error", "message": "The run ended with an error", "fingerprint": fingerprint}
+        return [beat, Firing(failure | {"event_id": check_in.get("check_in_id"), "fields": {"workflow": name}})]
+    return [beat]
+
+
+def _beat(name: str, config: dict[str, Any], now: float) -> Beat:
+    schedule = as_dict(config.get("schedule"))
+    if not schedule:
+        return Beat(name)
+    try:
+        every = _seconds_to_next_run(schedule, as_string(config.get("timezone")) or "UTC", now)
+        return Beat(name, min(every, _UNITS["year"]), grace=60 * float(config.get("checkin_margin") or 1))
+    except (CronSimError, KeyError, OSError, OverflowError, StopIteration, TypeError, ValueError):
+        raise ValueError(f'the schedule, time zone or margin of the monitor "{name}" cannot be read') from None
+
+
+def _seconds_to_next_run(schedule: dict[str, Any], timezone: str, now: float) -> float:
+    if schedule.get("type") == "interval":
+        return float(schedule["value"]) * _UNITS[schedule["unit"]]
+    crontab = as_string(schedule["value"])
+    runs = CronSim(_CRON_NAMES.get(crontab, crontab), datetime.fromtimestamp(now + _EARLY, ZoneInfo(timezone)))
+    return next(runs).timestamp() - now

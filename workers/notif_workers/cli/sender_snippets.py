@@ -1,0 +1,49 @@
+"""What `connect` prints for each tool that reports through a URL of its own."""
+
+SENDER_SNIPPETS = {
+    "alertmanager": """\
+In alertmanager.yml, add this receiver and name it in a route:
+
+receivers:
+  - name: notif-router
+    webhook_configs:
+      - url: {url}
+        send_resolved: true
+
+Keep send_resolved: an alert stays open here until Alertmanager says that it is resolved.""",
+    "grafana": """\
+In Grafana, under Alerting > Contact points, add one with the integration Webhook and this URL:
+
+{url}
+
+Leave "Disable resolved message" unchecked. Press Test, then name the contact point in a notification policy.""",
+    "uptime-kuma": """\
+In Uptime Kuma, under Settings > Notifications, add one of the type Webhook with this Post URL:
+
+{url}
+
+Keep the request body as application/json. Press Test, then turn the notification on for each monitor.""",
+    "slack": """\
+Wherever the tool asks for the URL of a Slack or Mattermost webhook, give it this one:
+
+{url}
+
+To try it:
+
+curl --json '{{"text": "The backup failed"}}' {url}""",
+    "sentry": """\
+Change only the DSN, in any official Sentry SDK:
+
+SENTRY_DSN={url}
+
+Python    sentry_sdk.init(dsn="{url}")
+Node      Sentry.init({{ dsn: "{url}" }})""",
+    "json": """\
+Have the tool POST any JSON to this URL, with the event's name in the query:
+
+{url}?event=NAME
+
+The body becomes the event's fields. To try it:
+
+curl --json '{{"message": "The backup failed", "host": "db1"}}' '{url}?event=backup_failed'""",
+}

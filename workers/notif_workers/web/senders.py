@@ -1,0 +1,86 @@
+"""The routes at which other tools report. The URL holds the key, since many of them cannot set a header."""
+
+import math
+import re
+import time
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse, PlainTextResponse, Response
+
+from notif_router import limits
+from notif_router.operations import Report, senders
+from notif_router.sources.senders import SENDERS, Sender, contract
+from notif_router.support import tokens
+from notif_workers.web import access, bodies
+from notif_workers.web.rates import Rates
+
+_EVENTS_PER_REQUEST = 100
+_SENTRY_KEY = re.compile(r"sentry_key=([^,\s]+)")
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    401: {"description": "The key is not this source's."},
+    404: {"description": "There is no such kind of sender."},
+    413: {"description": "Too large, as sent or once unpacked."},
+    422: {"description": "It is not a body of this kind of sender."},
+    429: {"description": "The source is past its rate. See Retry-After."},
+    503: {"description": "Neither Redis nor the spool can take it. See Retry-After."},
+}
+
+router = APIRouter(prefix="/v1/in", tags=["Sending"], responses=_REFUSALS)
+
+
+@router.post("/sentry/{source}/api/{project}/envelope/")
+@router.post("/sentry/{source}/api/{project}/store/", include_in_schema=False)
+async def take_from_a_sentry_sdk(request: Request, source: str, project: str) -> JSONResponse:
+    """An SDK makes this address from its DSN, and puts the key in X-Sentry-Auth or in the query."""
+    in_header = _SENTRY_KEY.search(request.headers.get("X-Sentry-Auth") or request.headers.get("Authorization", ""))
+    key = in_header[1] if in_header else request.query_params.get("sentry_key", "")
+    report = await _take(request, "sentry", source, key)
+    # The SDKs for browsers read the answer.
+    return JSONResponse(report, headers={"Access-Control-Allow-Origin": "*"})
+
+
+@router.post("/{kind}/{source}/{key}")
+@router.api_route("/{kind}/{source}/{key}", methods=["PUT", "GET"], include_in_schema=False)
+@router.post("/{kind}/{source}/{key}/", include_in_schema=False)
+async def take_from_a_tool(request: Request, kind: str, source: str, key: str) -> Response:
+    """The address that `connect KIND --source NAME` prints."""
+    report = await _take(request, kind, source, key)
+    # Slack's clients check for this very word.
+    return PlainTextResponse("ok") if kind == "slack" else JSONResponse(report)
+
+
+async def _take(request: Request, kind: str, source_in_url: str, key: str) -> Report:
+    source = request.state.source = senders.source_from_url(source_in_url)
+    if not tokens.is_among(key, tokens.source_keys(access.variables(request), source)):
+        raise HTTPException(401, "the key is not this source's. `notif-router connect` prints the current address.")
+    request.state.is_known = True
+    if kind not in SENDERS:
+        raise HTTPException(404, f"the kind of sender is none of {', '.join(SENDERS)}")
+    if wait := _rates(request).seconds_to_wait(source):
+        cause = f"a source may send {limits.REQUESTS_PER_MINUTE} requests a minute"
+        raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait))})
+    body = await bodies.read_at_most(request, SENDERS[kind].most_bytes)
+    return await run_in_threadpool(_parse_and_store, request, SENDERS[kind], source, body)
+
+
+def _parse_and_store(request: Request, sender: Sender, source: str, body: bytes) -> Report:
+    counts_as = 1
+    try:
+        body = bodies.unpacked(body, request.headers.get("Content-Encoding", ""), sender.most_bytes)
+        content_type = request.headers.get("Content-Type", "")
+        items = sender.parse(contract.Request(body, content_type, request.query_params, time.time()))
+        # A program's traces and sessions must not use up the rate that its errors need.
+        is_ignored = all(isinstance(item, contract.Ignored) for item in items)
+        counts_as = 0 if is_ignored else 1 + len(items) // _EVENTS_PER_REQUEST
+        return senders.take(items, source)
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
+    finally:
+        _rates(request).count(source, counts_as)
+
+
+def _rates(request: Request) -> Rates:
+    rates: Rates = request.app.state.rates
+    return rates
