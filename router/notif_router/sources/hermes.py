@@ -1,11 +1,14 @@
-"""Hermes's outbound webhook as an event. The prompt, in `extra.request`, is used only to keep it out."""
+"""Hermes's outbound webhook as an event. The prompt, in `extra.request`, is never passed on."""
 
+import json
+import re
 from typing import Any
 
-from notif_router.llm.classify import classify
 from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import without_private_text
 from notif_router.sources import Arguments, as_dict, as_line
+from notif_router.sources.hermes_faults import kind_of, sentence_for
+from notif_router.sources.hermes_retries import as_number, will_try_again
 
 # Hermes's own verdict, where it means one of our kinds.
 _KINDS = {
@@ -20,11 +23,16 @@ _KINDS = {
     "ssl_cert_verification": "network",
     "context_overflow": "context_length",
     "payload_too_large": "context_length",
+    "long_context_tier": "context_length",
     "content_policy_blocked": "content_filter",
     "model_not_found": "bad_request",
     "format_error": "bad_request",
     "invalid_response": "malformed",
 }
+# A refusal is the model's own answer. A complaint about the key may quote it, and the hook does not give us the key.
+_KINDS_WITH_PRIVATE_WORDS = ("auth", "content_filter")
+# Hermes leaves these marks where it has cut the request for its hook.
+_CUT_REQUEST = re.compile(r'"_truncated(?:_items)?":|\.\.\.\[truncated \d+ chars\]')
 
 
 def hermes_event(hook: object) -> Arguments | str:
@@ -35,37 +43,49 @@ def hermes_event(hook: object) -> Arguments | str:
     if hook["hook_event_name"] != "api_request_error":
         return "only api_request_error makes an alert"
     extra = as_dict(hook.get("extra"))
-    if _will_be_retried(extra):
+    if will_try_again(extra):
         return "Hermes will try again"
     error = as_dict(extra.get("error")) or {"message": extra.get("error")}
-    complaint, status = read_complaint(error.get("message")), _number(extra.get("status_code"))
-    reason, seconds = as_line(extra.get("reason")), _number(extra.get("api_duration"))
-    is_offline = status is None and "Connection" in as_line(error.get("type"))
+    status = int(as_number(extra.get("status_code")) or 0) or None
+    seconds = as_number(extra.get("api_duration")) or 0
+    kind = _kind(as_line(extra.get("reason")), status, error)
     fields = {
-        "kind": "network" if is_offline else _KINDS.get(reason) or classify(int(status or 200), complaint)[0],
+        "kind": kind,
         "model": as_line(extra.get("model")),
-        "status": status and int(status),
+        "status": status,
         "provider": as_line(extra.get("provider")),
-        "latency_ms": seconds and round(seconds * 1000),
+        "latency_ms": round(seconds * 1000),
+        "provider_said": _provider_said(kind, error, extra.get("request")),
     }
-    request = as_line(extra.get("api_request_id"))
     return {
         "event": "llm_error",
-        "message": without_private_text(complaint.reason, extra.get("request")) or as_line(error.get("type")),
-        "event_id": (request and f"{as_line(hook.get('session_id'))} {request} {reason} {status}")
-        or as_line(hook.get("delivery_id"))
-        or None,
+        "message": sentence_for(kind),
+        "event_id": _event_id(hook, status),
         "fields": {name: value for name, value in fields.items() if value},
     }
 
 
-def _will_be_retried(extra: dict[str, Any]) -> bool:
-    # Hermes calls the hook before it counts the attempt, so its last one has retry_count = max_retries - 1.
-    count, most = _number(extra.get("retry_count")), _number(extra.get("max_retries"))
-    # Without both counts nothing says that another attempt will come, and an alert too many beats none.
-    return extra.get("retryable") is not False and count is not None and most is not None and count + 1 < most
+def _kind(reason: str, status: int | None, error: dict[str, Any]) -> str:
+    error_type = as_line(error.get("type"))
+    if status is None and "Connection" in error_type:
+        return "network"
+    return _KINDS.get(reason) or kind_of(status, error_type, error.get("message"))
 
 
-def _number(value: object) -> float | None:
-    value = int(value) if isinstance(value, str) and value.isascii() and value.isdecimal() and len(value) < 9 else value
-    return value if isinstance(value, int | float) and 0 <= value < 1e9 else None
+def _provider_said(kind: str, error: dict[str, Any], request: object) -> str:
+    if kind in _KINDS_WITH_PRIVATE_WORDS:
+        return ""
+    if _CUT_REQUEST.search(json.dumps(request)):
+        # A quotation from the missing part of the prompt could not be recognised.
+        return ""
+    words = read_complaint(error.get("message")).reason
+    return without_private_text(words, request) or as_line(error.get("type"))
+
+
+def _event_id(hook: dict[str, Any], status: int | None) -> str | None:
+    """It is the same for each attempt of one request, so that the request counts once."""
+    extra = as_dict(hook.get("extra"))
+    request_id = as_line(extra.get("api_request_id"))
+    if request_id:
+        return f"{as_line(hook.get('session_id'))} {request_id} {as_line(extra.get('reason'))} {status}"
+    return as_line(hook.get("delivery_id")) or None

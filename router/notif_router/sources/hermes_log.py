@@ -1,18 +1,24 @@
-"""Hermes's log: its truncations and freezes, and the users' content that must not leave it."""
+"""Hermes's log: its truncations, freezes and failed turns, and the users' content that must not leave it."""
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from notif_router.sources import Arguments
+from notif_router.sources.hermes_lines import job_label, said_by_hermes
+from notif_router.sources.hermes_turns import HermesTurns
+from notif_router.sources.log_line import Moment, seconds_apart
 
 # From here on a line holds the user's content, which may go on over later lines.
 _CONTENT = re.compile(r"(?:\(was:|(?<=Repaired malformed tool_call arguments for )\S+:)")
+# These records end with the model's own words, which may go on over later lines too.
+_MODELS_WORDS = re.compile(
+    r"after exhausting retries and fallback\.(?= Reasoning:)|\(finish_reason=content_filter\)\..{0,400}?(?= refusal=)"
+)
 _NEW_RECORD = re.compile(
     r".{0,80}?(?:\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b(?: +\[[^\]]*\])?(?: +[\w.]+:| - |  )|⚠|❌)"
 )
-# Hermes logs what people say to it at these levels, and none of its failures.
-_CHATTER = re.compile(r".{0,60}?\b(?:DEBUG|INFO)\b(?: +\[[^\]]*\])? +(?:[\w.]+:|-) ")
+# Hermes logs what people say to it at these levels, and repeats their question on its console.
+_CHATTER = re.compile(r"Query: |.{0,60}?\b(?:DEBUG|INFO)\b(?: +\[[^\]]*\])? +(?:[\w.]+:|-) ")
 # The lines of one record are written at once.
 _CONTENT_LASTS = 1.0
 _IN_PARTS = "The same request would be cut again: write the output in parts."
@@ -35,12 +41,13 @@ _TRUNCATIONS = [
         ),
         (r"Truncated tool call detected \S+ retrying", _RETRYING, f"A tool call was cut. {_IN_PARTS}"),
         (
-            r"Truncated tool call (?:response|arguments) detected|Stream kept dropping mid tool-call",
+            r"Truncated tool call (?:response|arguments) detected|Stream (?:kept dropping|repeatedly dropped) mid tool-call",
             _FOLLOWING,
             f"A tool call was cut, and was not run. {_IN_PARTS}",
         ),
         (
-            r"Response still truncated after \d|Response truncated due to output length|First response truncated",
+            r"Response (?:still|remained) truncated after \d|Response truncated due to output length"
+            r"|First response truncated|Reasoning exhausted the output token|used all output tokens on reasoning",
             _FOLLOWING,
             f"The reply was cut, and the agent gave up. {_IN_PARTS}",
         ),
@@ -58,12 +65,6 @@ _ONE_FAILURE_GAP = 15
 _ONE_FAILURE_LENGTH = 120
 
 
-class Moment(NamedTuple):
-    # The line's own timestamp, if it has one.
-    logged_at: float | None
-    read_at: float
-
-
 @dataclass
 class _Failure:
     first: Moment
@@ -77,12 +78,17 @@ class HermesLog:
         self._source = source
         self._failure: _Failure | None = None
         self._content_since: Moment | None = None
+        self._turns = HermesTurns()
 
     def without_content(self, text: str, moment: Moment) -> str:
         """Content ends with ")", but so may any of its lines. So it lasts until a new record, or a later moment."""
         since = self._content_since
-        if since and _seconds_apart(since, moment) <= _CONTENT_LASTS and not _NEW_RECORD.match(text):
+        if since and seconds_apart(since, moment) <= _CONTENT_LASTS and not _NEW_RECORD.match(text):
             return ""
+        models_words = _MODELS_WORDS.search(text)
+        if models_words:
+            self._content_since = moment
+            return text[: models_words.end()]
         content = _CONTENT.search(text) if "tool_call" in text else None
         self._content_since = None
         if content is None:
@@ -92,26 +98,33 @@ class HermesLog:
         return text[: content.start()].rstrip()
 
     def event_of(self, text: str, moment: Moment) -> Arguments | None:
-        if is_chatter(text):
+        if not is_chatter(text):
+            for pattern, place, message in _TRUNCATIONS:
+                if pattern.search(text):
+                    return self._truncation(text, place, message, moment)
+            stall = _stall(text)
+            if stall:
+                if "workflow" in stall["fields"]:
+                    self._turns.note_failed_turn(moment)
+                return stall
+        said = said_by_hermes(text)
+        if said is None:
             return None
-        return self._truncation(text, moment) or _stall(text)
+        return self._turns.read(said, moment)
 
-    def _truncation(self, text: str, moment: Moment) -> Arguments | None:
-        for pattern, place, message in _TRUNCATIONS:
-            if pattern.search(text):
-                if self._joins_last_failure(place, moment):
-                    return None
-                fields, fingerprint = {"kind": "truncated"}, f"truncations of {self._source}"
-                event = {"event": "llm_error", "message": message, "fields": fields, "fingerprint": fingerprint}
-                return with_tool(event, text)
-        return None
+    def _truncation(self, text: str, place: str, message: str, moment: Moment) -> Arguments | None:
+        if self._joins_last_failure(place, moment):
+            return None
+        fields, fingerprint = {"kind": "truncated"}, f"truncations of {self._source}"
+        event = {"event": "llm_error", "message": message, "fields": fields, "fingerprint": fingerprint}
+        return with_tool(event, text)
 
     def _joins_last_failure(self, place: str, moment: Moment) -> bool:
         failure = self._failure
         joins = (
             failure is not None
-            and _seconds_apart(failure.last, moment) <= _ONE_FAILURE_GAP
-            and _seconds_apart(failure.first, moment) <= _ONE_FAILURE_LENGTH
+            and seconds_apart(failure.last, moment) <= _ONE_FAILURE_GAP
+            and seconds_apart(failure.first, moment) <= _ONE_FAILURE_LENGTH
             # A saved log without timestamps is read in an instant. There, a failure that has had its opening
             # line and its consequence is over, and the next opening line starts another.
             and not (
@@ -148,12 +161,6 @@ def _closes_its_bracket(rest: str) -> bool:
     return rest.endswith(")") and rest.count(")") > rest.count("(")
 
 
-def _seconds_apart(one: Moment, other: Moment) -> float:
-    if one.logged_at is None or other.logged_at is None:
-        return abs(other.read_at - one.read_at)
-    return abs(other.logged_at - one.logged_at)
-
-
 def _stall(text: str) -> Arguments | None:
     idle = _IDLE.search(text)
     if idle is None:
@@ -167,5 +174,5 @@ def _stall(text: str) -> Arguments | None:
         message += f", at iteration {details['iteration']}"
     fields = {"kind": "stalled"}
     if idle["job"]:
-        fields["workflow"] = idle["job"]
+        fields["workflow"] = job_label(idle["job"])
     return {"event": "workflow_error", "message": message, "fields": fields | details}

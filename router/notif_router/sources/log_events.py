@@ -10,7 +10,7 @@ from notif_router.causes import reader
 from notif_router.routing.matching import compile_pattern
 from notif_router.routing.schema import LinePattern
 from notif_router.sources import Arguments, hermes_log
-from notif_router.sources.log_line import LogLine
+from notif_router.sources.log_line import LogLine, Moment
 from notif_router.sources.log_traces import goes_on, without_prefix
 from notif_router.support.text import clip
 
@@ -63,16 +63,16 @@ class LogReader:
         self._patterns = [(compile_pattern(pattern.regex), pattern) for pattern in patterns]
         self._hermes = hermes_log.HermesLog(source)
         self._entry: _Entry | None = None
-        self._truncation: _Waiting | None = None
+        self._built_in: _Waiting | None = None
 
     @property
     def oldest_held(self) -> Place | None:
         """The first line whose event is not out yet."""
-        held = self._truncation or self._entry
+        held = self._built_in or self._entry
         return held.place if held else None
 
     def read(self, line: LogLine, now: float, place: Place = Place()) -> list[Arguments]:  # noqa: B008
-        moment = hermes_log.Moment(line.at, now)
+        moment = Moment(line.at, now)
         text = self._hermes.without_content(line.text, moment)
         if (line.text and not text) or _OUR_OWN.search(line.text):
             return self._end_entry()
@@ -80,22 +80,22 @@ class LogReader:
         built_in = self._hermes.event_of(text, moment) if text and not match else None
         if built_in:
             ready = self.flush()
-            self._truncation = _Waiting(self._complete(built_in, place), place, now + _WAIT_FOR_A_TOOL)
-            return ready + self._truncation_if_ready(text, now)
-        return self._truncation_if_ready(text, now) + self._add_to_entry(text, match, place, now)
+            self._built_in = _Waiting(self._complete(built_in, place), place, now + _WAIT_FOR_A_TOOL)
+            return ready + self._built_in_if_ready(text, now)
+        return self._built_in_if_ready(text, now) + self._add_to_entry(text, match, place, now)
 
     def flush(self, now: float = math.inf) -> list[Arguments]:
         """The events that have waited long enough."""
-        ready = self._truncation_if_ready("", now)
+        ready = self._built_in_if_ready("", now)
         return ready + self._end_entry() if self._entry and self._entry.due_at <= now else ready
 
-    def _truncation_if_ready(self, text: str, now: float) -> list[Arguments]:
-        if self._truncation is None:
+    def _built_in_if_ready(self, text: str, now: float) -> list[Arguments]:
+        if self._built_in is None:
             return []
-        arguments = hermes_log.with_tool(self._truncation.arguments, text)
-        if hermes_log.lacks_its_tool(arguments) and now < self._truncation.due_at:
+        arguments = hermes_log.with_tool(self._built_in.arguments, text)
+        if hermes_log.lacks_its_tool(arguments) and now < self._built_in.due_at:
             return []
-        self._truncation = None
+        self._built_in = None
         return [arguments]
 
     def _add_to_entry(self, text: str, match: _Match | None, place: Place, now: float) -> list[Arguments]:

@@ -21,6 +21,18 @@ class LogLine(NamedTuple):
     at: float | None
 
 
+class Moment(NamedTuple):
+    # The line's own timestamp, if it has one.
+    logged_at: float | None
+    read_at: float
+
+
+def seconds_apart(one: Moment, other: Moment) -> float:
+    if one.logged_at is None or other.logged_at is None:
+        return abs(other.read_at - one.read_at)
+    return abs(other.logged_at - one.logged_at)
+
+
 def read_line(raw: bytes) -> LogLine:
     # Without its NULs, the ASCII part of a UTF-16 log reads too.
     text = raw[:LONGEST_LINE].replace(b"\0", b"").decode(errors="replace").lstrip("\ufeff\ufffd").rstrip("\r\n")

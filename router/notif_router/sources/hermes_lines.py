@@ -1,0 +1,48 @@
+"""The layouts of Hermes's lines: a record of its logger, or a status that it prints on its console."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from notif_router.sources.log_traces import without_prefix
+
+_LOGGER = r"(?:(?:agent|cron|gateway)\.[\w.]+|run_agent)"
+_LEVEL_AND_SESSION = r"(?P<level>INFO|WARNING|ERROR|CRITICAL)(?: \[(?P<session>[^\]]{1,200})\])?"
+_SUBAGENT = r"(?:\[subagent-\d+\] ?)?"
+# Each is matched from the start of the line, so that a user or a model who quotes a failure raises no alert.
+_LAYOUTS = (
+    # The log files have a date and a time. The gateway's stderr has neither.
+    re.compile(rf"(?:[\d-]{{10}} [\d:,.]{{8,15}} )?{_LEVEL_AND_SESSION} +{_LOGGER}: {_SUBAGENT}"),
+    # This is the console under --verbose.
+    re.compile(rf"[\d:]{{8}} - {_LOGGER} - {_LEVEL_AND_SESSION} - {_SUBAGENT}"),
+    # A status opens with a symbol, which is kept. Only the line that names the provider is indented.
+    re.compile(rf"{_SUBAGENT}(?=[❌⚠⏳]|   🔌)"),
+)
+_MOST_WORDS_IN_A_NAME = 3
+
+
+class Said(NamedTuple):
+    text: str
+    session: str | None
+
+
+def said_by_hermes(line: str) -> Said | None:
+    """What Hermes itself says in this line, without the time, the level and the logger."""
+    line = without_prefix(line)
+    for layout in _LAYOUTS:
+        found = layout.match(line)
+        if found is None:
+            continue
+        text, record = line[found.end() :], found.groupdict()
+        # At this level, only the summary of a turn can tell of a failure.
+        if record.get("level") == "INFO" and not text.startswith("Turn ended: "):
+            return None
+        return Said(text, record.get("session"))
+    return None
+
+
+def job_label(name: str) -> str:
+    """A job's name if it is short, or else a digest of it. Hermes names an unnamed job after its prompt."""
+    if len(name.split()) <= _MOST_WORDS_IN_A_NAME:
+        return name
+    return "job-" + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
