@@ -8,7 +8,7 @@ from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import without_private_text
 from notif_router.sources import Arguments, as_dict, as_line
 from notif_router.sources.hermes_faults import kind_of, sentence_for
-from notif_router.sources.hermes_retries import as_number, will_try_again
+from notif_router.sources.hermes_retries import as_number, asks_for_too_much_output, will_try_again
 
 # Hermes's own verdict, where it means one of our kinds.
 _KINDS = {
@@ -48,7 +48,7 @@ def hermes_event(hook: object) -> Arguments | str:
     error = as_dict(extra.get("error")) or {"message": extra.get("error")}
     status = int(as_number(extra.get("status_code")) or 0) or None
     seconds = as_number(extra.get("api_duration")) or 0
-    kind = _kind(as_line(extra.get("reason")), status, error)
+    kind = _kind(extra, status, error)
     fields = {
         "kind": kind,
         "model": as_line(extra.get("model")),
@@ -65,11 +65,13 @@ def hermes_event(hook: object) -> Arguments | str:
     }
 
 
-def _kind(reason: str, status: int | None, error: dict[str, Any]) -> str:
+def _kind(extra: dict[str, Any], status: int | None, error: dict[str, Any]) -> str:
     error_type = as_line(error.get("type"))
     if status is None and "Connection" in error_type:
         return "network"
-    return _KINDS.get(reason) or kind_of(status, error_type, error.get("message"))
+    if asks_for_too_much_output(extra):
+        return "bad_request"
+    return _KINDS.get(as_line(extra.get("reason"))) or kind_of(status, error_type, error.get("message"))
 
 
 def _provider_said(kind: str, error: dict[str, Any], request: object) -> str:

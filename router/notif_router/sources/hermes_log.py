@@ -41,7 +41,8 @@ _TRUNCATIONS = [
         ),
         (r"Truncated tool call detected \S+ retrying", _RETRYING, f"A tool call was cut. {_IN_PARTS}"),
         (
-            r"Truncated tool call (?:response|arguments) detected|Stream (?:kept dropping|repeatedly dropped) mid tool-call",
+            r"Truncated tool call (?:response|arguments) detected"
+            r"|Stream (?:kept dropping|repeatedly dropped) mid tool-call",
             _FOLLOWING,
             f"A tool call was cut, and was not run. {_IN_PARTS}",
         ),
@@ -58,7 +59,10 @@ _TRUNCATIONS = [
         ),
     )
 ]
-_IDLE = re.compile(r"(?:\bAgent|\bJob ['\"](?P<job>.{1,200}?)['\"]) idle for (?P<seconds>\d{1,9})(?:\.\d+)?s \(")
+# The line that then says "Job '…' failed" repeats these words, and is not a second freeze.
+_IDLE = re.compile(
+    r"(?:\bAgent|\bJob ['\"](?P<job>(?:(?!' failed: ).){1,200}?)['\"]) idle for (?P<seconds>\d{1,9})(?:\.\d+)?s \("
+)
 _IDLE_DETAILS = re.compile(r"\| (iteration|tool)=([^\s|]{1,80})")
 # Lines belong to one failure if each is within the first number of seconds of the last, and all within the second.
 _ONE_FAILURE_GAP = 15

@@ -21,14 +21,20 @@ _IMAGE = re.compile(r'"type": "(?:image|image_url|input_image)"')
 _ROOM_FOR_OUTPUT = re.compile(
     r"available[_ ]tokens|range of max_tokens should be|\d in the output|requested \d+ output tokens", re.IGNORECASE
 )
+_OUTPUT_SETTING = re.compile(r"max_(?:output_|completion_)?tokens")
+_A_BOUND = re.compile(r"should be|must be|less than or equal")
+_LONG_INPUT = re.compile(r"(?:prompt|input) (?:is )?too long|input token|prompt (?:length|contains)|reduce the length")
 _LARGEST_NUMBER = 1e9
 _MOST_DIGITS = 8
+_LONGEST_WORDS = 2000
 
 
 def will_try_again(extra: dict[str, Any]) -> bool:
     reason = as_line(extra.get("reason"))
     error = as_dict(extra.get("error"))
-    words = as_line(error.get("message"), 2000)
+    words = as_line(error.get("message"), _LONGEST_WORDS)
+    if asks_for_too_much_output(extra):
+        return False
     if reason in _OVERFLOWS:
         return _can_shorten(extra.get("request"), reason, words)
     if error.get("type") in _NEVER_RETRIED and not _NO_REPLY_TO_READ.search(words):
@@ -41,6 +47,14 @@ def will_try_again(extra: dict[str, Any]) -> bool:
         return False
     # Hermes calls the hook before it counts the attempt, so its last one has retry_count = max_retries - 1.
     return count + 1 < most
+
+
+def asks_for_too_much_output(extra: dict[str, Any]) -> bool:
+    """Hermes calls this an overflow too, but it stops at once, since a shorter conversation would not help."""
+    words = as_line(as_dict(extra.get("error")).get("message"), _LONGEST_WORDS).lower()
+    if extra.get("reason") != "context_overflow" or _ROOM_FOR_OUTPUT.search(words) or _LONG_INPUT.search(words):
+        return False
+    return bool(_OUTPUT_SETTING.search(words) and _A_BOUND.search(words))
 
 
 def as_number(value: object) -> float | None:
