@@ -61,17 +61,3 @@ def test_a_scheduled_job_that_fails_is_one_event(reply, deliver, kind, hermes, p
     events = log_events(hermes.log("agent.log").splitlines())
     assert kinds(events) == [kind]
     assert "PLANTED" not in json.dumps(events)
-
-
-def test_an_overflow_that_both_the_hook_and_the_log_report_is_one_post(hermes, provider, service, mattermost):
-    service.start(mattermost.as_bot)
-    TURNS["overflow"].play(hermes, provider)
-    (from_the_hook,) = hook_events(hermes.hook_bodies())
-
-    service.python(f"import notif_router; notif_router.emit_many([{from_the_hook | {'source': 'agent'}!r}])")
-    service.run("watch", "-", "--source", "agent", input=hermes.log("agent.log"))
-
-    service.settle()
-    assert [incident["count"] for incident in service.json("incidents")] == [2]
-    (post,) = mattermost.posts
-    assert "too large for the model" in post.everything

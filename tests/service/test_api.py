@@ -186,3 +186,12 @@ def test_connect_makes_a_token_that_the_web_process_takes(service, told):
     service.start_web()
     assert service.post("/v1/events", {"event": "x"}, token=answers[0]["token"]).status_code == 202
     assert "Address already in use" in service.run("web").stderr
+
+
+def test_a_large_item_from_an_installed_n8n_handler_is_taken(service, told):
+    service.start_web()
+    error = {"message": "Bad request", "context": {"request": {"body": {"image": "PLANTED" * 1_000_000}}}}
+    item = {"workflow": {"name": "Scan"}, "execution": {"id": "7", "mode": "trigger", "error": error}}
+    assert service.post("/v1/n8n", item).status_code == 202
+    assert [event["message"] for event in told()[0]] == ["Bad request"]
+    assert "PLANTED" not in stored(service)

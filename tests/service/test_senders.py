@@ -19,12 +19,11 @@ from tests.support.waiting import wait_until
 
 PYTHON_CRASH = """
 import sentry_sdk
-sentry_sdk.init(dsn=DSN, environment="staging", release="1.4.2", send_default_pii=True, traces_sample_rate=1.0)
+sentry_sdk.init(dsn=DSN, environment="staging", release="1.4.2")
 sentry_sdk.set_user({"email": "PLANTED@example.org"})
 sentry_sdk.set_tag("team", "billing")
 sentry_sdk.add_breadcrumb(message="PLANTED")
-with sentry_sdk.start_transaction(name="PLANTED"):
-    pass
+sentry_sdk.get_current_scope().add_attachment(bytes=b"PLANTED", filename="a.txt")
 def charge(card):
     try:
         {}["currency"]
@@ -152,7 +151,7 @@ def test_a_slack_client_is_answered_ok_and_its_text_is_masked_and_pings_nobody(r
     answer = requests.post(url_of(running, "slack"), {"payload": json.dumps(payload)}, timeout=10)
     assert (answer.status_code, answer.text) == (200, "ok")
     (post,) = mattermost.wait_for_posts(1)
-    assert ("Backup failed" in post.title, post.mentions) == (True, [])
+    assert ("Backup failed" in post.title, post.mentions) == (True, set())
     assert "PLANTED" not in stored(running)
 
 
@@ -184,7 +183,7 @@ def test_a_sender_that_is_wired_wrongly_shows_in_status_and_its_key_nowhere(serv
         requests.post(address, json={"text": "hello"}, timeout=10)
     service.post("/v1/events", {"source": "crm"})
     assert service.post("/v1/events", {"event": "x"}, token=key).status_code == 401
-    assert service.get("/v1/status", token=key).status_code == 401
+    assert service.get("/v1/incidents", token=key).status_code == 401
 
     refused = {(it["source"], it["status"]): it["count"] for it in service.status()["refused"]}
     assert refused == {("prometheus", 422): 2, ("other", 401): 1, ("http", 404): 1, ("crm", 422): 1, ("http", 401): 1}

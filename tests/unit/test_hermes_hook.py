@@ -18,8 +18,8 @@ def answer_to(**extra):
     return hermes_event({"hook_event_name": "api_request_error", "extra": defaults | extra})
 
 
-def what_tells_incidents_apart(event):
-    return [event["event"], event["message"], *map(event["fields"].get, ("kind", "model", "status"))]
+def what_routes_match_on(event):
+    return [event["event"], *map(event["fields"].get, ("kind", "model", "status"))]
 
 
 @pytest.mark.parametrize("name", TURNS)
@@ -35,7 +35,7 @@ def test_a_recorded_turn_gives_its_one_event_or_none(name):
 def test_the_hook_and_the_log_describe_a_failure_alike(name, place):
     (from_the_hook,) = hook_events(TURNS[name]["hook"])
     (from_the_log,) = log_events(TURNS[name][place])
-    assert what_tells_incidents_apart(from_the_hook) == what_tells_incidents_apart(from_the_log)
+    assert what_routes_match_on(from_the_hook) == what_routes_match_on(from_the_log)
 
 
 @pytest.mark.parametrize(("length", "is_retried"), [(7, False), (8, True)])
@@ -64,6 +64,6 @@ def test_a_mistake_in_hermess_own_request_is_final_at_the_first_attempt():
 
 def test_the_providers_words_are_kept_only_when_the_whole_prompt_can_be_masked():
     failed = {"retryable": False, "status_code": 400, "error": {"message": "Bad value: PLANTED is my name"}}
-    assert answer_to(**failed)["fields"]["provider_said"] == "Bad value: [masked]"
+    assert answer_to(**failed)["message"] == "Bad value: [masked]"
     cut = {"body": {"messages": [{"role": "user", "content": "Hello...[truncated 9000 chars]"}]}}
-    assert "provider_said" not in answer_to(**failed, request=cut)["fields"]
+    assert "Bad value" not in answer_to(**failed, request=cut)["message"]

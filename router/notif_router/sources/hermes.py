@@ -29,8 +29,6 @@ _KINDS = {
     "format_error": "bad_request",
     "invalid_response": "malformed",
 }
-# A refusal is the model's own answer. A complaint about the key may quote it, and the hook does not give us the key.
-_KINDS_WITH_PRIVATE_WORDS = ("auth", "content_filter")
 # Hermes leaves these marks where it has cut the request for its hook.
 _CUT_REQUEST = re.compile(r'"_truncated(?:_items)?":|\.\.\.\[truncated \d+ chars\]')
 
@@ -55,11 +53,10 @@ def hermes_event(hook: object) -> Arguments | str:
         "status": status,
         "provider": as_line(extra.get("provider")),
         "latency_ms": round(seconds * 1000),
-        "provider_said": _provider_said(kind, error, extra.get("request")),
     }
     return {
         "event": "llm_error",
-        "message": sentence_for(kind),
+        "message": _provider_said(kind, error, extra.get("request")) or sentence_for(kind),
         "event_id": _event_id(hook, status),
         "fields": {name: value for name, value in fields.items() if value},
     }
@@ -75,7 +72,8 @@ def _kind(extra: dict[str, Any], status: int | None, error: dict[str, Any]) -> s
 
 
 def _provider_said(kind: str, error: dict[str, Any], request: object) -> str:
-    if kind in _KINDS_WITH_PRIVATE_WORDS:
+    if kind in ("auth", "content_filter"):
+        # A complaint about the key may quote it, and a refusal is the model's own answer.
         return ""
     if _CUT_REQUEST.search(json.dumps(request)):
         # A quotation from the missing part of the prompt could not be recognised.

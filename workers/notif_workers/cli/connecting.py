@@ -34,9 +34,16 @@ _SNIPPETS = {
 {workflow}
 
 3. In each production workflow's settings, choose error_handler as the Error Workflow.
+   In error_handler's own settings, "This workflow can be called by" must allow them, or n8n skips it in silence.
    A run by hand alerts nobody, so test with a published workflow. `notif-router lint-n8n` checks your exports.""",
     "hermes": """\
-In the agent's environment:
+Watch the agent's log, which shows every way that a turn ends badly. In the routing file, one of:
+
+"watch": [{{"docker": "CONTAINER", "source": "hermes"}}]
+"watch": [{{"file": "~/.hermes/logs/agent.log", "source": "hermes"}}]
+
+If its log is out of reach, a Hermes later than 0.19 can send failed LLM calls through a hook. Truncations, freezes and
+empty replies reach no hook. In the agent's environment:
 
 ROUTER_TOKEN={token}
 
@@ -46,11 +53,7 @@ hooks:
   outbound:
     - url: {url}/v1/hermes/hermes
       events: [api_request_error]
-      secret_env: ROUTER_TOKEN
-
-Truncations and freezes reach no hook, and Hermes 0.19 has no outbound hooks. So watch its log too, in the routing file:
-
-"watch": [{{"docker": "CONTAINER", "source": "hermes"}}]""",
+      secret_env: ROUTER_TOKEN""",
     "cron": """\
 With crontab -e. This alerts when the job fails, and when it has not run for a day:
 

@@ -17,6 +17,7 @@ from notif_router.limits import DAY, HOUR
 from notif_router.sources import as_dict, as_list, as_string
 from notif_router.sources.bodies import parse_json
 from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovery, Request
+from notif_router.support.text import one_line
 
 _SEVERITIES = {"fatal": "critical", "critical": "critical", "error": "error", "warning": "warning", "warn": "warning"}
 _MOST_FRAMES, _MOST_EXCEPTIONS = 12, 10
@@ -110,7 +111,7 @@ def _trace(chain: list[dict[str, Any]]) -> str:
     for exception in chain:
         frames = as_list(as_dict(exception.get("stacktrace")).get("frames"))[-_MOST_FRAMES:]
         places = [_place(as_dict(frame)) for frame in reversed(frames)] or ["an unknown place"]
-        sections.append("\n    at ".join([_heading(exception), *places]))
+        sections.append("\n    at ".join([one_line(_heading(exception)), *places]))
     return "\nCaused by: ".join(sections)
 
 
