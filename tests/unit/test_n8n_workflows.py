@@ -131,7 +131,7 @@ def sent_by_the_handler(item):
 
 def test_the_printed_handler_is_the_shipped_one():
     printed, whole = error_workflow("http://host.docker.internal:8070"), shipped("error_handler")
-    assert printed["connections"] == whole["connections"]
+    assert (printed["connections"], printed["settings"]) == (whole["connections"], whole["settings"])
     for short, full in zip(printed["nodes"], whole["nodes"], strict=True):
         assert short.pop("parameters").items() <= full["parameters"].items()
         assert short.items() <= full.items()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from notif_router.operations import OperationError, Report
 from notif_router.routing import json_text
-from notif_router.sources.n8n_lint import Finding, Workflow, lint, workflows_in
+from notif_router.sources.n8n_lint import Finding, lint
+from notif_router.sources.n8n_workflow import Workflow, workflows_in
 from notif_router.support.text import decode_file
 
 

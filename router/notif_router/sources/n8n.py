@@ -9,12 +9,19 @@ from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import without_private_text
 from notif_router.routing.table import is_delivery_chain
 from notif_router.sources import Arguments, as_dict, as_line
+from notif_router.sources.n8n_clipping import CLIPPED, clipped
+from notif_router.sources.n8n_llm import llm_kind
 
 # n8n's own advice on a 429, and its HTTP library's words. Neither names a cause.
 _STOCK = ("Try spacing your requests out", "Request failed with status code")
 _LONGEST_URL = 2000
 _LONGEST_CAUSE = 500
 _CAUSE_CHARACTERS_IN_ID = 24
+_LONGEST_ERROR_TEXT = 20_000
+_LONGEST_PRIVATE_TEXT = 250_000
+_ERROR_KEYS = ("name", "httpCode", "message", "description", "messages", "cause")
+# What an error may have taken from a request: a quotation, or a long word with a digit, an @ or a dash in it.
+_MAY_BE_QUOTED = re.compile(r"""(?<!\w)["'`“«][^"'`”»]{6,}["'`”»]|(?<!\S)(?=\S*?[\d@-])\S{10,}""")
 
 
 def n8n_event(item: object) -> Arguments:
@@ -24,24 +31,45 @@ def n8n_event(item: object) -> Arguments:
     run, workflow = as_dict(item.get("execution") or item.get("trigger")), as_dict(item.get("workflow"))
     if not run:
         raise ValueError('expected an item of the Error Trigger, untouched: it has "execution" or "trigger"')
-    error = as_dict(run.get("error")) or {"message": run.get("error")}
+    whole_error = as_dict(run.get("error")) or {"message": run.get("error")}
+    error = _bounded(whole_error)
     code = as_line(error.get("httpCode"))
     fields = {
-        "workflow": as_line(workflow.get("name") or workflow.get("id")) or "a workflow",
-        "node": as_line(run.get("lastNodeExecuted") or as_dict(error.get("node")).get("name")),
+        "workflow": _line(workflow.get("name") or workflow.get("id")) or "a workflow",
+        "node": _line(run.get("lastNodeExecuted") or as_dict(error.get("node")).get("name")),
         "status": int(code) if code.isascii() and code.isdecimal() else code,
-        "execution": as_line(run.get("id")),
-        "url": as_line(run.get("url"), _LONGEST_URL),
+        "kind": llm_kind(error),
+        "execution": _line(run.get("id")),
+        "url": _line(run.get("url"), _LONGEST_URL),
     }
-    mode = as_line(run.get("mode")).lower() or "production"
+    mode = _line(run.get("mode")).lower() or "production"
     is_posted = mode != "manual" and not is_delivery_chain(fields["workflow"])
     return {
         "event": "workflow_error",
         "message": _message(error),
         "mode": mode,
-        "event_id": _event_id(run, workflow, error, is_posted=is_posted),
+        "event_id": _event_id(run, workflow, whole_error, is_posted=is_posted),
         "fields": {name: value for name, value in fields.items() if value},
     }
+
+
+def _line(value: object, limit: int = 200) -> str:
+    return as_line(clipped(value, _LONGEST_URL), limit)
+
+
+def _bounded(error: dict[str, Any]) -> dict[str, Any]:
+    """The parts of an error that are read. Each has its own bound, so that a large one cannot crowd out the rest."""
+    node = as_dict(error.get("node"))
+    request = as_dict(as_dict(error.get("context")).get("request"))
+    bounded = {key: clipped(error.get(key), _LONGEST_ERROR_TEXT) for key in _ERROR_KEYS}
+    bounded["node"] = {
+        "name": _line(node.get("name")),
+        "type": _line(node.get("type")),
+        "parameters": clipped(node.get("parameters"), _LONGEST_PRIVATE_TEXT),
+    }
+    url = _line(request.get("uri") or request.get("url"), _LONGEST_URL)
+    bounded["context"] = {"request": {"uri": url, "body": clipped(request.get("body"), _LONGEST_PRIVATE_TEXT)}}
+    return bounded
 
 
 def _message(error: dict[str, Any]) -> str:
@@ -60,6 +88,9 @@ def _message(error: dict[str, Any]) -> str:
     details = (error.get("description"), *messages[:3], cause)
     candidates = (read_complaint(_failure_in(text) if isinstance(text, str) else text).reason for text in details)
     detail = next((text for text in candidates if text and text not in said and not text.startswith(_STOCK)), "")
+    if any(CLIPPED in text for text in private):
+        # The error may quote the part of the request that is missing, so whatever looks quoted is private too.
+        private += _MAY_BE_QUOTED.findall(f"{said} {detail}")
     if private:
         said = without_private_text(said, private, model=model)
         detail = without_private_text(detail, private, model=model)
@@ -106,14 +137,14 @@ def _texts(value: object) -> Iterator[str]:
 
 def _event_id(run: dict[str, Any], workflow: dict[str, Any], error: dict[str, Any], *, is_posted: bool) -> str | None:
     """A child and the parents that wait for it all name the child's execution, and so count once."""
-    moment = as_line(error.get("timestamp"))
-    origin = as_line(run.get("id")) or (moment and f"{as_line(workflow.get('id'))} at {moment}")
+    moment = _line(error.get("timestamp"))
+    origin = _line(run.get("id")) or (moment and f"{_line(workflow.get('id'))} at {moment}")
     if not is_posted:
         # A child that is only logged must not use up its parent's alert.
         return f"logged {origin}" if origin else None
-    cause = as_line(error.get("message"), _CAUSE_CHARACTERS_IN_ID)
+    cause = _line(error.get("message"), _CAUSE_CHARACTERS_IN_ID)
     while error:
-        origin = as_line(error.get("executionId")) or origin
+        origin = _line(error.get("executionId")) or origin
         error = as_dict(error.get("errorResponse"))
     # Ids are small numbers that every instance uses, so the cause's words keep two instances apart.
     return f"{origin} {cause}" if origin else None

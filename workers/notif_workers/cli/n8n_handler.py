@@ -32,6 +32,12 @@ CLIPPED_ITEM = r"""={{ (() => {
   }
 })() }}"""
 
+# Pasting onto the canvas brings nodes and no settings, so the advice is a node.
+_CALLER_POLICY_ADVICE = """\
+n8n runs this handler only for the workflows that **Settings > This workflow can be called by** admits.
+
+Choose the workflows of the same project there, and give every other project a copy of this handler."""
+
 
 def error_workflow(url: str) -> dict[str, Any]:
     trigger = {
@@ -59,7 +65,16 @@ def error_workflow(url: str) -> dict[str, Any]:
         "retryOnFail": True,
         "onError": "continueRegularOutput",
     }
+    note = {
+        "name": "Who may call this",
+        "type": "n8n-nodes-base.stickyNote",
+        "typeVersion": 1,
+        "position": [0, -200],
+        "parameters": {"content": _CALLER_POLICY_ADVICE, "width": 420, "height": 160},
+    }
     return {
-        "nodes": [trigger, notify],
+        "nodes": [trigger, notify, note],
         "connections": {"Error Trigger": {"main": [[{"node": "Notify", "type": "main", "index": 0}]]}},
+        # n8n 3 refuses every caller of a workflow whose policy is "any".
+        "settings": {"executionOrder": "v1", "callerPolicy": "workflowsFromSameOwner"},
     }
