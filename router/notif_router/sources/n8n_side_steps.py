@@ -18,17 +18,19 @@ _NAMES_AN_ACT_OF_REPORTING = re.compile(
     rf"^(?:log(?! (?:in|out)\b)|notify|alert)\b"
     rf"|^(?:send|post|write|append|save|insert|add|record|call)\b.*\b{_LOGS_OR_NOTIFIES}"
 )
+_NAMES_A_WORD_TO_THE_TEAM = re.compile(r"\b(?:tell|inform|warn|ping|team|admins?|ops|errors?|failures?)\b")
 _NAMES_A_READ = re.compile(r"^(?:get|fetch|read|list|load|search|find|query|check|download|look ?up|lire|récupérer)\b")
 _NAMES_AN_ANSWER = re.compile(r"\b(?:repl(?:y|ies)|respon[ds]|answer|répon[ds])")
 _NAMES_A_RECEIPT = re.compile(r"\b(?:mark|sent|notified|alerted)\b|\b(?:update|set)\b.*\b(?:status|state|last)\b")
 _OUR_ROUTES = re.compile(r"/v1/(?:events|n8n|llm-calls|heartbeats)\b")
 _MODEL_OUTPUT = re.compile(r"json\.(?:output|response|answer|reply|message\.content|choices)\b")
 _INCOMING_CHAT = re.compile(r"\b(?:chat|from)\W{1,4}id\b")
+_FROM_THE_ITEM = re.compile(r"\$(?:json|\(|node)")
 _WRITES = re.compile(r"send(?!AndWait|ChatAction)|post|append|insert|upsert|create|add|write|push|publish|log")
 
 # Each messenger's resource when an export names none.
 _MESSENGERS = {
-    "discord": "message",
+    "discord": "channel",
     "emailSend": "email",
     "mattermost": "message",
     "microsoftTeams": "channel",
@@ -86,14 +88,32 @@ def _reports(node: Node, target: str) -> bool:
     if writes is False or _NAMES_A_READ.search(name):
         return False
     if node_type in _MESSENGERS:
-        default = "message" if parameters.get("authentication") == "webhook" else _MESSENGERS[node_type]
-        return parameters.get("resource", default) in _MESSAGE_RESOURCES
+        return _sends_a_message(node) and _is_for_the_team(node)
     # "Weather alerts" may well be fetched, so a name that is no command counts only on a node that writes.
-    if writes:
+    if writes or node_type == "gmail":
         return bool(_NAMES_A_REPORT.search(name))
-    return any(_NAMES_AN_ACT_OF_REPORTING.search(it) for it in (name, _words(target))) or (
-        node_type == "gmail" and bool(_NAMES_A_REPORT.search(name))
-    )
+    return any(_NAMES_AN_ACT_OF_REPORTING.search(it) for it in (name, _words(target)))
+
+
+def _sends_a_message(messenger: Node) -> bool:
+    parameters = parameters_of(messenger)
+    # Discord's node has no resources when it posts to a webhook.
+    if parameters.get("authentication") == "webhook" or "webhookUri" in parameters:
+        return True
+    return parameters.get("resource", _MESSENGERS[type_of(messenger)]) in _MESSAGE_RESOURCES
+
+
+def _is_for_the_team(messenger: Node) -> bool:
+    """As against "Send the invoice" or "Publish the digest", which are the work."""
+    name = _words(name_of(messenger))
+    if _NAMES_A_REPORT.search(name) or _NAMES_A_WORD_TO_THE_TEAM.search(name):
+        return True
+    has_its_default_name = name.rstrip(" 0123456789") == _words(type_of(messenger))
+    return has_its_default_name and not _FROM_THE_ITEM.search(_destination(messenger))
+
+
+def _destination(node: Node) -> str:
+    return " ".join(str(parameters_of(node).get(key)) for key in _DESTINATIONS)
 
 
 def _writes(node: Node) -> bool | None:
@@ -120,10 +140,10 @@ def _is_an_answer(node: Node, workflow: Workflow) -> bool:
     name, parameters = _words(name_of(node)), parameters_of(node)
     if _NAMES_A_LOG.search(name) and type_of(node) not in _MESSENGERS:
         return False
-    destination = " ".join(str(parameters.get(key)) for key in _DESTINATIONS)
+    destination = _destination(node)
     listeners = (f"{type_of(node)}Trigger", "webhook")
     is_listening = any(type_of(other) in listeners for other in workflow.nodes)
-    if _INCOMING_CHAT.search(destination) or (is_listening and re.search(r"\$(?:json|\(|node)", destination)):
+    if _INCOMING_CHAT.search(destination) or (is_listening and _FROM_THE_ITEM.search(destination)):
         return True
     # "Notify the team of the reply" is no answer.
     if _NAMES_A_REPORT.search(name):
