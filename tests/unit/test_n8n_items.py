@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from notif_router.llm.dialects.request import Asked
+from notif_router.llm.judge import judge
 from notif_router.sources.n8n import n8n_event
 from tests.support.cases import cases
 
@@ -18,12 +20,25 @@ def item(node_type="n8n-nodes-base.httpRequest", *, request=None, parameters=Non
     return {"execution": {"id": "7", "error": error, "mode": "trigger"}, "workflow": {"id": "w", "name": "Shop"}}
 
 
+@pytest.mark.parametrize("case", cases("n8n_agent_failures"), ids=lambda case: case["id"])
+def test_an_agents_failure_has_the_kind_that_the_library_gives_the_same_reply(case):
+    ours = judge(case["reply"]["status"], {}, case["reply"]["body"].encode(), Asked()).error
+    assert n8n_event(case["payload"])["fields"]["kind"] == ours.kind
+
+
+def test_the_providers_words_come_before_the_stock_sentence():
+    (case,) = (it for it in cases("n8n_agent_failures") if it["id"] == "402-insufficient-balance")
+    assert n8n_event(case["payload"])["message"].startswith("Insufficient Balance — Payment required")
+
+
 @pytest.mark.parametrize(
     ("given", "kind"),
     [
         (item(LANGCHAIN + "agent", message="402 Insufficient Balance"), "quota"),
         (item(LANGCHAIN + "agent", message="Insufficient Balance"), "quota"),
         (item(LANGCHAIN + "chainLlm", message="Error fetching: [503 Service Unavailable] Try later"), "provider_error"),
+        (item(LANGCHAIN + "agent", message="Authorization failed - please check your credentials"), "auth"),
+        (item(LANGCHAIN + "agent", message="terminated", description="other side closed"), "network"),
         (item(LANGCHAIN + "lmChatOllama", message="fetch failed"), "network"),
         (item(LANGCHAIN + "lmChatGroq", message="Request timed out."), "timeout"),
         (item(LANGCHAIN + "openAi", httpCode="429", description="Too many requests. Try again in 2h."), "quota"),

@@ -10,10 +10,8 @@ from notif_router.llm.privacy import without_private_text
 from notif_router.routing.table import is_delivery_chain
 from notif_router.sources import Arguments, as_dict, as_line
 from notif_router.sources.n8n_clipping import CLIPPED, clipped
-from notif_router.sources.n8n_llm import llm_kind
+from notif_router.sources.n8n_llm import llm_kind, stock_status, without_advice
 
-# n8n's own advice on a 429, and its HTTP library's words. Neither names a cause.
-_STOCK = ("Try spacing your requests out", "Request failed with status code")
 _LONGEST_URL = 2000
 _LONGEST_CAUSE = 500
 _CAUSE_CHARACTERS_IN_ID = 24
@@ -86,8 +84,8 @@ def _message(error: dict[str, Any]) -> str:
     messages = error["messages"] if isinstance(error.get("messages"), list) else []
     cause = _innermost_cause(error.get("cause"))
     details = (error.get("description"), *messages[:3], cause)
-    candidates = (read_complaint(_failure_in(text) if isinstance(text, str) else text).reason for text in details)
-    detail = next((text for text in candidates if text and text not in said and not text.startswith(_STOCK)), "")
+    candidates = map(_reason_in, details)
+    detail = next((text for text in candidates if text and text not in said), "")
     if any(CLIPPED in text for text in private):
         # The error may quote the part of the request that is missing, so whatever looks quoted is private too.
         private += _MAY_BE_QUOTED.findall(f"{said} {detail}")
@@ -97,8 +95,14 @@ def _message(error: dict[str, Any]) -> str:
     if not (said and detail):
         return said or detail or "n8n gave no reason"
     # For a request or a trigger, `message` is a stock sentence.
-    is_stock = cause or error.get("httpCode") or error.get("name") == "NodeApiError"
+    is_stock = cause or stock_status(error) or error.get("httpCode") or error.get("name") == "NodeApiError"
     return f"{detail} — {said}" if is_stock else f"{said} — {detail}"
+
+
+def _reason_in(detail: object) -> str:
+    if isinstance(detail, str):
+        detail = _failure_in(without_advice(detail))
+    return read_complaint(detail).reason
 
 
 def _failure_in(text: str) -> str:

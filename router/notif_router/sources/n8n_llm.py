@@ -24,12 +24,28 @@ _LIKELY_MODEL_PATH = re.compile(r"/(?:completions|messages|responses|embeddings|
 _STATUS = re.compile(r"^([45]\d\d) |\[([45]\d\d) [A-Z]|\bstatus(?: code)?:? ([45]\d\d)\b")
 # The advice of n8n and LangChain has words such as "rate limit", which the provider did not say.
 _ADVICE = re.compile(
-    r"Troubleshooting URL: \S+|Try spacing your requests out.*|Request failed with status code \d+"
+    r"\s*Troubleshooting URL: \S+\s*|Try spacing your requests out.*|Request failed with status code \d+"
     r"|^OpenAI: Rate limit reached$"
 )
+# How n8n begins the stock sentence that it puts in place of an error's message.
+_STOCK_SENTENCES = {
+    "Bad request - please": 400,
+    "Your request is invalid or": 400,
+    "Authorization failed - please": 401,
+    "Payment required - perhaps": 402,
+    "Forbidden - perhaps": 403,
+    "The resource you are requesting": 404,
+    "The service is receiving too many": 429,
+    "The service was not able": 500,
+    "The service failed to": 500,
+    "Bad gateway - the": 502,
+    "Service unavailable - try": 503,
+    "Gateway timed out - perhaps": 504,
+}
 _TIMEOUT = re.compile(r"timed out|\btimeout\b|ETIMEDOUT|ECONNABORTED", re.IGNORECASE)
 _NO_CONNECTION = re.compile(
-    r"Connection error|fetch failed|socket hang up|\bE(?:CONNRE\w+|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)\b"
+    r"Connection error|fetch failed|socket hang up|other side closed"
+    r"|\bE(?:CONNRE\w+|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)\b"
 )
 # What the library says of an error whose words and status tell it nothing.
 _FALLBACK_KINDS = ("provider_error", "bad_request")
@@ -46,7 +62,7 @@ def llm_kind(error: dict[str, Any]) -> str:
 
     code = as_line(error.get("httpCode"))
     texts = _texts(error)
-    status = _status(code, texts)
+    status = _status(code, texts) or stock_status(error)
     if status:
         return _judged(status, texts)
     said = " ".join([code, *texts])
@@ -58,6 +74,16 @@ def llm_kind(error: dict[str, Any]) -> str:
     if kind in _FALLBACK_KINDS and not (calls_a_model and error.get("name") == "NodeApiError"):
         return ""
     return kind
+
+
+def stock_status(error: dict[str, Any]) -> int | None:
+    """The status that the error's message stands for. An agent passes on the sentence, and drops the status."""
+    message = as_line(error.get("message"))
+    return next((status for start, status in _STOCK_SENTENCES.items() if message.startswith(start)), None)
+
+
+def without_advice(text: str) -> str:
+    return _ADVICE.sub("", text)
 
 
 def _is_a_request_to_a_model(error: dict[str, Any]) -> bool:
@@ -73,10 +99,9 @@ def _texts(error: dict[str, Any]) -> list[str]:
     found = [error.get("description"), as_dict(error.get("cause")).get("message")]
     if isinstance(messages, list):
         found += messages[:2]
-    # With a status, n8n replaces the message with a stock sentence.
-    if not (as_line(error.get("httpCode")).isdecimal() and any(found)):
+    if not stock_status(error):
         found.append(error.get("message"))
-    return [_ADVICE.sub("", text) for text in found if isinstance(text, str)]
+    return [without_advice(text) for text in found if isinstance(text, str)]
 
 
 def _status(code: str, texts: list[str]) -> int | None:
