@@ -79,7 +79,7 @@ def _words(name: str) -> str:
 
 
 def _reports(node: Node, target: str) -> bool:
-    node_type, parameters = type_of(node), parameters_of(node)
+    node_type = type_of(node)
     is_part_of_an_agent = "langchain" in as_line(node.get("type")) or node_type.endswith("Tool")
     if is_part_of_an_agent or node_type in _ENDS_A_RUN or not _does_work(node):
         return False
@@ -167,11 +167,12 @@ def _is_relied_on(node: Node, workflow: Workflow) -> bool:
 
 def _holds_up_work(node: Node, workflow: Workflow) -> bool:
     name = name_of(node)
-    if not any(name in targets for _, targets in workflow.outputs):
+    earlier = workflow.before(name)
+    # A node that nothing feeds never runs.
+    if not earlier:
         return False
-    # A loop leads back to the nodes before this one, which have done their work on this item.
-    earlier = {name_of(other) for other in workflow.nodes if name in workflow.after([name_of(other)])}
     branches = _later_branches(node, workflow)
+    # A loop leads back to the earlier nodes, which have done their work on this item.
     later = (branches | workflow.after([name, *branches])) - earlier - {name}
     for other in filter(_does_work, workflow.named(later)):
         if not _NAMES_A_LOG.search(_words(name_of(other))):

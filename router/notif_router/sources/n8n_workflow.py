@@ -25,6 +25,12 @@ class Workflow:
         self.calls = {called_by(node) for node in self.nodes} - {""}
         # For each output of each node, the name of that node and the names of those that the output feeds.
         self.outputs = _outputs(as_dict(export.get("connections")))
+        self._next: dict[str, set[str]] = {}
+        self._previous: dict[str, set[str]] = {}
+        for source, targets in self.outputs:
+            self._next.setdefault(source, set()).update(targets)
+            for target in targets:
+                self._previous.setdefault(target, set()).add(source)
 
     @property
     def project(self) -> str:
@@ -38,17 +44,15 @@ class Workflow:
         return [node for node in self.nodes if name_of(node) in names]
 
     def fed_by(self, name: str) -> set[str]:
-        return {target for source, targets in self.outputs if source == name for target in targets}
+        return self._next.get(name, set())
 
     def after(self, names: Iterable[str]) -> set[str]:
         """The names of all the nodes that these lead to."""
-        reached: set[str] = set()
-        waiting = list(names)
-        while waiting:
-            new = self.fed_by(waiting.pop()) - reached
-            reached |= new
-            waiting += new
-        return reached
+        return _reached(names, self._next)
+
+    def before(self, name: str) -> set[str]:
+        """The names of all the nodes that lead to this one."""
+        return _reached([name], self._previous)
 
 
 def workflows_in(file: str, data: Any) -> list[Workflow]:
@@ -93,6 +97,16 @@ def _outputs(connections: dict[str, Any]) -> list[tuple[str, set[str]]]:
         for links in _as_list(as_dict(by_type).get("main")):
             outputs.append((source, {str(as_dict(link).get("node")) for link in _as_list(links)}))
     return outputs
+
+
+def _reached(names: Iterable[str], links: dict[str, set[str]]) -> set[str]:
+    reached: set[str] = set()
+    waiting = list(names)
+    while waiting:
+        new = links.get(waiting.pop(), set()) - reached
+        reached |= new
+        waiting += new
+    return reached
 
 
 def _as_list(value: object) -> list[Any]:
