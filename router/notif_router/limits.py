@@ -27,6 +27,11 @@ HISTORY_SECONDS = 7 * DAY
 HISTORY_EVENTS = 200_000
 RESOLVED_INCIDENTS = 20_000
 ROUTING_TABLES = 50
+# In the SQL database: 13 months.
+PAST_INCIDENTS_SECONDS = 397 * DAY
+# Episodes that a later one has replaced in Redis, and that wait for the record worker.
+UNRECORDED_EPISODES = 10_000
+SOURCES = 1000
 
 # A post's count is edited no more often than this.
 EDIT_SECONDS = 10.0

@@ -143,7 +143,7 @@ def test_uptime_kuma_opens_and_closes_and_cannot_close_another_sources_incident(
     send("kuma", 1, "200 - OK")
     root, reply = mattermost.wait_for_posts(2)
     assert "Shop is down: timeout" in root.title
-    assert "Recovered: `Shop is up: 200 - OK`" in reply.everything
+    assert "Recovered: `200 - OK`" in reply.everything
 
 
 def test_a_slack_client_is_answered_ok_and_its_text_is_masked_and_pings_nobody(running, mattermost):

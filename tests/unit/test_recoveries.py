@@ -234,3 +234,44 @@ def test_one_alerting_rule_on_many_hosts_is_one_thread_of_many_incidents():
         )
     timeline.recover(fingerprint="b")
     assert (live(timeline), posted(timeline).count("first")) == (["a is hot", "c is hot"], 1)
+
+
+@pytest.mark.parametrize("in_one_turn", [True, False])
+def test_hosts_that_fail_in_the_same_words_close_when_each_has_recovered(in_one_turn):
+    timeline = Timeline(PLAIN)
+    sent = [event("db_down", host=host, attempt=attempt) for host in ("db1", "db2", "db3") for attempt in (1, 2)]
+    for batch in [sent] if in_one_turn else [[it] for it in sent]:
+        timeline.emit_in_one_turn(batch)
+    states = []
+    for host in ("db3", "db1", "db2"):
+        assert timeline.recover("db_down", host=host)[0].outcome == "recovered"
+        states.append(timeline.incident.state)
+    assert states == ["open", "open", "resolved"]
+
+
+def test_a_return_pings_whoever_a_step_or_the_fallback_had_pinged():
+    rule = {"channel": "ops", "severity": "critical", "mention": "@al"}
+    rule["unacknowledged"] = [{"after": "1m", "channel": "on-call", "mention": "@bob"}]
+    timeline = Timeline({"defaults": rule, "channels": {"ops": {"fallback": {"channel": "phone", "after": "10s"}}}})
+    timeline.down.add("ops")
+    for send in (timeline.emit, timeline.recover, timeline.emit):
+        send("db_down")
+        timeline.wait(10 * MINUTE)
+    returns = {sent.channel: sent.notice.mentions for sent in timeline.sent if sent.kind == "back"}
+    assert returns == {"phone": ("@al",), "on-call": ("@bob",)}
+
+
+def test_a_milder_fault_that_comes_back_under_the_same_fingerprint_is_shown_as_it_is():
+    timeline = Timeline(PLAIN)
+    timeline.emit("db", "is down", fingerprint="db", severity="critical")
+    timeline.wait(1).recover("db", fingerprint="db")
+    timeline.wait(1).emit("db", "is slow", fingerprint="db", severity="warning")
+    assert (timeline.sent[-1].notice.severity, "is slow" in timeline.sent[-1].title) == ("warning", True)
+
+
+def test_one_alerting_rule_on_many_hosts_does_not_escalate_by_their_number():
+    timeline = Timeline()
+    for host in "abcde":
+        alert = {"ongoing": True, "firing_since": 1, "fingerprint": host, "alertname": "Hot", "instance": host}
+        timeline.emit("monitoring_alert", f"{host} is hot", severity="warning", **alert)
+    assert (timeline.wait(HOUR).pings, timeline.sent[-1].title) == ([], "Spreading (×5) — 5 affected: Hot")

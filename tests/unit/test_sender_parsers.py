@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from notif_router.model.events import Event
 from notif_router.sources.senders import SENDERS
-from notif_router.sources.senders.contract import Beat, Firing, Ignored, Recovery, Request
+from notif_router.sources.senders.contract import Beat, Firing, Ignored, Recovered, Request
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()
 ALERT = {
@@ -73,7 +73,10 @@ def test_uptime_kuma_is_read_as_json_as_a_form_and_as_a_query_and_its_credential
     assert firing.arguments["fields"] == {"monitor": "Shop", "prod": True}
     assert parse("uptime-kuma", form, content_type="multipart/form-data; boundary=b") == [firing]
     assert parse("uptime-kuma", b"", query=query) == [firing]
-    assert [type(parse("uptime-kuma", body | {"heartbeat": {"status": it}})[0]) for it in (1, 3)] == [Recovery, Ignored]
+    assert [type(parse("uptime-kuma", body | {"heartbeat": {"status": it}})[0]) for it in (1, 3)] == [
+        Recovered,
+        Ignored,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -181,4 +184,21 @@ def test_a_body_of_any_shape_is_read_or_refused_with_a_cause(kind, body):
     except ValueError as error:
         items = [Ignored(str(error))]
     assert items
-    assert all(isinstance(item, Firing | Recovery | Beat | Ignored) for item in items)
+    assert all(isinstance(item, Firing | Recovered | Beat | Ignored) for item in items)
+
+
+def test_the_lines_of_one_call_to_a_logger_are_one_fault():
+    first, second = (sentry({"logentry": {"message": "no %(who)s", "params": {"who": it}}})[0].arguments for it in "ab")
+    assert (first["message"], first["fingerprint"]) == ("no a", second["fingerprint"])
+
+
+def test_the_members_of_an_exception_group_are_not_each_others_cause():
+    values = [{"type": name, "mechanism": {"exception_id": at, "parent_id": 0}} for at, name in ((2, "B"), (1, "A"))]
+    (firing,) = sentry({"exception": {"values": [*values, {"type": "Group", "mechanism": {"exception_id": 0}}]}})
+    assert [line for line in firing.arguments["error"].splitlines() if "Caused" in line] == ["Caused by: A"]
+
+
+def test_a_schedule_that_cannot_be_read_is_told_and_loses_no_failed_run():
+    config = {"schedule": {"type": "crontab", "value": "0 3 * * *"}, "timezone": "Mars/Base"}
+    warning, failure = sentry({"monitor_slug": "job", "status": "error", "monitor_config": config}, "check_in")
+    assert (warning.arguments["severity"], failure.arguments["message"]) == ("warning", "The run ended with an error")

@@ -1,11 +1,9 @@
-"""The record worker: counts LLM calls in the budgets, moves them to the database, and posts the daily report."""
+"""The record worker: counts LLM calls in the budgets, and moves them and the incidents to the database."""
 
 import contextlib
 import threading
 import time
 from collections.abc import Mapping
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import redis
 import structlog
@@ -15,24 +13,28 @@ from notif_router.model.calls import Call
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.usage import usage
-from notif_router.operations.usage_post import usage_as_markdown
 from notif_router.pipeline.counting import CallCounter
-from notif_router.producer.dispatch import dispatch
-from notif_router.producer.envelope import seal_message
+from notif_router.pipeline.recording import record_incidents
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.routing.schema import RoutingFile
 from notif_router.store.calls import CallStream, StoredCall
 from notif_router.store.tables import Tables
+from notif_router.store.unrecorded import mark_all_unrecorded
 from notif_router.support.environment import Environment
 from notif_router.support.swallow import swallow
 from notif_router.telemetry.database import URL, Database, DatabaseError
 from notif_router.telemetry.opening import open_database
+from notif_router.telemetry.past_incidents import PastIncidents
 from notif_router.telemetry.rows import Row, priced, to_row
+from notif_workers.periodic_posts import PeriodicPosts
 from notif_workers.runtime.lifecycle import Lifecycle
 
 log = structlog.get_logger()
 
-_REPORT_IS_STALE_AFTER = 6 * HOUR
+_RECORD_INCIDENTS_EVERY = 2
+_SUM_HOURS_EVERY = 15 * 60
+# The longest period that the console shows, and the one before it.
+_HOURS_SUMMED_FOR = 60 * DAY
 
 
 class RecordWorker:
@@ -44,10 +46,12 @@ class RecordWorker:
         self._database: Database | None = None
         self._opened_with: object = None
         self._retry_refused_at = 0.0
-        self._report_at = 0.0
+        self._record_incidents_at = 0.0
+        self._posts = PeriodicPosts(self._life.client)
 
     def run(self) -> None:
-        threading.Thread(target=self._keep_counting, daemon=True).start()
+        for chore in (self._keep_counting, self._keep_summing_hours):
+            threading.Thread(target=chore, daemon=True).start()
         self._life.run(self._turn, on_leaving=lambda: self._stream.hold_lease(0.001))
 
     def _keep_counting(self) -> None:
@@ -61,7 +65,7 @@ class RecordWorker:
 
     def _turn(self) -> None:
         is_active = self._stream.hold_lease()
-        calls = self._stream.read(wait=1) if is_active else []
+        calls = self._stream.read(wait=1 if self._record_incidents_at else 0.001) if is_active else []
         table = self._tables.in_force()
         if table is None or not is_active:
             return self._life.stop.sleep(0.5)
@@ -78,7 +82,8 @@ class RecordWorker:
         if time.monotonic() >= self._retry_refused_at:
             self._retry_refused_at = time.monotonic() + HOUR
             self._stream.retry_refused()
-        return self._report_if_due(table.file, variables)
+        self._record_incidents(table.file, variables)
+        return self._posts.send_those_due(table.file, variables)
 
     def _database_for(self, variables: Mapping[str, str], config: Telemetry) -> Database:
         if self._database is None or self._opened_with != (variables.get(URL), config):
@@ -86,6 +91,7 @@ class RecordWorker:
                 self._database.close()
             self._database, self._opened_with = open_database(variables, config), (variables.get(URL), config)
             self._retry_refused_at = 0
+            mark_all_unrecorded(self._life.client)
         return self._database
 
     def _write(self, database: Database, calls: list[StoredCall]) -> list[StoredCall]:
@@ -114,24 +120,27 @@ class RecordWorker:
             else:
                 log.info("database_back")
 
-    def _report_if_due(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
-        wanted, now = file.telemetry.report, datetime.now(ZoneInfo(file.timezone))
-        if wanted is None or time.monotonic() < self._report_at:
+    def _record_incidents(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
+        if time.monotonic() < self._record_incidents_at:
             return
-        hour, minute = map(int, wanted.at.split(":"))
-        late_by = (now.hour - hour % 24) * HOUR + (now.minute - minute) * 60
-        day = now.date().isoformat()
-        if not 0 <= late_by < _REPORT_IS_STALE_AFTER or self._stream.last_report_day() == day:
-            return
+        self._record_incidents_at = time.monotonic() + _RECORD_INCIDENTS_EVERY
         try:
-            text = usage_as_markdown(usage(variables, file.telemetry, DAY), Words(file.language, file.timezone))
-        except OperationError as error:
-            self._report_at = time.monotonic() + 60
-            log.warning("report_failed", cause=str(error))
-            return
-        # The id makes a report count once, should this worker die before it notes the day.
-        dispatch([seal_message(wanted.channel, text, source="notif-router", event_id=f"report {day}")])
-        self._stream.note_report(day)
+            with contextlib.closing(PastIncidents(variables, file.telemetry)) as table:
+                if record_incidents(self._life.client, table, Words(file.language, file.timezone)):
+                    self._record_incidents_at = 0
+        except DatabaseError as error:
+            self._life.describe(incidents_error=(error.cause, error.mend))
+        else:
+            self._life.describe(incidents_error=None)
+
+    def _keep_summing_hours(self) -> None:
+        """So that the first report after a quiet while need not read millions of rows."""
+        while not self._life.stop.requested:
+            table = None
+            with contextlib.suppress(OperationError, redis.RedisError):
+                if table := Tables(self._life.client).in_force():
+                    usage(self._environment.current(), table.file.telemetry, _HOURS_SUMMED_FOR)
+            self._life.stop.sleep(_SUM_HOURS_EVERY if table else 1)
 
 
 def _refusal(database: Database, rows: list[Row]) -> str | None:

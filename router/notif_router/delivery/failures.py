@@ -11,6 +11,7 @@ from notif_router.delivery.planner.plan import Send, send_now
 from notif_router.delivery.posting import Failed, try_to_send
 from notif_router.model.delivery import Lane
 from notif_router.model.outbox import Item, Update
+from notif_router.model.transport import DeliveryError
 
 log = structlog.get_logger()
 
@@ -49,6 +50,9 @@ def _tell_post_from_channel(channel: OpenChannel, failed: Failed) -> None:
             _note_refusal(channel)
             return
         failed = minimal
+    if failed.error.may_be_the_post and not _witnesses(channel, failed.send.item):
+        _back_off(channel, failed, is_refused=_answers(channel))
+        return
     if not (failed.error.may_be_the_post and _another_goes_through(channel, failed.send.item)):
         _back_off(channel, failed)
         return
@@ -62,7 +66,20 @@ def _tell_post_from_channel(channel: OpenChannel, failed: Failed) -> None:
         return
     _note_refusal(channel)
     refused = last.send.item._replace(progress=replace(last.send.item.progress, refused=True))
-    give_up(channel, refused, f"{channel.transport.name} refuses this post, even in a minimal form, and accepts others")
+    name, answer = channel.transport.name, last.error.answer
+    give_up(channel, refused, f"{name} refuses this post, even in a minimal form, and accepts others ({answer})")
+
+
+def _answers(channel: OpenChannel) -> bool:
+    """Whether the receiver shows, without a post, that it is up. A server that cannot write may, so it is no proof."""
+    if not channel.transport.checks_the_server:
+        return False
+    try:
+        channel.outbox.renew_lease()
+        channel.transport.check()
+    except DeliveryError:
+        return False
+    return True
 
 
 def _another_goes_through(channel: OpenChannel, suspect: Item) -> bool:
@@ -95,16 +112,24 @@ def _note_refusal(channel: OpenChannel) -> None:
     outbox.save(Update(replace(outbox.state, refused_at=outbox.now())))
 
 
-def _back_off(channel: OpenChannel, failed: Failed) -> None:
+def _back_off(channel: OpenChannel, failed: Failed, *, is_refused: bool | None = None) -> None:
+    """`is_refused` is None when this attempt has not looked into it."""
     outbox, item, error = channel.outbox, failed.send.item, failed.error
+    if is_refused is None:
+        earlier = outbox.state.failure
+        is_refused = error.may_be_the_post and earlier is not None and earlier.refused == item.delivery.id
     outbox.renew_lease()
     now = outbox.now()
     failure = retries.after_failure(outbox.state.failure, error, now, random.random())
+    if is_refused:
+        cause = f"{channel.transport.name} answers, but refuses this post even in a minimal form ({error.answer})"
+        mend = "It is tried again until another post goes through. The receiver's own log may say why."
+        failure = replace(failure, cause=cause, mend=mend, refused=item.delivery.id)
     log.warning(
         "channel_blocked" if error.blocked else "delivery_failed",
         **about(item.delivery),
-        cause=error.cause,
-        mend=error.mend if error.blocked else None,
+        cause=failure.cause,
+        mend=failure.mend if error.blocked else None,
         retry_in=round(failure.retry_at - now, 1),
     )
     outbox.save(Update(replace(outbox.state, failure=failure), [places.keep(item)]))

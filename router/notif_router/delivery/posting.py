@@ -58,7 +58,8 @@ class _Sending:
             self._note(self._send.kind, "its first post had been deleted")
             self._record_answer(after_losing_root(self._item.progress.told))
         except DeliveryError as error:
-            self._note(f"{self._send.kind}, minimal" if self._minimal else self._send.kind, error.cause)
+            post = f"{self._send.kind}, minimal" if self._minimal else self._send.kind
+            self._add(Attempt(self._outbox.now(), post, error.cause, failed=True))
             return Failed(self._send._replace(item=self._item), error)
         except LeaseLostError:
             if attempt := self._item.progress.in_flight:
@@ -115,13 +116,21 @@ class _Sending:
         if earlier and post_id:
             post_id = duplicates.keep_one(self._channel, key, [post_id])
             state = duplicates.with_recheck(state, attempt, post_id, now)
-        self._record_post(attempt, post_id, "posted in a minimal form" if self._minimal else "posted", state)
+        self._record_post(attempt, post_id, self._result_of_a_post(), state)
+
+    def _result_of_a_post(self) -> str:
+        if self._channel.transport.is_stand_in:
+            return "drawn in the terminal, and posted nowhere"
+        return "posted in a minimal form" if self._minimal else "posted"
 
     def _edit(self, threads: Threads, incident: Incident) -> None:
         delivery, told = self._item.delivery, self._item.progress.told
         composer = self._channel.composer(self._outbox.now())
         if not threads.edit(told.root_id or "", composer.notice(delivery, "edit", told), key=told.root_key or ""):
             log.warning("edit_refused", **about(delivery))
+        elif self._item.progress.has_just_failed or not (told.root_shows and incident.state in told.root_shows):
+            # A new count alone is not worth a line in the story.
+            self._note("edit", "edited")
         self._record_answer(after_edit(incident, told, self._outbox.now()))
 
     def _record_post(self, attempt: InFlight, post_id: str | None, result: str, state: ChannelState) -> None:

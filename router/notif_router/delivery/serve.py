@@ -55,7 +55,8 @@ def _carry_out(channel: OpenChannel, action: Action) -> None:
         case Recheck():
             duplicates.recheck(channel, action)
         case GiveUp(item):
-            failures.give_up(channel, item, f"{channel.transport.name} refused its earlier post")
+            answer = next((it.result for it in reversed(item.progress.attempts) if it.failed), "no answer is known")
+            failures.give_up(channel, item, f"{channel.transport.name} refused its earlier post ({answer})")
 
 
 def _log(channel: str, update: Update) -> None:

@@ -87,6 +87,8 @@ class Changes:
     sightings: dict[str, Sequence[Sighting]] = field(default_factory=dict)
     # The members of these groups have their timers fired, so that they follow.
     moved_groups: list[str] = field(default_factory=list)
+    past_episodes: list[Incident] = field(default_factory=list)
+    reworded: set[str] = field(default_factory=set)
     listings: list[Listing] = field(default_factory=list)
     recoveries: dict[str, Recoveries] = field(default_factory=dict)
     # Recoveries that have more to end, for the next turn.

@@ -37,7 +37,7 @@ def settle(incident: Incident, hold: HeldBy | None, now: float) -> Incident:
         return holding.hold(incident, hold, now).changed(settles_at=hold.until)
     if incident.held_by is None and now < (incident.settles_at or 0):
         return incident
-    return revise(holding.release(incident).changed(settles_at=None), now)
+    return revise(holding.release(incident, now).changed(settles_at=None), now)
 
 
 def may_come_back(incident: Incident, now: float) -> bool:
@@ -62,7 +62,18 @@ def come_back(ended: Incident, hold: HeldBy | None, now: float) -> Incident:
         incident = incident.changed(acknowledged_revision=0, steps_from=now, steps_taken={})
     else:
         incident = _with_steps_later(incident, now - (ended.resolved_at or now))
-    return raise_alarm(revise(incident, now), "back", [incident.destination.channel], incident.rule.mention, now)
+    incident = revise(incident, now)
+    for channel in incident.channels:
+        incident = raise_alarm(incident, "back", [channel], _all_called_in(incident, channel), now)
+    return incident
+
+
+def _all_called_in(incident: Incident, channel: str) -> str:
+    """Whoever was called about it has been told that it was over, and so must be told that it is not."""
+    mentions = [alarm.mention for alarm in incident.alarms if alarm.channel == channel]
+    if channel == incident.destination.channel:
+        mentions.append(incident.rule.mention or "")
+    return " ".join(dict.fromkeys(" ".join(mentions).split()))
 
 
 def _with_steps_later(incident: Incident, seconds: float) -> Incident:

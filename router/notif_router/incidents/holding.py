@@ -16,7 +16,7 @@ def hold(incident: Incident, by: HeldBy, now: float) -> Incident:
         return note(held, "held by quiet hours", now)
     if by.until == NO_END:
         return note(held, "held by another incident", now, detail=by.holder)
-    return note(held, "held by a silence", now, detail=by.hold_id)
+    return note(held, "held by a silence", now, detail=": ".join(filter(None, (by.hold_id, by.reason))), until=by.until)
 
 
 def hold_event(incident: Incident, by: HeldBy, now: float) -> Incident:
@@ -24,9 +24,11 @@ def hold_event(incident: Incident, by: HeldBy, now: float) -> Incident:
     return incident.changed(held=incident.held + 1, waiting=incident.waiting + 1, went_quiet=False)
 
 
-def release(incident: Incident) -> Incident:
+def release(incident: Incident, now: float) -> Incident:
     if incident.held_by is None:
         return incident.changed(waiting=0) if incident.waiting else incident
+    if not any(moment.what == "silence ended" and moment.detail == incident.held_by for moment in incident.story):
+        incident = note(incident, "no longer held", now)
     was_held = incident.was_held or incident.opened_at is None
     return incident.changed(held_by=None, postponed_until=0, waiting=0, went_quiet=False, was_held=was_held)
 

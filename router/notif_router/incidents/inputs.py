@@ -1,6 +1,7 @@
 """What can happen to an incident."""
 
-from typing import NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from notif_router.incidents.recovery import RecentCalls
 from notif_router.model.events import Event
@@ -15,10 +16,14 @@ class HeldBy(NamedTuple):
     until: float
     is_quiet_hours: bool
     holder: str = ""
+    # Of a silence.
+    reason: str = ""
 
     @classmethod
     def of(cls, hold: Hold | None) -> Self | None:
-        return cls(hold.id, hold.until, hold.is_quiet_hours, hold.holder) if hold else None
+        if hold is None:
+            return None
+        return cls(hold.id, hold.until, hold.is_quiet_hours, hold.holder, hold.silence.reason if hold.silence else "")
 
 
 class Occurred(NamedTuple):
@@ -45,6 +50,8 @@ class Repeated(NamedTuple):
     member: Incident | None = None
     # A hold on the member alone keeps them back, so they bring the group no digest.
     is_held: bool = False
+    # Of each event.
+    fields: Sequence[Mapping[str, Any]] = ()
 
 
 class TimerFired(NamedTuple):
@@ -60,11 +67,26 @@ class TimerFired(NamedTuple):
 
 class Acknowledged(NamedTuple):
     by: str
+    reason: str = ""
 
 
 class Resolved(NamedTuple):
     # None when a beat has come again.
     by: str | None
+    reason: str = ""
+
+
+class Reopened(NamedTuple):
+    """A person takes back its closing."""
+
+    by: str
+
+
+class Moved(NamedTuple):
+    """Its channel's name was a mistake, which the routing file has mended."""
+
+    channel: str
+    destination: Destination
 
 
 class Recovered(NamedTuple):
@@ -91,10 +113,12 @@ class EndIsDue(NamedTuple):
 
 
 class Silenced(NamedTuple):
-    """A silence of this incident has begun, or with no author has ended."""
+    """A silence of this incident has begun or ended."""
 
-    by: str | None
-    until: float = 0
+    hold: Hold
+    has_ended: bool
+    # Of its silences that are now in force, the one that lasts longest.
+    longest: Hold | None
 
 
 class JoinedGroup(NamedTuple):
@@ -115,6 +139,10 @@ class MemberJoined(NamedTuple):
     earlier: dict[str, int]
 
 
+class MemberReopened(NamedTuple):
+    member: Incident
+
+
 class MemberReleased(NamedTuple):
     member: Incident
     held_events: int
@@ -126,6 +154,7 @@ class MemberClosed(NamedTuple):
     hold: HeldBy | None = None
 
 
-OfAGroup = JoinedGroup | GroupMoved | MemberJoined | MemberReleased | MemberClosed
+OfAGroup = JoinedGroup | GroupMoved | MemberJoined | MemberReopened | MemberReleased | MemberClosed
 OfASender = Recovered | Resent | CameBack | EndIsDue
-Input = Occurred | Repeated | Silenced | TimerFired | Acknowledged | Resolved | OfAGroup | OfASender
+OfAPerson = Acknowledged | Resolved | Reopened | Silenced | Moved
+Input = Occurred | Repeated | TimerFired | OfAPerson | OfAGroup | OfASender

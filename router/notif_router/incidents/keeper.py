@@ -188,7 +188,8 @@ class Keeper:
         if not (repeats and repeats.events):
             return
         times, sources = [event.at for event in repeats.events], Counter(event.source for event in repeats.events)
-        incident = self.ledger.step(key, inputs.Repeated(times, sources, self.calls_of(repeats.events[-1])))
+        calls, fields = self.calls_of(repeats.events[-1]), [event.fields for event in repeats.events]
+        incident = self.ledger.step(key, inputs.Repeated(times, sources, calls, fields=fields))
         if incident.group:
             self.ledger.step(incident.group, inputs.Repeated(times, sources, member=incident))
 

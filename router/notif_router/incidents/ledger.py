@@ -58,6 +58,15 @@ class Ledger:
             it for key, after in self.changed.items() for it in listings_that_change(self._prefetched.get(key), after)
         ]
 
+    def past_episodes(self) -> list[Incident]:
+        """Those that a later episode has replaced in this turn."""
+        episodes = {(key, it.episode): it for key in self.changed if (it := self._prefetched.get(key))} | self._episodes
+        return [it for it in episodes.values() if it.episode != self.changed[it.id].episode]
+
+    def reworded(self) -> set[str]:
+        """Those in which a search would find other words than before."""
+        return {key for key, it in self.changed.items() if not _reads_alike(self._prefetched.get(key), it)}
+
     def revisions(self) -> list[Revision]:
         """The episodes that have changed in a way that a channel may need to hear of."""
         revisions = []
@@ -68,3 +77,9 @@ class Ledger:
             if not after.group and after.revision > (before.revision if before else 0):
                 revisions.append(Revision(before, after))
         return revisions
+
+
+def _reads_alike(before: Incident | None, after: Incident) -> bool:
+    if before is None or before.event is not after.event or after.roster:
+        return False
+    return (before.state, before.severity, before.group) == (after.state, after.severity, after.group)

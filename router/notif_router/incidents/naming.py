@@ -57,6 +57,11 @@ def with_member_over(roster: Roster, member_id: str) -> Roster:
     return replace(roster, named=roster.named | over, live=roster.live - 1)
 
 
+def with_member_back(roster: Roster, member_id: str) -> Roster:
+    back = {key: replace(entry, is_over=False) for key, entry in roster.named.items() if entry.incident == member_id}
+    return replace(roster, named=roster.named | back, live=roster.live + 1)
+
+
 def with_source_over(roster: Roster, source: str) -> Roster:
     over = {key: replace(entry, is_over=True) for key, entry in roster.named.items() if entry.source == source}
     return replace(roster, named=roster.named | over)

@@ -55,6 +55,14 @@ def start_digest_wait(incident: Incident, now: float) -> Incident:
     return incident.changed(announced_count=incident.count, digest_wait=wait, digest_at=now + wait)
 
 
-def note(incident: Incident, what: str, now: float, by: str | None = None, detail: str | None = None) -> Incident:
-    story = (*incident.story, Moment(now, what, by, detail))
+def note(
+    incident: Incident,
+    what: str,
+    now: float,
+    by: str | None = None,
+    detail: str | None = None,
+    *,
+    until: float | None = None,
+) -> Incident:
+    story = (*incident.story, Moment(now, what, by, detail, until))
     return incident.changed(story=story[-_LONGEST_STORY:])

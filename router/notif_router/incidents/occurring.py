@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from notif_router.incidents import holding, naming, reminders
+from notif_router.incidents import cases, holding, naming, reminders
 from notif_router.incidents.groups import membership
 from notif_router.incidents.inputs import Occurred, Repeated
 from notif_router.incidents.news import has_withheld_alarm, note, raise_alarm, revise, start_digest_wait
@@ -45,11 +45,12 @@ def on_event(incident: Incident, input: Occurred, now: float) -> Incident:
     rule, at = input.destination.rule, min(input.event.at, now)
     if input.group and incident.group is None:
         incident = membership.as_member(incident, input.group, now)
-    incident = count(incident, Repeated([at], {input.event.source: 1}, input.calls, input.member), now)
+    repeated = Repeated([at], {input.event.source: 1}, input.calls, input.member, fields=[input.event.fields])
+    incident = count(incident, repeated, now)
     if input.hold:
         incident = holding.hold_event(incident, input.hold, now)
     else:
-        incident = holding.release(incident)
+        incident = holding.release(incident, now)
     if input.member:
         incident = membership.hear(incident, input.member, now)
     else:
@@ -98,7 +99,7 @@ def count(incident: Incident, repeats: Repeated, now: float) -> Incident:
         )
     if repeats.member:
         return naming.with_member(incident, repeats.member, repeats.sources, now)
-    return naming.with_sources(incident, repeats.sources, now)
+    return naming.with_sources(cases.with_cases(incident, repeats.fields), repeats.sources, now)
 
 
 def _by_span(times: Sequence[float], now: float) -> Mapping[int, int]:
@@ -155,6 +156,11 @@ def _worsen(incident: Incident, input: Occurred, now: float) -> Incident:
 
 
 def _counts_towards_escalation(input: Occurred) -> bool:
+    if input.event.firing_since is not None:
+        # A monitor has judged its alert itself. Only its coming back makes it worse, and not that other hosts have it.
+        is_another_host = input.member is not None and input.member.returned is None
+        if is_another_host or input.event.severity == "info":
+            return False
     if input.hold is None:
         return True
     escalation = input.destination.rule.escalate
@@ -206,7 +212,7 @@ def _open(incident: Incident, now: float) -> Incident:
 
 def _escalate_if_due(incident: Incident, escalation: StoredEscalation, now: float) -> Incident:
     if incident.escalated_at is None and _has_reached(incident.recent, escalation.after, escalation.within):
-        return _escalate(_open(holding.release(incident), now), escalation, now)
+        return _escalate(_open(holding.release(incident, now), now), escalation, now)
     if incident.escalated_at is not None and incident.is_group and incident.count >= escalation.after:
         return membership.hear_escalation(incident, escalation, now)
     return incident

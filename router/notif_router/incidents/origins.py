@@ -4,19 +4,17 @@ An origin is a fingerprint that a producer gave, or a source with an event's nam
 their origins, each with a short mark for each field, so that a recovery need not read those that it cannot end.
 """
 
-import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from notif_router.incidents.cases import cases_of, marks_of
 from notif_router.incidents.naming import sources_of
-from notif_router.model.events import Event, as_text
+from notif_router.model.events import Event
 from notif_router.model.incident import Incident
 from notif_router.model.recovery import Recovery
 from notif_router.routing.matching import folded
 from notif_router.support.text import clip
 
-# An incident's sample may keep no more than this of a field.
-_LONGEST_COMPARED = 2000
 _LONGEST_MESSAGE = 200
 
 
@@ -29,7 +27,7 @@ class Listing(NamedTuple):
 
 def recovery_of(event: Event) -> Recovery:
     by_fingerprint = event.fingerprint is not None
-    marks = () if by_fingerprint else marks_of(event)
+    marks = () if by_fingerprint else marks_of(event.fields)
     message = clip(event.cause, _LONGEST_MESSAGE)
     return Recovery(event.at, event.source, message, marks, by_fingerprint, event.firing_since)
 
@@ -41,16 +39,17 @@ def origin_named_by(recovery: Event) -> str:
 def origins_of(event: Event) -> list[str]:
     origins = [_origin(event.source, event)]
     if event.fingerprint:
-        origins.append(f"fingerprint {event.fingerprint}")
+        origins.append(origin_of_fingerprint(event.fingerprint))
     return origins
 
 
-def marks_of(event: Event) -> tuple[str, ...]:
-    return tuple(_mark(name, value) for name, value in event.fields.items() if value is not None)
+def origin_of_fingerprint(fingerprint: str) -> str:
+    return f"fingerprint {fingerprint}"
 
 
 def listings_that_change(before: Incident | None, after: Incident) -> Iterator[Listing]:
-    if before and before.is_live and after.is_live and before.event is after.event and after.roster is None:
+    is_as_before = before and before.is_live and before.event is after.event and before.cases == after.cases
+    if is_as_before and after.is_live and after.roster is None:
         return
     old, new = _listings(before), _listings(after)
     for origin in old.keys() - new.keys():
@@ -65,13 +64,9 @@ def _listings(incident: Incident | None) -> dict[str, str]:
     if incident is None or not incident.is_live or incident.is_group or incident.crowded:
         return {}
     origins = origins_of(incident.event) + [_origin(source, incident.event) for source in sources_of(incident)]
-    return dict.fromkeys(origins, " ".join(marks_of(incident.event)))
+    marks = dict.fromkeys(mark for case in cases_of(incident) for mark in case.split())
+    return dict.fromkeys(origins, " ".join(marks))
 
 
 def _origin(source: str, event: Event) -> str:
     return f"source {source}\n{folded(event.event)}"
-
-
-def _mark(name: str, value: object) -> str:
-    text = f"{name}={clip(as_text(value), _LONGEST_COMPARED)}"
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=5).hexdigest()

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from notif_router.incidents.batch import Prefetched, Routed, Situation
+from notif_router.incidents.cases import has_marks
 from notif_router.incidents.crowding import crowded_ids, share_of
 from notif_router.incidents.groups.finding import candidates
 from notif_router.incidents.groups.signs import Sign, may_gather, signs_of
@@ -92,7 +93,7 @@ def _named_by_recoveries(recoveries: Sequence[Event], events: Sequence[Routed], 
     named = {}
     for event in recoveries:
         origin, wanted = origin_named_by(event), recovery_of(event).marks
-        agreeing = [key for key, marks in listed[origin].items() if all(mark in marks for mark in wanted)]
+        agreeing = [key for key, marks in listed[origin].items() if has_marks(marks, wanted)]
         named[event.id] = list(dict.fromkeys(of_this_batch[origin] + agreeing))
     return named
 

@@ -33,7 +33,7 @@ def command_targets(command: Command, situation: Situation, table: RoutingTable)
         return [incident_id(channel, given_fingerprint(command.target)) for channel in channels]
     if command.silence and command.silence.incident:
         return [command.silence.incident]
-    return [command.target]
+    return [command.target, *command.members]
 
 
 def steps_in_force(incident: Incident, table: RoutingTable) -> tuple[StoredStep, ...]:

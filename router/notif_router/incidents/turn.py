@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 
-from notif_router import limits
 from notif_router.incidents import crowding, inputs
 from notif_router.incidents.batch import Changes, Prefetched, Routed, Situation
-from notif_router.incidents.endings import Endings
+from notif_router.incidents.commands import Commands
 from notif_router.incidents.groups import membership
 from notif_router.incidents.keeper import Keeper, Repeats
+from notif_router.incidents.sender_news import SenderNews
 from notif_router.incidents.step import only_counts
-from notif_router.incidents.targets import command_targets, twins_of
+from notif_router.incidents.targets import twins_of
 from notif_router.model.command import Command
 from notif_router.model.delivery import Single
 from notif_router.model.events import Event
-from notif_router.model.hold import Hold, Silence
+from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.rule import Destination
@@ -45,15 +45,16 @@ class _Turn:
         self._prefetched = prefetched
         self._keeper = Keeper(situation, prefetched, table)
         self._ledger, self._holds = self._keeper.ledger, self._keeper.holds
-        self._endings = Endings(self._keeper, prefetched, situation.now)
+        self._sender_news = SenderNews(self._keeper, prefetched, situation.now)
+        self._commands = Commands(self._keeper, situation, table)
         self._changes = Changes(
             incidents=self._ledger.changed,
             reserve=self._ledger.reserve,
             holds=self._holds.changed,
             ended_holds=self._holds.ended,
             sightings=self._keeper.finder.changed,
-            recoveries=self._endings.remembered,
-            unfinished=self._endings.unfinished,
+            recoveries=self._sender_news.remembered,
+            unfinished=self._sender_news.unfinished,
         )
 
     def take_event(self, routed: Routed) -> None:
@@ -62,7 +63,7 @@ class _Turn:
             self._changes.duplicates += 1
             return
         if event.recovered and not routing.suppressed:
-            self._changes.outcomes[event.id] = self._endings.take_recovery(event)
+            self._changes.outcomes[event.id] = self._sender_news.take_recovery(event)
             return
         places = zip(routing.destinations, incident_ids, strict=True)
         outcomes = [self._outcome_at(routed, destination, key) for destination, key in places]
@@ -74,7 +75,7 @@ class _Turn:
 
     def take_command(self, command: Command) -> None:
         self._keeper.count_all_repeats()
-        self._changes.replies[command.id] = self._apply_command(command)
+        self._changes.replies[command.id] = self._commands.apply(command)
 
     def take_timer(self, key: str) -> None:
         self._keeper.count_all_repeats()
@@ -83,7 +84,7 @@ class _Turn:
             if key not in self._holds.changed:
                 self._keeper.fire_timer(key)
         elif hold.until <= self._now:
-            self._end_hold(hold)
+            self._commands.end_hold(hold)
         else:
             # Saving sets its timer again.
             self._holds.save(hold)
@@ -92,8 +93,10 @@ class _Turn:
 
     def finish(self) -> Changes:
         self._keeper.count_all_repeats()
-        self._endings.end_late_failures()
+        self._sender_news.end_late_failures()
         self._changes.listings = self._ledger.listings()
+        self._changes.past_episodes = self._ledger.past_episodes()
+        self._changes.reworded = self._ledger.reworded() | set(self._situation.timers)
         self._changes.revisions = self._ledger.revisions()
         self._changes.moved_groups = self._ledger.moved_groups()
         return self._changes
@@ -102,7 +105,7 @@ class _Turn:
         event, repeats = routed.event, self._keeper.repeats.get(key)
         # A monitor's alert needs an incident whatever its rule says, or each resend would be a post.
         folds = destination.rule.fold or event.firing_since is not None
-        if folds and not repeats and (outcome := self._endings.outcome_if_no_news(event, destination, key)):
+        if folds and not repeats and (outcome := self._sender_news.outcome_if_no_news(event, destination, key)):
             return outcome
         hold = self._hold_of(event, destination, key)
         if hold:
@@ -143,7 +146,7 @@ class _Turn:
         key, destination = occurred.incident_id, occurred.destination
         before = self._keeper.live(key)
         if before is None and not occurred.crowded:
-            self._endings.note_beginning(key, occurred.event)
+            self._sender_news.note_beginning(key, occurred.event)
         group = self._keeper.group_for(occurred, before)
         if group is None:
             incident = thread = self._keeper.step(key, occurred)
@@ -188,55 +191,6 @@ class _Turn:
         of_its_kind, of_all = crowding.crowded_ids(event, destination)
         has_own = self._ledger.get_live(of_its_kind) or crowding.has_room_for_coarse(live, cap)
         return self._fold(occurred._replace(incident_id=of_its_kind if has_own else of_all, crowded=True), hold)
-
-    def _apply_command(self, command: Command) -> str | None:
-        """Gives why it was refused, or None."""
-        match command.command:
-            case "recover":
-                for key in command_targets(command, self._situation, self._table):
-                    if self._keeper.live(key):
-                        self._keeper.step(key, inputs.Resolved(None))
-            case "silence":
-                if self._holds.silences >= limits.SILENCES:
-                    return f"there are already {limits.SILENCES} silences. Expire one first."
-                until = self._now + command.seconds
-                self._holds.save(Hold(command.target, self._now, until, command.silence))
-                self._show_silence(command.silence, inputs.Silenced(command.by, until))
-            case "expire":
-                if command.target not in self._holds.by_id:
-                    return f"{command.target} has already ended"
-                self._end_hold(self._holds.by_id[command.target])
-            case "ack" | "resolve":
-                return self._act_on_incident(command)
-        return None
-
-    def _act_on_incident(self, command: Command) -> str | None:
-        key = command.target
-        incident = self._keeper.live(key) or self._ledger.get(key)
-        if incident is None:
-            return f"there is no incident {key}"
-        if command.command == "resolve":
-            # Asking for what is so already is no failure.
-            self._keeper.step(key, inputs.Resolved(command.by))
-        elif incident.settles_at is not None:
-            # It flaps, and whoever has clicked has not been told that it is over just now.
-            self._keeper.step(key, inputs.Acknowledged(command.by))
-        elif incident.state in ("pending", "resolved"):
-            return f"{key} is {incident.state}, so there is nothing to acknowledge"
-        else:
-            thread = self._ledger.get(incident.group or key) or incident
-            for each in filter(None, map(self._keeper.live, (key, *incident.twins, *thread.twins))):
-                # Whoever takes on one member has taken on its cause.
-                self._keeper.step(each.group or each.id, inputs.Acknowledged(command.by))
-        return None
-
-    def _show_silence(self, silence: Silence | None, input: inputs.Silenced) -> None:
-        if silence and silence.incident and self._keeper.live(silence.incident):
-            self._keeper.step(silence.incident, input)
-
-    def _end_hold(self, hold: Hold) -> None:
-        self._show_silence(hold.silence, inputs.Silenced(None))
-        self._holds.end(hold.id)
 
 
 def _has_escalated_now(before: Incident, after: Incident) -> bool:

@@ -1,6 +1,5 @@
 """An LLM call as the workers read it: one row of telemetry. Producers write this format without importing it."""
 
-from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -53,13 +52,9 @@ class Call(BaseModel):
 
     @property
     def is_unpriced(self) -> bool:
-        return is_unpriced(vars(self))
-
-
-def is_unpriced(row: Mapping[str, object]) -> bool:
-    """Whether the call cost something that is not known. One that was refused and billed nothing is free."""
-    was_billed = row["billed_prompt_tokens"] or row["billed_completion_tokens"]
-    return bool(row["success"] and row["cost"] is None) or bool(was_billed and row["billed_cost"] is None)
+        """Whether the call cost something that is not known. One that was refused and billed nothing is free."""
+        was_billed = self.billed_prompt_tokens or self.billed_completion_tokens
+        return (self.success and self.cost is None) or bool(was_billed and self.billed_cost is None)
 
 
 # The table of calls, in PostgreSQL's types.

@@ -16,6 +16,8 @@ class Failure(Record):
     # From when a new critical may cut the wait short. None when the receiver has said how long to wait.
     early_retry_at: float | None = None
     tried_at: float = 0
+    # The id of a delivery that the receiver refuses, although it answers other requests.
+    refused: str | None = None
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,13 @@ class Command(Record):
     """An operator's wish, or a beat that ends an incident. It enters by the first stream; history has its reply."""
 
     id: str
-    command: Literal["ack", "resolve", "silence", "expire", "recover"]
+    command: Literal["ack", "resolve", "silence", "expire", "recover", "reopen", "move"]
     target: str
     by: str
     silence: Silence | None = None
     seconds: float = 0
+    reason: str = ""
+    # To reopen a group: its members.
+    members: tuple[str, ...] = ()
+    # To move an incident: the channel that the routing file no longer names.
+    channel: str = ""

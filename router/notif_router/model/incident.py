@@ -27,6 +27,8 @@ class Moment(Record):
     what: str
     by: str | None = None
     detail: str | None = None
+    # For a silence.
+    until: float | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,9 @@ class Incident(Record):
     severity_of_events: Severity | None = None
     resolved_at: float | None = None
     acted_by: str | None = None
+    acted_because: str = ""
+    # The first time.
+    acknowledged_at: float | None = None
     digests: int = 0
     digest_wait: float = 0
     digest_at: float = 0
@@ -142,6 +147,8 @@ class Incident(Record):
     looked_at: float = 0
     recovered: bool = False
     false_recoveries: int = 0
+    # Set once its events differ in their fields. See `incidents/cases.py`.
+    cases: tuple[str, ...] = ()
     # How often its sender has said that it is over.
     recoveries: int = 0
     # Set while it stands resolved for that reason: when by the sender's clock, and in what words.

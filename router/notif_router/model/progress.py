@@ -52,6 +52,7 @@ class Attempt(Record):
     pinged: tuple[str, ...] = ()
     # Left out, because they had just been pinged about the same incident.
     not_pinged: tuple[str, ...] = ()
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,10 @@ class Progress(Record):
     # It was drawn in a terminal, for want of a Mattermost setting.
     drawn: bool = False
     handed: HandOver | None = None
+
+    @property
+    def has_just_failed(self) -> bool:
+        return bool(self.attempts) and self.attempts[-1].failed
 
     def with_attempt(self, attempt: Attempt) -> Self:
         attempts = (*self.attempts, attempt)

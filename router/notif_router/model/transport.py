@@ -20,6 +20,7 @@ class DeliveryError(Exception):
         may_be_the_post: bool = False,
         may_have_arrived: bool = False,
         retry_after: float = 0,
+        answer: str = "",
     ) -> None:
         super().__init__(cause)
         self.cause = cause
@@ -30,6 +31,8 @@ class DeliveryError(Exception):
         self.may_be_the_post = may_be_the_post
         self.may_have_arrived = may_have_arrived
         self.retry_after = retry_after
+        # The service's own words, without our guess at what they mean.
+        self.answer = answer or cause
 
 
 class RootGoneError(Exception):
@@ -67,6 +70,8 @@ class Transport(ABC):
     is_stand_in = False
     # True for a program, which must learn of every incident's end. People without threads hear only of loud ones.
     hears_every_closing = False
+    # True where `check` asks the service itself, and does not only read the settings.
+    checks_the_server = False
 
     @abstractmethod
     def send(self, notice: Notice, *, key: str, root_id: str | None = None, minimal: bool = False) -> str | None:

@@ -1,5 +1,6 @@
 """The title and the list of a notice that is about several members or sources."""
 
+from notif_router.model.events import as_text
 from notif_router.model.incident import Incident
 from notif_router.model.notice import Block, Bullets, Code, Line, Link, Paragraph, Span, Text
 from notif_router.model.roster import Affected, Roster
@@ -24,9 +25,24 @@ def title_of(incident: Incident, words: Words) -> str:
     if len(names) == 1:
         return words("{count} alike", count=roster.members) + f" — {title}"
     if not rule.title:
-        title = one_line(printable(cause_with_facts(event, words) if rule.details else "") or event.event)
+        title = one_line(printable(_cause(incident, roster, words) if rule.details else "") or event.event)
     count = len(names) + roster.unnamed
     return clip(words("{count} affected", count=count) + words(": ") + title, _LONGEST_TITLE)
+
+
+def _cause(incident: Incident, roster: Roster, words: Words) -> str:
+    event = incident.event
+    if event.event == "monitoring_alert" and event.fields.get("alertname"):
+        # Each member's summary names its own host.
+        return as_text(event.fields["alertname"])
+    shown = [
+        entry
+        for entry in roster.named.values()
+        if entry.cause and event.cause.startswith(entry.cause.removesuffix("…"))
+    ]
+    if incident.is_live and shown and all(entry.is_over for entry in shown):
+        return next((entry.cause for entry in roster.largest_first if entry.cause and not entry.is_over), event.cause)
+    return cause_with_facts(event, words)
 
 
 def list_of(incident: Incident, words: Words, link: str | None, *, names_all: bool) -> list[Block]:
@@ -54,7 +70,8 @@ def _line(entry: Affected, incident: Incident, roster: Roster, words: Words) -> 
         spans += [Text(" "), Text(words("Critical"), "strong")]
     if entry.is_over and incident.is_live:
         spans += [Text(" "), Text(words("over"), "emphasis")]
-    is_in_the_title = incident.event.cause.startswith(entry.cause.removesuffix("…")) and len(roster.names) > 1
+    is_in_the_title = _cause(incident, roster, words).endswith(incident.event.cause) and len(roster.names) > 1
+    is_in_the_title = is_in_the_title and incident.event.cause.startswith(entry.cause.removesuffix("…"))
     if entry.cause and incident.rule.details and not is_in_the_title:
         spans += [Text(" — "), Code(entry.cause)]
     return tuple(spans)

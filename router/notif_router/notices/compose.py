@@ -30,6 +30,7 @@ KIND_LABELS = {
 }
 _LATE_AFTER = 60
 _LONGEST_NAME = 60
+_LONGEST_REASON = 300
 
 
 @dataclass(frozen=True)
@@ -256,13 +257,22 @@ class Composer:
             return [words.line("Recovered: it was heard from again.")]
         if incident.recovered:
             return [words.line("Recovered: its calls succeed again.")]
-        if incident.acted_by and incident.is_live:
-            return [words.line("Acknowledged by {by}.", by=Code(incident.acted_by, _LONGEST_NAME))]
         if incident.acted_by:
-            return [words.line("Resolved by {by}.", by=Code(incident.acted_by, _LONGEST_NAME))]
+            return self._what_a_person_did(incident, Code(incident.acted_by, _LONGEST_NAME))
+        if incident.is_live and incident.story and incident.story[-1].what == "reopened":
+            return [words.line("Reopened by {by}.", by=Code(incident.story[-1].by or "", _LONGEST_NAME))]
         if incident.is_live:
             return self._proportion(incident.proportion)
         return [words.line("Resolved: quiet for {quiet}.", quiet=words.duration(incident.rule.resolve_after))]
+
+    def _what_a_person_did(self, incident: Incident, by: Code) -> list[Line]:
+        if incident.is_live:
+            lines = [self.words.line("Acknowledged by {by}.", by=by)]
+        else:
+            lines = [self.words.line("Resolved by {by}.", by=by)]
+        if incident.acted_because:
+            lines.append(self.words.line("Reason: {reason}", reason=Code(incident.acted_because, _LONGEST_REASON)))
+        return lines
 
     def _proportion(self, proportion: Proportion | None) -> list[Line]:
         if proportion is None:

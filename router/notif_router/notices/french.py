@@ -197,16 +197,9 @@ FRENCH = {
     "back again": "de retour",
     "recovered": "rétabli",
     "came back": "revenu",
-    "a source recovered": "une source s’est rétablie",
+    "partly recovered": "rétabli en partie",
     "resent": "renvoyé",
     "unmatched": "sans incident",
-    "its other sources still fail": "ses autres sources échouent encore",
-    "it was sent before its recovery": "il a été envoyé avant son rétablissement",
-    "the failure has happened again since": "la panne s’est reproduite depuis",
-    "no live incident has this fingerprint": "aucun incident en cours n’a cette empreinte",
-    "no live incident has this source, this event and these fields": (
-        "aucun incident en cours n’a cette source, cet événement et ces champs"
-    ),
     "resolved after going quiet": "résolu faute de répétition",
     "ended below its threshold": "terminé sous son seuil",
     "digest at {count} events": "rappel à {count} événements",

@@ -5,15 +5,20 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from notif_router.model.notice import Code, Line, Span, Text
+from notif_router.notices.diagnoses import in_french
 from notif_router.notices.french import FRENCH
 from notif_router.support.durations import format_duration
 
+_FRENCH_DIGITS = str.maketrans({",": "\u202f", ".": ","})
 _MARKED = re.compile(r"(\*\*.+?\*\*|`.+?`|\{\w+\})")
 
 
 class Words:
     def __init__(self, language: str, time_zone: str) -> None:
-        self._translations = FRENCH if language == "fr" else {}
+        self.language = language
+        self.time_zone = time_zone
+        self._is_french = language == "fr"
+        self._translations = FRENCH if self._is_french else {}
         self._zone = ZoneInfo(time_zone)
 
     def __call__(self, phrase: str, /, *, context: str = "", **values: object) -> str:
@@ -38,6 +43,25 @@ class Words:
             elif part:
                 spans.append(Text(part.format(**values)))
         return tuple(spans)
+
+    def diagnosis(self, sentence: str) -> str:
+        """A cause, a mend or a reason that was written out in English, as when a worker stored it."""
+        return in_french(sentence) if self._is_french else sentence
+
+    def number(self, value: float, decimals: int = 0) -> str:
+        text = f"{value:,.{decimals}f}"
+        return text.translate(_FRENCH_DIGITS) if self._is_french else text
+
+    def percent(self, share: float) -> str:
+        return self("{number}%", number=self.number(100 * share, 1))
+
+    def money(self, amount: float | None) -> str:
+        """With enough decimals that a small cost is not shown as none."""
+        if amount is None:
+            return "–"
+        if amount >= 1 or amount == 0:
+            return self.number(amount, 2)
+        return self.number(amount, 4 if amount >= 0.001 else 6)
 
     def duration(self, seconds: float) -> str:
         return format_duration(seconds, self("d"))

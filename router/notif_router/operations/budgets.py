@@ -7,7 +7,7 @@ import redis
 
 from notif_router.notices.words import Words
 from notif_router.operations import Report, iso
-from notif_router.operations.incidents import words_in_force
+from notif_router.operations.language import words_in_force
 from notif_router.store import connection
 from notif_router.store.spending import Spending
 from notif_router.store.tables import Tables
@@ -16,12 +16,12 @@ from notif_router.telemetry.budgets import Meter, meters_of
 _MOST_SPENDERS = 10
 
 
-def budgets(client: redis.Redis) -> list[Report]:
+def budgets(client: redis.Redis, words: Words | None = None) -> list[Report]:
     """The largest spenders of each, in its current period."""
     table = Tables(client).in_force()
     if table is None or not table.file.budgets:
         return []
-    now, meters, words = connection.now(client), meters_of(table.file), words_in_force(client)
+    now, meters, words = connection.now(client), meters_of(table.file), words or words_in_force(client)
     spending = Spending(client)
     found = spending.largest([(meter.ledger(meter.period_at(now)), 0) for meter in meters], _MOST_SPENDERS)
     unpriced = spending.largest([(meter.unpriced_ledger(meter.period_at(now)), 0) for meter in meters])

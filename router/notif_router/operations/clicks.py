@@ -10,7 +10,8 @@ from notif_router.model.progress import Progress
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls, is_about
 from notif_router.operations import Report, silences
-from notif_router.operations.incidents import act, thread_of, words_in_force
+from notif_router.operations.incidents import act, thread_of
+from notif_router.operations.language import words_in_force
 from notif_router.producer.envelope import label
 from notif_router.routing.schema import Channel
 from notif_router.store import connection

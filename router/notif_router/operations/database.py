@@ -9,19 +9,22 @@ import redis
 from notif_router.operations import OperationError, Report
 from notif_router.routing import loading
 from notif_router.routing.llm_schema import Telemetry
+from notif_router.routing.schema import RoutingFile
 from notif_router.store.tables import Tables
 from notif_router.telemetry import ddl
-from notif_router.telemetry.database import REPORT_URL, URL, DatabaseError, Sqlite
+from notif_router.telemetry.database import REPORT_URL, URL, DatabaseError
 from notif_router.telemetry.opening import open_database
+from notif_router.telemetry.past_incidents import PastIncidents
+from notif_router.telemetry.sqlite import Sqlite
 
 
-def telemetry_config(client: redis.Redis) -> Telemetry:
+def file_to_report_by(client: redis.Redis) -> RoutingFile:
     """This folder's routing file if there is one, else the table in force."""
     path = loading.routing_file_path()
     with contextlib.suppress(redis.RedisError):
         if path == loading.PACKAGED_FILE and (table := Tables(client).in_force()):
-            return table.file.telemetry
-    return loading.load(path).table.file.telemetry
+            return table.file
+    return loading.load(path).table.file
 
 
 def initialise(variables: Mapping[str, str], config: Telemetry, *, role: str, only_print: bool) -> Report:
@@ -51,6 +54,8 @@ def findings(variables: Mapping[str, str], config: Telemetry) -> Iterator[tuple[
         with contextlib.closing(database):
             layout = database.layout()
             rights = {"INSERT"} if isinstance(database, Sqlite) else database.rights()
+        with contextlib.closing(PastIncidents(variables, config)) as incidents:
+            keeps_incidents = incidents.is_in_the_main_database()
     except DatabaseError as error:
         yield "failed", error.cause, error.mend
         return
@@ -60,6 +65,9 @@ def findings(variables: Mapping[str, str], config: Telemetry) -> Iterator[tuple[
     yield "ok", f"calls go to {database.path if isinstance(database, Sqlite) else config.table}", ""
     if rights != {"INSERT"}:
         yield "warning", "this role can also change or delete rows", "Use the append-only role that `db init` makes."
+    if not keeps_incidents:
+        found = "this role has no table for incidents, so they are kept in SQLite on the record worker's machine"
+        yield "warning", found, "Run `notif-router db init` again, as an administrator. It alters no table."
     if layout.missing:
         mend = "Map each in telemetry.columns, to a column or to null."
         yield "warning", f"the table has no column for {', '.join(layout.missing)}", mend

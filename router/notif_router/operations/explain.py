@@ -13,7 +13,9 @@ from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.progress import Attempt, Progress
 from notif_router.notices.headline import template_errors
+from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, OperationError, Report, iso
+from notif_router.operations.covering import Silences, describe_silence
 from notif_router.operations.incidents import describe_all, thread_of
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
@@ -24,14 +26,16 @@ from notif_router.store.unreadable import name_in
 _MOST_MEMBERS = 1000
 
 
-def explain(client: redis.Redis, wanted: str) -> Report:
+def explain(
+    client: redis.Redis, wanted: str, words: Words | None = None, *, most_members: int = _MOST_MEMBERS
+) -> Report:
     # A delivery's id starts with that of its event or incident.
     wanted = wanted.strip().lower().partition(".")[0]
     if event := _find(wanted, Spool().waiting()):
         return _event(event, "spooled")
     records = Records(client)
     if incident := records.incident(wanted):
-        return _incident(incident, client)
+        return _incident(incident, client, words, most_members)
     # An event may move from the backlog to history between two looks.
     history = records.history(wanted)
     if history is None and (event := _find(wanted, records.unread())):
@@ -70,12 +74,15 @@ def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
         "template_errors": [error for rule in rules if event for error in template_errors(event.sample(), rule)],
         "routed_at": iso(history.routed_at),
         "routes": [asdict(verdict) for verdict in verdicts],
-        "outcomes": [_outcome(outcome, Records(client), table) for outcome in history.outcomes],
+        "outcomes": [_outcome(outcome, event, Records(client), table) for outcome in history.outcomes],
     }
 
 
-def _outcome(outcome: Outcome, records: Records, table: RoutingTable | None) -> Report:
+def _outcome(outcome: Outcome, event: Event | None, records: Records, table: RoutingTable | None) -> Report:
     report = {name: value for name, value in outcome._asdict().items() if value is not None}
+    if event and table and outcome.channel and not (event.post_to or event.recovered):
+        places = [it for it in table.route(event).destinations if it.channel == outcome.channel]
+        report["because"] = table.chooser_of(event, places[0]) if places else None
     if outcome.delivery:
         delivery, *others = _deliveries(outcome.delivery, records, table)
         report["delivery"] = delivery
@@ -106,7 +113,7 @@ def _delivery(delivery_id: str, progress: Progress, is_waiting: bool, why_dead: 
     if why_dead:
         state = "dead"
     elif progress.told.posts:
-        state = "posted"
+        state = "drawn" if progress.drawn else "posted"
     elif progress.told.summarised:
         state = "summarised"
     else:
@@ -124,22 +131,27 @@ def _delivery(delivery_id: str, progress: Progress, is_waiting: bool, why_dead: 
 
 def _attempt(attempt: Attempt) -> Report:
     report: Report = {"at": iso(attempt.at), "post": attempt.post, "result": attempt.result, "post_id": attempt.post_id}
-    return report | {"pinged": list(attempt.pinged), "not_pinged": list(attempt.not_pinged)}
+    return report | {"failed": attempt.failed, "pinged": list(attempt.pinged), "not_pinged": list(attempt.not_pinged)}
 
 
-def _incident(incident: Incident, client: redis.Redis) -> Report:
+def _incident(incident: Incident, client: redis.Redis, words: Words | None, most_members: int) -> Report:
     records, table = Records(client), Tables(client).in_force()
     thread = thread_of(client, incident)
     by_channel = (_deliveries(thread.delivery_id(channel), records, table) for channel in thread.channels)
     hold = next((hold for hold in records.holds() if hold.id == incident.held_by and incident.is_live), None)
-    report = describe_all(client, [incident])[0] | {"kind": "incident", "held_because": hold and hold.holder}
+    report = describe_all(client, [incident], words)[0] | {"kind": "incident", "held_because": hold and hold.holder}
     if incident.is_group:
-        members = describe_all(client, records.members(incident.id, _MOST_MEMBERS))
+        members = describe_all(client, records.members(incident.id, most_members), words)
         report |= {"kind": "group", "members": members, "member_count": roster_of(incident).members}
     return report | {
         "sample": incident.event.model_dump(include={"event", "source", "message", "error", "fields"}),
         "route": incident.destination.route,
         "template_errors": template_errors(incident.event, incident.rule, incident.count),
-        "story": [{"at": iso(it.at), "what": it.what, "by": it.by, "detail": it.detail} for it in incident.story],
+        "story": [
+            {"at": iso(it.at), "what": it.what, "by": it.by, "detail": it.detail, "until": iso(it.until)}
+            for it in incident.story
+        ],
+        "silences": [describe_silence(hold) for hold in Silences(records.holds()).covering(incident)],
+        "can_be_reopened": not incident.is_live and incident.acted_by is not None and incident.opened_at is not None,
         "deliveries": list(chain.from_iterable(by_channel)),
     }

@@ -17,10 +17,13 @@ from notif_router.notices.affected import title_of
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, OperationError, Report, iso
 from notif_router.operations.commands import RefusedCommandError, carry_out
+from notif_router.operations.covering import Silences
+from notif_router.operations.language import words_in_force
 from notif_router.producer.receipt import new_id
+from notif_router.producer.repair import to_text
 from notif_router.store import connection
 from notif_router.store.records import Records
-from notif_router.store.tables import Tables
+from notif_router.store.search import wanted_words
 from notif_router.support.text import encodable
 
 
@@ -28,31 +31,36 @@ def incidents(client: redis.Redis) -> list[Report]:
     """Those that are live, latest first, then those resolved within a day."""
     since = connection.now(client) - DAY
     listed = [
-        it for it in Records(client).incidents() if not it.is_group and (it.is_live or (it.resolved_at or 0) > since)
+        it for it in Records(client).incidents(resolved_since=since) if it.is_live or (it.resolved_at or 0) > since
     ]
     reports = describe_all(client, sorted(listed, key=lambda it: -it.last_seen))
     return sorted(reports, key=lambda report: report["state"] == "resolved")
 
 
-def groups(client: redis.Redis, most: int) -> list[Report]:
+def groups(client: redis.Redis, most: int, words: Words) -> list[Report]:
     """Those that are live, latest first."""
-    return describe_all(client, Records(client).live_groups(most))
+    return describe_all(client, Records(client).live_groups(most), words)
 
 
-def search(client: redis.Redis, text: str, *, resolved: bool, page: int, size: int) -> tuple[int, list[Report]]:
+def search(
+    client: redis.Redis, text: str, *, resolved: bool, page: int, size: int, words: Words | None = None
+) -> tuple[int, list[Report]]:
     """How many hold every word of `text`, and one page of them, latest first."""
-    wanted = encodable(text).casefold().split()[:10]
+    wanted = wanted_words(encodable(text))
     total, found = Records(client).page_of_incidents(wanted, resolved=resolved, skip=(page - 1) * size, most=size)
-    return total, describe_all(client, found)
+    return total, describe_all(client, found, words)
 
 
-def act(client: redis.Redis, action: Literal["ack", "resolve"], wanted: Sequence[str], by: str) -> list[Report]:
+def act(
+    client: redis.Redis, action: Literal["ack", "resolve", "reopen"], wanted: Sequence[str], by: str, reason: str = ""
+) -> list[Report]:
     """Nothing is done if an id is unknown. One that is refused does not keep the others from being acted on."""
     ids = list(dict.fromkeys(key for one in wanted for key in incidents_named(client, one)))
     refusals = []
     for incident_id in ids:
         try:
-            carry_out(client, Command(new_id(), action, incident_id, by))
+            members = Records(client).member_ids(incident_id) if action == "reopen" else ()
+            carry_out(client, Command(new_id(), action, incident_id, by, reason=to_text(reason, 300), members=members))
         except RefusedCommandError as error:
             refusals.append(str(error))
     if refusals:
@@ -72,28 +80,23 @@ def incidents_named(client: redis.Redis, wanted: str) -> list[str]:
     raise NotFoundError(f"there is no incident {wanted}. `notif-router incidents` lists them.")
 
 
-def words_in_force(client: redis.Redis) -> Words:
-    table = Tables(client).in_force()
-    return Words(table.file.language, table.file.timezone) if table else Words("en", "UTC")
-
-
 def thread_of(client: redis.Redis, incident: Incident) -> Incident:
     """What its channel is told of: its group if it has one."""
     return (Records(client).incident(incident.group) if incident.group else None) or incident
 
 
-def describe_all(client: redis.Redis, incidents: Sequence[Incident]) -> list[Report]:
-    words = words_in_force(client)
+def describe_all(client: redis.Redis, incidents: Sequence[Incident], words: Words | None = None) -> list[Report]:
+    words, silences = words or words_in_force(client), Silences(Records(client).holds())
     its_groups = Records(client).incidents_by_id({incident.group for incident in incidents if incident.group})
-    return [_describe(incident, its_groups.get(incident.group or ""), words) for incident in incidents]
+    return [_describe(incident, its_groups.get(incident.group or ""), silences, words) for incident in incidents]
 
 
-def _describe(incident: Incident, group: Incident | None, words: Words) -> Report:
+def _describe(incident: Incident, group: Incident | None, silences: Silences, words: Words) -> Report:
     # A member's own record follows its group a moment later.
     incident, now = follow(incident, group), time.time()
     thread = group if group and incident.is_live else incident
     latest = int(now // ACTIVITY_SECONDS)
-    silenced_until = max(incident.silenced_until, thread.silenced_until)
+    silenced_until = max((hold.until for hold in silences.covering(incident)), default=0)
     return {
         "id": incident.id,
         "title": title_of(incident, words),

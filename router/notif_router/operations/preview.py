@@ -1,5 +1,6 @@
 """Where an event would go, and how its post would look. Nothing is sent."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ from notif_router.delivery.planner.mentions import wanted_mentions
 from notif_router.delivery.planner.queueing import delivery_of
 from notif_router.incidents.groups.signs import may_gather
 from notif_router.incidents.inhibitions import as_shown
+from notif_router.incidents.targets import route
 from notif_router.model.delivery import Single
 from notif_router.model.events import RANK, Event
+from notif_router.model.hold import Hold
 from notif_router.model.notice import Notice
 from notif_router.model.progress import Told
 from notif_router.model.rule import Destination, StoredStep
@@ -19,6 +22,7 @@ from notif_router.notices.controls import Controls
 from notif_router.notices.headline import template_errors
 from notif_router.notices.words import Words
 from notif_router.operations import Report
+from notif_router.operations.covering import Silences, describe_silence
 from notif_router.routing.quiet_hours import quiet_until
 from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
@@ -33,9 +37,15 @@ class Preview(NamedTuple):
     notices: dict[str, Notice]
 
 
-def preview(event: Event, table: RoutingTable) -> Preview:
-    routing = table.route(event)
+def preview(event: Event, table: RoutingTable, holds: Iterable[Hold] = ()) -> Preview:
+    routed, silences = route(event, table), Silences(holds)
+    routing = routed.routing
     notices = {place.channel: _notice(event, place, table) for place in routing.destinations}
+    destinations = [
+        _destination(event, place, notices[place.channel], table)
+        | {"silences": [describe_silence(hold) for hold in silences.covering_event(event, place.rule.severity, [key])]}
+        for place, key in zip(routing.destinations, routed.incident_ids, strict=True)
+    ]
     report = {
         "event": event.event,
         "config": table.path,
@@ -43,7 +53,7 @@ def preview(event: Event, table: RoutingTable) -> Preview:
         "dropped_by": routing.dropped_by,
         "suppressed": routing.suppressed,
         "routes": [] if routing.suppressed else [asdict(verdict) for verdict in table.verdicts(event)],
-        "destinations": [_destination(event, place, notices[place.channel], table) for place in routing.destinations],
+        "destinations": destinations,
     }
     return Preview(report, notices)
 
@@ -67,6 +77,7 @@ def _destination(event: Event, destination: Destination, notice: Notice, table: 
     return {
         "channel": destination.channel,
         "route": destination.route,
+        "because": table.chooser_of(event, destination),
         "severity": rule.severity,
         "undeclared": destination.undeclared,
         "fold": rule.fold,

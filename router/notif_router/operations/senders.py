@@ -9,7 +9,7 @@ from notif_router.operations import Report, intake
 from notif_router.producer.deadlines import seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
-from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovery
+from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered
 
 
 def take(items: Sequence[Item], source: str) -> Report:
@@ -17,7 +17,7 @@ def take(items: Sequence[Item], source: str) -> Report:
     if len(items) > limits.EVENTS_IN_A_REQUEST:
         raise ValueError(f"a request holds {limits.EVENTS_IN_A_REQUEST} alerts at most")
     try:
-        events = [_seal_event(item, source) for item in items if isinstance(item, Firing | Recovery)]
+        events = [_seal_event(item, source) for item in items if isinstance(item, Firing | Recovered)]
     except UnusableEventError as error:
         raise ValueError(str(error)) from None
     beats = [_seal_beat(item, source) for item in items if isinstance(item, Beat)]
@@ -36,11 +36,11 @@ def source_from_url(segment: str) -> str:
     return unquote(segment.replace("~", "%"))
 
 
-def _seal_event(item: Firing | Recovery, source: str) -> Envelope:
+def _seal_event(item: Firing | Recovered, source: str) -> Envelope:
     keep: dict[str, object] = {}
     if item.since is not None:
         keep["firing_since"] = item.since
-    if isinstance(item, Recovery):
+    if isinstance(item, Recovered):
         arguments = {"event": item.event, "message": item.message, "fingerprint": _own(source, item.fingerprint)}
         return seal_recovery(arguments | {"source": source}, keep=keep)
     if item.since is not None:

@@ -1,5 +1,6 @@
 """Add, list and end silences."""
 
+import hashlib
 from typing import Any
 
 import redis
@@ -8,9 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 from notif_router.model.command import Command
 from notif_router.model.hold import Hold, Silence
 from notif_router.notices.affected import title_of
-from notif_router.operations import OperationError, Report, iso
+from notif_router.notices.words import Words
+from notif_router.operations import NotFoundError, OperationError, Report, iso
 from notif_router.operations.commands import carry_out
-from notif_router.operations.incidents import incidents_named, words_in_force
+from notif_router.operations.covering import describe_silence
+from notif_router.operations.incidents import incidents_named
+from notif_router.operations.language import words_in_force
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
 from notif_router.routing.loading import plain_message
@@ -20,8 +24,16 @@ from notif_router.store.records import Records
 
 
 def add(
-    client: redis.Redis, match: dict[str, Any], *, incident: str | None, seconds: float, author: str, reason: str
+    client: redis.Redis,
+    match: dict[str, Any],
+    *,
+    incident: str | None,
+    seconds: float,
+    author: str,
+    reason: str,
+    key: str = "",
 ) -> Report:
+    """The same request with the same `key` makes one silence."""
     try:
         match = TypeAdapter(Match).validate_python(match)
     except ValidationError as error:
@@ -29,37 +41,28 @@ def add(
         raise OperationError(": ".join((*map(str, details["loc"]), plain_message(details)))) from None
     incident_id = incidents_named(client, incident)[0] if incident else None
     silence = Silence(to_text(author, 100), to_text(reason, 300), match, incident_id)
-    command = Command(new_id(), "silence", f"sil-{new_id()[:8]}", silence.author, silence, seconds)
+    digest = hashlib.blake2b(
+        f"{key or new_id()} {silence} {seconds}".encode(errors="replace"), digest_size=4
+    ).hexdigest()
+    command = Command(new_id(), "silence", f"sil-{digest}", silence.author, silence, seconds)
     carry_out(client, command)
     now = connection.now(client)
-    return _describe(Hold(command.target, now, now + seconds, silence), silence)
+    return describe_silence(Hold(command.target, now, now + seconds, silence))
 
 
-def silences(client: redis.Redis) -> list[Report]:
+def silences(client: redis.Redis, words: Words | None = None) -> list[Report]:
     holds = sorted(Records(client).holds(), key=lambda hold: hold.until)
-    reports = [_describe(hold, hold.silence) for hold in holds if hold.silence]
+    reports, words = [describe_silence(hold) for hold in holds if hold.silence], words or words_in_force(client)
+    incidents = Records(client).incidents_by_id({report["incident"] for report in reports if report["incident"]})
     for report in reports:
-        incident = Records(client).incident(report["incident"] or "")
-        report["title"] = incident and title_of(incident, words_in_force(client))
+        incident = incidents.get(report["incident"])
+        report["title"] = incident and title_of(incident, words)
     return reports
 
 
 def expire(client: redis.Redis, silence_id: str, by: str) -> Report:
     found = next((silence for silence in silences(client) if silence["id"] == silence_id.strip()), None)
     if found is None:
-        raise OperationError(f"there is no silence {silence_id}. `notif-router silence list` lists them.")
+        raise NotFoundError(f"there is no silence {silence_id}. `notif-router silence list` lists them.")
     carry_out(client, Command(new_id(), "expire", found["id"], by))
     return found | {"until": iso(connection.now(client))}
-
-
-def _describe(hold: Hold, silence: Silence) -> Report:
-    return {
-        "id": hold.id,
-        "match": silence.match,
-        "incident": silence.incident,
-        "author": silence.author,
-        "reason": silence.reason,
-        "since": iso(hold.started_at),
-        "until": iso(hold.until),
-        "held": hold.events_held,
-    }

@@ -11,11 +11,14 @@ from notif_router.operations.budgets import budgets
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection, presence
+from notif_router.store.dead import DeadList
 from notif_router.store.records import ChannelRecord, Records, Totals
 from notif_router.store.refusals import Refusals, refusals_of_the_day
 from notif_router.store.tables import Tables
 from notif_router.store.turns import incident_cap
 from notif_router.support.durations import format_duration
+from notif_router.transports.choosing import has_any_setting
+from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 
 _OVERDUE_AFTER = 30
 _MOST_NAMED = 3
@@ -44,7 +47,7 @@ def status(client: redis.Redis) -> Report:
 def channel_problems(channels: list[ChannelRecord], now: float) -> Iterator[Report]:
     for channel in channels:
         failure, waiting = channel.state.failure, f"{channel.waiting} waiting"
-        if failure and failure.blocked:
+        if failure and (failure.blocked or failure.refused):
             yield _problem(f"channel {channel.name} is blocked ({waiting}): {failure.cause}", failure.mend)
         elif failure and now - failure.since > _OVERDUE_AFTER:
             age = format_duration(now - failure.since)
@@ -72,7 +75,13 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         problems.append(_problem("no gateway is running, so the programs that use it cannot reach their model", mend))
     if table and table.file.budgets and totals.calls and "record" not in roles and "gateway" in roles:
         problems.append(_problem("no record worker is running, so calls are not counted in the budgets", _START))
+    if any(worker.has_no_receiver or worker.draws_in_terminal for worker in workers) and not has_any_setting(table, {}):
+        problems.append(_problem("no receiver is set, so alerts are posted nowhere", HOW_TO_SET_UP))
     problems += channel_problems(channels, now)
+    dead_list = DeadList(client)
+    if count := dead_list.given_up_since(now - limits.DAY):
+        mend = "`notif-router dead` says why. Mend the cause, then run `notif-router replay`."
+        problems.append(_problem(f"deliveries were given up on in the last 24 h, and never posted: {count}", mend))
     if config_error:
         mend = "Mend the file and save it. Until then the last good one stays in force."
         problems.append(_problem(f"the routing file is broken: {config_error}", mend))
@@ -80,6 +89,10 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     problems += _flood_problems(totals, channels, limit)
     for cause, mend in {worker.database_error for worker in workers if worker.database_error}:
         problems.append(_problem(f"LLM calls are not being recorded ({totals.calls} waiting): {cause}", mend))
+    for cause, mend in {
+        worker.incidents_error for worker in workers if worker.incidents_error and not worker.database_error
+    }:
+        problems.append(_problem(f"incidents are not being recorded for the recap: {cause}", mend))
     if limit and used / limit > limits.SHARE_MEMORY_AT:
         mend = "It empties as deliveries go out. Unblock any channel, or raise maxmemory."
         problems.append(_problem(f"Redis is {used / limit:.0%} full, so producers that send much spool to disk", mend))
@@ -92,7 +105,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         "accepted": totals.counts.get("routed", 0) + totals.backlog,
         "backlog": totals.backlog,
         "outbox": totals.outbox,
-        "dead": totals.dead,
+        "dead": totals.dead + len(dead_list.refused(channels)),
         "incidents": totals.live_incidents,
         "groups": totals.live_groups,
         "budgets": spending,

@@ -11,6 +11,7 @@ from notif_router.producer.dispatch import dispatch
 from notif_router.producer.envelope import seal
 from notif_router.routing.schema import RoutingFile
 from notif_router.store import codec
+from notif_router.store.signs_of_life import note_calls
 from notif_router.store.spending import Measure, Spending, Spent
 from notif_router.store.tables import Tables
 from notif_router.telemetry.budgets import Meter, Period, alert_of, meters_of
@@ -21,6 +22,7 @@ _MOST_REMEMBERED = 10_000
 
 class CallCounter:
     def __init__(self, client: redis.Redis) -> None:
+        self._client = client
         self._spending = Spending(client)
         self._tables = Tables(client)
         # A producer sends a call again when it does not know whether Redis took it.
@@ -40,6 +42,7 @@ class CallCounter:
         totals = self._spending.count(uncounted, spent, _totals_of(list(calls.values())))
         if totals is not None:
             self._remember(list(calls))
+            note_calls(self._client, {call.source: call.at for call in calls.values()})
             self._alert(totals, periods, meters, table.file)
         return True
 

@@ -24,6 +24,8 @@ class ReadEntries:
     # The events as they were stored, by id.
     payloads: dict[str, bytes] = field(default_factory=dict)
     set_aside: list[SetAside] = field(default_factory=list)
+    # By source: the time of its last event.
+    heard_at: dict[str, float] = field(default_factory=dict)
     refused_commands: dict[str, str | None] = field(default_factory=dict)
 
 
@@ -45,6 +47,9 @@ def read_entries(entries: list[Entry], table: RoutingTable) -> ReadEntries:
         else:
             read.inputs.append(route(event, table))
             read.payloads.setdefault(event.id, entry.payload)
+            # A missed deadline is the very lack of a sign of life.
+            if not event.is_missed_deadline:
+                read.heard_at[event.source] = event.at
     return read
 
 

@@ -25,6 +25,7 @@ def route_batch(batch: Batch, table: RoutingTable, client: redis.Redis, wakes: W
     deliveries = deliveries_for(changes, table, situation.now)
     dead = undeliverable(changes, situation.now)
 
-    channels = commit(client, batch, table.digest, Decisions(changes, deliveries, dead, read.payloads, read.set_aside))
+    decisions = Decisions(changes, deliveries, dead, read.payloads, read.set_aside, heard_at=read.heard_at)
+    channels = commit(client, batch, table.digest, decisions)
     wakes.send(channels)
     log_outcomes(read.inputs, changes)

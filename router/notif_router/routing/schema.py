@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from notif_router.routing.llm_schema import Budget, Gateway, Telemetry
 from notif_router.routing.matching import Match, compile_pattern
-from notif_router.routing.quiet_hours import Span
+from notif_router.routing.quiet_hours import Clock, Day, Span
 from notif_router.routing.templates import Template
 from notif_router.routing.values import (
     Address,
@@ -236,6 +236,13 @@ class Watch(Section):
         return self
 
 
+class Recap(Section):
+    channel: ChannelName
+    day: Day = "mon"
+    at: Clock = "08:00"
+    """On the wall clock of the file's time zone."""
+
+
 class RoutingFile(Section):
     version: Annotated[int, AfterValidator(_known_version)] = 1
     language: Language = "en"
@@ -250,5 +257,7 @@ class RoutingFile(Section):
     tests: tuple[Expectation, ...] = ()
     watch: tuple[Watch, ...] = ()
     telemetry: Telemetry = Telemetry()
+    recap: Recap | None = None
+    """A weekly post about what failed most."""
     gateway: Gateway | None = None
     budgets: Annotated[OneOrMore[Budget], Field(max_length=_MOST_BUDGETS)] = ()

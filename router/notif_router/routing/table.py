@@ -41,6 +41,8 @@ class Routing:
     dropped_by: str | None = None
     # Why the event is only logged (rules E5 and E6).
     suppressed: str | None = None
+    # The names of the routes that matched.
+    routes: tuple[str, ...] = ()
 
     @property
     def channels(self) -> list[str]:
@@ -127,6 +129,8 @@ class RoutingTable:
         names += [channel.fallback.channel for channel in self.file.channels.values() if channel.fallback]
         if report := self.file.telemetry.report:
             names.append(report.channel)
+        if self.file.recap:
+            names.append(self.file.recap.channel)
         return list(dict.fromkeys(names))
 
     def route(self, event: Event) -> Routing:
@@ -165,6 +169,19 @@ class RoutingTable:
             effect = "ends the search" if ended_by else "the search continues"
             verdicts.append(RouteVerdict(name, True, "drops it" if self.file.routes[index].drop else effect))
         return verdicts
+
+    def chooser_of(self, event: Event, destination: Destination) -> str:
+        """What in the file has sent the event to this channel."""
+        if destination.route:
+            route = self.file.routes[self.route_names.index(destination.route)]
+            if "channel" in route.model_fields_set:
+                return f'the route "{destination.route}" names this channel'
+        declared = self._declared.get(folded(event.event))
+        if declared and "channel" in declared.model_fields_set:
+            return f'no matching route names a channel, and "events" names this one for {event.event}'
+        if "channel" in self.file.defaults.model_fields_set:
+            return 'neither a matching route nor the event names a channel, so it is the one in "defaults"'
+        return "the routing file names no channel for it, so it is the built-in default"
 
     def ends_search(self, index: int) -> bool:
         return self.file.routes[index].drop or not self.file.routes[index].carry_on
@@ -219,7 +236,8 @@ class RoutingTable:
                 if channel not in destinations:
                     destinations[channel] = Destination(channel, rule, route, is_undeclared)
                     rule = _without_steps_to_other_channels(rule)
-        return Routing(tuple(destinations.values()), dropped_by)
+        routes = tuple(self.route_names[index] for index in matched)
+        return Routing(tuple(destinations.values()), dropped_by, routes=routes)
 
 
 def _without_steps_to_other_channels(rule: StoredRule) -> StoredRule:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import redis
 
-from notif_router import limits
 from notif_router.store import keys
 from notif_router.store.scripts import run
 
@@ -45,9 +44,3 @@ class CallStream:
 
     def retry_refused(self) -> None:
         run(self._client, "retry_calls")
-
-    def last_report_day(self) -> str:
-        return str((self._client.get(keys.REPORTED) or b"").decode())
-
-    def note_report(self, day: str) -> None:
-        self._client.set(keys.REPORTED, day, ex=limits.HISTORY_SECONDS)

@@ -13,18 +13,18 @@ from notif_router.incidents.batch import Changes
 from notif_router.incidents.timers import next_timer
 from notif_router.limits import FORMAT
 from notif_router.model.delivery import Delivery, Single
-from notif_router.model.events import RANK, TELLING_FIELDS, as_text
+from notif_router.model.events import RANK
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.summary import Summary
 from notif_router.store import codec
 from notif_router.store.jobs import Wake, wakes_of
 from notif_router.store.scripts import Argument, run, section
+from notif_router.store.search import search_text
 from notif_router.store.turns import Batch
 
 # A score must be finite. This stands for a timer that never fires.
 _NEVER = 1e15
-_LONGEST_SEARCH_TEXT = 600
 _WORTH_SHORTENING = 2048
 
 
@@ -46,6 +46,8 @@ class Decisions(NamedTuple):
     set_aside: Sequence[SetAside] = ()
     # Timers that fire again at this time, although nothing changed.
     postponed: Mapping[str, float] = {}
+    # By source: the time of its last event.
+    heard_at: Mapping[str, float] = {}
 
 
 def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Decisions) -> list[Wake]:
@@ -53,7 +55,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     changes = decisions.changes
     outcomes = changes.outcomes | {entry.id: [Outcome("dead", reason=entry.reason)] for entry in decisions.set_aside}
     history = _history(outcomes, decisions, batch.situation.now, table_digest)
-    incidents = [_incident_row(incident) for incident in changes.incidents.values() if not incident.is_group]
+    incidents = [_incident_row(incident, changes) for incident in changes.incidents.values() if not incident.is_group]
     groups = [_record_row(incident) for incident in changes.incidents.values() if incident.is_group]
     signs = [(key, codec.encode_sightings(sightings)) for key, sightings in changes.sightings.items()]
     listed = [listing for listing in changes.listings if listing.marks is not None]
@@ -75,6 +77,8 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("timers", "id due", [(key, min(due, _NEVER)) for key, due in timers.items() if due is not None]),
         *section("incidents", "id incident is_live last_seen text group count", incidents),
         *section("groups", "id group is_live last_seen", groups),
+        *section("past_episodes", "record", [(codec.encode(it),) for it in changes.past_episodes]),
+        *section("sources", "source at", decisions.heard_at.items()),
         *section("moved_groups", "id", [(key,) for key in changes.moved_groups]),
         *section("signs", "key sightings", signs),
         *section("listed", "origin incident marks", [(it.origin, it.incident, it.marks or "") for it in listed]),
@@ -132,8 +136,9 @@ def _timers(batch: Batch, decisions: Decisions) -> dict[str, float | None]:
     return timers
 
 
-def _incident_row(incident: Incident) -> tuple[Argument, ...]:
-    return *_record_row(incident), _search_text(incident), incident.group or "", incident.count
+def _incident_row(incident: Incident, changes: Changes) -> tuple[Argument, ...]:
+    text = search_text(incident) if incident.id in changes.reworded else ""
+    return *_record_row(incident), text, incident.group or "", incident.count
 
 
 def _record_row(incident: Incident) -> tuple[Argument, ...]:
@@ -162,13 +167,6 @@ def _delivery_row(delivery: Delivery, shorten_from: int | None) -> tuple[Argumen
     source = "" if isinstance(subject, Summary) else subject.event.source
     place = delivery.channel, delivery.id, int(delivery.lane), int(delivery.lane.is_critical)
     return *place, source, whole, shortened, shorten_from or 0
-
-
-def _search_text(incident: Incident) -> str:
-    event = incident.event
-    about = (incident.id, incident.destination.channel, incident.severity, incident.state, event.event, event.source)
-    telling = (as_text(event.fields[name]) for name in TELLING_FIELDS if name in event.fields)
-    return " ".join((*about, incident.group or "", *telling, event.cause))[:_LONGEST_SEARCH_TEXT].casefold()
 
 
 def _counts(outcomes: Mapping[str, list[Outcome]], changes: Changes) -> dict[str, int]:

@@ -1,15 +1,16 @@
 """The dead list: what was given up on, and the way back."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import redis
 
 from notif_router.model.delivery import Delivery
+from notif_router.model.events import Event
 from notif_router.model.progress import Progress
-from notif_router.model.summary import Summary
 from notif_router.store import codec, keys, unreadable
+from notif_router.store.records import ChannelRecord
 from notif_router.store.scripts import run
 
 
@@ -40,22 +41,38 @@ class DeadList:
             if reason is not None and payload is not None
         ]
 
-    def replay(self, dead: Dead, now: float, outboxes: Collection[str]) -> bool:
-        """What was meant for none of `outboxes` is routed anew."""
+    def given_up_since(self, moment: float) -> int:
+        """Without the records that could not be read."""
+        count: int = self._client.zcount(keys.DEAD_ORDER, moment, "+inf") - self._client.zcount(
+            keys.UNREADABLE, moment, "+inf"
+        )
+        return count
+
+    def refused(self, channels: Iterable[ChannelRecord]) -> list[Dead]:
+        """Deliveries that a receiver refuses, and that are still tried, since no other has shown that it works."""
+        found = []
+        for failure in (channel.state.failure for channel in channels):
+            payload = failure and failure.refused and self._client.hget(keys.DELIVERIES, failure.refused)
+            if failure and failure.refused and payload:
+                delivery = codec.decode_or_none(Delivery, payload)
+                found.append(
+                    Dead(failure.refused, failure.since, f"{failure.cause}. {failure.mend}", payload, delivery)
+                )
+        return found
+
+    def replay(self, dead: Dead) -> bool:
+        """For an entry that is no delivery."""
         if unreadable.is_record(dead.id):
             return unreadable.restore(self._client, dead.id, dead.payload)
-        if dead.delivery is None:
-            is_an_event = "@" not in dead.id
-            return is_an_event and bool(run(self._client, "replay_event", dead.id, dead.id, dead.payload))
-        subject = dead.delivery.subject
-        if dead.delivery.channel not in outboxes and not isinstance(subject, Summary):
-            event = subject.event
-            return bool(run(self._client, "replay_event", dead.id, event.id, event.model_dump_json()))
-        # Its 24 hours of retries start again.
-        return self._put_back(replace(dead.delivery, queued_at=now))
+        is_an_event = "@" not in dead.id
+        return is_an_event and bool(run(self._client, "replay_event", dead.id, dead.id, dead.payload))
 
-    def _put_back(self, delivery: Delivery) -> bool:
+    def route_anew(self, dead: Dead, event: Event) -> bool:
+        return bool(run(self._client, "replay_event", dead.id, event.id, event.model_dump_json()))
+
+    def put_back(self, dead: Dead, delivery: Delivery) -> bool:
+        """`delivery` may be the entry's own, addressed to another channel."""
         progress = codec.decode_or_none(Progress, self._client.hget(keys.PROGRESS, delivery.id)) or Progress()
         progress = replace(progress, refused=False, refusals=0)
         arguments = delivery.channel, int(delivery.lane), codec.encode(delivery), codec.encode(progress)
-        return bool(run(self._client, "replay_delivery", delivery.id, *arguments))
+        return bool(run(self._client, "replay_delivery", dead.id, delivery.id, *arguments))

@@ -13,6 +13,8 @@ COUNTS = PREFIX + "counts"  # hash: name -> running total
 WORKERS = PREFIX + "workers"  # hash: name -> when it was last seen, and what it is
 REFUSED = PREFIX + "refused"  # hash, for a day: an HTTP status and a source -> its refused requests
 REFUSED_STRANGERS = PREFIX + "refused-strangers"  # the same, for requests without a valid key or token
+ENDED_SESSION = PREFIX + "ended-session:"  # + the id of a console's session. String, until it would have expired
+LOGGED_OUT = PREFIX + "logged-out"  # string, for a while: when someone last logged out of the console
 
 TABLE = PREFIX + "table"  # hash: digest, host and at of the routing table in force
 TABLES = PREFIX + "tables"  # hash: digest -> table, kept so that old events can be explained
@@ -26,6 +28,10 @@ INCIDENTS = PREFIX + "incidents"  # hash: id -> incident
 RESOLVED = PREFIX + "resolved"  # sorted set: incident id by time
 LIVE = PREFIX + "live"  # sorted set: incident id by its last event
 SEARCH = PREFIX + "search"  # hash: incident id -> the text that a search looks in
+UNRECORDED = PREFIX + "unrecorded"  # sorted set: incident id by when it changed, until the SQL database has that
+PAST_EPISODES = PREFIX + "past-episodes"  # list: episodes that a later one has replaced, until it has them too
+LAST_EVENTS = PREFIX + "last-events"  # sorted set: source by its last event
+LAST_CALLS = PREFIX + "last-calls"  # sorted set: source by its last LLM call
 LIVE_GROUPS = PREFIX + "live-groups"  # sorted set: group id by its last event. A group's record is in INCIDENTS.
 RESOLVED_GROUPS = PREFIX + "resolved-groups"  # sorted set: group id by time
 MEMBERS = PREFIX + "members:"  # + a group's id. Sorted set: incident id by its count
@@ -61,6 +67,7 @@ SPENT_TOLD = PREFIX + "spent-told:"  # + the same. Set, for a while: the ids of 
 LLM_TOTALS = PREFIX + "llm-totals"  # hash: a measure, a source and a model -> running total
 RECORD_LEASE = PREFIX + "record-lease"  # string: the record worker that is writing
 REPORTED = PREFIX + "reported"  # string: the day of the last daily report
+RECAPPED = PREFIX + "recapped"  # string: the day of the last weekly recap
 RATES = PREFIX + "rates:"  # + source and model. Hash, for a while: "minute outcome" -> calls
 SUCCESSES = PREFIX + "successes:"  # + source and model. List: times of the successes since its last failure
 

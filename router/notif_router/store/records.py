@@ -146,10 +146,15 @@ class Records:
         ids = [key.decode() for key in self._client.zrange(keys.LIVE_GROUPS, 0, most - 1, desc=True)]
         return list(self.incidents_by_id(ids).values())
 
-    def incidents(self) -> list[Incident]:
-        """With the groups."""
-        scanned = self._client.hscan_iter(keys.INCIDENTS, count=_PAGE)
-        return self._readable(Incident, {incident_id.decode(): stored for incident_id, stored in scanned})
+    def member_ids(self, group_id: str) -> tuple[str, ...]:
+        return tuple(key.decode() for key in self._client.zrange(keys.MEMBERS + group_id, 0, -1))
+
+    def incidents(self, resolved_since: float) -> list[Incident]:
+        """Those that are live too. Groups are left out."""
+        pipeline = self._client.pipeline().zrange(keys.LIVE, 0, -1).zrangebyscore(keys.RESOLVED, resolved_since, "+inf")
+        ids = [key.decode() for some in pipeline.execute() for key in some]
+        pages = (self.incidents_by_id(ids[start : start + _PAGE]) for start in range(0, len(ids), _PAGE))
+        return [incident for page in pages for incident in page.values()]
 
     def page_of_incidents(
         self, words: Collection[str], *, resolved: bool, skip: int, most: int

@@ -83,9 +83,13 @@ class Meter:
         return "warning" if spent + ROUNDING >= self.limit * _WARN_AT else None
 
     def in_words(self, amount: float, words: Words) -> str:
-        if self.unit == "cost":
-            return f"{amount:,.2f} {CURRENCY}" if amount >= 0.1 else f"{amount:.4g} {CURRENCY}"
-        return words("{count} tokens" if self.unit == "tokens" else "{count} calls", count=f"{amount:,.0f}")
+        return amount_in_words(amount, self.unit, words)
+
+
+def amount_in_words(amount: float, unit: str, words: Words) -> str:
+    if unit == "cost":
+        return f"{words.number(amount, 2) if amount >= 0.1 else words.money(amount)} {CURRENCY}"
+    return words("{count} tokens" if unit == "tokens" else "{count} calls", count=words.number(amount))
 
 
 def meters_of(file: RoutingFile) -> Sequence[Meter]:

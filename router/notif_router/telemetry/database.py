@@ -1,15 +1,12 @@
 """The table of calls, in SQLite or PostgreSQL. A table that exists already is never altered."""
 
 import contextlib
-import os
-import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
-from notif_router import settings
 from notif_router.model.calls import COLUMNS
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.telemetry.rows import Row
@@ -21,11 +18,15 @@ REPORT_URL = "ROUTER_REPORT_DATABASE_URL"
 class DatabaseError(Exception):
     """The words never hold a password or a row."""
 
-    def __init__(self, cause: str, mend: str = "", *, is_about_a_row: bool = False) -> None:
+    def __init__(
+        self, cause: str, mend: str = "", *, is_about_a_row: bool = False, is_not_set_up: bool = False
+    ) -> None:
         super().__init__(f"{cause}. {mend}" if mend else cause)
         self.cause = cause
         self.mend = mend
         self.is_about_a_row = is_about_a_row
+        # A table or a right is missing.
+        self.is_not_set_up = is_not_set_up
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def column_names(config: Telemetry) -> dict[str, str]:
 class Database(ABC):
     placeholder: str
     table: str
+    # The aggregate that joins texts with a separator.
+    join_texts: str
+    # Differs from one table to another, and holds no password.
+    identity: str
 
     def __init__(self, config: Telemetry) -> None:
         self.config = config
@@ -74,6 +79,12 @@ class Database(ABC):
     def _columns(self, cursor: Any) -> dict[str, Column]:
         """Raises DatabaseError when there is no such table."""
 
+    @abstractmethod
+    def _by_stretch(
+        self, cursor: Any, time: str, edges: list[datetime], selected: list[str], keys: int
+    ) -> list[Sequence[Any]]:
+        """The rows are grouped by the first `keys` of `selected`."""
+
     def _value(self, value: object) -> object:
         return value
 
@@ -86,23 +97,44 @@ class Database(ABC):
             return self._layout(cursor)
 
     def insert(self, rows: Sequence[Row]) -> None:
-        with self.session() as cursor:
-            columns = self._layout(cursor).columns
-            names, values = ", ".join(map(quoted, columns.values())), ", ".join("\0" * len(columns))
-            # With no target, because naming one would need the right to read that column.
-            statement = self._sql(f"INSERT INTO {self.table} ({names}) VALUES ({values}) ON CONFLICT DO NOTHING")
-            cursor.executemany(statement, [[self._value(row[name]) for name in columns] for row in rows])
+        columns = self.layout().columns
+        names, values = ", ".join(map(quoted, columns.values())), ", ".join("\0" * len(columns))
+        # With no target, because naming one would need the right to read that column.
+        statement = f"INSERT INTO {self.table} ({names}) VALUES ({values}) ON CONFLICT DO NOTHING"
+        self.execute_for_each(statement, ([row[name] for name in columns] for row in rows))
 
-    def select(self, wanted: Sequence[str], since: datetime) -> Iterator[Row]:
-        """A column that the table lacks reads as null."""
+    def by_stretch(self, edges: Sequence[float], keys: Sequence[str], sums: Sequence[str]) -> list[Sequence[Any]]:
+        """Group the calls between each two edges by `keys`. A row has its stretch's index, the keys, then the sums.
+
+        `sums` are SQL, with our columns' names in braces. A column that the table lacks reads as null.
+        """
         with self.session() as cursor:
-            columns = self._layout(cursor).columns
-            if "called_at" not in columns:
-                raise DatabaseError("the table has no time column", 'Map "called_at" in telemetry.columns.')
-            names = ", ".join(quoted(columns[name]) if name in columns else "NULL" for name in wanted)
-            statement = self._sql(f"SELECT {names} FROM {self.table} WHERE {quoted(columns['called_at'])} >= \0")
-            rows = getattr(cursor, "stream", cursor.execute)(statement, [self._value(since)])
-            yield from (dict(zip(wanted, row, strict=True)) for row in rows)
+            names = self._names_in_sql(cursor)
+            selected = [names[key] for key in keys] + [expression.format(**names) for expression in sums]
+            times = [datetime.fromtimestamp(edge, UTC) for edge in edges]
+            return self._by_stretch(cursor, names["called_at"], times, selected, len(keys))
+
+    def has_more_calls_than(self, number: int, since: float, until: float) -> bool:
+        with self.session() as cursor:
+            time = self._names_in_sql(cursor)["called_at"]
+        statement = f"SELECT 1 FROM {self.table} WHERE {time} >= \0 AND {time} < \0 LIMIT 1 OFFSET {number}"
+        return bool(self.execute(statement, [datetime.fromtimestamp(edge, UTC) for edge in (since, until)]))
+
+    def execute(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        """`statement` has NUL where each value goes."""
+        with self.session() as cursor:
+            cursor.execute(self._sql(statement), [self._value(value) for value in values])
+            return cursor.fetchall() if cursor.description else []
+
+    def execute_for_each(self, statement: str, rows: Iterable[Iterable[object]]) -> None:
+        with self.session() as cursor:
+            cursor.executemany(self._sql(statement), [[self._value(value) for value in row] for row in rows])
+
+    def _names_in_sql(self, cursor: Any) -> dict[str, str]:
+        columns = self._layout(cursor).columns
+        if "called_at" not in columns:
+            raise DatabaseError("the table has no time column", 'Map "called_at" in telemetry.columns.')
+        return {ours: quoted(columns[ours]) if ours in columns else "CAST(NULL AS text)" for ours in COLUMNS}
 
     def _layout(self, cursor: Any) -> Layout:
         found, wanted = self._columns(cursor), column_names(self.config)
@@ -127,60 +159,3 @@ class Database(ABC):
             if column.is_required and name not in always_given and (name in columns.values() or not column.has_default)
         ]
         return Layout(columns, missing, "call_id" in columns and found[columns["call_id"]].is_unique, demanding)
-
-
-class Sqlite(Database):
-    placeholder = "?"
-
-    def __init__(self, path: str, config: Telemetry) -> None:
-        super().__init__(config)
-        self.path = path
-        self._name = config.table.rpartition(".")[2]
-        self.table = quoted(self._name)
-        self._connection: sqlite3.Connection | None = None
-
-    @contextlib.contextmanager
-    def session(self) -> Iterator[sqlite3.Cursor]:
-        try:
-            self._connection = self._connection or self._open()
-            with self._connection:
-                yield self._connection.cursor()
-        except (sqlite3.Error, OSError) as error:
-            self.close()
-            is_about_a_row = isinstance(error, sqlite3.IntegrityError | sqlite3.DataError)
-            raise DatabaseError(f"{self.path}: {error}", is_about_a_row=is_about_a_row) from None
-
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
-
-    def _open(self) -> sqlite3.Connection:
-        settings.make_private_folder(os.path.dirname(self.path))
-        connection = sqlite3.connect(self.path, timeout=2)
-        if not connection.execute("SELECT 1 FROM pragma_table_info(?)", [self._name]).fetchone():
-            names = column_names(self.config)
-            kinds = {
-                ours: kind.replace("uuid", "text").replace("timestamptz", "text") for ours, kind in COLUMNS.items()
-            }
-            columns = ", ".join(f"{quoted(theirs)} {kinds[ours]}" for ours, theirs in names.items())
-            script = f"PRAGMA journal_mode=WAL; BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS {self.table} ({columns});"
-            if "called_at" in names:
-                index = quoted(f"{self._name}_time")
-                script += f"CREATE INDEX IF NOT EXISTS {index} ON {self.table} ({quoted(names['called_at'])});"
-            connection.executescript(script + "COMMIT;")
-        return connection
-
-    def _columns(self, cursor: Any) -> dict[str, Column]:
-        unique = cursor.execute(
-            'SELECT min(c.name) FROM pragma_index_list(?) i, pragma_index_info(i.name) c WHERE i."unique" '
-            "GROUP BY i.name HAVING count(*) = 1",
-            [self._name],
-        ).fetchall()
-        found = cursor.execute('SELECT name, "notnull", dflt_value, pk FROM pragma_table_info(?)', [self._name])
-        return {
-            name: Column((name,) in unique, bool(needed), bool(default or key)) for name, needed, default, key in found
-        }
-
-    def _value(self, value: object) -> object:
-        return value.isoformat(timespec="milliseconds") if isinstance(value, datetime) else value

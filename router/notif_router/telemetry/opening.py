@@ -6,7 +6,12 @@ from collections.abc import Mapping
 
 from notif_router import settings
 from notif_router.routing.llm_schema import Telemetry
-from notif_router.telemetry.database import REPORT_URL, URL, Database, DatabaseError, Sqlite
+from notif_router.telemetry.database import REPORT_URL, URL, Database, DatabaseError
+from notif_router.telemetry.sqlite import Sqlite
+
+
+def default_path() -> str:
+    return os.path.join(settings.home(), "telemetry.sqlite3")
 
 
 def open_database(variables: Mapping[str, str], config: Telemetry, *, to_read: bool = False) -> Database:
@@ -14,8 +19,7 @@ def open_database(variables: Mapping[str, str], config: Telemetry, *, to_read: b
     setting = REPORT_URL if to_read and variables.get(REPORT_URL) else URL
     url = variables.get(setting, "").strip()
     if not url or url.startswith("sqlite:///"):
-        path = url.removeprefix("sqlite:///") or os.path.join(settings.home(), "telemetry.sqlite3")
-        return Sqlite(os.path.abspath(path), config)
+        return Sqlite(os.path.abspath(url.removeprefix("sqlite:///") or default_path()), config)
     try:
         from notif_router.telemetry.postgres import Postgres
     except ImportError:

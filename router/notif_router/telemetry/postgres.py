@@ -2,7 +2,8 @@
 
 import contextlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 import psycopg
@@ -31,10 +32,12 @@ _COLUMNS = """
 
 class Postgres(Database):
     placeholder = "%s"
+    join_texts = "string_agg"
 
     def __init__(self, url: str, setting: str, config: Telemetry) -> None:
         super().__init__(config)
         self.table = ddl.table_name(config)
+        self.identity = f"{mask_text(url)} {self.table}"
         self._url = url
         self._setting = setting
         self._connection: psycopg.Connection[Any] | None = None
@@ -66,9 +69,9 @@ class Postgres(Database):
                 # Hashed here, so that the server's log cannot show it.
                 hashed = cursor.connection.pgconn.encrypt_password(password.encode(), role.encode()).decode()
                 cursor.execute(sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(sql.Identifier(role), hashed))
-            for statement in (ddl.create_table(self.config) if is_new else []) + ddl.grants(
-                self.config, writer, reader
-            ):
+            statements = ddl.create_table(self.config) if is_new else []
+            statements += ddl.create_incident_table(ddl.incident_table_name(self.config))
+            for statement in statements + ddl.grants(self.config, writer, reader):
                 cursor.execute(statement)
             # An existing table may number its rows with a sequence.
             query = "SELECT pg_get_serial_sequence(%s, attname) FROM pg_attribute WHERE attrelid = to_regclass(%s)"
@@ -95,6 +98,15 @@ class Postgres(Database):
     def _sql(self, text: str) -> str:
         return super()._sql(text.replace("%", "%%"))
 
+    def _by_stretch(
+        self, cursor: Any, time: str, edges: list[datetime], selected: list[str], keys: int
+    ) -> list[Sequence[Any]]:
+        statement = (
+            f"SELECT width_bucket(CAST({time} AS timestamptz), \0) - 1, {', '.join(selected)} FROM {self.table} "
+            f"WHERE {time} >= \0 AND {time} < \0 GROUP BY {', '.join(str(1 + key) for key in range(1 + keys))}"
+        )
+        return list(cursor.execute(self._sql(statement), [edges, edges[0], edges[-1]]))
+
     def _columns(self, cursor: Any) -> dict[str, Column]:
         found = {name: Column(*facts) for name, *facts in cursor.execute(_COLUMNS, [self.table])}
         if not found:
@@ -110,7 +122,9 @@ class Postgres(Database):
             mend = (
                 "The worker needs INSERT, `report` needs SELECT (ROUTER_REPORT_DATABASE_URL), and `db init` an owner."
             )
-            return DatabaseError(cause, mend)
+            return DatabaseError(cause, mend, is_not_set_up=True)
+        if isinstance(error, errors.UndefinedTable | errors.InvalidSchemaName):
+            return DatabaseError(cause, "Make it with `notif-router db init`.", is_not_set_up=True)
         if isinstance(error, psycopg.OperationalError):
             return DatabaseError(cause, f"Check that PostgreSQL is up, and {self._setting}.")
         return DatabaseError(cause, "Check telemetry.columns against the table.")

@@ -4,16 +4,12 @@ import getpass
 import re
 import time
 from datetime import datetime
-from typing import Any
 
 import click
 
 from notif_router.support.durations import parse_duration
-from notif_workers.cli import views
-from notif_workers.cli.common import client, json_option, report
-
-_MATCHER = re.compile(r"\s*([\w.-]+)\s*(!=|>=|<=|=~|~|=)(.*)", re.DOTALL)
-_OPERATORS = {"!=": "not", ">=": "min", "<=": "max", "=~": "regex", "~": "regex"}
+from notif_workers.cli.common import client, json_option, report_in_words
+from notif_workers.cli.views import lists
 
 
 def _user() -> str:
@@ -24,31 +20,45 @@ def _user() -> str:
 
 
 author_option = click.option("--author", "--by", default=_user, help="Who is acting. By default, your user name.")
+reason_option = click.option("--reason", default="", help="Shown in the post and in the story.")
 
 
 @click.command()
 @click.argument("id", nargs=-1, required=True)
 @author_option
+@reason_option
 @json_option
-def ack(id: tuple[str, ...], author: str) -> None:
+def ack(id: tuple[str, ...], author: str, reason: str) -> None:
     """Acknowledge incidents or groups: they are still counted, but their digests and steps stop.
 
     Acknowledging a member acknowledges its group.
     """
     from notif_router.operations.incidents import act
 
-    report(act(client(), "ack", id, author), views.incidents)
+    report_in_words(act(client(), "ack", id, author, reason), lists.incidents)
+
+
+@click.command()
+@click.argument("id", nargs=-1, required=True)
+@author_option
+@reason_option
+@json_option
+def resolve(id: tuple[str, ...], author: str, reason: str) -> None:
+    """Close incidents or groups. If a fault returns, it is announced as back again."""
+    from notif_router.operations.incidents import act
+
+    report_in_words(act(client(), "resolve", id, author, reason), lists.incidents)
 
 
 @click.command()
 @click.argument("id", nargs=-1, required=True)
 @author_option
 @json_option
-def resolve(id: tuple[str, ...], author: str) -> None:
-    """Close incidents or groups. If a fault returns, it is announced as back again."""
+def reopen(id: tuple[str, ...], author: str) -> None:
+    """Open incidents or groups again that someone has resolved by mistake."""
     from notif_router.operations.incidents import act
 
-    report(act(client(), "resolve", id, author), views.incidents)
+    report_in_words(act(client(), "reopen", id, author), lists.incidents)
 
 
 @click.group()
@@ -72,42 +82,18 @@ def add_silence(matchers: tuple[str, ...], duration: str | None, until: str | No
     inc-0a1b2c3d4e5f                one incident, or a group
     """
     from notif_router.operations import silences
+    from notif_router.routing.matchers import parse_matchers
 
     incidents = [matcher for matcher in matchers if re.fullmatch(r"(?:inc|grp)-\w+", matcher)]
-    match = _match([matcher for matcher in matchers if matcher not in incidents])
+    try:
+        match = parse_matchers([matcher for matcher in matchers if matcher not in incidents])
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
     if not (match or incidents) or len(incidents) > 1:
         raise click.UsageError("give a matcher such as source=hermes-perso, or one incident. event='*' holds all.")
     seconds, incident = _seconds(duration, until), next(iter(incidents), None)
     added = silences.add(client(), match, incident=incident, seconds=seconds, author=author, reason=reason)
-    report(added, lambda added: views.silences([added]))
-
-
-def _match(matchers: list[str]) -> dict[str, Any]:
-    from notif_router.routing import json_text
-
-    match: dict[str, Any] = {}
-    for matcher in matchers:
-        if matcher.lstrip().startswith("{"):
-            document = json_text.Document(matcher)
-            try:
-                json_text.parse(document)
-            except json_text.JsonError as error:
-                raise click.UsageError(f"{matcher}: {error}") from None
-            tests = document.data
-        elif found := _MATCHER.fullmatch(matcher):
-            key, operator, value = found.groups()
-            tests = {key: value if operator == "=" else {_OPERATORS[operator]: value}}
-        else:
-            raise click.UsageError(f'write a matcher as key=value, or with != ~ >= <=, not "{matcher}"')
-        for key, test in tests.items():
-            if key in match and not _can_merge(match[key], test):
-                raise click.UsageError(f'{key} is given twice. For either of two, write \'{{"{key}": ["a", "b"]}}\'.')
-            match[key] = match[key] | test if key in match else test
-    return match
-
-
-def _can_merge(one: object, other: object) -> bool:
-    return isinstance(one, dict) and isinstance(other, dict) and one.keys().isdisjoint(other)
+    report_in_words(added, lambda added, words: lists.silences([added], words))
 
 
 def _seconds(duration: str | None, until: str | None) -> float:
@@ -126,7 +112,7 @@ def list_silences() -> None:
     """List the silences in force."""
     from notif_router.operations import silences
 
-    report(silences.silences(client()), views.silences)
+    report_in_words(silences.silences(client()), lists.silences)
 
 
 @silence.command("expire")
@@ -137,7 +123,7 @@ def expire_silence(id: str, author: str) -> None:
     """End a silence now."""
     from notif_router.operations import silences
 
-    report(silences.expire(client(), id, author), views.expired)
+    report_in_words(silences.expire(client(), id, author), lists.expired)
 
 
 @click.command()
@@ -148,7 +134,7 @@ def replay(ids: tuple[str, ...]) -> None:
     from notif_router.operations.dead import replay
 
     result = replay(client(), ids)
-    report(result, views.replayed, ok=not result["left"])
+    report_in_words(result, lists.replayed, ok=not (result["left"] or result["failed"]))
 
 
-COMMANDS = (ack, resolve, silence, replay)
+COMMANDS = (ack, resolve, reopen, silence, replay)

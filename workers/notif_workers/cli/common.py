@@ -18,6 +18,8 @@ from notif_router.support.environment import Environment
 if TYPE_CHECKING:
     import redis
 
+    from notif_router.notices.words import Words
+
 _AS_JSON = "notif-router.json"
 
 environment = cache(Environment)
@@ -39,6 +41,16 @@ def report(data: Any, view: Callable[[Any], None], *, ok: bool = True) -> None:
         view(data)
     if not ok:
         sys.exit(1)
+
+
+def report_in_words(
+    data: Any, view: Callable[[Any, Words], None], *, ok: bool = True, words: Words | None = None
+) -> None:
+    """In the routing file's language."""
+    from notif_router.operations.language import translated, words_even_without_redis
+
+    chosen = words or words_even_without_redis(client())
+    report(translated(data, chosen), lambda data: view(data, chosen), ok=ok)
 
 
 def shell_source() -> str:
@@ -81,9 +93,16 @@ class Commands(click.Group):
             message = _message_for(error)
             if message is None:
                 raise
+            message = _in_the_files_language(message)
             if ctx.meta.get(_AS_JSON):
                 click.echo(json.dumps({"error": message}))
             raise click.ClickException(message) from None
+
+
+def _in_the_files_language(message: str) -> str:
+    from notif_router.operations.language import words_of_this_machine
+
+    return words_of_this_machine().diagnosis(message)
 
 
 def _message_for(error: Exception) -> str | None:

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from notif_workers.cli import views
 from notif_workers.cli.common import environment, json_option, report
 from notif_workers.cli.n8n_handler import error_workflow
 from notif_workers.cli.sender_snippets import SENDER_SNIPPETS
+from notif_workers.cli.views import setup
 
 _FROM_A_CONTAINER = """\
 In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
@@ -174,7 +174,7 @@ def lint_n8n(paths: tuple[Path, ...]) -> None:
     from notif_router.operations.n8n_exports import lint_exports
 
     result = lint_exports(paths)
-    report(result, views.lint_findings, ok=result["ok"])
+    report(result, setup.lint_findings, ok=result["ok"])
 
 
 COMMANDS = (connect, lint_n8n)

@@ -1,13 +1,12 @@
 """How an event is written on the command line, for `emit` and `route`."""
 
-import json
-import re
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from notif_router.support.typed import typed
 from notif_workers.cli.common import json_option, shell_source
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -47,17 +46,6 @@ def emit_arguments(event: str, message: str, pairs: tuple[str, ...], **keywords:
         if key in (*_KEYWORDS, "message"):
             arguments[key] = arguments.get(key) or value
         else:
-            fields[key.removeprefix("fields.")] = _typed(value)
+            fields[key.removeprefix("fields.")] = typed(value)
     arguments["source"] = arguments["source"] or shell_source()
     return arguments
-
-
-def _typed(value: str) -> Any:
-    """JSON where reading it as such loses nothing: 429 and 12.5 are numbers, while 007 and 1.10 stay text."""
-    try:
-        parsed = json.loads(value)
-    except (ValueError, RecursionError):
-        return value
-    if isinstance(parsed, float):
-        return parsed if repr(parsed) == value and not parsed.is_integer() else value
-    return parsed if isinstance(parsed, dict | list) or re.fullmatch(r"true|false|-?[1-9]\d*|0", value) else value

@@ -2,20 +2,31 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from notif_workers.cli import views
-from notif_workers.cli.common import client, environment, json_option, report
+from notif_workers.cli.common import DURATION, client, environment, json_option, report, report_in_words
 from notif_workers.cli.event_options import emit_arguments, event_options
+from notif_workers.cli.views import health, history, lists, setup, stories
+from notif_workers.cli.views.progress import Progress
+
+if TYPE_CHECKING:
+    from notif_router.routing.table import RoutingTable
 
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--history",
+    "on_history",
+    is_flag=True,
+    help="Also try it on past events. Exits with 1 if a critical would be lost.",
+)
+@click.option("--since", type=DURATION, default="7d", show_default=True, help="With --history: how far back to go.")
 @json_option
-def check(file: Path | None) -> None:
-    """Validate the routing file and run its tests."""
+def check(file: Path | None, on_history: bool, since: float) -> None:
+    """Validate the routing file and run its tests. Nothing is sent or changed."""
     from notif_router.routing import loading
 
     path = file or loading.routing_file_path()
@@ -29,7 +40,24 @@ def check(file: Path | None) -> None:
         data["warnings"] = [asdict(problem) | {"text": str(problem)} for problem in loaded.warnings]
         data |= {"ok": True, "events": list(routing.events), "routes": loaded.table.route_names}
         data |= {"channels": loaded.table.channel_names, "tests": len(routing.tests)}
-    report(data, views.checked, ok=data["ok"])
+        if on_history:
+            return _check_on_history(data, loaded.table, since)
+    return report(data, setup.checked, ok=data["ok"])
+
+
+def _check_on_history(data: dict[str, Any], table: "RoutingTable", seconds: float) -> None:
+    from notif_router.notices.words import Words
+    from notif_router.operations.history import try_on_history
+
+    def view(data: dict[str, Any], words: Words) -> None:
+        setup.checked(data)
+        history.trial(data["history"], words)
+
+    words = Words(table.file.language, table.file.timezone)
+    with Progress(words("Trying it on history")) as progress:
+        tried = try_on_history(client(), table, seconds, environment().current(), progress.show)
+    is_safe = not tried["critical_lost"]
+    report_in_words(data | {"ok": is_safe, "history": tried}, view, ok=is_safe, words=words)
 
 
 @click.command()
@@ -37,6 +65,7 @@ def check(file: Path | None) -> None:
 def route(**given: Any) -> None:
     """Show where an event would go and how it would look. Sends nothing."""
     from notif_router.model.events import Event
+    from notif_router.notices.words import Words
     from notif_router.operations.preview import preview
     from notif_router.producer.envelope import seal
     from notif_router.producer.receipt import UnusableEventError
@@ -46,8 +75,9 @@ def route(**given: Any) -> None:
         event = Event.model_validate_json(seal(emit_arguments(**given)).payload)
     except UnusableEventError as error:
         raise click.BadParameter(str(error), param_hint="EVENT") from None
-    result = preview(event, loading.load(loading.routing_file_path()).table)
-    report(result.report, lambda data: views.preview(data, result.notices))
+    table = loading.load(loading.routing_file_path()).table
+    result, words = preview(event, table), Words(table.file.language, table.file.timezone)
+    report_in_words(result.report, lambda data, words: stories.preview(data, words, result.notices), words=words)
 
 
 @click.command()
@@ -58,17 +88,19 @@ def doctor(send: bool) -> None:
     from notif_router.operations.doctor import doctor
 
     result = doctor(client(), environment().current(), send=send)
-    report(result, views.checks, ok=result["ok"])
+    report_in_words(result, health.checks, ok=result["ok"])
 
 
 @click.command()
 @json_option
 def status() -> None:
     """Show whether everything is getting through. Exits with 1 if not."""
+    from notif_router.operations.sources import sources
     from notif_router.operations.status import status
 
     result = status(client())
-    report(result, views.status, ok=result["healthy"])
+    result |= sources(client()) if result["redis"]["reachable"] else {"sources": [], "heartbeats": []}
+    report_in_words(result, health.status, ok=result["healthy"])
 
 
 @click.command()
@@ -78,7 +110,7 @@ def explain(id: str) -> None:
     """Tell what became of an event, an incident or a group, and why."""
     from notif_router.operations.explain import explain
 
-    report(explain(client(), id), views.explanation)
+    report_in_words(explain(client(), id), stories.explanation)
 
 
 @click.command()
@@ -87,7 +119,7 @@ def incidents() -> None:
     """List live incidents, then those resolved within a day."""
     from notif_router.operations.incidents import incidents
 
-    report(incidents(client()), views.incidents)
+    report_in_words(incidents(client()), lists.incidents)
 
 
 @click.command()
@@ -96,7 +128,7 @@ def dead() -> None:
     """List the deliveries that were given up on."""
     from notif_router.operations.dead import dead
 
-    report(dead(client()), views.dead)
+    report_in_words(dead(client()), lists.dead)
 
 
 COMMANDS = (check, route, doctor, status, explain, incidents, dead)

@@ -5,8 +5,8 @@ import logging
 
 import click
 
-from notif_workers.cli import views
 from notif_workers.cli.common import client, environment, json_option, report
+from notif_workers.cli.views import setup
 
 
 def _configure_logs(role: str) -> None:
@@ -32,7 +32,7 @@ def init() -> None:
     """Write a starter routing file and .env in this folder."""
     from notif_router.operations.starter import write_starter_files
 
-    report(write_starter_files(), views.starter_files)
+    report(write_starter_files(), setup.starter_files)
 
 
 @click.command()

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 import notif_router
-from notif_workers.cli import views
 from notif_workers.cli.common import json_option, report
 from notif_workers.cli.event_options import emit_arguments, event_options
+from notif_workers.cli.views import setup
 
 
 @click.command()
@@ -32,7 +32,7 @@ def recovered(**given: Any) -> None:
 
 def _report(receipt: notif_router.Receipt) -> None:
     data = {"id": receipt.id, "status": receipt.status, "reason": receipt.reason}
-    report(data, views.receipt, ok=receipt.status != "rejected")
+    report(data, setup.receipt, ok=receipt.status != "rejected")
 
 
 @click.command()
@@ -42,7 +42,7 @@ def flush() -> None:
     from notif_router.operations.spool import flush_spool
 
     result = flush_spool()
-    report(result, views.flushed, ok=not result["left"])
+    report(result, setup.flushed, ok=not result["left"])
 
 
 COMMANDS = (emit, recovered, flush)

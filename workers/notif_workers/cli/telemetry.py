@@ -1,11 +1,14 @@
 """Commands about LLM calls."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from notif_workers.cli import views
-from notif_workers.cli.common import DURATION, client, environment, json_option, report
+from notif_workers.cli.views import history, terminal
+
+if TYPE_CHECKING:
+    from notif_router.notices.words import Words
+from notif_workers.cli.common import DURATION, client, environment, json_option, report, report_in_words
 
 
 @click.command("report")
@@ -14,32 +17,37 @@ from notif_workers.cli.common import DURATION, client, environment, json_option,
 def usage_report(since: float) -> None:
     """Show LLM calls, failures, latency and cost, by model and source."""
     from notif_router.operations.budgets import budgets_if_known
-    from notif_router.operations.database import telemetry_config
+    from notif_router.operations.database import file_to_report_by
     from notif_router.operations.usage import usage
 
-    figures = usage(environment().current(), telemetry_config(client()), since)
-    report(figures | {"budgets": budgets_if_known(client())}, _show_usage)
+    figures = usage(environment().current(), file_to_report_by(client()).telemetry, since)
+    report_in_words(figures | {"budgets": budgets_if_known(client())}, _show_usage)
 
 
-def _show_usage(data: dict[str, Any]) -> None:
+def _show_usage(data: dict[str, Any], words: "Words") -> None:
     from notif_router.operations.usage import usage_cells
 
-    rows = [[group["model"], group["source"], *usage_cells(group)] for group in data["groups"]]
-    total = [["Total", "", *usage_cells(data)]] if len(rows) > 1 else []
-    headings = (
-        "MODEL",
-        "SOURCE",
-        "CALLS",
-        "FAILED",
-        "P50 / P95 / P99 MS",
-        f"COST ({data['currency']})",
-        "OF IT WASTED",
-        "UNPRICED",
-    )
-    views.table(headings, rows + total, f"No LLM call since {data['since']}.")
-    if budgets := [(it["name"], it["spender"] or "all", it["in_words"], it["until"]) for it in data["budgets"]]:
+    rows = [[group["model"], group["source"], *usage_cells(group, words)] for group in data["groups"]]
+    if len(rows) > 1:
+        rows.append(["Total", "", *usage_cells(data, words)])
+    headings = [words("Model"), words("Source"), words("Calls"), words("Failed"), "p50 / p95 / p99 ms"]
+    headings += [f"{words('Cost')} ({data['currency']})", words("Of it wasted"), words("Unpriced")]
+    terminal.table(headings, rows, words("No LLM call since {since}.", since=data["since"]))
+    budgets = [(it["name"], it["spender"] or words("all"), it["in_words"], it["until"]) for it in data["budgets"]]
+    if budgets:
         click.echo()
-        views.table(("BUDGET", "OF", "SPENT", "UNTIL"), budgets, "")
+        terminal.table(("Budget", words("Of"), words("Spent"), words("Until")), budgets, "")
+
+
+@click.command()
+@click.option("--since", type=DURATION, default="7d", show_default=True, help="How far back to look.")
+@json_option
+def recap(since: float) -> None:
+    """Show what failed most, and whether it is getting better."""
+    from notif_router.operations.database import file_to_report_by
+    from notif_router.operations.recap import recap
+
+    report_in_words(recap(client(), environment().current(), file_to_report_by(client()), since), history.recap)
 
 
 @click.group()
@@ -52,13 +60,13 @@ def db() -> None:
 @click.option("--role", default="notif_router_writer", show_default=True, help="The append-only role.")
 @json_option
 def init_database(only_print: bool, role: str) -> None:
-    """Make the table, an append-only role and a read-only one. A table that exists is not altered.
+    """Make the tables, a role that writes and one that reads. A table that exists is not altered.
 
     Run it once, with an administrator's ROUTER_DATABASE_URL.
     """
     from notif_router.operations import database
 
-    config = database.telemetry_config(client())
+    config = database.file_to_report_by(client()).telemetry
     report(database.initialise(environment().current(), config, role=role, only_print=only_print), _show_set_up)
 
 
@@ -74,4 +82,4 @@ def _show_set_up(data: dict[str, Any]) -> None:
             click.echo(f"{role['setting']}=postgresql://{role['role']}:{role['password'] or 'PASSWORD'}@HOST/DATABASE")
 
 
-COMMANDS = (usage_report, db)
+COMMANDS = (usage_report, recap, db)

@@ -8,8 +8,8 @@ import sys
 import click
 
 from notif_router import settings
-from notif_workers.cli import views
 from notif_workers.cli.common import DURATION, environment, json_option, report, shell_source
+from notif_workers.cli.views import setup
 
 _WHERE_THE_ROUTER_IS = ("ROUTER_HOME", "ROUTER_REDIS_URL", "ROUTER_URL")
 
@@ -83,7 +83,7 @@ def heartbeat(name: str, every: float, grace: str | None, forget: bool) -> None:
         raise click.UsageError(str(error)) from None
     receipt = dispatch_beat(beat)
     data = {"id": name, "status": receipt.status, "reason": receipt.reason}
-    report(data, views.receipt, ok=receipt.status == "queued")
+    report(data, setup.receipt, ok=receipt.status == "queued")
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

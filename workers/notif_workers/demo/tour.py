@@ -15,12 +15,13 @@ import click
 
 from notif_router import Receipt, agent_call, emit, emit_many, generate_in_parts, notify_business
 from notif_router.limits import HOUR
+from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.explain import explain
 from notif_router.operations.status import status
 from notif_router.routing.loading import PACKAGED_FILE
 from notif_router.store import connection
-from notif_workers.cli import views
+from notif_workers.cli.views import stories
 from notif_workers.demo.model import SECTIONS, running_model
 from notif_workers.runtime import service
 from notif_workers.runtime.lifecycle import Stop
@@ -112,7 +113,7 @@ class _Tour:
     def _explain(self, receipt: Receipt) -> None:
         self._until_delivered()
         click.echo(f"$ notif-router explain {receipt.id}")
-        views.explanation(explain(self._client, receipt.id))
+        stories.explanation(explain(self._client, receipt.id), Words("en", "UTC"))
 
     def _until_delivered(self) -> None:
         self._until(lambda: (report := status(self._client))["backlog"] + report["outbox"] == 0)

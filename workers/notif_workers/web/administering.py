@@ -63,9 +63,15 @@ def silence_incident(
 
 @router.post("/v1/incidents/{id}/{action}")
 def act_on_incident(
-    request: Request, id: str, action: Literal["ack", "resolve"], body: Body, by: str = "API"
+    request: Request,
+    id: str,
+    action: Literal["ack", "resolve", "reopen"],
+    body: Body,
+    by: str = "API",
+    reason: str = "",
 ) -> Report:
-    return incidents.act(access.client(request), action, [id], label(body.get("by", by), 60) or "API")[0]
+    by, reason = label(body.get("by", by), 60) or "API", str(body.get("reason", reason))
+    return incidents.act(access.client(request), action, [id], by, reason)[0]
 
 
 @router.get("/metrics")

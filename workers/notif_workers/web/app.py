@@ -5,6 +5,9 @@ from importlib.metadata import version
 import redis
 import structlog
 from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exception_handlers import request_validation_exception_handler
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -15,7 +18,15 @@ from notif_router.operations.intake import BadItemError, NotTakenError
 from notif_router.store import connection
 from notif_router.support.environment import Environment
 from notif_workers.web import access, administering, senders, sending
-from notif_workers.web.console import linked, pages
+from notif_workers.web.console import (
+    dead_pages,
+    entrance,
+    incident_pages,
+    linked,
+    playground,
+    report_pages,
+    silence_pages,
+)
 from notif_workers.web.console.visit import RefusedError
 from notif_workers.web.rates import Rates
 from notif_workers.web.refusals import note_refusal
@@ -33,10 +44,10 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
         senders.router,
         administering.router,
         administering.signed,
-        pages.router,
-        linked.router,
     ):
         app.include_router(router)
+    for pages in (entrance, incident_pages, silence_pages, report_pages, playground, dead_pages, linked):
+        app.include_router(pages.router)
     app.mount("/static", StaticFiles(packages=[("notif_workers.web.console", "static")]))
 
     @app.head("/healthz", include_in_schema=False)
@@ -54,19 +65,33 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
         is_unknown_route = error.status_code == 404 and error.detail == "Not Found"
         cause = "there is no such route" if is_unknown_route else error.detail
         note_refusal(request, error.status_code, cause)
-        if error.status_code == 404 and "text/html" in request.headers.get("Accept", ""):
-            return pages.refusal_page(request, NotFoundError("There is no such page."))
+        if _wants_a_page(request):
+            reason = "There is no such page." if error.status_code in (404, 405) else cause
+            return entrance.refusal_page(request, RefusedError(error.status_code, reason))
         return JSONResponse({"detail": cause}, error.status_code, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_parameters(request: Request, error: RequestValidationError) -> Response:
+        if _wants_a_page(request):
+            return await run_in_threadpool(entrance.refusal_page, request, NotFoundError("There is no such page."))
+        return await request_validation_exception_handler(request, error)
 
     for kind in (BadItemError, NotTakenError, OperationError, RefusedError, redis.RedisError, Exception):
         app.add_exception_handler(kind, _answer)
     return app
 
 
+def _is_for_programs(request: Request) -> bool:
+    return request.url.path.startswith(("/v1/", "/readyz", "/metrics", BUTTONS_PATH))
+
+
+def _wants_a_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("Accept", "") and not _is_for_programs(request)
+
+
 def _answer(request: Request, error: Exception) -> Response:
-    is_a_page = not request.url.path.startswith(("/v1/", "/readyz", "/metrics", BUTTONS_PATH))
-    if is_a_page and isinstance(error, RefusedError | OperationError | redis.RedisError):
-        return pages.refusal_page(request, error)
+    if not _is_for_programs(request) and isinstance(error, RefusedError | OperationError | redis.RedisError):
+        return entrance.refusal_page(request, error)
     if isinstance(error, BadItemError):
         note_refusal(request, 422, str(error), error.source)
         return JSONResponse({"detail": str(error), "index": error.index}, 422)
@@ -78,4 +103,7 @@ def _answer(request: Request, error: Exception) -> Response:
     log.error(
         "request_failed", method=request.method, route=getattr(request.scope.get("route"), "path", None), exc_info=error
     )
-    return JSONResponse({"detail": "notif-router failed. Its log has the cause."}, 500)
+    reason = "notif-router failed. Its log has the cause."
+    if _wants_a_page(request):
+        return entrance.refusal_page(request, RefusedError(500, reason))
+    return JSONResponse({"detail": reason}, 500)

@@ -58,15 +58,16 @@ def hand_over(item: Item, state: ChannelState, policy: Policy, now: float) -> Up
 
 
 def follow_up(item: Item, state: ChannelState, now: float) -> Update | None:
-    """A fallback that was told of an incident also learns that it was acknowledged, or is over."""
+    """A fallback that was told of an incident also learns that it was acknowledged, is over, or is back."""
     handed, incident = item.progress.handed, item.delivery.subject
     if handed is None or not isinstance(incident, Incident) or incident.state == handed.state:
         return None
     if incident.settles_at is not None:
         return None
     # Alarms since the hand-over were for the first channel, unless they are handed over in their turn.
-    alarms = tuple(alarm for alarm in incident.alarms if alarm.revision <= handed.revision)
-    copy = replace(item.delivery, lane=Lane.CLOSING, subject=replace(incident, alarms=alarms))
+    alarms = tuple(alarm for alarm in incident.alarms if alarm.revision <= handed.revision or alarm.kind == "back")
+    lane = lane_for_news(incident) if handed.state == "resolved" else Lane.CLOSING
+    copy = replace(item.delivery, lane=lane, subject=replace(incident, alarms=alarms))
     update = _copy(item, copy, handed.outboxes, state, now)
     progress = replace(item.progress, handed=replace(handed, state=incident.state))
     return update._replace(settlements=[keep(item._replace(progress=progress))])

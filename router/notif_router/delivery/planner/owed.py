@@ -29,8 +29,10 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
     if alarms := untold_alarms(delivery, told):
         return _post_for(alarms, incident, told)
     is_newly_acknowledged = incident.state == "acknowledged" and incident.acknowledged_revision > told.revision
-    if not told.shown and told.summarised and is_newly_acknowledged and incident.severity == "critical":
+    if not told.shown and told.summarised and is_newly_acknowledged:
         return "acknowledged"
+    if not told.shown and told.summarised and _has_surely_ended(incident) and incident.revision > told.revision:
+        return "closing"
     if not told.shown:
         return "first" if has_digest or (told.summarised and _has_newcomers(incident, told)) else None
     if incident.is_live and told.closed and not incident.held_by:
@@ -127,7 +129,13 @@ def _post_for(alarms: list[Alarm], incident: Incident, told: Told) -> PostKind:
 def _hears_of_closing(delivery: Delivery, incident: Incident, policy: Policy) -> bool:
     """Without threads a closing is a post of its own, worth it only if the incident got loud or surely ended."""
     was_loud = incident.escalated_at is not None or incident.newest_step_at > 0 or delivery.meant_for is not None
-    return was_loud or incident.recovered_at is not None or policy.has_threads or policy.hears_every_closing
+    return was_loud or _has_surely_ended(incident) or policy.has_threads or policy.hears_every_closing
+
+
+def _has_surely_ended(incident: Incident) -> bool:
+    """A person or its sender has said so, as against its having gone quiet."""
+    has_been_said = incident.acted_by is not None or incident.recovered_at is not None
+    return has_been_said and not incident.is_live and incident.settles_at is None
 
 
 def edit_due(delivery: Delivery, told: Told) -> float:

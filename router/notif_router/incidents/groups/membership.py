@@ -37,6 +37,10 @@ def follow(member: Incident, group: Incident | None) -> Incident:
         return member
     opened_at = None if group.opened_at is None else member.opened_at or max(group.opened_at, member.started_at)
     member = member.changed(state=group.state, acted_by=group.acted_by, resolved_at=group.resolved_at)
+    if group.state == "acknowledged":
+        member = member.changed(
+            acknowledged_at=member.acknowledged_at or max(group.acknowledged_at or 0, member.started_at)
+        )
     if group.severity_of_events and RANK[group.severity] > RANK[member.severity]:
         member = member.changed(severity=group.severity, severity_of_events=_own_severity(member))
     return member.changed(opened_at=opened_at, escalated_at=group.escalated_at, quiet_not_before=0)

@@ -6,20 +6,9 @@ from typing import Any
 
 from notif_router.sources import as_dict, as_string
 from notif_router.sources.bodies import parse_json
-from notif_router.sources.senders.contract import Firing, Ignored, Item, Recovery, Request
+from notif_router.sources.senders.contract import Firing, Ignored, Item, Recovered, Request, severity_named
 
 _EVENT = "monitoring_alert"
-# The label is free text. These are the words that teams use.
-_SEVERITIES = {
-    word: severity
-    for severity, words in {
-        "critical": "critical crit page fatal emergency disaster p0 p1 sev0 sev1",
-        "error": "error high major p2 sev2",
-        "warning": "warning warn medium average minor ticket p3 sev3",
-        "info": "info information informational notice low none p4 p5 sev4 sev5",
-    }.items()
-    for word in words.split()
-}
 # Annotations that make up the message, the shortest first.
 _TEXTS = ("summary", "title", "message", "description")
 
@@ -44,18 +33,18 @@ def alerts_of(body: dict[str, Any], tool: str) -> list[dict[str, Any]]:
     return [{"status": body.get("status")} | alert for alert in alerts]
 
 
-def item_of(alert: dict[str, Any], more_fields: dict[str, Any]) -> Firing | Recovery:
+def item_of(alert: dict[str, Any], more_fields: dict[str, Any]) -> Firing | Recovered:
     labels, annotations = _public(alert["labels"]), _public(as_dict(alert.get("annotations")))
     fingerprint = as_string(alert.get("fingerprint")) or json.dumps(alert["labels"], sort_keys=True)
     since = _timestamp(alert.get("startsAt"))
     if alert["status"] == "resolved":
-        return Recovery(_EVENT, fingerprint, since=since)
+        return Recovered(_EVENT, fingerprint, since=since)
 
     texts = [as_string(annotations.pop(name, "")) for name in _TEXTS]
     message = "\n".join(dict.fromkeys(filter(None, texts))) or as_string(labels.get("alertname"))
     others = annotations | {name: value for name, value in more_fields.items() if value}
     fields = labels | {name: value for name, value in others.items() if name not in labels}
-    severity = _SEVERITIES.get(as_string(labels.get("severity")).lower())
+    severity = severity_named(labels.get("severity"))
     arguments = {"event": _EVENT, "message": message, "severity": severity, "fingerprint": fingerprint}
     return Firing(arguments | {"fields": fields}, since)
 

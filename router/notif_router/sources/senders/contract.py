@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from notif_router.sources import Arguments
+from notif_router.sources import Arguments, as_string
+
+# A monitor's severity is free text. These are the words that teams use.
+_SEVERITIES = {
+    word: severity
+    for severity, words in {
+        "critical": "critical crit page fatal emergency disaster p0 p1 sev0 sev1",
+        "error": "error high major p2 sev2",
+        "warning": "warning warn medium average minor ticket p3 sev3",
+        "info": "info information informational notice low none p4 p5 sev4 sev5",
+    }.items()
+    for word in words.split()
+}
 
 
 class Request(NamedTuple):
@@ -23,7 +35,7 @@ class Firing(NamedTuple):
     variant: str = ""
 
 
-class Recovery(NamedTuple):
+class Recovered(NamedTuple):
     event: str
     fingerprint: str
     message: str = ""
@@ -41,7 +53,11 @@ class Ignored(NamedTuple):
     reason: str
 
 
-Item = Firing | Recovery | Beat | Ignored
+Item = Firing | Recovered | Beat | Ignored
+
+
+def severity_named(word: object) -> str | None:
+    return _SEVERITIES.get(as_string(word).lower())
 
 
 def notice_of_a_test(message: str, now: float) -> Firing:

@@ -5,7 +5,7 @@ from typing import Any
 from notif_router.sources import as_dict, as_string
 from notif_router.sources.bodies import parse_json
 from notif_router.sources.senders.alertmanager import alerts_of, item_of
-from notif_router.sources.senders.contract import Ignored, Item, Recovery, Request, notice_of_a_test
+from notif_router.sources.senders.contract import Ignored, Item, Recovered, Request, notice_of_a_test
 
 
 def parse(request: Request) -> list[Item]:
@@ -24,7 +24,7 @@ def _item(alert: dict[str, Any], body: dict[str, Any], now: float) -> Item:
     link = alert.get("panelURL") or alert.get("dashboardURL") or alert.get("generatorURL")
     more = {"link": link, "values": alert.get("values"), "alerts_left_out": body.get("truncatedAlerts")}
     item = item_of(alert, more)
-    if isinstance(item, Recovery):
+    if isinstance(item, Recovered):
         # Grafana also resolves an alert whose rule was paused, edited or deleted, and says so here.
         return item._replace(message=as_string(annotations.get("grafana_state_reason")))
     return item

@@ -14,15 +14,17 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from notif_router.limits import DAY, HOUR
-from notif_router.sources import as_dict, as_list, as_string
+from notif_router.sources import Arguments, as_dict, as_list, as_string
 from notif_router.sources.bodies import parse_json
-from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovery, Request
+from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered, Request
 from notif_router.support.text import one_line
 
 _SEVERITIES = {"fatal": "critical", "critical": "critical", "error": "error", "warning": "warning", "warn": "warning"}
 _MOST_FRAMES, _MOST_EXCEPTIONS = 12, 10
-_ABOUT_THE_USER = re.compile(r"user(?:$|[._-]|name$|id$)", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"%[-#0-9.]*[sdrf]|\{\d*\}")
+_ABOUT_THE_USER = re.compile(
+    r"user(?:$|[._-]|name$|id$)|(?:.*[._-])?(?:e-?mail|ip|ip_address|cookies?|url)$", re.IGNORECASE
+)
+_PLACEHOLDER = re.compile(r"%(?:\((?P<name>\w+)\))?[-#0-9.]*[sdrf]|\{\d*\}")
 _UNITS = {"minute": 60, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 31 * DAY, "year": 366 * DAY}
 _CRON_NAMES = {
     "@hourly": "0 * * * *",
@@ -74,9 +76,7 @@ def _object(text: bytes) -> dict[str, Any]:
 
 
 def _event(event: dict[str, Any]) -> Firing:
-    exception = event.get("exception")
-    # Sentry lists the root cause first.
-    chain = [as_dict(it) for it in reversed(as_list(as_dict(exception).get("values") or exception))]
+    chain = _chain(event.get("exception"))
     severity = _SEVERITIES.get(as_string(event.get("level")).lower() or "error", "info")
     arguments = {
         "event": "app_error" if chain or severity in ("error", "critical") else "app_message",
@@ -87,6 +87,10 @@ def _event(event: dict[str, Any]) -> Firing:
         "fields": _fields(event, chain),
     }
     given = [as_string(part) for part in as_list(event.get("fingerprint"))]
+    entry = as_dict(event.get("logentry"))
+    if entry.get("params") and not (given or chain):
+        # As in Sentry, the lines that one call to a logger writes are one fault.
+        given = [as_string(event.get("logger")), as_string(entry.get("message"))]
     own_words = "\n".join([as_string(event.get("environment")), *(it for it in given if not it.startswith("{{"))])
     if given and not any(part.startswith("{{") for part in given):
         return Firing(arguments | {"fingerprint": own_words})
@@ -94,13 +98,28 @@ def _event(event: dict[str, Any]) -> Firing:
     return Firing(arguments, variant=own_words)
 
 
+def _chain(exception: object) -> list[dict[str, Any]]:
+    """From the outermost exception to its root cause, which is the opposite of Sentry's order."""
+    exceptions = [as_dict(it) for it in reversed(as_list(as_dict(exception).get("values") or exception))]
+    chain = exceptions[:1]
+    for candidate in exceptions[1:]:
+        # The members of an exception group do not cause each other, so only the first is followed.
+        parent = as_dict(candidate.get("mechanism")).get("parent_id")
+        if parent is None or parent == as_dict(chain[-1].get("mechanism")).get("exception_id"):
+            chain.append(candidate)
+    return chain
+
+
 def _message(event: dict[str, Any]) -> str:
     entry = event.get("logentry") or event.get("message")
     if not isinstance(entry, dict):
         return as_string(entry)
-    values = map(str, as_list(entry.get("params")))
-    filled = _PLACEHOLDER.sub(lambda placeholder: next(values, placeholder[0]), as_string(entry.get("message")))
-    return as_string(entry.get("formatted")) or filled
+    in_turn, by_name = iter(as_list(entry.get("params"))), as_dict(entry.get("params"))
+
+    def value_for(placeholder: re.Match[str]) -> str:
+        return str(by_name.get(placeholder["name"], next(in_turn, placeholder[0])))
+
+    return as_string(entry.get("formatted")) or _PLACEHOLDER.sub(value_for, as_string(entry.get("message")))
 
 
 def _trace(chain: list[dict[str, Any]]) -> str:
@@ -145,16 +164,20 @@ def _check_in(check_in: dict[str, Any], now: float) -> list[Item]:
         raise ValueError('a check-in has no "monitor_slug"')
     if environment not in ("", "production"):
         name = f"{name} ({environment})"
-    beat, fingerprint = _beat(name, as_dict(check_in.get("monitor_config")), now), f"check-in {name}"
+    items: list[Item] = [_beat(name, as_dict(check_in.get("monitor_config")), now)]
     if check_in.get("status") == "ok":
-        return [beat, Recovery("workflow_error", fingerprint, "A later run has succeeded")]
-    if check_in.get("status") == "error":
-        failure = {"event": "workflow_error", "message": "The run ended with an error", "fingerprint": fingerprint}
-        return [beat, Firing(failure | {"event_id": check_in.get("check_in_id"), "fields": {"workflow": name}})]
-    return [beat]
+        items.append(Recovered("workflow_error", f"check-in {name}", "A later run has succeeded"))
+    elif check_in.get("status") == "error":
+        failure = _failure_of_job(name, "The run ended with an error")
+        items.append(Firing(failure | {"fingerprint": f"check-in {name}", "event_id": check_in.get("check_in_id")}))
+    return items
 
 
-def _beat(name: str, config: dict[str, Any], now: float) -> Beat:
+def _failure_of_job(name: str, message: str) -> Arguments:
+    return {"event": "workflow_error", "message": message, "fields": {"workflow": name}}
+
+
+def _beat(name: str, config: dict[str, Any], now: float) -> Beat | Firing:
     schedule = as_dict(config.get("schedule"))
     if not schedule:
         return Beat(name)
@@ -162,7 +185,9 @@ def _beat(name: str, config: dict[str, Any], now: float) -> Beat:
         every = _seconds_to_next_run(schedule, as_string(config.get("timezone")) or "UTC", now)
         return Beat(name, min(every, _UNITS["year"]), grace=60 * float(config.get("checkin_margin") or 1))
     except (CronSimError, KeyError, OSError, OverflowError, StopIteration, TypeError, ValueError):
-        raise ValueError(f'the schedule, time zone or margin of the monitor "{name}" cannot be read') from None
+        # A refusal would lose the result of the run too.
+        cause = "Its schedule, time zone or margin cannot be read, so a missed run will not be noticed"
+        return Firing(_failure_of_job(name, cause) | {"severity": "warning"})
 
 
 def _seconds_to_next_run(schedule: dict[str, Any], timezone: str, now: float) -> float:

@@ -23,6 +23,8 @@ def parse(request: Request) -> list[Item]:
     # Beside blocks, `text` often repeats one of them.
     message = "\n".join(dict.fromkeys(_plain(text) for text in texts if text.strip()))
     fields = _fields(attachments)
+    if link := next(_links_of_buttons(body.get("blocks")), None):
+        fields.setdefault("link", link)
     if not message and not fields:
         raise ValueError('expected a message for Slack or Mattermost: it has "text", "attachments" or "blocks"')
 
@@ -46,10 +48,19 @@ def _texts_of_blocks(blocks: object) -> Iterator[str]:
         if kind in ("rich_text_section", "rich_text_preformatted", "rich_text_quote"):
             spans = map(as_dict, as_list(block.get("elements")))
             yield "".join(str(span.get("text") or span.get("url") or "") for span in spans)
+        elif kind == "image":
+            yield as_string(block.get("alt_text"))
         elif kind != "actions":
             yield as_string(as_dict(block.get("text")).get("text") or block.get("text"))
             yield from _texts_of_blocks(block.get("fields"))
             yield from _texts_of_blocks(block.get("elements"))
+
+
+def _links_of_buttons(blocks: object) -> Iterator[str]:
+    for block in map(as_dict, as_list(blocks)):
+        for element in map(as_dict, [block.get("accessory"), *as_list(block.get("elements"))]):
+            if element.get("type") == "button" and element.get("url"):
+                yield as_string(element["url"])
 
 
 def _fields(attachments: list[dict[str, Any]]) -> dict[str, Any]:

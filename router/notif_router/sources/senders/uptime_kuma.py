@@ -4,7 +4,15 @@ from typing import Any
 
 from notif_router.sources import as_dict, as_list, as_string
 from notif_router.sources.bodies import form_field_or_body, parse_json
-from notif_router.sources.senders.contract import Firing, Ignored, Item, Recovery, Request, notice_of_a_test
+from notif_router.sources.senders.contract import (
+    Firing,
+    Ignored,
+    Item,
+    Recovered,
+    Request,
+    notice_of_a_test,
+    severity_named,
+)
 from notif_router.support.display import web_address
 
 _EVENT = "monitor_down"
@@ -21,14 +29,14 @@ def parse(request: Request) -> list[Item]:
     fingerprint = f"monitor {as_string(monitor.get('id')) or as_string(heartbeat.get('monitorID')) or name}"
     status, said = as_string(heartbeat.get("status")), as_string(heartbeat.get("msg"))
     if status == _UP:
-        return [Recovery(_EVENT, fingerprint, ": ".join(filter(None, [f"{name} is up", said])), since=0)]
+        return [Recovered(_EVENT, fingerprint, said, since=0)]
     if status in (_PENDING, _MAINTENANCE):
         return [Ignored("the monitor is pending or under maintenance")]
     if status != _DOWN:
         raise ValueError('"heartbeat.status" must be 0 for down or 1 for up')
     fields = _fields(name, monitor)
     arguments = {"event": _EVENT, "message": said or "No answer", "fingerprint": fingerprint, "fields": fields}
-    return [Firing(arguments | {"severity": fields.get("severity")}, since=0)]
+    return [Firing(arguments | {"severity": severity_named(fields.get("severity"))}, since=0)]
 
 
 def _body_of(request: Request) -> dict[str, Any]:

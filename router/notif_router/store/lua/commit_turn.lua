@@ -41,10 +41,18 @@ local function save(row, record, live, resolved)
 end
 for row in sections.incidents() do
   save(row, row.incident, K.LIVE, K.RESOLVED)
-  redis.call('HSET', K.SEARCH, row.id, row.text)
+  redis.call('ZADD', K.UNRECORDED, now_as_text, row.id)
+  if row.text ~= '' then redis.call('HSET', K.SEARCH, row.id, row.text) end
   if row.group ~= '' then redis.call('ZADD', K.MEMBERS .. row.group, row.count, row.id) end
 end
 for row in sections.groups() do save(row, row.group, K.LIVE_GROUPS, K.RESOLVED_GROUPS) end
+for row in sections.past_episodes() do
+  if redis.call('RPUSH', K.PAST_EPISODES, row.record) > LIMIT.UNRECORDED_EPISODES then redis.call('LPOP', K.PAST_EPISODES) end
+end
+for row in sections.sources() do
+  local is_new = redis.call('ZADD', K.LAST_EVENTS, 'GT', row.at, row.source) == 1
+  if is_new then redis.call('ZREMRANGEBYRANK', K.LAST_EVENTS, 0, -LIMIT.SOURCES - 1) end
+end
 for row in sections.moved_groups() do
   for _, id in ipairs(redis.call('ZRANGE', K.MEMBERS .. row.id, 0, -1)) do
     if redis.call('ZSCORE', K.LIVE, id) then redis.call('ZADD', K.TIMERS, 'LT', now, id) end

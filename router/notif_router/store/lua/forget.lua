@@ -36,12 +36,16 @@ local function forget(order, records, cap, is_needed)
   for _, id in ipairs(ids) do
     -- A delivery that is back in an outbox still needs to know what was sent.
     if redis.call('HEXISTS', K.DELIVERIES, id) == 0 then redis.call('HDEL', records, id) end
-    if records == K.INCIDENTS then redis.call('HDEL', K.SEARCH, id) end
+    if records == K.INCIDENTS then
+      redis.call('HDEL', K.SEARCH, id)
+      redis.call('ZREM', K.UNRECORDED, id)
+    end
     if order == K.RESOLVED_GROUPS then redis.call('DEL', K.MEMBERS .. id) end
   end
   return #ids
 end
 
+if needs_room then redis.call('LTRIM', K.PAST_EPISODES, most, -1) end
 local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS)
 local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS)
 local groups = forget(K.RESOLVED_GROUPS, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS / 10)

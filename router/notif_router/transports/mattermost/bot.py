@@ -20,6 +20,7 @@ _MOST_NOTIFIED = 1000
 
 class Bot(Transport):
     name = "Mattermost"
+    checks_the_server = True
 
     def __init__(
         self, url: str, token: str, *, team: str, channel: str, settings: tuple[str, str], ca_file: str | None

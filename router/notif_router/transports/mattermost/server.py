@@ -38,8 +38,7 @@ class Server:
 
     def failure(self, reply: Reply) -> DeliveryError:
         """The meaning of a reply that no rule of the caller's explains."""
-        status, said = reply.status, self._without_secrets(str(error_body(reply).get("message", "")))
-        cause = f"HTTP {status}: {said}" if said else f"HTTP {status}"
+        status, cause = reply.status, self.answer_in(reply)
         if status == 429:
             mend = "It is tried again by itself. If it lasts, raise Mattermost's rate limit."
             return DeliveryError(
@@ -51,6 +50,7 @@ class Server:
                 "It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy.",
                 may_be_the_post=status == 500 and "deduplicate" not in error_id(reply),
                 may_have_arrived=True,
+                answer=cause,
                 retry_after=seconds_to_wait(reply.headers.get("Retry-After", "")),
             )
         if 300 <= status < 400:
@@ -61,6 +61,10 @@ class Server:
             cause = f"the answer is not Mattermost's ({cause})"
             mend = f"Check the scheme, port and sub-path in {self._setting}, and any proxy or log-in page on the way."
         return DeliveryError(cause, mend, blocked=True, may_be_the_post=status in (400, 403, 406, 413, 422))
+
+    def answer_in(self, reply: Reply) -> str:
+        said = self._without_secrets(str(error_body(reply).get("message", "")))
+        return f"HTTP {reply.status}: {said}" if said else f"HTTP {reply.status}"
 
     def _redirected(self, reply: Reply) -> DeliveryError:
         where = re.split(r"[?#]|/hooks/|/api/v4", reply.headers.get("Location", ""))[0]

@@ -18,6 +18,7 @@ _IMPOSSIBLE_CHANNEL = "notif-router doctor probe"
 
 class Webhook(Transport):
     name = "Mattermost"
+    checks_the_server = True
 
     def __init__(self, url: str, *, channel: str | None, setting: str, ca_file: str | None = None) -> None:
         """`channel` is None for a hook of the channel's own: such hooks are often locked."""
@@ -72,6 +73,7 @@ class Webhook(Transport):
                 f"Make a new incoming webhook, and put its address in {setting} in .env.",
                 blocked=True,
                 may_be_the_post=True,
+                answer=self._server.answer_in(reply),
             )
         if reply.status == 404 and reported:
             return DeliveryError(

@@ -1,9 +1,12 @@
 """What the templates cannot do by themselves: times, bars, and a notice's text."""
 
 import re
+import shlex
+import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -14,6 +17,12 @@ from notif_router.model.notice import Block, Span
 from notif_router.notices.words import Words
 from notif_router.support.display import web_address
 from notif_router.transports import markdown
+
+# A virtual environment is not on the PATH of another shell, as after `make run`.
+_BESIDE_PYTHON = Path(sys.executable).with_name("notif-router")
+COMMAND = (
+    shlex.quote(str(_BESIDE_PYTHON)) if sys.prefix != sys.base_prefix and _BESIDE_PYTHON.exists() else "notif-router"
+)
 
 
 class _PostMarkdown(MarkdownIt):
@@ -36,6 +45,7 @@ def with_code(text: str) -> Markup:
     """A sentence written for the terminal, whose commands stand in backticks."""
     if not text.startswith("inc-"):
         text = text[:1].upper() + text[1:]
+    text = text.replace("`notif-router ", f"`{COMMAND} ")
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 

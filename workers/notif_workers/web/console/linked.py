@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from notif_router.notices.passes import Pass
-from notif_router.notices.words import Words
 from notif_router.operations.passes import acknowledge, notice_behind, read_pass
 from notif_workers.web.console.visit import Anyone, RefusedError, Visit
 
@@ -15,7 +14,7 @@ Given = Annotated[str, Query(alias="pass")]
 
 
 def page(visit: Visit, id: str, given: str) -> Response:
-    notice = notice_behind(visit.client, id, _valid_pass(visit, id, given), Words(*visit.language_and_zone))
+    notice = notice_behind(visit.client, id, _valid_pass(visit, id, given), visit.words)
     return visit.page("linked", notice=notice, id=id, given=given)
 
 

@@ -1,27 +1,32 @@
 """One request to the console: who is asking, in which language, and how a page is answered."""
 
-import contextlib
+import os
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
-from urllib.parse import parse_qsl, urlsplit
+from typing import Annotated, Any, TypeVar
+from urllib.parse import parse_qsl, quote, urlsplit
 
 import jinja2
-import redis
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from notif_router.model.events import as_text
 from notif_router.notices.words import Words
-from notif_router.store.tables import Tables
+from notif_router.operations.language import translated, words_even_without_redis
 from notif_router.support.display import web_address
 from notif_router.support.tokens import ADMIN, is_among, tokens
+from notif_router.telemetry.budgets import amount_in_words
 from notif_workers.web import access, login
 from notif_workers.web.address import public_url
 from notif_workers.web.bodies import read_body
 from notif_workers.web.console import drawing
 
+T = TypeVar("T")
+
 SESSION_COOKIE, LANGUAGE_COOKIE = "notif_router_session", "notif_router_language"
+# Everyone logs in with the same token, so the console cannot tell who acts.
+AUTHOR = "console"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -36,6 +41,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_TEMPLATES.globals["amount"] = amount_in_words
 _TEMPLATES.filters |= {
     "blocks": drawing.blocks,
     "span": drawing.span,
@@ -59,7 +65,7 @@ class Visit:
         self.variables = access.variables(request)
         self.form: dict[str, str] = {}
         self.session = request.cookies.get(SESSION_COOKIE, "")
-        self.has_session = login.is_valid("session", self.session, self.variables)
+        self.has_session = login.is_valid("session", self.session, self.variables, self.client)
         bearer = request.headers.get("Authorization", "").partition(" ")[2].strip()
         self.has_token = is_among(bearer, tokens(self.variables, ADMIN))
         # Behind a proxy, the console may stand under a path.
@@ -73,25 +79,32 @@ class Visit:
 
     @cached_property
     def language_and_zone(self) -> tuple[str, str]:
-        language, zone = "en", "UTC"
-        with contextlib.suppress(redis.RedisError):
-            if table := Tables(self.client).in_force():
-                language, zone = table.file.language, table.file.timezone
+        own = words_even_without_redis(self.client)
         asked = self.request.headers.get("Accept-Language", "")[:2]
         choices = (
             self.request.query_params.get("lang"),
             self.request.cookies.get(LANGUAGE_COOKIE),
             asked.replace("en", ""),
         )
-        return next((choice for choice in choices if choice in ("en", "fr")), language), zone
+        return next((choice for choice in choices if choice in ("en", "fr")), own.language), own.time_zone
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(*self.language_and_zone)
+
+    def translated(self, report: T) -> T:
+        found: T = translated(report, self.words)
+        return found
 
     def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         language, zone = self.language_and_zone
-        words = Words(language, zone)
-
+        words, is_a_form = self.words, self.request.method == "POST"
         values |= {"_": words, "language": language, "base": self.base, "path": self.request.url.path}
         values |= {"clock": drawing.Clock(words, zone), "is_logged_in": self.is_operator}
-        values["query"] = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
+        query = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
+        # The address of a form cannot be opened again, so its answer links to the page that had the form.
+        values["again"] = "" if not is_a_form else self.base + _page_of_form(self.request.url.path)
+        values |= {"query": query, "once": os.urandom(8).hex(), "command": drawing.COMMAND}
         values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
         html = _TEMPLATES.get_template(f"{template}.html").render(values)
         response = HTMLResponse(html.encode(errors="replace"), status, _HEADERS)
@@ -104,23 +117,36 @@ class Visit:
         return RedirectResponse(self.base + (path if is_ours else "/"), 303, _HEADERS)
 
     def log_in(self, path: str) -> RedirectResponse:
+        if self.has_session:
+            # A new one would put the forms in the browser's other tabs out of date.
+            return self.go_to(path)
         response, session = self.go_to(path), login.issue("session", self.variables)
         response.set_cookie(SESSION_COOKIE, session, login.LIFE["session"], httponly=True, secure=self._is_https)
         return response
 
 
-async def _anyone(request: Request) -> Visit:
-    visit = Visit(request)
-    if request.method == "POST":
-        visit.form = dict(parse_qsl((await read_body(request)).decode(errors="replace")))
+def _page_of_form(path: str) -> str:
+    first, second = [*path.strip("/").split("/"), ""][:2]
+    if first == "incidents":
+        return f"/incidents/{quote(second)}"
+    return f"/{first}" if first in ("login", "silences", "dead", "playground") else "/"
+
+
+async def _with_form(visit: Visit) -> Visit:
+    if visit.request.method == "POST":
+        visit.form = dict(parse_qsl((await read_body(visit.request)).decode(errors="replace")))
     return visit
 
 
+async def _anyone(request: Request) -> Visit:
+    return await _with_form(await run_in_threadpool(Visit, request))
+
+
 async def _operator(request: Request) -> Visit:
-    visit = Visit(request)
+    visit = await run_in_threadpool(Visit, request)
     if not visit.is_operator:
         raise RefusedError(401)
-    visit = await _anyone(request)
+    await _with_form(visit)
     # A browser sends its cookie from any site's form, and never a bearer token.
     is_from_our_form = is_among(visit.form.get("csrf", ""), login.form_tokens(visit.session, visit.variables))
     if request.method == "POST" and not (visit.has_token or is_from_our_form):

@@ -9,8 +9,9 @@ import hashlib
 from notif_router import limits
 from notif_router.incidents import inputs
 from notif_router.incidents.batch import Prefetched
+from notif_router.incidents.cases import is_named_by
 from notif_router.incidents.keeper import Keeper
-from notif_router.incidents.origins import marks_of, origin_named_by, origins_of, recovery_of
+from notif_router.incidents.origins import origin_named_by, origins_of, recovery_of
 from notif_router.model.events import RANK, Event
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
@@ -22,7 +23,7 @@ from notif_router.model.rule import Destination
 _STALE_RESEND_WITHIN = 240
 
 
-class Endings:
+class SenderNews:
     def __init__(self, keeper: Keeper, prefetched: Prefetched, now: float) -> None:
         self.remembered: dict[str, Recoveries] = {}
         self.unfinished: list[Event] = []
@@ -37,7 +38,7 @@ class Endings:
         recovery = recovery_of(event)
         self._remember(origin_named_by(event), recovery)
         live = filter(None, map(self._keeper.live, self._prefetched.may_end[event.id]))
-        named = [incident for incident in live if _names(recovery, incident)]
+        named = [incident for incident in live if is_named_by(incident, recovery)]
         outcomes = [self._end(incident.id, recovery) for incident in named if _is_after(recovery, incident)]
         if outcomes and event.id in self._prefetched.may_end_more:
             next_id = hashlib.blake2b(event.id.encode(), digest_size=8).hexdigest()
@@ -76,13 +77,13 @@ class Endings:
             for recovery in (it for origin in origins_of(event) for it in self._recoveries_of(origin)):
                 incident = self._keeper.live(key)
                 is_later = incident is not None and incident.last_seen < recovery.at <= self._now
-                if incident and is_later and _names(recovery, incident) and _is_after(recovery, incident):
+                if incident and is_later and is_named_by(incident, recovery) and _is_after(recovery, incident):
                     self._keeper.recover(key, recovery)
 
     def _end(self, key: str, recovery: Recovery) -> Outcome:
         incident = self._keeper.recover(key, recovery)
         place = incident.destination
-        reason = "its other sources still fail" if incident.is_live else None
+        reason = "it still fails for other sources or other fields" if incident.is_live else None
         return Outcome("recovered", place.channel, place.route, key, reason=reason, group=incident.group)
 
     def _is_resend(self, event: Event, incident: Incident) -> bool:
@@ -99,10 +100,6 @@ class Endings:
     def _recoveries_of(self, origin: str) -> tuple[Recovery, ...]:
         recoveries = self.remembered.get(origin) or self._prefetched.recoveries.get(origin)
         return recoveries.latest if recoveries else ()
-
-
-def _names(recovery: Recovery, incident: Incident) -> bool:
-    return set(marks_of(incident.event)).issuperset(recovery.marks)
 
 
 def _is_after(recovery: Recovery, incident: Incident) -> bool:

@@ -1,0 +1,45 @@
+"""Which silences cover an incident or an event, as they stand now."""
+
+from collections.abc import Iterable
+
+from notif_router.incidents.inhibitions import as_shown
+from notif_router.model.events import Event, Severity
+from notif_router.model.hold import Hold, Silence
+from notif_router.model.incident import Incident
+from notif_router.operations import Report, iso
+from notif_router.routing.matching import Matcher
+
+
+class Silences:
+    def __init__(self, holds: Iterable[Hold]) -> None:
+        self._silences = [(hold, hold.silence, Matcher(hold.silence.match)) for hold in holds if hold.silence]
+
+    def covering(self, incident: Incident) -> list[Hold]:
+        """A matcher covers a group only while it holds it, since it may match just one of the members."""
+        holds = self.covering_event(incident.event, incident.severity, (incident.id, incident.group))
+        if incident.is_group:
+            return [it for it in holds if it.id == incident.held_by or (it.silence and it.silence.incident)]
+        return holds
+
+    def covering_event(self, event: Event, severity: Severity, incident_ids: Iterable[str | None]) -> list[Hold]:
+        about = {None, *incident_ids}
+        return [
+            hold
+            for hold, silence, matcher in self._silences
+            if silence.incident in about
+            and matcher.matches(as_shown(event, severity) if "severity" in silence.match else event)
+        ]
+
+
+def describe_silence(hold: Hold) -> Report:
+    silence = hold.silence or Silence("", "")
+    return {
+        "id": hold.id,
+        "match": silence.match,
+        "incident": silence.incident,
+        "author": silence.author,
+        "reason": silence.reason,
+        "since": iso(hold.started_at),
+        "until": iso(hold.until),
+        "held": hold.events_held,
+    }

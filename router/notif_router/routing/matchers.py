@@ -1,0 +1,52 @@
+"""A `match` as people type it, such as `source=hermes-*` or `status>=500`."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from notif_router.routing import json_text
+
+_MATCHER = re.compile(r"\s*([\w.-]+)\s*(!=|>=|<=|=~|~|=)(.*)", re.DOTALL)
+_OPERATORS = {"!=": "not", ">=": "min", "<=": "max", "=~": "regex", "~": "regex"}
+
+
+def parse_matchers(matchers: Iterable[str]) -> dict[str, Any]:
+    """Raises ValueError."""
+    match: dict[str, Any] = {}
+    for matcher in matchers:
+        if matcher.lstrip().startswith("{"):
+            document = json_text.Document(matcher)
+            try:
+                json_text.parse(document)
+            except json_text.JsonError as error:
+                raise ValueError(f"{matcher}: {error}") from None
+            tests = document.data
+        elif found := _MATCHER.fullmatch(matcher):
+            key, operator, value = found.groups()
+            tests = {key: value if operator == "=" else {_OPERATORS[operator]: value}}
+        else:
+            raise ValueError(f'write a matcher as key=value, or with != ~ >= <=, not "{matcher}"')
+        for key, test in tests.items():
+            if key in match and not _can_merge(match[key], test):
+                raise ValueError(f'{key} is given twice. For either of two, write \'{{"{key}": ["a", "b"]}}\'.')
+            match[key] = match[key] | test if key in match else test
+    return match
+
+
+def _can_merge(one: object, other: object) -> bool:
+    return isinstance(one, dict) and isinstance(other, dict) and one.keys().isdisjoint(other)
+
+
+def split_matchers(line: str) -> list[str]:
+    """People type them as they would in a shell, with quotes or without. A value may then hold a space."""
+    if line.lstrip().startswith("{"):
+        return [line]
+    lexer = shlex.shlex(line, posix=True)
+    # A backslash belongs to a regex.
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        return [line.strip()]
+    return words if all(map(_MATCHER.fullmatch, words)) else [line.strip()]

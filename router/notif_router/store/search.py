@@ -1,0 +1,39 @@
+"""The words by which an incident is found."""
+
+import re
+import unicodedata
+
+from notif_router.model.events import as_text
+from notif_router.model.incident import Incident
+from notif_router.notices.headline import headline
+from notif_router.notices.words import Words
+
+_LONGEST_TEXT = 8000
+_MOST_WANTED = 10
+_ACCENT = re.compile("[\u0300-\u036f]")
+_LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'"})
+# Nearly every incident is in one of these, so they would match all.
+_USUAL = ("open", "resolved", "error")
+_LANGUAGES = (Words("en", "UTC"), Words("fr", "UTC"))
+
+
+def search_text(incident: Incident) -> str:
+    event = incident.event
+    texts = [incident.id, incident.group or "", incident.destination.channel, event.event, event.source]
+    texts += [word for word in (incident.state, incident.severity) if word not in _USUAL]
+    texts += [headline(event, incident.rule, words, incident.count) for words in _LANGUAGES]
+    texts += incident.roster.names if incident.roster else []
+    texts += [event.message, event.error, *map(as_text, event.fields.values())]
+    return " ".join(_words(" ".join(texts)))[:_LONGEST_TEXT]
+
+
+def wanted_words(query: str) -> list[str]:
+    return _words(query)[:_MOST_WANTED]
+
+
+def _words(text: str) -> list[str]:
+    """Each once, without case or accents."""
+    text = text.casefold()
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).translate(_LIGATURES)
+    return list(dict.fromkeys(text.split()))

@@ -1,0 +1,1 @@
+"""How each report reads in a terminal."""

@@ -1,0 +1,57 @@
+"""Incidents, dead deliveries and silences."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING
+
+from notif_router.support.text import clip
+from notif_workers.cli.views.terminal import Report, say, table
+
+if TYPE_CHECKING:
+    from notif_router.notices.words import Words
+
+
+def incidents(data: list[Report], words: Words) -> None:
+    has_groups = any(incident["group"] for incident in data)
+    headings = ["ID", words("State"), words("Severity"), words("Count"), words("Last seen"), words("Channel")]
+    headings += [words("Group")] * has_groups + [words("Title")]
+    rows = []
+    for it in data:
+        cells = [it["id"], words(it["state"]), words(it["severity"]), it["count"], it["last_seen"], it["channel"]]
+        rows.append(cells + [it["group"] or "-"] * has_groups + [clip(it["title"], 100)])
+    table(headings, rows, words("No incidents."))
+
+
+def dead(data: list[Report], words: Words) -> None:
+    rows = [
+        (it["id"], words("still tried") if it["still_tried"] else it["at"], clip(it["title"], 60), it["reason"])
+        for it in data
+    ]
+    table(("ID", words("Given up at"), words("Title"), words("Reason")), rows, words("Nothing has been given up on."))
+
+
+def replayed(data: Report, words: Words) -> None:
+    say(words("Put back for delivery: {count}.", count=data["replayed"]))
+    for cause in dict.fromkeys(failure["cause"] for failure in data["failed"]):
+        say(words("It failed again: {cause}", cause=cause), "red")
+    if data["left"]:
+        say(
+            words(
+                "Still dead: {count}. An outbox is full, or they cannot be read, or newer ones replace them.",
+                count=data["left"],
+            )
+        )
+
+
+def silences(data: list[Report], words: Words) -> None:
+    headings = ("ID", words("Until"), words("Held"), words("Author"), words("Match"), words("Reason"))
+    rows = [
+        (it["id"], it["until"], it["held"], it["author"], it["incident"] or json.dumps(it["match"]), it["reason"])
+        for it in data
+    ]
+    table(headings, rows, words("No silences."))
+
+
+def expired(data: Report, words: Words) -> None:
+    say(words("Ended {id}. It held {count} event{s}.", id=data["id"], count=data["held"], s="s" * (data["held"] != 1)))

@@ -1,0 +1,32 @@
+"""What was given up on, and sending it again."""
+
+from fastapi import APIRouter, Response
+
+from notif_router.operations import NotFoundError, Report, dead
+from notif_router.store.records import Records
+from notif_workers.web.console.paging import PAGE_SIZE, paging_of
+from notif_workers.web.console.visit import Operator, Visit
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/dead")
+def dead_deliveries(visit: Operator, page: str = "1") -> Response:
+    return _page(visit, page)
+
+
+@router.post("/dead/replay")
+def replay(visit: Operator) -> Response:
+    try:
+        result = dead.replay(visit.client, [visit.form["id"]] if "id" in visit.form else [])
+    except NotFoundError:
+        # After a double click it has been replayed already.
+        return visit.go_to("/dead")
+    return _page(visit, "1", result)
+
+
+def _page(visit: Visit, page: str, result: Report | None = None) -> Response:
+    paging = paging_of(page, Records(visit.client).totals().dead)
+    entries = dead.still_tried(visit.client, visit.words)
+    entries += dead.page(visit.client, visit.words, skip=paging.skipped, most=PAGE_SIZE)
+    return visit.page("dead", entries=visit.translated(entries), paging=paging, result=visit.translated(result))

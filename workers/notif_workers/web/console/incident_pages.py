@@ -1,0 +1,61 @@
+"""The first page, and those of one incident, group or event."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+
+from notif_router.operations import Report, incidents
+from notif_router.operations.explain import explain
+from notif_router.operations.status import status
+from notif_workers.web.console import linked
+from notif_workers.web.console.paging import PAGE_SIZE, Paging, page_number, paging_of
+from notif_workers.web.console.silence_pages import add_from_form
+from notif_workers.web.console.visit import AUTHOR, Anyone, Operator, Visit
+
+router = APIRouter(include_in_schema=False)
+
+_MOST_GROUPS = 10
+
+
+@router.get("/")
+def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> Response:
+    health = visit.translated(status(visit.client))
+    paging, found, groups = Paging(1, 0, 0), list[Report](), list[Report]()
+    if health["redis"]["reachable"]:
+        paging, found = _search(visit, q, page, resolved=bool(resolved))
+        if paging.page == 1 and not (q or resolved):
+            groups = incidents.groups(visit.client, _MOST_GROUPS, visit.words)
+    return visit.page("home", health=health, incidents=found, groups=groups, q=q, resolved=resolved, paging=paging)
+
+
+def _search(visit: Visit, text: str, page: str, *, resolved: bool) -> tuple[Paging, list[Report]]:
+    def search(number: int) -> tuple[int, list[Report]]:
+        return incidents.search(visit.client, text, resolved=resolved, page=number, size=PAGE_SIZE, words=visit.words)
+
+    total, found = search(page_number(page))
+    paging = paging_of(page, total)
+    if total and not found:
+        _, found = search(paging.page)
+    return paging, found
+
+
+@router.get("/incidents/{id}")
+def incident(visit: Anyone, id: str, given: linked.Given = "") -> Response:
+    if visit.is_operator:
+        return story(visit, id)
+    return linked.page(visit, id, given)
+
+
+@router.get("/events/{id}")
+def story(visit: Operator, id: str) -> Response:
+    told = visit.translated(explain(visit.client, id, visit.words, most_members=PAGE_SIZE))
+    return visit.page("event" if told["kind"] == "event" else "incident", it=told)
+
+
+@router.post("/incidents/{id}/{action}")
+def act(visit: Operator, id: str, action: Literal["ack", "resolve", "reopen", "silence"]) -> Response:
+    if action == "silence":
+        add_from_form(visit, {}, incident=id)
+    else:
+        incidents.act(visit.client, action, [id], AUTHOR, visit.form.get("reason", ""))
+    return visit.go_to(f"/incidents/{id}")

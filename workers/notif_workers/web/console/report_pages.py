@@ -1,0 +1,57 @@
+"""The pages that only show figures: LLM calls, the recap and the sources."""
+
+from fastapi import APIRouter, Response
+
+from notif_router.operations.budgets import budgets
+from notif_router.operations.recap import recap
+from notif_router.operations.sources import sources
+from notif_router.operations.usage import usage
+from notif_router.routing.schema import RoutingFile
+from notif_router.store import presence
+from notif_router.store.records import Records
+from notif_router.store.tables import Tables
+from notif_router.support.durations import parse_duration
+from notif_workers.web.console.visit import Operator, Visit
+
+router = APIRouter(include_in_schema=False)
+
+_LLM_PERIODS = ("1h", "24h", "7d", "30d")
+_RECAP_PERIODS = ("24h", "7d", "30d")
+
+
+@router.get("/llm")
+def llm_calls(visit: Operator, since: str = "24h") -> Response:
+    since = since if since in _LLM_PERIODS else "24h"
+    # Read first, so that a call which is recorded in between is not missed.
+    totals, workers = Records(visit.client).totals(), presence.alive(visit.client)
+    recording = {"waiting": totals.calls, "refused": totals.refused_calls}
+    recorders = [worker for worker in workers if worker.role == "record"]
+    error = next((worker.database_error for worker in recorders if worker.database_error), None)
+    figures = usage(visit.variables, _file(visit).telemetry, parse_duration(since), steps=24)
+    return visit.page(
+        "llm",
+        usage=figures,
+        budgets=budgets(visit.client, visit.words),
+        since=since,
+        periods=_LLM_PERIODS,
+        recording=recording,
+        has_recorder=bool(recorders),
+        database_error=error,
+    )
+
+
+@router.get("/recap")
+def recap_page(visit: Operator, since: str = "7d") -> Response:
+    since = since if since in _RECAP_PERIODS else "7d"
+    figures = recap(visit.client, visit.variables, _file(visit), parse_duration(since))
+    return visit.page("recap", it=visit.translated(figures), since=since, periods=_RECAP_PERIODS)
+
+
+@router.get("/sources")
+def sources_page(visit: Operator) -> Response:
+    return visit.page("sources", **sources(visit.client))
+
+
+def _file(visit: Visit) -> RoutingFile:
+    table = Tables(visit.client).in_force()
+    return table.file if table else RoutingFile()

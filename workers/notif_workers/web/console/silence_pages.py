@@ -1,0 +1,56 @@
+"""The page of silences, and making or ending one."""
+
+import contextlib
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from notif_router.operations import NotFoundError, OperationError, silences
+from notif_router.operations.commands import RefusedCommandError
+from notif_router.routing.matchers import parse_matchers, split_matchers
+from notif_router.support.durations import parse_duration
+from notif_workers.web.console.visit import AUTHOR, Operator, Visit
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/silences")
+def silences_page(visit: Operator) -> Response:
+    return _page(visit)
+
+
+@router.post("/silences")
+def add_by_matcher(visit: Operator) -> Response:
+    lines = [line for line in visit.form.get("matchers", "").splitlines() if line.strip()]
+    try:
+        match = parse_matchers(word for line in lines for word in split_matchers(line))
+        if not match:
+            raise ValueError("give a matcher such as source=hermes-perso. event=* holds all.")
+        add_from_form(visit, match, incident=None)
+    except (ValueError, OperationError) as error:
+        return _page(visit, 422, problem=str(error))
+    return visit.go_to("/silences")
+
+
+@router.post("/silences/{id}/expire")
+def expire(visit: Operator, id: str) -> Response:
+    # After a double click it has ended already, which is what was asked for.
+    with contextlib.suppress(NotFoundError, RefusedCommandError):
+        silences.expire(visit.client, id, AUTHOR)
+    return visit.go_to(visit.form.get("next", "/silences"))
+
+
+def add_from_form(visit: Visit, match: dict[str, Any], *, incident: str | None) -> None:
+    form = visit.form
+    try:
+        seconds = parse_duration(form.get("duration", "1h"))
+    except ValueError as error:
+        raise OperationError(str(error)) from None
+    # Each drawing of a form has a key of its own, so sending one twice makes one silence.
+    key, reason = form.get("once", ""), form.get("reason", "")
+    silences.add(visit.client, match, incident=incident, seconds=seconds, author=AUTHOR, reason=reason, key=key)
+
+
+def _page(visit: Visit, status: int = 200, problem: str = "") -> Response:
+    listed = silences.silences(visit.client, visit.words)
+    return visit.page("silences", status, silences=listed, form=visit.form, problem=problem)
