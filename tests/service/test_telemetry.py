@@ -43,7 +43,8 @@ def test_rows_costs_the_report_and_its_daily_post(service, mattermost, provider)
     service.configure({"telemetry": {"report": {"channel": "ops", "at": datetime.now(UTC).strftime("%H:%M")}}})
     post = mattermost.wait_for_posts(2)[1]
     assert (post.channel, post.mentions) == ("ops", set())
-    assert "| `priced` | `agent` | 3 | `33.3% (truncated 1)` |" in post.message
+    assert post.message.startswith("LLM calls in the last 24 h: 4 calls, 25.0% failed")
+    assert "- `priced` · `agent`: 3 calls, 33.3% failed" in post.message
 
 
 def test_postgresql_with_insert_alone_keeps_one_row_per_call_through_a_crash(service, mattermost, postgres):

@@ -37,7 +37,8 @@ def test_it_lasts_until_its_last_cause_has_ended_and_what_it_held_comes_as_one_g
         timeline.emit("workflow_error", "the query has no answer", source=source)
     timeline.command("resolve", causes[0])
     timeline.at(5 * MINUTE).command("resolve", causes[1])
-    assert [(sent.at, sent.title) for sent in timeline.sent[2:]] == [(300, "3 affected: the query has no answer")]
+    firsts = [(sent.at, sent.title) for sent in timeline.sent if sent.kind == "first"]
+    assert firsts[2:] == [(300, "3 affected: the query has no answer")]
 
 
 @pytest.mark.parametrize("rules", [[("*", "*")], [("a", "*"), ("b", "*")]], ids=["one rule", "a cycle"])

@@ -93,7 +93,7 @@ def test_an_incident_of_two_sources_closes_when_both_have_recovered():
     timeline = Timeline({"defaults": {"group_by": ["event"]}})
     timeline.emit("db_down", source="a")
     timeline.emit("db_down", source="b")
-    assert timeline.recover("db_down", source="b")[0].reason == "its other sources still fail"
+    assert timeline.recover("db_down", source="b")[0].reason == "it still fails for other sources or other fields"
     assert timeline.incident.is_live
     timeline.recover("db_down", source="a")
     assert not timeline.incident.is_live

@@ -87,8 +87,8 @@ def test_a_resolved_fault_that_returns_is_back_again_with_a_new_count():
     timeline.command("resolve", timeline.incident.id)
     assert "nothing to acknowledge" in timeline.command("ack", timeline.incident.id)
     timeline.at(MINUTE).emit()
-    assert timeline.kinds == [(0, "first"), (MINUTE, "first")]
-    assert timeline.sent[1].title.startswith("Back again")
+    assert timeline.kinds == [(0, "first"), (0, "closing"), (MINUTE, "first")]
+    assert timeline.sent[2].title.startswith("Back again")
     assert (timeline.incident.count, timeline.incident.episode) == (1, 2)
 
 
@@ -259,3 +259,23 @@ def test_no_digest_repeats_a_count_that_a_late_post_has_told():
     timeline.at(MINUTE).down = set()
     assert [sent.kind for sent in timeline.at(30 * MINUTE).sent] == ["first", "escalation"]
     assert "**10 times**, at " in timeline.sent[1].text
+
+
+def test_what_a_person_does_reaches_a_webhook_also_for_an_incident_that_went_out_in_a_summary():
+    timeline = Timeline({"defaults": {"gather": False}, "channels": {"system-errors": {"max_posts_per_minute": 1}}})
+    *_, last = (timeline.emit(name)[0].incident for name in ("one", "two", "three"))
+    for command in ("ack", "resolve"):
+        timeline.wait(2 * MINUTE).command(command, last)
+    titles = [sent.title for sent in timeline.wait(2 * MINUTE).sent[2:]]
+    assert [title.split()[0] for title in titles] == ["Acknowledged", "Resolved"]
+    assert all("three" in title for title in titles)
+
+
+def test_a_group_that_was_resolved_by_mistake_is_reopened_with_its_members():
+    timeline = Timeline({}, bot=True)
+    members = tuple(timeline.emit("x", "connect ECONNREFUSED 10.0.0.5:5432", source=it)[0].incident for it in "ab")
+    timeline.wait(MINUTE).command("resolve", timeline.group.id)
+    assert timeline.command("reopen", timeline.group.id, members=members) is None
+    assert ({it.state for it in timeline.wait(MINUTE).incidents.values()}, timeline.group.roster.live) == ({"open"}, 2)
+    assert not timeline.wait(2 * HOUR).group.is_live
+    assert "cannot be reopened" in timeline.command("reopen", timeline.group.id)

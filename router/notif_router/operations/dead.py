@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import redis
 
+from notif_router.delivery.planner.places import lane_for_news
 from notif_router.incidents import moving
 from notif_router.model.command import Command
 from notif_router.model.delivery import Delivery, Single
@@ -68,6 +69,9 @@ def _replay(client: redis.Redis, entry: Dead, table: RoutingTable | None, now: f
         return name_in(entry.id).partition("@")[0] if dead_list.replay(entry) else None
     # Its 24 hours of retries start again.
     delivery, subject = replace(delivery, queued_at=now), delivery.subject
+    if isinstance(subject, Incident):
+        # Its last change may have been a mere count, but its channel has yet to hear of it.
+        delivery = replace(delivery, lane=lane_for_news(subject))
     if isinstance(subject, Summary) or (table and delivery.channel in table.outbox_names):
         return delivery.id if dead_list.put_back(entry, delivery) else None
 

@@ -152,17 +152,22 @@ def _is_an_answer(node: Node, workflow: Workflow) -> bool:
 
 
 def _is_relied_on(node: Node, workflow: Workflow) -> bool:
-    """Whether later nodes use its output, or record that it was sent. After "Continue" they would go wrong."""
+    """Whether later nodes would go wrong after "Continue": they use its output, record it, or delete what it kept."""
     name = name_of(node)
     for following in workflow.named(workflow.fed_by(name)):
         if re.search(r"\$(?:json|input)\b", str(parameters_of(following))):
             return True
     for later in workflow.named(workflow.after([name])):
-        if name in references(later):
+        if name in references(later) or _destroys(later):
             return True
         if _NAMES_A_RECEIPT.search(_words(name_of(later))) and not _NAMES_A_LOG.search(_words(name)):
             return True
     return False
+
+
+def _destroys(node: Node) -> bool:
+    """What it deletes may have been kept only by the earlier node."""
+    return bool(re.match(r"delete|trash|clear|remove", str(parameters_of(node).get("operation")), re.IGNORECASE))
 
 
 def _holds_up_work(node: Node, workflow: Workflow) -> bool:

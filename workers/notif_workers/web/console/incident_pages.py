@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import Report, incidents
+from notif_router.operations import Report, incidents, silences
 from notif_router.operations.explain import explain
 from notif_router.operations.status import status
 from notif_workers.web.console import linked
@@ -20,12 +20,15 @@ _MOST_GROUPS = 10
 @router.get("/")
 def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> Response:
     health = visit.translated(status(visit.client))
-    paging, found, groups = Paging(1, 0, 0), list[Report](), list[Report]()
+    paging, found, groups, held = Paging(1, 0, 0), list[Report](), list[Report](), list[Report]()
     if health["redis"]["reachable"]:
         paging, found = _search(visit, q, page, resolved=bool(resolved))
+        held = silences.silences(visit.client, visit.words)
         if paging.page == 1 and not (q or resolved):
             groups = incidents.groups(visit.client, _MOST_GROUPS, visit.words)
-    return visit.page("home", health=health, incidents=found, groups=groups, q=q, resolved=resolved, paging=paging)
+    return visit.page(
+        "home", health=health, incidents=found, groups=groups, silences=held, q=q, resolved=resolved, paging=paging
+    )
 
 
 def _search(visit: Visit, text: str, page: str, *, resolved: bool) -> tuple[Paging, list[Report]]:

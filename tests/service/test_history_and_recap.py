@@ -1,0 +1,191 @@
+"""A routing file tried on history, and the recap."""
+
+import json
+import sqlite3
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from notif_router import emit, emit_many, log_llm_call
+from notif_router.model.rule import DAYS
+from notif_router.operations.usage import usage
+from notif_router.routing.llm_schema import Telemetry
+from notif_router.store import keys
+from notif_workers.periodic_posts import day_due
+from tests.support.waiting import wait_until
+
+IN_FORCE = {"defaults": {"channel": "ops", "gather": False}, "routes": [{"match": {"event": "paid"}, "mention": "@al"}]}
+DROP = {"name": "noise", "match": {"source": "db"}, "drop": True}
+
+
+def check(service, routing, *options):
+    (service.folder / "new.json").write_text(json.dumps(routing))
+    result = service.run("check", "new.json", "--history", "--json", *options)
+    return result.returncode, json.loads(result.stdout)["history"]
+
+
+@pytest.fixture
+def with_history(service, mattermost):
+    service.start(mattermost.as_webhook, IN_FORCE)
+    emit("db_down", "The disk is full", source="db", severity="critical")
+    emit_many({"event": "slow", "source": "db"} for _ in range(4))
+    emit("paid", source="shop")
+    emit("db_down", source="db", severity="critical", mode="manual")
+    service.settle()
+    return service
+
+
+def test_the_file_in_force_changes_nothing_and_its_posts_are_those_that_were_made(with_history, mattermost):
+    before = with_history.redis.hgetall(keys.INCIDENTS), with_history.redis.hgetall(keys.TABLE)
+    code, history = check(with_history, IN_FORCE)
+    assert (code, history["events"], history["changed"], history["critical_lost"]) == (0, 7, 0, 0)
+    assert (history["posts"], history["pings"]) == ({"before": 3, "after": 3}, {"before": 1, "after": 1})
+    assert len(mattermost.posts) == 3
+    assert (with_history.redis.hgetall(keys.INCIDENTS), with_history.redis.hgetall(keys.TABLE)) == before
+
+
+def test_a_drop_that_swallows_a_critical_fails_the_check_even_once_it_is_in_force(with_history):
+    routing = IN_FORCE | {"routes": [DROP, {"name": "unused", "match": {"event": "never"}, "channel": "x"}]}
+    code, history = check(with_history, routing)
+    assert (code, history["changed"], history["critical_lost"]) == (1, 5, 1)
+    assert (history["unmatched_routes"], history["posts"]["after"], history["pings"]["after"]) == (["unused"], 1, 0)
+    shown = with_history.run("check", "new.json", "--history")
+    assert shown.stdout.index("The disk is full") < shown.stdout.index("would be routed differently")
+    assert "100%" in shown.stderr
+
+    digest = with_history.status()["config"]["digest"]
+    with_history.configure(routing)
+    with_history.wait_for(lambda status: status["config"]["digest"] != digest)
+    assert check(with_history, routing)[1]["critical_lost"] == 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "changed", "lost"),
+    [
+        ({"defaults": {"channel": "ops", "threshold": {"count": 3}}}, 0, 1),
+        ({"defaults": {"channel": "perso"}}, 6, 0),
+        ({"routes": [{"match": {"source": "db"}, "severity": "info", "quiet_hours": [{"days": DAYS}]}]}, 5, 0),
+    ],
+)
+def test_a_critical_is_lost_only_if_nobody_would_be_told(with_history, edit, changed, lost):
+    history = check(with_history, IN_FORCE | edit)[1]
+    assert (history["changed"], history["critical_lost"]) == (changed, lost)
+
+
+def test_a_critical_that_inhibit_would_hold_for_good_is_lost(service, mattermost):
+    service.start(mattermost.as_webhook, IN_FORCE)
+    emit("upgrade", severity="critical")
+    emit("db_down", severity="critical")
+    service.settle()
+    history = check(service, IN_FORCE | {"inhibit": {"while": {"event": "upgrade"}, "hold": {"event": "db_down"}}})[1]
+    assert [(it["event"], it["why"]) for it in history["lost"]] == [("db_down", 'held by "inhibit"')]
+
+
+def test_the_recap_counts_each_episode_once_before_and_after_redis_has_forgotten_it(service, mattermost):
+    service.start(mattermost.as_webhook, {"defaults": {"channel": ["ops", "perso"], "gather": False}})
+    emit_many({"event": "slow", "message": "It is slow", "source": "db"} for _ in range(5))
+    receipt = emit("db_down", "The disk is full", source="db", severity="critical")
+    service.settle()
+    service.run("ack", receipt.id)
+    service.run("resolve", receipt.id)
+    emit("db_down", "The disk is full", source="db", severity="critical")
+    log_llm_call(model="m", success=True, usage={"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.5})
+    service.settle()
+
+    def figures():
+        recap = service.json("recap")
+        counts = [recap["incidents"], *(recap[key]["count"] for key in ("new", "came_back", "unacknowledged"))]
+        return counts, [(it["source"], it["count"]) for it in recap["top"]], recap["previous"]["incidents"]
+
+    assert figures() == ([6, 4, 2, 4], [("db", 5), ("db", 2)], 0)
+    service.spawn("worker", "record")
+    wait_until(
+        lambda: not service.redis.exists(keys.UNRECORDED, keys.PAST_EPISODES) and not service.redis.xlen(keys.CALLS)
+    )
+    service.kill(service.server)
+    assert figures() == ([6, 4, 2, 4], [("db", 5), ("db", 2)], 0)
+    recap = service.json("recap")
+    assert (recap["llm"]["cost"], recap["seconds_to_acknowledge"] > 0, len(recap["notes"])) == (0.5, True, 1)
+
+
+def test_the_weekly_post_has_a_headline_the_week_before_and_old_rows_are_deleted(service, mattermost):
+    service.start(mattermost.as_webhook).spawn("worker", "record")
+    emit("one", "The first @channel", fingerprint="one")
+    emit("two", "The second", fingerprint="two")
+    wait_until(lambda: service.settle()["incidents"] == 2 and not service.redis.exists(keys.UNRECORDED))
+    with sqlite3.connect(service.home / "telemetry.sqlite3") as database:
+        for days, name in ((10, "one"), (400, "two")):
+            then = (datetime.now(UTC) - timedelta(days=days)).isoformat()
+            statement = (
+                "UPDATE notif_router_incidents SET episode_id = ?, first_seen = ?, last_seen = ? WHERE event = ?"
+            )
+            database.execute(statement, (name, then, then, name))
+    emit("one", "The first @channel", fingerprint="one")
+    wait_until(lambda: database.execute("SELECT DISTINCT event FROM notif_router_incidents").fetchall() == [("one",)])
+
+    now = datetime.now(UTC)
+    service.configure({"recap": {"channel": "ops", "day": DAYS[now.weekday()], "at": now.strftime("%H:%M")}})
+    post = mattermost.wait_for_posts(3)[2]
+    assert post.message.splitlines()[0] == "Weekly recap: 2 incidents, 0 critical (the week before: 1)"
+    assert ("New: 1 (1). Came back: 1 (0)." in post.message, post.mentions, post.channel) == (True, set(), "ops")
+
+
+@pytest.mark.parametrize(
+    ("now", "due"), [("02T07:59", None), ("02T08:00", "2026-03-02"), ("03T07:00", "2026-03-02"), ("03T08:00", None)]
+)
+def test_the_weekly_post_may_be_a_day_late(now, due):
+    assert day_due(datetime.fromisoformat(f"2026-03-{now}Z"), ["mon"], "08:00", 86400) == due
+
+
+def test_an_earlier_table_and_its_roles_work_untouched_and_db_init_adds_the_new_table(service, mattermost, postgres):
+    service.variables["ROUTER_DATABASE_URL"] = postgres.url()
+    writer, reader = (postgres.url(role["role"], role["password"]) for role in service.json("db", "init")["roles"])
+    postgres.query("DROP TABLE telemetrie.notif_router_incidents")
+    roles = {"ROUTER_DATABASE_URL": writer, "ROUTER_REPORT_DATABASE_URL": reader}
+    service.start(mattermost.as_webhook | roles).spawn("worker", "record")
+    emit("one")
+    log_llm_call(model="m", success=True)
+    wait_until(lambda: service.settle()["incidents"] and not service.redis.exists(keys.UNRECORDED))
+    assert (service.json("recap")["incidents"], service.status()["healthy"]) == (1, True)
+    assert "db init" in service.run("doctor").stdout
+
+    service.run("db", "init", ROUTER_DATABASE_URL=postgres.url())
+    emit("two")
+    wait_until(lambda: postgres.query("SELECT event FROM telemetrie.notif_router_incidents", reader) == [("two",)])
+    recap = service.json("recap")
+    assert (recap["incidents"], recap["llm"]["calls"]) == (2, 1)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_the_sums_of_many_calls_stay_right_when_a_late_one_arrives(service, request, kind):
+    variables = {}
+    if kind == "postgresql":
+        postgres = request.getfixturevalue("postgres")
+        variables = {"ROUTER_DATABASE_URL": postgres.url()}
+        service.variables |= variables
+    service.run("db", "init")
+
+    def add_calls(first, last):
+        start = int(time.time())
+        key, at, table = "i", f"strftime('%Y-%m-%dT%H:%M:%f+00:00', {start} - i, 'unixepoch')", "appels_llm"
+        if kind == "postgresql":
+            key, at, table = "gen_random_uuid()", f"to_timestamp({start} - i)", "telemetrie.appels_llm"
+        statement = f"""
+            WITH RECURSIVE n(i) AS (SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {last})
+            INSERT INTO {table} (call_id, called_at, source, model, success, latency_ms, cost)
+            SELECT {key}, {at}, 'app', 'm', i % 10 > 0, i % 1000, 0.5 FROM n"""
+        if kind == "postgresql":
+            postgres.query(statement)
+        else:
+            with sqlite3.connect(service.home / "telemetry.sqlite3") as database:
+                database.execute(statement)
+
+    add_calls(10_001, 70_000)
+    for _ in ("from the table", "from the hourly sums"):
+        report = usage(variables, Telemetry(), 86400, steps=24)
+        assert (report["calls"], report["failures"], report["cost"]) == (60_000, 6000, 30_000)
+        assert report["latency_ms"]["p50"] == pytest.approx(500, abs=60)
+        assert sum(step["calls"] for step in report["steps"]) == 60_000
+    add_calls(10_000, 10_000)
+    assert usage(variables, Telemetry(), 86400)["calls"] == 60_001
