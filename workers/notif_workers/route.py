@@ -19,8 +19,6 @@ _IDLE_WAIT = 0.4
 _PAUSED_WAIT = 0.05
 # A turn for every few events would keep Redis busy, and producers waiting behind it.
 _TRICKLE_WAIT = 0.01
-# A turn makes thousands of short-lived objects and no cycles. Python's own threshold of 700 wastes time.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class RouteWorker:
@@ -35,7 +33,6 @@ class RouteWorker:
 
     def run(self) -> None:
         gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._life.run(self.turn, on_leaving=self._router.turns.release, on_outage=self._router.deadlines.note_outage)
 
     def turn(self) -> None:

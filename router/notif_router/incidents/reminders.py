@@ -17,7 +17,9 @@ _ROUNDING = 0.001
 
 def next_step_at(incident: Incident) -> float:
     steps = _steps_that_apply(incident)
-    return min((_due_at(incident, name, step) for name, step in steps.items()), default=math.inf)
+    if not steps:
+        return math.inf
+    return min(_due_at(incident, name, step) for name, step in steps.items())
 
 
 def open_at_least_until(incident: Incident) -> float:

@@ -1,6 +1,6 @@
 """What operators ask and do. Each operation gives plain data, which is also its `--json` output."""
 
-from datetime import UTC, datetime
+import time
 from typing import Any
 
 Report = dict[str, Any]
@@ -15,4 +15,6 @@ class NotFoundError(OperationError):
 
 
 def iso(moment: float | None) -> str | None:
-    return None if moment is None else datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    if moment is None:
+        return None
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))

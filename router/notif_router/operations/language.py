@@ -12,7 +12,7 @@ from notif_router.store.tables import Tables
 # The keys of a report that hold a diagnosis, or a list of them.
 _DIAGNOSES = frozenset(("cause", "mend", "reason", "why", "because", "notes", "found", "held_because", "suppressed"))
 # What users have written.
-_AS_WRITTEN = frozenset(("event", "sample", "fields", "match", "post"))
+_AS_WRITTEN = frozenset(("event", "sample", "fields", "match", "post", "activity"))
 
 
 def words_in_force(client: redis.Redis) -> Words:
@@ -37,6 +37,8 @@ def words_even_without_redis(client: redis.Redis) -> Words:
 
 def translated(report: Any, words: Words, key: str = "") -> Any:
     """The report, with its diagnoses in the reader's language."""
+    if words.language == "en":
+        return report
     # A silence's reason is its author's.
     if key in _AS_WRITTEN or (isinstance(report, dict) and "author" in report):
         return report

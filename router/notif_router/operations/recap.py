@@ -1,11 +1,13 @@
 """What failed most in a period, and whether it is getting better."""
 
 import contextlib
+import heapq
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from statistics import median
+from typing import NamedTuple
 
 import redis
 
@@ -26,6 +28,15 @@ _MOST_LISTED = 10
 _STEPS = 14
 _LLM_KEYS = ("calls", "failures", "failure_rate", "tokens", "cost", "wasted_cost", "currency", "unpriced_calls")
 
+# A source and a title.
+_Name = tuple[str, str]
+
+
+class _Fault(NamedTuple):
+    events: int
+    # Its latest episode.
+    row: PastIncident
+
 
 def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, seconds: float) -> Report:
     """`previous` is the same report for the period before."""
@@ -45,21 +56,22 @@ def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, 
     for row in (row_of(incident, words) for incident in unrecorded):
         rows[row.episode_id] = row._replace(came_back=rows.get(row.episode_id, row).came_back or row.came_back)
 
-    current, previous = (_incidents(rows.values(), end - seconds, end) for end in (now, now - seconds))
+    ordered = sorted(rows.values(), key=lambda row: row.first_seen)
+    _, current = _incidents(ordered, now - seconds, now)
+    faults_before, previous = _incidents(ordered, now - 2 * seconds, now - seconds)
     try:
         current["llm"], previous["llm"] = (_llm(variables, file, seconds, until) for until in (None, now - seconds))
     except OperationError as error:
         current["llm"] = previous["llm"] = None
         notes.append(f"The LLM calls cannot be read: {error}")
-    counts_before = {(it["source"], it["title"]): it["count"] for it in previous["top"]}
-    for report in (current, previous):
-        report["top"] = report["top"][:_MOST_LISTED]
     for fault in current["top"]:
-        fault["previous_count"] = counts_before.get((fault["source"], fault["title"]), 0)
+        before = faults_before.get((fault["source"], fault["title"]))
+        fault["previous_count"] = before.events if before else 0
     return current | {"previous": previous, "notes": notes}
 
 
-def _incidents(rows: Iterable[PastIncident], since: float, until: float) -> Report:
+def _incidents(rows: Iterable[PastIncident], since: float, until: float) -> tuple[dict[_Name, _Fault], Report]:
+    """`rows` are in the order in which they began."""
     start, end = datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC)
     seen = [row for row in rows if row.last_seen >= start and row.first_seen < end]
     began = [row for row in seen if row.first_seen >= start]
@@ -68,48 +80,54 @@ def _incidents(rows: Iterable[PastIncident], since: float, until: float) -> Repo
         row for row in posted if RANK[row.severity] >= RANK["error"] and not (row.acknowledged_at or row.resolved_by)
     ]
     new, back = [row for row in began if not row.came_back], [row for row in began if row.came_back]
-    return {
+    faults = _faults(seen, start, end)
+    return faults, {
         "since": iso(since),
         "until": iso(until),
         "incidents": len(seen),
         "critical": sum(row.severity == "critical" for row in seen),
         "events": sum(_events_between(row, start, end) for row in seen),
-        "top": _faults(seen, start, end),
-        "new": {"count": len(new), "top": _faults(new, start, end)[:_MOST_LISTED]},
-        "came_back": {"count": len(back), "top": _faults(back, start, end)[:_MOST_LISTED]},
-        "unacknowledged": {"count": len(unacknowledged), "top": _criticals_first(_faults(unacknowledged, start, end))},
+        "top": _largest(faults),
+        "new": {"count": len(new), "top": _largest(_faults(new, start, end))},
+        "came_back": {"count": len(back), "top": _largest(_faults(back, start, end))},
+        "unacknowledged": {
+            "count": len(unacknowledged),
+            "top": _largest(_faults(unacknowledged, start, end), criticals_first=True),
+        },
         "seconds_to_acknowledge": _median_seconds((row.opened_at, row.acknowledged_at) for row in posted),
         "seconds_to_resolve": _median_seconds((row.opened_at, row.resolved_at) for row in posted),
         "steps": _steps(began, since, until),
     }
 
 
-def _faults(rows: Sequence[PastIncident], start: datetime, end: datetime) -> list[Report]:
+def _faults(rows: Sequence[PastIncident], start: datetime, end: datetime) -> dict[_Name, _Fault]:
     """The episodes of one fault are added up. A fault that went to several channels is counted once."""
-    counts: Counter[str] = Counter()
-    latest: dict[str, PastIncident] = {}
-    for row in rows:
-        counts[row.incident_id] += _events_between(row, start, end)
-        if row.last_seen >= latest.get(row.incident_id, row).last_seen:
-            latest[row.incident_id] = row
-    in_a_channel: Counter[tuple[str, str, str]] = Counter()
-    faults: dict[tuple[str, str], Report] = {}
-    for key, row in latest.items():
-        in_a_channel[row.source, row.title, row.channel] += counts[key]
-        count, known = in_a_channel[row.source, row.title, row.channel], faults.get((row.source, row.title))
-        if known is None or count > known["count"]:
-            faults[row.source, row.title] = {
-                "source": row.source,
-                "title": row.title,
-                "count": count,
-                "severity": row.severity,
-                "incident": key,
-            }
-    return sorted(faults.values(), key=lambda fault: -fault["count"])
+    latest = {row.incident_id: row for row in rows}
+    in_a_channel: defaultdict[tuple[str, str, str], int] = defaultdict(int)
+    faults: dict[_Name, _Fault] = {}
+    for episode in rows:
+        row = latest[episode.incident_id]
+        name, place = (row.source, row.title), (row.source, row.title, row.channel)
+        in_a_channel[place] += _events_between(episode, start, end)
+        if name not in faults or in_a_channel[place] > faults[name].events:
+            faults[name] = _Fault(in_a_channel[place], row)
+    return faults
 
 
-def _criticals_first(faults: list[Report]) -> list[Report]:
-    return sorted(faults, key=lambda fault: fault["severity"] != "critical")[:_MOST_LISTED]
+def _largest(faults: Mapping[_Name, _Fault], *, criticals_first: bool = False) -> list[Report]:
+    def size(fault: _Fault) -> tuple[bool, int]:
+        return criticals_first and fault.row.severity == "critical", fault.events
+
+    return [
+        {
+            "source": row.source,
+            "title": row.title,
+            "count": events,
+            "severity": row.severity,
+            "incident": row.incident_id,
+        }
+        for events, row in heapq.nlargest(_MOST_LISTED, faults.values(), key=size)
+    ]
 
 
 def _events_between(row: PastIncident, start: datetime, end: datetime) -> int:

@@ -2,7 +2,7 @@
 
 import random
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -44,8 +44,8 @@ class Tally:
     wasted: float | None = None
     tokens: float = 0
     unpriced: int = 0
-    # Each with the number of calls that it stands for.
-    latencies: list[tuple[float, float]] = field(default_factory=list)
+    # Samples of latencies, each with the number of calls that one of them stands for.
+    latencies: list[tuple[list[float], float]] = field(default_factory=list)
 
     def add(self, other: "Tally") -> None:
         self.calls += other.calls
@@ -75,10 +75,14 @@ class Tally:
         }
 
     def _percentiles(self) -> dict[str, int | None]:
-        ordered = sorted(self.latencies, key=lambda pair: pair[0])
-        calls_up_to = list(accumulate(calls for _, calls in ordered))
+        calls: defaultdict[float, float] = defaultdict(float)
+        for sample, calls_for_each in self.latencies:
+            for latency in sample:
+                calls[latency] += calls_for_each
+        ordered = sorted(calls)
+        calls_up_to = list(accumulate(map(calls.__getitem__, ordered)))
         return {
-            f"p{rank}": round(ordered[bisect_left(calls_up_to, calls_up_to[-1] * rank / 100)][0]) if ordered else None
+            f"p{rank}": round(ordered[bisect_left(calls_up_to, calls_up_to[-1] * rank / 100)]) if ordered else None
             for rank in (50, 95, 99)
         }
 
@@ -104,7 +108,7 @@ def tallies_between(database: Database, edges: Sequence[float], *, samples: bool
         kept = every = ",".join(lists).split(",")
         if samples and len(every) > _FEWEST_LATENCIES:
             kept = chance.sample(every, max(_FEWEST_LATENCIES, len(every) // _ONE_LATENCY_IN))
-        stretches[index][caller].latencies = [(float(text), len(every) / len(kept)) for text in kept]
+        stretches[index][caller].latencies = [(list(map(float, kept)), len(every) / len(kept))]
     return stretches
 
 

@@ -1,9 +1,14 @@
 """The `notif-router` command. Each command imports what it needs when it runs, so that `emit` starts fast."""
 
+import gc
+
 import click
 
 from notif_workers.cli import acting, connecting, generating, inspecting, running, sending, telemetry, watching
 from notif_workers.cli.common import Commands
+
+# Our work makes many objects and few cycles. With Python's own threshold of 700, a long report takes twice as long.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -21,4 +26,5 @@ for module in (running, sending, watching, inspecting, acting, generating, telem
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     cli(prog_name="notif-router")

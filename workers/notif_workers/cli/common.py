@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from notif_router.notices.words import Words
 
 _AS_JSON = "notif-router.json"
+_LONG_LIST = 1000
 
 environment = cache(Environment)
 
@@ -36,11 +37,19 @@ json_option = click.option(
 
 def report(data: Any, view: Callable[[Any], None], *, ok: bool = True) -> None:
     if click.get_current_context().meta.get(_AS_JSON):
-        click.echo(json.dumps(data, indent=2, ensure_ascii=not sys.stdout.isatty()))
+        click.echo(_as_json(data))
     else:
         view(data)
     if not ok:
         sys.exit(1)
+
+
+def _as_json(data: Any) -> str:
+    is_for_a_person = sys.stdout.isatty()
+    # Python indents several times more slowly than it encodes, so a long list gets a line for each item.
+    if isinstance(data, list) and len(data) > _LONG_LIST:
+        return "[\n" + ",\n".join(json.dumps(item, ensure_ascii=not is_for_a_person) for item in data) + "\n]"
+    return json.dumps(data, indent=2, ensure_ascii=not is_for_a_person)
 
 
 def report_in_words(

@@ -1,7 +1,10 @@
 """The pages that only show figures: LLM calls, the recap and the sources."""
 
+import time
+
 from fastapi import APIRouter, Response
 
+from notif_router.operations import Report
 from notif_router.operations.budgets import budgets
 from notif_router.operations.recap import recap
 from notif_router.operations.sources import sources
@@ -17,6 +20,8 @@ router = APIRouter(include_in_schema=False)
 
 _LLM_PERIODS = ("1h", "24h", "7d", "30d")
 _RECAP_PERIODS = ("24h", "7d", "30d")
+_SLOW, _KEPT_FOR = 0.4, 60
+_slow_recaps: dict[str, tuple[float, Report]] = {}
 
 
 @router.get("/llm")
@@ -43,8 +48,18 @@ def llm_calls(visit: Operator, since: str = "24h") -> Response:
 @router.get("/recap")
 def recap_page(visit: Operator, since: str = "7d") -> Response:
     since = since if since in _RECAP_PERIODS else "7d"
-    figures = recap(visit.client, visit.variables, _file(visit), parse_duration(since))
-    return visit.page("recap", it=visit.translated(figures), since=since, periods=_RECAP_PERIODS)
+    return visit.page("recap", it=visit.translated(_recap(visit, since)), since=since, periods=_RECAP_PERIODS)
+
+
+def _recap(visit: Visit, since: str) -> Report:
+    """One that took long to make is kept for a minute. The page says when it was made."""
+    started_at = time.monotonic()
+    kept_until, report = _slow_recaps.get(since, (0, {}))
+    if started_at >= kept_until:
+        report = recap(visit.client, visit.variables, _file(visit), parse_duration(since))
+        if time.monotonic() - started_at > _SLOW:
+            _slow_recaps[since] = time.monotonic() + _KEPT_FOR, report
+    return report
 
 
 @router.get("/sources")
