@@ -14,7 +14,7 @@ from notif_router.routing.schema import RoutingFile
 from notif_workers.cli import cli
 from notif_workers.web import administering
 from notif_workers.web.app import make_app
-from notif_workers.web.console import linked, pages
+from notif_workers.web.console import dead_pages, entrance, incident_pages, linked, playground, report_pages, silence_pages
 
 _SOURCES = [path for root in ("router", "workers") for path in (Path(__file__).parents[2] / root).rglob("*.py")]
 
@@ -45,9 +45,9 @@ def surface():
     paths, schema = make_app(None, None).openapi()["paths"], RoutingFile.model_json_schema()
     sections = schema["$defs"] | {"file": schema}
     # Posts that are already in Mattermost hold links to these.
-    outside_the_schema = [
-        route for router in (administering.signed, pages.router, linked.router) for route in router.routes
-    ]
+    pages = (entrance, incident_pages, silence_pages, report_pages, playground, dead_pages, linked)
+    routers = (administering.signed, *(module.router for module in pages))
+    outside_the_schema = [route for router in routers for route in router.routes]
     settings = re.findall(r"ROUTER_[A-Z_]+[A-Z]", "".join(path.read_text("utf-8") for path in _SOURCES))
     return {
         *(f"http {method} {route.path}" for route in outside_the_schema for method in route.methods),
