@@ -7,7 +7,7 @@ import tempfile
 import time
 
 from notif_router import limits
-from notif_workers.runtime.private_redis import keep_synced
+from notif_workers.runtime.redis_files import keep_synced
 from tests.support.mattermost import Mattermost
 from tests.support.service import Service
 

@@ -9,6 +9,7 @@ services:
     init: true
     restart: unless-stopped
     stop_grace_period: 330s
+    # Compose reads it only when it makes the container. After an edit, run `up -d` again: `restart` is not enough.
     env_file: ../../.env
     ports:
       - 127.0.0.1:8070:8070

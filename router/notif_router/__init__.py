@@ -67,9 +67,12 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
+        from notif_router.support.late_imports import late_imports
+
         for module, names in _ON_DEMAND.items():
             if name in names:
-                return globals().setdefault(name, getattr(import_module(f"{__name__}.{module}"), name))
+                with late_imports:
+                    return globals().setdefault(name, getattr(import_module(f"{__name__}.{module}"), name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -10,6 +10,12 @@ DAY = 24 * HOUR
 EVENT_BYTES = 64 * KIB
 EVENT_DEPTH = 16
 REQUEST_BYTES = MIB
+# A request's line and headers.
+REQUEST_HEAD_BYTES = 96 * KIB
+# A connection waits so long for its first request, and for each next one. Past the number, the oldest is closed.
+FIRST_REQUEST_SECONDS = 10
+NEXT_REQUEST_SECONDS = 120
+IDLE_CONNECTIONS = 400
 # For a sender whose requests hold many alerts, or attachments.
 LARGE_REQUEST_BYTES = 16 * MIB
 # n8n keeps the body of the request that failed in its error.
@@ -33,12 +39,20 @@ PAST_INCIDENTS_SECONDS = 397 * DAY
 UNRECORDED_EPISODES = 10_000
 SOURCES = 1000
 
-# A post's count is edited no more often than this.
+# A post's count is edited no more often than this. Mattermost keeps a copy at each edit, so as an incident ages
+# the wait grows to a share of that age, up to the longest.
 EDIT_SECONDS = 10.0
+EDIT_SHARE_OF_AGE = 0.05
+LONGEST_EDIT_SECONDS = 900.0
 # The same name is not pinged again this soon about the same incident or group.
 PING_PAUSE_SECONDS = 15 * 60
 # The deadline on each request to a receiver.
 REQUEST_SECONDS = 10.0
+# Longer than that deadline, and renewed before each request.
+CHANNEL_LEASE_SECONDS = 15
+RECORD_LEASE_SECONDS = 15
+# A stored time that is further ahead than this shows that the clock was set back.
+CLOCK_SLACK_SECONDS = 5
 RETRY_SECONDS = DAY
 # For each lane of an outbox, so that other posts take no room from criticals.
 OUTBOX_DELIVERIES = 50_000
@@ -62,6 +76,10 @@ ORIGINS_OF_RECOVERIES = 10_000
 RECOVERIES_OF_ONE_ORIGIN = 50
 
 PRIVATE_REDIS_BYTES = 512 * MIB
+# With less room than this on the private Redis's disk, a producer asks whether each event was written.
+DISK_NEARLY_FULL_BYTES = 64 * MIB
+# Kept aside on that disk, so that Redis can still write what it has accepted when the disk fills.
+DISK_RESERVE_BYTES = 4 * MIB
 # Shares of Redis's maxmemory. A full Redis refuses commits, leases and RQ alike, and then never drains.
 SHORTEN_DELIVERIES_AT = 0.40
 SHED_HISTORY_WHEN_IDLE_AT = 0.60

@@ -12,7 +12,7 @@ from collections import Counter
 import redis
 from rq import Worker
 
-from notif_workers.runtime.private_redis import keep_synced
+from notif_workers.runtime.redis_files import keep_synced
 from tests.chaos import producer
 from tests.support.waiting import wait_until
 

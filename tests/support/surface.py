@@ -14,7 +14,15 @@ from notif_router.routing.schema import RoutingFile
 from notif_workers.cli import cli
 from notif_workers.web import administering
 from notif_workers.web.app import make_app
-from notif_workers.web.console import dead_pages, entrance, incident_pages, linked, playground, report_pages, silence_pages
+from notif_workers.web.console import (
+    dead_pages,
+    entrance,
+    incident_pages,
+    linked,
+    playground,
+    report_pages,
+    silence_pages,
+)
 
 _SOURCES = [path for root in ("router", "workers") for path in (Path(__file__).parents[2] / root).rglob("*.py")]
 

@@ -59,7 +59,7 @@ class DeliverWorker:
         outbox = None
         with self._life.busy, swallow("serving a channel"):
             try:
-                outbox = RedisOutbox.open(self._life.client, name)
+                outbox = RedisOutbox.open(self._life.client, name, self._life.worker.name)
                 if outbox and outbox.state.failure:
                     need_not_be_waited_for.set()
                 if outbox:

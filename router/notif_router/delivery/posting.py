@@ -10,7 +10,7 @@ import structlog
 from notif_router.delivery import duplicates
 from notif_router.delivery.channel import OpenChannel, about
 from notif_router.delivery.planner import results
-from notif_router.delivery.planner.owed import after_edit, after_losing_root, after_post
+from notif_router.delivery.planner.owed import after_edit, after_losing_root, after_post, after_refused_edit
 from notif_router.delivery.planner.places import keep
 from notif_router.delivery.planner.plan import Send
 from notif_router.model.channel import ChannelState
@@ -96,7 +96,7 @@ class _Sending:
         now, key = outbox.now(), f"{delivery.id}#{told.posts}"
         notice = self._channel.composer(now, mentions).notice(delivery, kind, told)
         attempt = InFlight(
-            key, earlier.since if earlier else now, kind, after_post(delivery, told, kind, key), mentions
+            key, earlier.since if earlier else now, kind, after_post(delivery, told, kind, key, mentions), mentions
         )
         if self._threads:
             # Saved first, so that whoever takes over after a crash looks for the post before making it again.
@@ -128,7 +128,10 @@ class _Sending:
         composer = self._channel.composer(self._outbox.now())
         if not threads.edit(told.root_id or "", composer.notice(delivery, "edit", told), key=told.root_key or ""):
             log.warning("edit_refused", **about(delivery))
-        elif self._item.progress.has_just_failed or not (told.root_shows and incident.state in told.root_shows):
+            self._note("edit", "the edit was refused, so the first post is out of date")
+            self._record_answer(after_refused_edit(incident, told, self._outbox.now()))
+            return
+        if self._item.progress.has_just_failed or not (told.root_shows and incident.state in told.root_shows):
             # A new count alone is not worth a line in the story.
             self._note("edit", "edited")
         self._record_answer(after_edit(incident, told, self._outbox.now()))

@@ -4,13 +4,15 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from notif_router.model.times import Seconds
+
 
 class Call(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     v: Literal[1] = 1
     call: str = Field(pattern=r"^[0-9a-f]{32}$")
-    at: float = Field(ge=0, lt=1e11)
+    at: Seconds
     source: str
     model: str
     success: bool

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from notif_router.causes import reader
+from notif_router.model.times import Seconds
 from notif_router.support.text import clip
 
 Severity = Literal["info", "warning", "error", "critical"]
@@ -27,7 +28,7 @@ class Event(BaseModel):
 
     v: Literal[1] = 1
     id: str = Field(pattern=r"^[0-9a-z]{1,64}$")
-    at: float = Field(ge=0, allow_inf_nan=False)
+    at: Seconds
     event: str = Field(min_length=1)
     source: str
     message: str = ""

@@ -35,6 +35,10 @@ class Told(Record):
     live_members: int = 1
     # A thread gets one reply that says so.
     has_spread: bool = False
+    # A reply has mentioned the whole channel, which makes every member follow the thread.
+    is_followed_by_all: bool = False
+    # The revision at which the root could not be edited.
+    refused_edit: int | None = None
 
     def is_listed_in(self, kind: PostKind) -> bool:
         """Whether the next post lists who is affected. In a thread the root does, so most replies need not."""

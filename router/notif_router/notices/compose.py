@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from notif_router.model.delivery import Delivery, Single
 from notif_router.model.events import Event
 from notif_router.model.incident import Incident, Proportion
-from notif_router.model.notice import Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
+from notif_router.model.notice import Action, Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
 from notif_router.model.progress import PostKind, Told
 from notif_router.model.rule import Destination
 from notif_router.model.summary import Summary
@@ -40,6 +40,8 @@ class Composer:
     now: float
     mentions: tuple[str, ...] = ()
     has_threads: bool = False
+    # For an edit: the message that the post has, where that is known.
+    message: str | None = None
 
     def notice(self, delivery: Delivery, kind: PostKind, told: Told) -> Notice:
         notice = replace(self._unmarked(delivery, kind, told), subject=_subject_of(delivery, kind))
@@ -115,7 +117,7 @@ class Composer:
             link=link_of(event, rule) or incident_link,
             incident_link=incident_link,
             mentions=self.mentions,
-            actions=self.controls.actions(incident, words),
+            actions=self._actions(incident, kind),
             time=self._time(incident.first_seen),
             ids=(event.id, incident.id),
         )
@@ -148,10 +150,14 @@ class Composer:
             incident_link=incident_link,
             mentions=self.mentions,
             # A reply stands under its root's buttons.
-            actions=() if told.root_id else self.controls.actions(incident, words),
+            actions=() if told.root_id else self._actions(incident, kind),
             time=self._time(incident.last_seen),
             ids=(incident.id,),
         )
+
+    def _actions(self, incident: Incident, kind: PostKind) -> tuple[Action, ...]:
+        message = self.message if kind == "edit" else " ".join(self.mentions)
+        return self.controls.actions(incident, self.words, message)
 
     def _root_prefix(self, incident: Incident, kind: PostKind) -> str | None:
         if not incident.is_live:

@@ -36,7 +36,8 @@ class Controls:
         page = f"{self.public_url}/incidents/{incident.id}"
         return f"{page}?pass={passes.issue(incident, self.pass_key, now)}" if self.pass_key else page
 
-    def actions(self, incident: Incident, words: Words) -> tuple[Action, ...]:
+    def actions(self, incident: Incident, words: Words, message: str | None) -> tuple[Action, ...]:
+        """The answer to a click replaces the post's message, so a button carries it. None if it is not known."""
         if not self.keys or not incident.is_live:
             return ()
         labels = {}
@@ -45,10 +46,12 @@ class Controls:
         if not incident.silenced_by:
             labels["silence"] = words("Silence 1 h")
         labels["resolve"] = words("Resolve")
-        return tuple(self._action(incident, action, label) for action, label in labels.items())
+        return tuple(self._action(incident, action, label, message) for action, label in labels.items())
 
-    def _action(self, incident: Incident, action: str, label: str) -> Action:
+    def _action(self, incident: Incident, action: str, label: str, message: str | None) -> Action:
         context = {"incident": incident.id, "episode": incident.episode_id, "action": action}
+        if message is not None:
+            context["message"] = message
         context["signature"] = _signatures(list(self.keys), context)[0]
         return Action(action, label, f"{self.public_url}{BUTTONS_PATH}", context)
 
@@ -63,4 +66,8 @@ def is_about(context: Mapping[str, Any], incident: Incident) -> bool:
 
 
 def _signatures(keys: list[str], context: Mapping[str, Any]) -> list[str]:
-    return tokens.signatures(keys, "button", *(repr(context.get(name)) for name in ("incident", "episode", "action")))
+    names = ["incident", "episode", "action"]
+    # The buttons that the first release posted have none.
+    if "message" in context:
+        names.append("message")
+    return tokens.signatures(keys, "button", *(repr(context.get(name)) for name in names))

@@ -6,9 +6,11 @@ import redis
 
 from notif_router.limits import HOUR
 from notif_router.model.delivery import Delivery, Lane
+from notif_router.model.incident import Incident
 from notif_router.model.progress import Progress
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls, is_about
+from notif_router.notices.words import Words
 from notif_router.operations import Report, silences
 from notif_router.operations.incidents import act, thread_of
 from notif_router.operations.language import words_in_force
@@ -28,17 +30,36 @@ def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[st
         return {"ephemeral_text": words("This incident is over.")}
     # The post that was clicked stands for the group that has taken it over.
     incident = thread_of(client, incident)
+    # Only the post that is clicked can be changed by webhook, so the incident's other posts keep their buttons.
+    was_over, was_acknowledged = not incident.is_live, incident.state == "acknowledged"
     if incident.is_live and context["action"] == "silence":
         if not incident.silenced_by:
             silences.add(client, {}, incident=incident.id, seconds=HOUR, author=by, reason="")
-    elif incident.is_live:
+    elif incident.is_live or (incident.settles_at is not None and context["action"] == "ack"):
         act(client, "ack" if context["action"] == "ack" else "resolve", [incident.id], by)
 
-    incident, now = records.incident(incident.id) or incident, connection.now(client)
-    channel = incident.destination.channel
+    reply = _updated_post(client, variables, records.incident(incident.id) or incident, context, words)
+    if was_over:
+        reply["ephemeral_text"] = words("This incident is over.")
+    elif was_acknowledged and context["action"] == "ack":
+        reply["ephemeral_text"] = words("This incident was acknowledged already.")
+    return reply
+
+
+def _updated_post(
+    client: redis.Redis, variables: Mapping[str, str], incident: Incident, context: Mapping[str, str], words: Words
+) -> Report:
+    now, channel = connection.now(client), incident.destination.channel
     delivery = Delivery(incident.delivery_id(channel), channel, Lane.EDIT, now, incident)
-    told = (records.delivery(delivery.id)[0] or Progress()).told
-    composer = Composer(words, Controls.of(Channel(buttons=True), variables), now, has_threads=told.root_id is not None)
+    progress = Records(client).delivery(delivery.id)[0] or Progress()
+    told, message = progress.told, context.get("message", _message_of_the_root(progress))
+    controls = Controls.of(Channel(buttons=True), variables)
+    composer = Composer(words, controls, now, has_threads=told.root_id is not None, message=message)
     post = post_of(composer.notice(delivery, "edit", told))
-    # This is the only way to change a webhook's post.
-    return {"update": {"message": "", "props": props_of(post, told.root_key or "")}, "skip_slack_parsing": True}
+    return {"update": {"message": message, "props": props_of(post, told.root_key or "")}, "skip_slack_parsing": True}
+
+
+def _message_of_the_root(progress: Progress) -> str:
+    """Its mentions. An edit notifies nobody again."""
+    posted = (it for it in progress.attempts if it.post_id == progress.told.root_id and it.pinged)
+    return next((" ".join(attempt.pinged) for attempt in posted), "")

@@ -6,31 +6,28 @@ import socket
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any
 from urllib.parse import urlsplit
 
 import redis
 
-from notif_router import settings
 from notif_router.model.flows import NotStoredError
 from notif_router.model.notice import Notice, Subject
 from notif_router.model.transport import DeliveryError, Transport
 from notif_router.notices.controls import PUBLIC_URL, Controls
 from notif_router.notices.words import Words
 from notif_router.operations import Report
+from notif_router.operations.checks import check
 from notif_router.operations.database import findings
-from notif_router.operations.status import upgrade_problems
+from notif_router.operations.doctor_redis import redis_checks, unreachable
+from notif_router.operations.watches import trouble_before_starting
 from notif_router.producer.sender import inlet_for
 from notif_router.routing import loading
 from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
-from notif_router.store import connection, presence
 from notif_router.store.tables import Tables
 from notif_router.support.tokens import ADMIN
 from notif_router.transports.choosing import Transports, has_any_setting
 from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
-
-_OLDEST_REDIS = (6, 2)
 
 
 def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> Report:
@@ -41,25 +38,26 @@ def doctor(client: redis.Redis, variables: Mapping[str, str], *, send: bool) -> 
     try:
         loaded = loading.load(loading.routing_file_path())
         table = loaded.table
-        checks.append(_check("routing file", "ok", table.path))
-        checks += [_check("routing file", "warning", str(warning)) for warning in loaded.warnings]
+        checks.append(check("routing file", "ok", table.path))
+        checks += [check("routing file", "warning", str(warning)) for warning in loaded.warnings]
     except loading.RoutingFileError as error:
-        checks += [_check("routing file", "failed", str(problem)) for problem in error.problems]
+        checks += [check("routing file", "failed", str(problem)) for problem in error.problems]
     try:
-        checks += list(_redis_checks(client))
+        checks += list(redis_checks(client))
         table = table or Tables(client).in_force()
     except redis.RedisError as error:
-        checks.append(_unreachable(error))
+        checks.append(unreachable(error))
     if not has_any_setting(table, variables):
-        checks.append(_check("Mattermost", "failed", "there is no Mattermost setting", HOW_TO_SET_UP))
+        checks.append(check("Mattermost", "failed", "there is no Mattermost setting", HOW_TO_SET_UP))
     elif table:
         with ThreadPoolExecutor(4) as pool:
             by_outbox = pool.map(lambda name: _channel_checks(name, table, variables, send), table.outbox_names)
             checks += chain.from_iterable(by_outbox)
     if table:
         checks += _button_checks(table, variables)
-        checks += [_check("telemetry", *finding) for finding in findings(variables, table.file.telemetry)]
-    return {"ok": all(check["result"] != "failed" for check in checks), "checks": checks}
+        checks += _watch_checks(table)
+        checks += [check("telemetry", *finding) for finding in findings(variables, table.file.telemetry)]
+    return {"ok": all(it["result"] != "failed" for it in checks), "checks": checks}
 
 
 def _as_a_producer() -> Report:
@@ -67,8 +65,15 @@ def _as_a_producer() -> Report:
         inlet_for("events").store([], hurried=False)
     except NotStoredError as error:
         mend = "`notif-router connect python`, on the router's machine, prints both settings."
-        return {"ok": False, "checks": [_check("ROUTER_URL", "failed", str(error), mend)]}
-    return {"ok": True, "checks": [_check("ROUTER_URL", "ok", "the router answers, and takes ROUTER_TOKEN")]}
+        return {"ok": False, "checks": [check("ROUTER_URL", "failed", str(error), mend)]}
+    return {"ok": True, "checks": [check("ROUTER_URL", "ok", "the router answers, and takes ROUTER_TOKEN")]}
+
+
+def _watch_checks(table: RoutingTable) -> Iterator[Report]:
+    for watch in table.file.watch:
+        if trouble := trouble_before_starting(watch):
+            # A program may not have written its log yet.
+            yield check("watch", "failed" if watch.docker else "warning", *trouble)
 
 
 def _button_checks(table: RoutingTable, variables: Mapping[str, str]) -> Iterator[Report]:
@@ -77,15 +82,13 @@ def _button_checks(table: RoutingTable, variables: Mapping[str, str]) -> Iterato
     host = urlsplit(Controls.of(Channel(), variables).public_url or "").hostname
     if not host or not variables.get(ADMIN):
         mend = f"Set {PUBLIC_URL} to where Mattermost reaches the web process. Deliver workers need {ADMIN} too."
-        yield _check(
-            "buttons", "warning", f"posts have none, since {ADMIN if host else PUBLIC_URL} is not usable", mend
-        )
+        yield check("buttons", "warning", f"posts have none, since {ADMIN if host else PUBLIC_URL} is not usable", mend)
     elif _is_public(host):
-        yield _check("buttons", "ok", f"Mattermost will call {host}")
+        yield check("buttons", "ok", f"Mattermost will call {host}")
     else:
         mend = f'In the System Console, under Developer, add {host} to "Allow untrusted internal connections to"'
         found = f"{host} may be a private address, which Mattermost refuses to call"
-        yield _check("buttons", "warning", found, f"{mend} (ServiceSettings.AllowedUntrustedInternalConnections).")
+        yield check("buttons", "warning", found, f"{mend} (ServiceSettings.AllowedUntrustedInternalConnections).")
 
 
 def _is_public(host: str) -> bool:
@@ -95,52 +98,15 @@ def _is_public(host: str) -> bool:
         return False
 
 
-def _unreachable(error: redis.RedisError) -> Report:
-    found = f"{connection.describe(error)} at {connection.redis_address()}"
-    if settings.setting("ROUTER_REDIS_URL"):
-        return _check("Redis", "failed", found, "Check the server and ROUTER_REDIS_URL.")
-    # Running doctor before the first `up` is the usual order of things.
-    return _check("Redis", "warning", "the private Redis is not running", "`notif-router up` starts it.")
-
-
-def _redis_checks(client: redis.Redis) -> Iterator[Report]:
-    client.ping()
-    workers = presence.alive(client)
-    for problem in upgrade_problems(client, workers):
-        yield _check("stored data", "failed", problem["cause"], problem["mend"])
-    roles = {worker.role for worker in workers}
-    for role in {"route", "deliver"} - roles:
-        yield _check("workers", "warning", f"no {role} worker is running", "Start it with `notif-router up`.")
-    try:
-        info: Any = client.info()
-    except redis.ResponseError:
-        yield _check("Redis", "warning", "INFO is forbidden, so its memory cannot be watched", "Allow INFO.")
-        return
-    version = str(info["redis_version"])
-    if tuple(map(int, version.split(".")[:2])) < _OLDEST_REDIS:
-        yield _check("Redis", "failed", f"version {version} is too old", "Use Redis or Valkey 6.2 or later.")
-    else:
-        yield _check("Redis", "ok", f"version {version} at {connection.redis_address()}")
-    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
-        found = f"it evicts keys when full (maxmemory-policy {policy}), which can lose alerts"
-        yield _check("Redis", "warning", found, "Set maxmemory-policy noeviction.")
-    if not info.get("aof_enabled"):
-        found = "it does not persist each write (appendonly no), so a restart can lose alerts"
-        yield _check("Redis", "warning", found, "Set appendonly yes.")
-    if not info.get("maxmemory"):
-        found = "it has no memory limit, so a backlog can grow until the machine runs out"
-        yield _check("Redis", "warning", found, "Set maxmemory, for instance to 512mb.")
-
-
 def _channel_checks(name: str, table: RoutingTable, variables: Mapping[str, str], send: bool) -> list[Report]:
     subject, transport = f"channel {name}", Transports().for_channel(name, table, variables)
     try:
         found = _send_test(transport, table) if send else transport.check()
         unheard = transport.check_mentions(table.mentions_by_channel.get(name, ()))
     except DeliveryError as error:
-        return [_check(subject, "failed", error.cause, error.mend)]
-    problems = [_check(subject, "failed" if it.is_certain else "warning", it.cause, it.mend) for it in unheard]
-    return [_check(subject, "ok", found), *problems]
+        return [check(subject, "failed", error.cause, error.mend)]
+    problems = [check(subject, "failed" if it.is_certain else "warning", it.cause, it.mend) for it in unheard]
+    return [check(subject, "ok", found), *problems]
 
 
 def _send_test(transport: Transport, table: RoutingTable) -> str:
@@ -149,7 +115,3 @@ def _send_test(transport: Transport, table: RoutingTable) -> str:
     notice = Notice(markdown=text, subject=Subject("test", event="doctor", source="notif-router"))
     transport.send(notice, key=f"doctor-{os.urandom(8).hex()}")
     return "a test post was sent"
-
-
-def _check(subject: str, result: str, found: str, mend: str = "") -> Report:
-    return {"subject": subject, "result": result, "found": found, "mend": mend}

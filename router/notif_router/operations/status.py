@@ -10,7 +10,7 @@ from notif_router.operations import Report, iso
 from notif_router.operations.budgets import budgets
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
-from notif_router.store import connection, presence
+from notif_router.store import connection, disk, presence, troubles
 from notif_router.store.dead import DeadList
 from notif_router.store.records import ChannelRecord, Records, Totals
 from notif_router.store.refusals import Refusals, refusals_of_the_day
@@ -34,6 +34,8 @@ def status(client: redis.Redis) -> Report:
     report["refused"] = []
     report["redis"] = {"address": connection.redis_address(), "reachable": False}
     try:
+        # A Redis that cannot write to its disk refuses this, and still answers reads.
+        client.ping()
         return report | _from_redis(client, spooled)
     except redis.RedisError as error:
         mend = "Check the server and ROUTER_REDIS_URL." if settings.setting("ROUTER_REDIS_URL") else _START
@@ -41,6 +43,8 @@ def status(client: redis.Redis) -> Report:
             mend = "This machine sends to ROUTER_URL. Run `status` where the router is, and `doctor` here."
         if isinstance(error, redis.TimeoutError):
             mend = "It is running but stuck. Check the machine's memory and disk, then restart it."
+        if "MISCONF" in str(error):
+            mend = "Free some room on its disk before you restart it. Until then producers spool, or are refused."
         return report | {"problems": [_problem(f"{connection.describe(error)}, so the counts are unknown", mend)]}
 
 
@@ -86,6 +90,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         mend = "Mend the file and save it. Until then the last good one stays in force."
         problems.append(_problem(f"the routing file is broken: {config_error}", mend))
     problems += upgrade_problems(client, workers)
+    problems += [_problem(cause, mend) for cause, mend in troubles.current(client)]
     problems += _flood_problems(totals, channels, limit)
     for cause, mend in {worker.database_error for worker in workers if worker.database_error}:
         problems.append(_problem(f"LLM calls are not being recorded ({totals.calls} waiting): {cause}", mend))
@@ -183,6 +188,8 @@ def _channel(channel: ChannelRecord, table: RoutingTable | None, now: float) -> 
 def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iterator[str]:
     if any(worker.draws_in_terminal for worker in workers):
         yield "No Mattermost setting: alerts are drawn in the terminal of `up`, and posted nowhere."
+    if not settings.setting("ROUTER_REDIS_URL") and disk.is_nearly_full(disk.redis_folder()):
+        yield "The disk of ROUTER_HOME is nearly full. Once it is, no alert can be stored or posted."
     if totals.dead:
         yield f"Given up on: {totals.dead}. `notif-router dead` lists them, and `replay` sends them again."
     if spooled:

@@ -102,6 +102,8 @@ class Router:
         is_time = time.monotonic() >= self._chores_at
         if is_time:
             self._chores_at = time.monotonic() + _CHORES_EVERY
+            if seconds := self.turns.follow_clock():
+                log.warning("clock_set_back", seconds=seconds)
             self.deadlines.look()
         if is_time or len(batch.entries) > _STORM:
             forget_old(self._client)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from notif_router.producer.dispatch import dispatch
 from notif_router.producer.receipt import Receipt, UnusableEventError, new_id
+from notif_router.support.late_imports import late_imports
 from notif_router.support.swallow import swallow
 
 # Not from `typing`, which alone would cost more to import than this package.
@@ -124,7 +125,8 @@ def _seal_each(events: Any) -> Iterator[Envelope | Receipt]:
 def _seal(given: Any, *, kind: Literal["event", "message", "recovery"] = "event") -> Envelope | Receipt:
     with swallow("reading an event") as reading:
         # Imported at first use, so that a program which never emits pays nothing for json and re.
-        from notif_router.producer.envelope import seal, seal_message, seal_recovery
+        with late_imports:
+            from notif_router.producer.envelope import seal, seal_message, seal_recovery
 
         try:
             if kind == "message":

@@ -7,6 +7,7 @@ import os
 from notif_router import settings
 from notif_router.producer import wrapper
 from notif_router.producer.receipt import Receipt
+from notif_router.support.late_imports import late_imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,9 +65,13 @@ def _all_flows() -> FlowSenders:
     if senders:
         return senders
     # Imported at first use, since redis-py costs far more to import than this package may.
-    from notif_router.producer.sender import FlowSenders
+    with late_imports:
+        # The first connection to a host would import it later.
+        import encodings.idna  # noqa: F401
 
-    return _senders.setdefault(where, FlowSenders())
+        from notif_router.producer.sender import FlowSenders
+
+        return _senders.setdefault(where, FlowSenders())
 
 
 def _start_afresh_in_child() -> None:

@@ -58,7 +58,7 @@ class Spool:
                 self._last_written = str(file.name)
             except OSError as error:
                 # The line may be half written, so the next event goes to a new file.
-                self.close()
+                self._abandon_file()
                 raise SpoolError(f"the spool {self.folder} cannot be written: {error.strerror}") from None
 
     def close(self) -> None:
@@ -119,6 +119,13 @@ class Spool:
     def search_again(self) -> None:
         """What counts as urgent has changed."""
         self._searched = {}
+
+    def _abandon_file(self) -> None:
+        """On a full disk a file can still be made, so each failed call would leave one with no event in it."""
+        if self._file is not None and self._file.name != self._last_written:
+            with contextlib.suppress(OSError):
+                os.unlink(self._file.name)
+        self.close()
 
     def _reserve(self, size: int, headroom: int) -> None:
         # Other processes write and drain too, so the measure is taken again often.

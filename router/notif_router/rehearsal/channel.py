@@ -58,7 +58,11 @@ class MemoryChannel:
                 self.pings += bool(mentions.pinged)
                 key = f"{item.delivery.id}#{item.progress.told.posts}"
                 attempt = InFlight(
-                    key, now, kind, after_post(item.delivery, item.progress.told, kind, key), mentions.pinged
+                    key,
+                    now,
+                    kind,
+                    after_post(item.delivery, item.progress.told, kind, key, mentions.pinged),
+                    mentions.pinged,
                 )
                 self._save(results.posted(item, attempt, key, self._state, self._policy, now))
             case Summarise(lanes):

@@ -22,6 +22,7 @@ VARIABLES = ("event", "message", "source", "severity", "error", "cause", "fields
 
 _LONGEST_RESULT = 64_000
 _LONGEST_REASON = 200
+_LONGEST_OPTION = 40
 _MOST_ITERATIONS = 50
 _LARGEST_OPERAND = 1e18
 _MOST_SECONDS = 0.1
@@ -65,9 +66,31 @@ def _within_bounds(size: int) -> None:
         raise TemplateError("the result is too long")
 
 
+def _size_of(value: Any) -> int:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple):
+        return len(value) + sum(map(_size_of, value))
+    return len(value) if isinstance(value, str) else 0
+
+
+def _with_short_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a filter that goes through an option, such as a list of attributes, once for each item of its input."""
+
+    @wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        texts = [it for it in (*args, *kwargs.values()) if isinstance(it, str | list | tuple | dict)]
+        if any(len(option) > _LONGEST_OPTION for option in texts[1:]):
+            raise TemplateError("an option is too long")
+        return function(*args, **kwargs)
+
+    return checked
+
+
 def _replace(value: Any, old: str, new: str) -> str:
-    _within_bounds(len(str(value)) + str(value).count(old) * len(new))
-    return str(value).replace(old, new)
+    text = str(value)
+    _within_bounds(len(text) + text.count(old) * len(new))
+    return text.replace(old, new)
 
 
 def _join(items: Iterable[Any], separator: str = "") -> str:
@@ -108,8 +131,12 @@ def _timed(function: Callable[..., Any]) -> Callable[..., Any]:
     def timed(*args: Any, **kwargs: Any) -> Any:
         if time.thread_time() > _cpu_time_limit.get():
             raise TemplateError("it takes too long")
-        _within_bounds(max((len(arg) for arg in args if isinstance(arg, str | list)), default=0))
-        return function(*args, **kwargs)
+        for argument in (*args, *kwargs.values()):
+            _within_bounds(_size_of(argument))
+        result = function(*args, **kwargs)
+        # Each of a few filters in a row can double a text, so what one gives is bounded too.
+        _within_bounds(_size_of(result))
+        return result
 
     return timed
 
@@ -125,6 +152,7 @@ def _make_sandbox() -> _Sandbox:
         "first_turns": lambda items: list(islice(items, _MOST_ITERATIONS)),
     }
     filters = {name: sandbox.filters[name] for name in _FILTERS} | own
+    filters |= {name: _with_short_options(filters[name]) for name in ("sort", "max", "min", "trim")}
     sandbox.filters = {name: _timed(function) for name, function in filters.items()}
     sandbox.call = _timed(sandbox.call)  # type: ignore[method-assign]
     sandbox.globals = {}

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import redis
 
+from notif_router import limits
 from notif_router.store import keys
 from notif_router.store.scripts import run
 
-_LEASE_SECONDS = 15
 _BATCH = 500
 _WAIT_FOR_COUNTING = 0.05
 
@@ -24,7 +24,7 @@ class CallStream:
         self._client: Any = client
         self._name = worker_name
 
-    def hold_lease(self, seconds: float = _LEASE_SECONDS) -> bool:
+    def hold_lease(self, seconds: float = limits.RECORD_LEASE_SECONDS) -> bool:
         """One writer at a time, since a table that existed before us may have no unique call id."""
         return bool(run(self._client, "record_lease", self._name, int(seconds * 1000)))
 

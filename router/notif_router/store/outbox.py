@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import redis
 
-from notif_router.limits import DAY
+from notif_router.limits import CHANNEL_LEASE_SECONDS, DAY
 from notif_router.model.channel import ChannelState
 from notif_router.model.delivery import Delivery, Lane
 from notif_router.model.outbox import Item, Settlement, Update, View
@@ -16,8 +16,6 @@ from notif_router.model.progress import Progress
 from notif_router.store import codec, keys, unreadable
 from notif_router.store.scripts import Argument, checksum, run, section
 
-# Longer than a request's deadline, and renewed before each request.
-LEASE_SECONDS = 15
 LATENCY_BOUNDS = (0.025, 0.1, 0.5, 2.5, 15.0, 60.0, 300.0, 3600.0, float("inf"))
 # Nobody can take a lease that has nearly all its time left.
 _JUST_RENEWED = 0.02
@@ -52,10 +50,10 @@ class RedisOutbox:
         self._heads_from_last_save: _Reading | None = None
 
     @classmethod
-    def open(cls, client: redis.Redis, channel: str) -> Self | None:
+    def open(cls, client: redis.Redis, channel: str, worker_name: str = "") -> Self | None:
         """None when another worker is serving the channel."""
-        token = os.urandom(8).hex()
-        reply = run(client, "open_outbox", channel, token, LEASE_SECONDS)
+        token = f"{worker_name}:{os.urandom(8).hex()}"
+        reply = run(client, "open_outbox", channel, token, CHANNEL_LEASE_SECONDS)
         if reply is None:
             return None
         stored_state, table_digest = reply
@@ -101,7 +99,7 @@ class RedisOutbox:
             self.channel,
             self._token,
             codec.encode(update.state),
-            LEASE_SECONDS,
+            CHANNEL_LEASE_SECONDS,
             _ALL_LANES if then_look else "",
             *section("settlements", "id checksum progress is_final action lane position reason", settlements),
             *section("ahead", "id delivery", ahead),
@@ -121,7 +119,7 @@ class RedisOutbox:
 
     def _read(self, lanes: str, *, skip: int, most: int) -> _Reading:
         self._heads_from_last_save, asked_at = None, time.monotonic()
-        reply = run(self._client, "read_outbox", self.channel, self._token, LEASE_SECONDS, skip, most, lanes)
+        reply = run(self._client, "read_outbox", self.channel, self._token, CHANNEL_LEASE_SECONDS, skip, most, lanes)
         return self._received(reply, asked_at)
 
     def _received(self, reply: Any, asked_at: float) -> _Reading:

@@ -6,6 +6,7 @@ from typing import Any
 import redis
 
 from notif_router.store import codec, connection, keys
+from notif_router.store.scripts import run
 
 ANNOUNCE_EVERY = 2
 _GONE_AFTER = 5
@@ -39,12 +40,17 @@ def leave(client: redis.Redis, name: str) -> None:
     client.hdel(keys.WORKERS, name)
 
 
+def release_leases_of(client: redis.Redis, host: str, pid: int) -> None:
+    """Only for a process that is known to have ended."""
+    run(client, "release_leases", f"-{host}-{pid}-")
+
+
 def alive(client: redis.Redis) -> list[Worker]:
     """Also forgets those that died without leaving."""
     now = connection.now(client)
     stored: Any = client.hvals(keys.WORKERS)
     workers = list(filter(None, (codec.decode_or_none(Worker, worker) for worker in stored)))
-    gone = [worker.name for worker in workers if now - worker.seen_at > _GONE_AFTER]
+    gone = [worker.name for worker in workers if abs(now - worker.seen_at) > _GONE_AFTER]
     if gone:
         client.hdel(keys.WORKERS, *gone)
     return sorted((worker for worker in workers if worker.name not in gone), key=lambda worker: worker.name)

@@ -86,6 +86,10 @@ class Turns:
         rows = [(entry.stream, entry.position) for entry in entries]
         run(self._client, "move_to_front", self._token, *section("entries", "stream position", rows))
 
+    def follow_clock(self) -> int:
+        """Gives by how many seconds the clock was set back since the last call, or 0."""
+        return int(run(self._client, "follow_clock"))
+
     def wait_for_entries(self, seconds: float) -> None:
         self._client.xread(dict.fromkeys(keys.STREAMS, 0), count=1, block=int(seconds * 1000))
 

@@ -8,7 +8,7 @@ from notif_router.support.text import COLOUR_CODE, encodable
 _COLOUR_CODE = re.compile(COLOUR_CODE)
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 # Control characters, and those that reverse the direction of the text around them.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _LINK = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 _LONGEST_ADDRESS = 2000
 
@@ -18,6 +18,11 @@ def printable(text: str) -> str:
         return text
     text = _LINE_BREAK.sub("\n", _COLOUR_CODE.sub("", text))
     return encodable(_UNPRINTABLE.sub("", text))
+
+
+def json_for_a_terminal(text: str) -> str:
+    """JSON keeps its accents, and has each character that could drive a terminal spelt out."""
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def web_address(value: object) -> str | None:

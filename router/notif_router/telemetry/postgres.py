@@ -53,6 +53,10 @@ class Postgres(Database):
             if not failure.is_about_a_row:
                 self.close()
             raise failure from None
+        except UnicodeError:
+            raise DatabaseError(
+                "the database's encoding cannot hold a name", "Check telemetry.table and its columns."
+            ) from None
 
     def close(self) -> None:
         if self._connection:
@@ -93,7 +97,20 @@ class Postgres(Database):
             mend = "Write it as postgresql://user:password@host:5432/database."
             raise DatabaseError(f"{self._setting} cannot be read", mend) from None
         # Nothing is prepared, so that a pooler in transaction mode works too.
-        return psycopg.connect(**options, autocommit=True, prepare_threshold=None)
+        connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
+        if connection.info.encoding == "ascii":
+            # SQL_ASCII stores whatever it is given, and psycopg would read its texts as bytes.
+            connection.close()
+            options["client_encoding"] = "utf8"
+            return psycopg.connect(**options, autocommit=True, prepare_threshold=None)
+        return connection
+
+    def _value(self, value: object) -> object:
+        """A database in LATIN1 gets a question mark for each character that it cannot hold."""
+        if isinstance(value, str) and not value.isascii() and self._connection:
+            encoding = self._connection.info.encoding
+            return value.encode(encoding, "replace").decode(encoding)
+        return value
 
     def _sql(self, text: str) -> str:
         return super()._sql(text.replace("%", "%%"))

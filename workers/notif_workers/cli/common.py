@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from notif_router import settings
+from notif_router.support.display import json_for_a_terminal, printable
 from notif_router.support.durations import parse_duration
 from notif_router.support.environment import Environment
 
@@ -37,7 +38,7 @@ json_option = click.option(
 
 def report(data: Any, view: Callable[[Any], None], *, ok: bool = True) -> None:
     if click.get_current_context().meta.get(_AS_JSON):
-        click.echo(_as_json(data))
+        click.echo(json_for_a_terminal(_as_json(data)))
     else:
         view(data)
     if not ok:
@@ -105,7 +106,7 @@ class Commands(click.Group):
             message = _in_the_files_language(message)
             if ctx.meta.get(_AS_JSON):
                 click.echo(json.dumps({"error": message}))
-            raise click.ClickException(message) from None
+            raise click.ClickException(printable(message)) from None
 
 
 def _in_the_files_language(message: str) -> str:

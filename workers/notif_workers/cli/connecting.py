@@ -15,6 +15,9 @@ _FROM_A_CONTAINER = """\
 In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
 172.17.0.1:8070), give the container the extra host host.docker.internal:host-gateway, and use that name instead."""
 
+_WATCH_BY_DOCKER = 'For an agent in a container: "watch": [{"docker": "CONTAINER", "source": "hermes"}]'
+_WATCH_BY_MOUNT = "For an agent in a container, mount its logs folder where the router can read it."
+
 _GATEWAY = """\
 In {source}, replace the base URL {base} with this one. Its API key stays as it is.
 
@@ -37,10 +40,11 @@ _SNIPPETS = {
    In error_handler's own settings, "This workflow can be called by" must allow them, or n8n skips it in silence.
    A run by hand alerts nobody, so test with a published workflow. `notif-router lint-n8n` checks your exports.""",
     "hermes": """\
-Watch the agent's log, which shows every way that a turn ends badly. In the routing file, one of:
+Watch the agent's log, which shows every way that a turn ends badly. In the routing file:
 
-"watch": [{{"docker": "CONTAINER", "source": "hermes"}}]
 "watch": [{{"file": "~/.hermes/logs/agent.log", "source": "hermes"}}]
+
+{in_a_container}
 
 If its log is out of reach, a Hermes later than 0.19 can send failed LLM calls through a hook. Truncations, freezes and
 empty replies reach no hook. In the agent's environment:
@@ -84,6 +88,7 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
     """Print what to paste into another tool. It holds a secret."""
     import os
     import shlex
+    import shutil
     import sys
 
     from notif_router import settings
@@ -106,6 +111,7 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
     text = _SNIPPETS[kind].format(
         url=url,
         token=token,
+        in_a_container=_WATCH_BY_DOCKER if shutil.which("docker") else _WATCH_BY_MOUNT,
         workflow=json.dumps(error_workflow(url)),
         variable=f"{name}={shlex.quote(settings.setting('ROUTER_REDIS_URL') or settings.home())}".replace("%", "\\%"),
         command=shlex.quote(os.path.abspath(sys.argv[0])),

@@ -2,11 +2,15 @@
 
 import contextlib
 import logging
+import os
 
 import click
 
 from notif_workers.cli.common import client, environment, json_option, report
 from notif_workers.cli.views import setup
+
+# honcho gives this PORT when nobody has asked for one.
+_HONCHOS_OWN_PORT = 5000
 
 
 def _configure_logs(role: str) -> None:
@@ -118,6 +122,8 @@ def web(port: int | None) -> None:
     from notif_workers.web.server import serve
 
     _configure_logs("web")
+    if port == _HONCHOS_OWN_PORT and "HONCHO_PROCESS_NAME" in os.environ:
+        port = None
     serve(environment(), port)
 
 

@@ -8,7 +8,7 @@ import resource
 import socket
 import ssl
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import structlog
 
@@ -18,6 +18,7 @@ from notif_router.support import tokens
 from notif_router.support.environment import Environment
 from notif_workers.gateway import address
 from notif_workers.gateway.configuration import ConfigurationWatch
+from notif_workers.runtime.connections import Connections
 from notif_workers.runtime.lifecycle import Lifecycle
 from notif_workers.runtime.listening import listen
 
@@ -67,8 +68,15 @@ async def _serve(listener: socket.socket, configuration: ConfigurationWatch, lif
 
     watcher = Watcher()
     async with _session() as session:
+        proxy, connections = Proxy(session, configuration, watcher), Connections()
+
+        async def handle(request: web.Request) -> web.StreamResponse:
+            peer = request.transport.get_extra_info("peername") if request.transport else None
+            with connections.serving(peer, request.content_length or 0):
+                return await proxy.handle(request)
+
         app = web.Application()
-        app.router.add_route("*", r"/{path:[\s\S]*}", Proxy(session, configuration, watcher).handle)
+        app.router.add_route("*", r"/{path:[\s\S]*}", handle)
         app.on_response_prepare.append(remove_added_headers)
         runner = web.AppRunner(
             app,
@@ -83,13 +91,16 @@ async def _serve(listener: socket.socket, configuration: ConfigurationWatch, lif
             logger=_logger_without_details(),
         )
         await runner.setup()
-        await web.SockSite(runner, listener, backlog=2048).start()
+        make_protocol = cast(web.Server, runner.server)
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(lambda: connections.guard(make_protocol()), sock=listener, backlog=2048)
         log.info("listening", address="{}:{}".format(*listener.getsockname()))
         presence = threading.Thread(target=life.run, args=(lambda: life.stop.sleep(1),), daemon=True)
         presence.start()
         while not life.stop.requested:
             await asyncio.sleep(_LOOK_EVERY)
             await asyncio.to_thread(configuration.look)
+        server.close()
         await runner.cleanup()
     watcher.close()
     presence.join(1)

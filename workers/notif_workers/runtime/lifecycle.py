@@ -12,7 +12,7 @@ from dataclasses import replace
 import redis
 import structlog
 
-from notif_router.store import connection, presence
+from notif_router.store import connection, presence, troubles
 from notif_workers.runtime.spool_drainer import SpoolDrainer
 
 log = structlog.get_logger()
@@ -116,6 +116,11 @@ class Lifecycle:
                     self._redis_is_away = True
                     log.warning("redis_away", cause=connection.describe(error), at=connection.redis_address())
                 self.stop.sleep(0.25)
+            except Exception as error:
+                with contextlib.suppress(redis.RedisError):
+                    troubles.report_crash(self.client, self.worker.role, self.worker.host, type(error).__name__)
+                    presence.release_leases_of(self.client, self.worker.host, self.worker.pid)
+                raise
         with contextlib.suppress(redis.RedisError):
             on_leaving()
             presence.leave(self.client, self.worker.name)

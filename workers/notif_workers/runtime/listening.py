@@ -7,6 +7,7 @@ import structlog
 
 from notif_router.settings import SettingError
 from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE, Stop
+from notif_workers.runtime.witness import Witness
 
 log = structlog.get_logger()
 
@@ -15,7 +16,7 @@ _BACKLOG = 2048
 
 def listen(host: str, port: int, stop: Stop, *, role: str, setting: str) -> socket.socket | None:
     """None if a stop is requested while the port is taken."""
-    has_complained = False
+    has_complained, witness = False, Witness(role)
     while not stop.requested:
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -28,8 +29,17 @@ def listen(host: str, port: int, stop: Stop, *, role: str, setting: str) -> sock
             if not has_complained:
                 log.error(f"{role}_unavailable", cause=cause)
             has_complained = True
+            witness.tell(
+                [
+                    (
+                        f"the {role} process cannot listen on {host}:{port}",
+                        f"Free that port, or choose another {setting}.",
+                    )
+                ]
+            )
             stop.sleep(1)
         else:
+            witness.tell([])
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
     return None

@@ -7,6 +7,7 @@ import structlog
 from structlog.typing import EventDict, WrappedLogger
 
 from notif_router.support import swallow
+from notif_router.support.display import printable
 from notif_router.support.masking import mask_text
 
 
@@ -17,7 +18,7 @@ def configure(role: str, level: int = logging.INFO) -> None:
         # `watch` knows our own lines by this.
         line["process"] = f"notif-router.{role}"
         return {
-            key: mask_text(value) if isinstance(value, str) else value
+            key: printable(mask_text(value)) if isinstance(value, str) else value
             for key, value in line.items()
             if value is not None
         }

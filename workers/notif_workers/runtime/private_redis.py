@@ -4,20 +4,19 @@ import contextlib
 import os
 import shutil
 import sys
-import threading
 import time
 from pathlib import Path
 
 import redis
 
 from notif_router import limits, settings
-from notif_router.store import connection
+from notif_router.store import connection, disk
 
 _LARGEST_LOG = 5 * limits.MIB
 
 
 def folder() -> Path:
-    return Path(settings.home(), "redis")
+    return Path(disk.redis_folder())
 
 
 def log_tail() -> str:
@@ -72,18 +71,3 @@ def prepare() -> None:
             pass
         time.sleep(0.1)
     raise settings.SettingError(f"another Redis holds {settings.private_socket()} and will not stop")
-
-
-def keep_synced(data: Path) -> None:
-    """Sync the append-only file each second, which bounds what a power cut can lose."""
-
-    def sync_for_ever() -> None:
-        while True:
-            time.sleep(1)
-            # Redis replaces its files when it rewrites them. The next round finds the new ones.
-            with contextlib.suppress(OSError):
-                for path in data.glob("**/*.aof"):
-                    with path.open("rb") as file:
-                        os.fsync(file.fileno())
-
-    threading.Thread(target=sync_for_ever, daemon=True).start()

@@ -20,9 +20,10 @@ from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 from notif_workers.gateway import address as gateway_address
 from notif_workers.gateway.configuration import ConfigurationWatch
 from notif_workers.gateway.server import FINISH_WITHIN
-from notif_workers.runtime import private_redis
+from notif_workers.runtime import private_redis, redis_files
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.runtime.supervisor import Child, sole_owner_of_home, stop_all
+from notif_workers.runtime.witness import Witness
 from notif_workers.watch.watches import Listed, follower_for
 from notif_workers.web import address, login
 
@@ -32,6 +33,7 @@ log = structlog.get_logger()
 _OURSELVES = (sys.executable, "-P", "-m", "notif_workers")
 _DELIVER_WORKERS = 2
 _LOOK_EVERY = 0.5
+_UNSAVED = "the disk is full, and the private Redis has stopped with data that it could not write. That data is lost."
 
 
 def up(environment: Environment) -> None:
@@ -42,14 +44,16 @@ def up(environment: Environment) -> None:
         table = _table_to_start_with()
         draws = not has_any_setting(table, environment.current())
         tokens.generate_missing(environment)
+        address.remember_port(environment.current(), address.listen_address(environment.current())[1])
         _greet(table, environment.current(), draws=draws)
         watches = _WatchStarter(environment.inherited)
         gateway = _GatewayStarter(environment)
         with running_workers(environment.inherited, draws=draws) as workers:
             workers += start_web(environment.inherited) if address.is_installed() else []
+            witness = Witness("up")
             while not stop.requested:
                 workers += watches.start_if_listed() + gateway.start_if_wanted()
-                _tend([*servers, *workers])
+                _tend([*servers, *workers], witness)
 
 
 def start_web(variables: Mapping[str, str]) -> list[Child]:
@@ -102,15 +106,22 @@ def redis_alone(environment: Environment) -> None:
     lock = contextlib.nullcontext() if settings.setting("ROUTER_REDIS_URL") else sole_owner_of_home()
     with lock, running_redis(environment.inherited, stop) as servers:
         log.info("redis" if servers else "redis_is_external", at=connection.redis_address())
+        witness = Witness("up")
         while not stop.requested:
-            _tend(servers)
+            _tend(servers, witness)
         # The workers were signalled at the same moment, and need Redis to record the post in hand.
         time.sleep(1.5 if servers else 0)
 
 
-def _tend(children: list[Child]) -> None:
+def _tend(children: list[Child], witness: Witness) -> None:
     for child in children:
-        child.restart_if_ended()
+        if pid := child.restart_if_ended():
+            witness.note_death(pid)
+    witness.tell(
+        (f"the {child.name} process keeps restarting", "Read the log of `notif-router up`, which says why.")
+        for child in children
+        if child.keeps_restarting
+    )
     time.sleep(_LOOK_EVERY)
 
 
@@ -121,16 +132,25 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
         return
     command = private_redis.command()
     private_redis.prepare()
+    for sentence in redis_files.mend_torn_ends(private_redis.folder()):
+        log.warning("redis_file_mended", what=sentence)
+        _say(sentence)
+    redis_files.keep_a_reserve(private_redis.folder())
     server = Child("redis", command, variables, own_group=True)
     try:
         while not stop.requested and not _redis_answers():
             if server.has_ended:
                 raise settings.SettingError(f"the private Redis did not start:\n{private_redis.log_tail()}")
             time.sleep(0.02)
-        private_redis.keep_synced(private_redis.folder())
+        redis_files.keep_synced(private_redis.folder())
         yield [server]
     finally:
+        is_saved = redis_files.save_before_stopping(private_redis.folder())
         stop_all([server])
+        if not is_saved:
+            log.error("redis_stopped_unsaved", cause=_UNSAVED)
+    if not is_saved:
+        raise settings.SettingError(_UNSAVED)
 
 
 @contextlib.contextmanager

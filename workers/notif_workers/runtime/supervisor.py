@@ -21,6 +21,7 @@ log = structlog.get_logger()
 _PR_SET_PDEATHSIG = 1
 _LONGEST_RESTART_WAIT = 10.0
 _STOP_WITHIN = 30.0
+_EARLY_ENDS_OF_A_LOOP = 3
 
 
 @contextlib.contextmanager
@@ -70,22 +71,32 @@ class Child:
         self._stop_within = stop_within
         self._restart_wait = 0.1
         self._restart_at: float | None = None
+        self._early_ends = 0
         self._start()
 
     @property
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
-    def restart_if_ended(self) -> None:
-        now = time.monotonic()
+    @property
+    def keeps_restarting(self) -> bool:
+        has_run_a_while = not self.has_ended and time.monotonic() - self._started_at > _LONGEST_RESTART_WAIT
+        return self._early_ends >= _EARLY_ENDS_OF_A_LOOP and not has_run_a_while
+
+    def restart_if_ended(self) -> int | None:
+        """Gives the id of its process, when it finds that this has ended."""
+        now, ended = time.monotonic(), None
         if self._restart_at is None and self.has_ended:
             has_run_a_while = now - self._started_at > _LONGEST_RESTART_WAIT
             self._restart_wait = 0.1 if has_run_a_while else min(2 * self._restart_wait, _LONGEST_RESTART_WAIT)
             self._restart_at = now + self._restart_wait
+            self._early_ends = 0 if has_run_a_while else self._early_ends + 1
+            ended = self._process.pid
             log.warning("process_ended", name=self.name, status=self._process.returncode, restart_in=self._restart_wait)
         if self._restart_at is not None and now >= self._restart_at:
             self._restart_at = None
             self._start()
+        return ended
 
     def ask_to_stop(self) -> None:
         self._process.terminate()

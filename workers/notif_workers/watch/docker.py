@@ -15,6 +15,7 @@ from notif_workers.watch.lines import Feed, Position, StoppedError, all_lines, p
 
 log = structlog.get_logger()
 
+_COMPLAINT_HOLDS_FOR = 4
 _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?Z ")
 
 
@@ -23,6 +24,13 @@ class DockerFollower:
         self._container = container
         self._position = Position("docker", container, source)
         self._complaint = ""
+        self._complained_at = 0.0
+
+    @property
+    def why_unreadable(self) -> str | None:
+        """A failure is repeated at each try, so an old one has ended."""
+        is_recent = time.monotonic() - self._complained_at < _COMPLAINT_HOLDS_FOR
+        return clip(self._complaint, 200) if self._complaint and is_recent else None
 
     def skip_the_past(self) -> None:
         if self._position.load() is None:
@@ -70,9 +78,11 @@ class DockerFollower:
 
     def _complain(self, text: str) -> None:
         # Only Docker's own words are logged: any other text without a timestamp may be the container's.
-        if text != self._complaint and re.match(r"docker |Error|Cannot connect|permission denied|failed to", text):
-            self._complaint = text
+        if not re.match(r"docker |Error|Cannot connect|permission denied|failed to", text):
+            return
+        if text != self._complaint:
             log.warning("container_unreadable", container=self._container, cause=clip(text, 200))
+        self._complaint, self._complained_at = text, time.monotonic()
 
 
 def _stamp_of(line: bytes, default: str) -> str:

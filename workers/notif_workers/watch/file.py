@@ -9,6 +9,7 @@ from pathlib import Path
 
 import structlog
 
+from notif_router.operations.watches import why_unreadable
 from notif_router.sources.log_events import Place
 from notif_workers.watch.lines import Feed, Position, StoppedError, next_line, pause
 
@@ -30,6 +31,10 @@ class FileFollower:
         # New each time that reading starts from the top, so that equal lines at equal places still count.
         self._pass = os.urandom(4).hex()
         self._unfinished: tuple[int, float] | None = None
+
+    @property
+    def why_unreadable(self) -> str | None:
+        return why_unreadable(self._path)
 
     def skip_the_past(self) -> None:
         """For a log that is seen for the first time: what it holds already is old news."""

@@ -7,13 +7,16 @@ from pathlib import Path
 import redis
 import structlog
 
+from notif_router.operations.watches import trouble_of
 from notif_router.routing import loading
 from notif_router.routing.schema import Watch
 from notif_router.sources.log_events import LogReader
 from notif_router.store import connection
 from notif_router.store.tables import Tables
+from notif_router.store.troubles import Trouble
 from notif_router.support.swallow import swallow
 from notif_workers.runtime.lifecycle import Stop
+from notif_workers.runtime.witness import Witness
 from notif_workers.watch.docker import DockerFollower
 from notif_workers.watch.file import FileFollower
 from notif_workers.watch.lines import Feed
@@ -62,27 +65,35 @@ class _Running(threading.Thread):
         super().__init__(daemon=True)
         self.watch = watch
         self.cancelled = threading.Event()
+        self._follower = follower_for(watch)
+        self._failure: str | None = None
         self.start()
+
+    @property
+    def trouble(self) -> Trouble | None:
+        cause = self._failure or self._follower.why_unreadable
+        return trouble_of(self.watch, cause) if cause else None
 
     def run(self) -> None:
         source = source_of(self.watch)
         log.info("watching", log=self.watch.docker or self.watch.file, source=source)
         with swallow("following a log") as following:
             try:
-                follower = follower_for(self.watch)
-                follower.skip_the_past()
-                follower.follow(Feed(LogReader(source, self.watch.patterns), self.cancelled.is_set))
+                self._follower.skip_the_past()
+                self._follower.follow(Feed(LogReader(source, self.watch.patterns), self.cancelled.is_set))
                 return
             except OSError:
                 log.exception("watch_failed", source=source)
         if following.error is not None:
             log.error("watch_failed", source=source, error=type(following.error).__name__)
+        self._failure = "its watch has failed"
         # `run_listed` starts the watch again once this thread has ended.
         self.cancelled.wait(_SECONDS_BEFORE_RESTART)
 
 
 def run_listed(listed: Listed, stop: Stop) -> None:
     running: list[_Running] = []
+    witness = Witness("watch")
     while running or not stop.requested:
         wanted = () if stop.requested else listed.current()
         for thread in [thread for thread in running if thread.watch not in wanted or not thread.is_alive()]:
@@ -90,4 +101,5 @@ def run_listed(listed: Listed, stop: Stop) -> None:
             thread.join(_SECONDS_TO_STOP)
             running.remove(thread)
         running += [_Running(watch) for watch in wanted if all(thread.watch != watch for thread in running)]
+        witness.tell(filter(None, (thread.trouble for thread in running)))
         stop.sleep(_SECONDS_BETWEEN_CHECKS)

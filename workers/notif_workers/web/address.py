@@ -1,10 +1,13 @@
 """Where the web process listens, and how people reach it."""
 
+import contextlib
 import importlib.util
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
-from notif_router.settings import SettingError
+from notif_router.settings import SettingError, home, make_private_folder
+from notif_router.support.text import write_atomically
 
 NEEDS_THE_EXTRA = "the web process needs the `web` extra: pip install '/path/to/notif-router[web]'"
 _EVERYWHERE = ("0.0.0.0", "::")
@@ -31,8 +34,28 @@ def own_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def remember_port(variables: Mapping[str, str], port: int) -> None:
+    """A port from `--port` is known to the web process alone, and `connect` must print it too."""
+    with contextlib.suppress(OSError):
+        if port == listen_address(variables)[1]:
+            _port_file().unlink(missing_ok=True)
+        else:
+            make_private_folder(home())
+            write_atomically(_port_file(), str(port), sync=False)
+
+
+def _remembered_port() -> int | None:
+    with contextlib.suppress(OSError, ValueError):
+        return int(_port_file().read_text())
+    return None
+
+
+def _port_file() -> Path:
+    return Path(home(), "web-port")
+
+
 def public_url(variables: Mapping[str, str]) -> str:
-    own = own_url(*listen_address(variables))
+    own = own_url(*listen_address(variables, _remembered_port()))
     given = variables.get("ROUTER_PUBLIC_URL", "").strip().rstrip("/")
     if given and not re.match(r"https?://\S+$", given):
         raise SettingError("ROUTER_PUBLIC_URL must start with https:// or http://")

@@ -1,18 +1,28 @@
 """Run the web process."""
 
+import asyncio
 import os
 import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import structlog
 
 from notif_router.settings import SettingError
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
+from notif_workers.runtime.connections import Connections
 from notif_workers.runtime.lifecycle import Lifecycle
 from notif_workers.runtime.listening import listen
 from notif_workers.web import address
 
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
 log = structlog.get_logger()
+
+# Requests are short, so past this many the oldest is one whose client has stalled.
+_MOST_REQUESTS = 400
 
 
 def serve(environment: Environment, port: int | None) -> None:
@@ -25,6 +35,7 @@ def serve(environment: Environment, port: int | None) -> None:
     listener = listen(host, port, life.stop, role="web", setting="ROUTER_LISTEN")
     if listener is None:
         return
+    address.remember_port(environment.current(), port)
     import uvicorn
 
     from notif_workers.web.app import make_app
@@ -33,7 +44,10 @@ def serve(environment: Environment, port: int | None) -> None:
     os.environ.pop("ROUTER_MODE", None)
     # No access log: a link that logs you in is a secret.
     options = {"log_config": None, "access_log": False, "server_header": False, "timeout_graceful_shutdown": 2}
-    config = uvicorn.Config(make_app(environment, life.client), limit_concurrency=500, ws="none", **options)  # type: ignore[arg-type]
+    # A connection is known by its own address, whatever a proxy says of the client.
+    options["proxy_headers"] = False
+    app, http = _within_bounds(make_app(environment, life.client))
+    config = uvicorn.Config(app, http=http, ws="none", **options)  # type: ignore[arg-type]
     server = uvicorn.Server(config)
     serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
     serving.start()
@@ -47,3 +61,20 @@ def serve(environment: Environment, port: int | None) -> None:
     life.run(check_server)
     server.should_exit = True
     serving.join()
+
+
+def _within_bounds(app: "ASGIApp") -> tuple["ASGIApp", Callable[..., asyncio.Protocol]]:
+    """The application and the protocol that uvicorn is to run."""
+    from uvicorn.protocols.http.auto import AutoHTTPProtocol
+
+    connections = Connections(most_served=_MOST_REQUESTS)
+
+    async def bounded_app(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        length = dict(scope.get("headers", ())).get(b"content-length", b"0")
+        with connections.serving(scope.get("client"), int(length)):
+            await app(scope, receive, send)
+
+    def protocol(**arguments: Any) -> asyncio.Protocol:
+        return connections.guard(AutoHTTPProtocol(**arguments))
+
+    return bounded_app, protocol

@@ -16,6 +16,8 @@ from notif_router.model.outbox import Item, Settlement, Update
 from notif_router.model.progress import Attempt, HandOver
 
 _LOOK_EVERY = 2.0
+# A failing channel is tried far more often than this, so nothing can be owed so long after its last try.
+_AHEAD = 120
 # A long outbox is read less often, so that reading it takes a small part of a worker's time.
 _READ_PER_SECOND = 1000
 
@@ -104,4 +106,8 @@ def _due_at(item: Item, state: ChannelState, policy: Policy) -> float:
         told_of = max(progress.told.newcomers, progress.handed.newcomers if progress.handed else 0)
         if roster.announced > told_of:
             owed_since.append(max(roster.announced_at, failing_since))
-    return min(owed_since, default=math.inf) + fallback.after
+    since = min(owed_since, default=math.inf)
+    if state.failure and state.failure.tried_at + _AHEAD < since < math.inf:
+        # The clock was set back since.
+        since = state.failure.since
+    return since + fallback.after

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from notif_router.delivery.planner.owed import needs_attention, owes_escalation, untold_alarms
+from notif_router.delivery.planner.owed import WHOLE_CHANNEL, needs_attention, owes_escalation, untold_alarms
 from notif_router.limits import PING_PAUSE_SECONDS
 from notif_router.model.channel import ChannelState
 from notif_router.model.delivery import Delivery, Single
@@ -14,7 +14,6 @@ from notif_router.model.summary import Summary
 # A ping this recent stands for the next one too.
 _MERGE = 30
 _MOST_REMEMBERED = 200
-_WHOLE_CHANNEL = ("@channel", "@all", "@here")
 
 
 class Mentions(NamedTuple):
@@ -78,7 +77,7 @@ def _pause(incident: Incident, kind: PostKind, name: str) -> float:
         has_become_critical = is_critical and incident.severity_of_events is not None
         return _MERGE if has_become_critical else PING_PAUSE_SECONDS
     # A fault that is back again pings a person every time. Only a critical one does so for the whole channel.
-    return PING_PAUSE_SECONDS if name in _WHOLE_CHANNEL and not is_critical else 0
+    return PING_PAUSE_SECONDS if name in WHOLE_CHANNEL and not is_critical else 0
 
 
 def _key(incident: Incident, name: str) -> str:

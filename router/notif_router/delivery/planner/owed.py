@@ -1,15 +1,17 @@
 """Compare a delivery with what its channel was told: what is still owed, and what a post settles."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
+from notif_router import limits
 from notif_router.delivery.planner.policy import Policy
 from notif_router.incidents.naming import roster_of
-from notif_router.limits import EDIT_SECONDS
 from notif_router.model.delivery import Delivery, Single
 from notif_router.model.incident import Alarm, Incident
 from notif_router.model.progress import PostKind, Progress, Told
 
 _ALARMS_WITH_A_POST: tuple[PostKind, ...] = ("escalation", "graver", "reminder", "back")
+WHOLE_CHANNEL = frozenset(("@channel", "@all", "@here"))
 
 
 def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
@@ -48,9 +50,10 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "spread"
     if has_digest and not told.closed:
         return "digest"
-    if policy.has_threads:
+    if policy.has_threads and told.refused_edit != incident.revision:
         is_behind = told.root_shows != _what_the_root_shows(incident) or told.live_members != roster_of(incident).live
         return "edit" if told.root_id and (is_behind or _has_newcomers(incident, told)) else None
+    # Where the first post cannot be edited, a new post says it.
     return "acknowledged" if is_newly_acknowledged else None
 
 
@@ -95,6 +98,9 @@ def _owes_digest(incident: Incident, told: Told, policy: Policy) -> bool:
     if incident.digests <= told.digests or incident.state == "acknowledged":
         return False
     has_root = policy.has_threads and told.shown
+    if has_root and told.is_followed_by_all:
+        # Each reply would now notify the whole channel. The root has the count.
+        return False
     return incident.announced_count > told.count and not (incident.digest_can_wait and has_root)
 
 
@@ -138,16 +144,20 @@ def _has_surely_ended(incident: Incident) -> bool:
     return has_been_said and not incident.is_live and incident.settles_at is None
 
 
-def edit_due(delivery: Delivery, told: Told) -> float:
+def edit_due(delivery: Delivery, told: Told, now: float) -> float:
     """A new count waits its turn. What a person did shows at once."""
     if isinstance(delivery.subject, Incident) and told.root_shows:
         _, state_in_root, _ = told.root_shows
         if state_in_root != _state_to_show(delivery.subject) or _has_newcomers(delivery.subject, told):
             return 0
-    return told.edited_at + EDIT_SECONDS
+    if told.edited_at > now + limits.CLOCK_SLACK_SECONDS:
+        # The clock was set back.
+        return 0
+    wait = (told.edited_at - first_owed_at(delivery)) * limits.EDIT_SHARE_OF_AGE
+    return told.edited_at + min(max(wait, limits.EDIT_SECONDS), limits.LONGEST_EDIT_SECONDS)
 
 
-def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str) -> Told:
+def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str, mentions: Collection[str] = ()) -> Told:
     is_root, lists_all = not told.shown, told.is_listed_in(kind)
     told = replace(told, posts=told.posts + 1, shown=True, root_key=key if is_root else told.root_key)
     incident = delivery.subject
@@ -166,6 +176,9 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str) -> Told
         newcomers=roster_of(incident).newcomers if lists_all else told.newcomers,
         live_members=roster_of(incident).live if is_root else told.live_members,
         has_spread=told.has_spread or kind == "spread",
+        is_followed_by_all=not is_root and (told.is_followed_by_all or not WHOLE_CHANNEL.isdisjoint(mentions)),
+        # The channel takes posts, so an edit is worth another try.
+        refused_edit=None,
     )
 
 
@@ -175,6 +188,11 @@ def after_edit(incident: Incident, told: Told, now: float) -> Told:
     # An edit notifies nobody, so it does not stand for the one reply that a group gets.
     newcomers = told.newcomers if _is_reply_owed(incident, told) else roster.newcomers
     return replace(told, live_members=roster.live, newcomers=newcomers)
+
+
+def after_refused_edit(incident: Incident, told: Told, now: float) -> Told:
+    """It is tried again when the incident changes, or when a post has gone through."""
+    return replace(told, edited_at=now, refused_edit=incident.revision)
 
 
 def after_summary(subject: Incident | Single, told: Told) -> Told:

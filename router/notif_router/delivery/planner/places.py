@@ -14,7 +14,7 @@ def next_place(item: Item, policy: Policy, now: float) -> Settlement:
         may_owe_more = isinstance(delivery.subject, Incident) and delivery.subject.is_live
         return keep(item)._replace(action="remove", is_final=not may_owe_more)
     if kind == "edit":
-        return _move(item, Lane.EDIT, max(now, edit_due(delivery, told)))
+        return _move(item, Lane.EDIT, max(now, edit_due(delivery, told, now)))
     if not is_news(delivery, told, kind):
         return keep(item) if item.lane == Lane.CLOSING else _move(item, Lane.CLOSING, now)
     if isinstance(delivery.subject, Incident) and item.lane in (Lane.CLOSING, Lane.EDIT):

@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from notif_router.delivery.planner import fallback, rate_limit, retries
+from notif_router.delivery.planner.clock import on_todays_clock
 from notif_router.delivery.planner.mentions import Mentions, mentions_for
 from notif_router.delivery.planner.owed import edit_due, owed
 from notif_router.delivery.planner.places import next_place
 from notif_router.delivery.planner.policy import Policy
+from notif_router.limits import CLOCK_SLACK_SECONDS, LONGEST_EDIT_SECONDS
 from notif_router.model.channel import ChannelState, Failure, Recheck
 from notif_router.model.delivery import CRITICAL_LANES, Lane
 from notif_router.model.outbox import Item, Update, View
@@ -49,6 +51,8 @@ Action = Send | GiveUp | Summarise | LookForFallback | Recheck | Update | Wait
 
 def plan(view: View, policy: Policy) -> Action:
     now, state, heads = view.now, view.state, view.heads
+    if mended := on_todays_clock(state, now):
+        return Update(mended)
     if heads and state.failure and (action := _while_failing(view, state.failure, policy)):
         return action
     if heads and not policy.is_set_up:
@@ -77,7 +81,7 @@ def send_now(item: Item, state: ChannelState, policy: Policy, now: float) -> Sen
     if kind is None:
         return None
     if kind == "edit":
-        return Send(item, kind) if edit_due(delivery, told) <= now else None
+        return Send(item, kind) if edit_due(delivery, told, now) <= now else None
     is_over_limit = rate_limit.next_free(state, item.lane, policy.posts_per_minute, now) > now
     if is_over_limit and not rate_limit.is_exempt(item):
         return None
@@ -98,7 +102,7 @@ def _while_failing(view: View, failure: Failure, policy: Policy) -> Action | Non
 def _plan_lane(head: Item, state: ChannelState, policy: Policy, now: float) -> Action:
     if update := fallback.follow_up(head, state, now):
         return update
-    if head.not_before > now:
+    if now < head.not_before <= now + LONGEST_EDIT_SECONDS + CLOCK_SLACK_SECONDS:
         return Wait(head.not_before)
     if send := send_now(head, state, policy, now):
         # News is worth another try: the receiver may have been mended since it refused.

@@ -4,13 +4,14 @@
 -- Invariants: entries stay in their stream until a commit; while routing is paused, no timer adds to Redis.
 --include clock
 --include full_redis
+--include leases
 --include memory
 
 local PAGE, MOST_BYTES = 50, 2 ^ 20
 local name, token, lease, most = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
 local holder, held_until = unpack(redis.call('HMGET', K.ROUTE_LEASE, 'holder', 'until'))
 local is_anothers = holder and string.sub(holder, 1, #name + 1) ~= name .. ':'
-if is_anothers and tonumber(held_until) > now then return nil end
+if is_anothers and still_holds(held_until, lease) then return nil end
 go_on_even_if_full()
 redis.call('HSET', K.ROUTE_LEASE, 'holder', token, 'until', now + lease)
 

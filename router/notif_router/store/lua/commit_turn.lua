@@ -7,6 +7,7 @@
 --include sections
 --include dead
 --include outbox
+--include leases
 --include wakes
 
 if redis.call('HGET', K.ROUTE_LEASE, 'holder') ~= ARGV[1] then return redis.error_reply('LEASE_LOST') end

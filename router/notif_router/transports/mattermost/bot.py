@@ -61,8 +61,12 @@ class Bot(Transport):
         reply = self._request("POST", "/posts", payload | priority)
         if priority and ("priority" in error_id(reply) or reply.status == 501):
             reply = self._request("POST", "/posts", payload)
+        # A server that is without its database gives these two answers too.
         if root_id and "root_id" in error_id(reply):
-            raise RootGoneError
+            self._require_post(root_id)
+            raise self._server.database_is_down(reply)
+        if error_id(reply) == "api.context.invalid_param.app_error":
+            raise self._server.database_is_down(reply)
         return str(self._expect(reply, "id")["id"])
 
     def edit(self, post_id: str, notice: Notice, *, key: str) -> bool:
@@ -71,11 +75,20 @@ class Bot(Transport):
         if reply.status not in (400, 403, 404) or not error_id(reply):
             return bool(self._expect(reply, "id"))
         # A deleted post and a missing permission get the same answer.
+        self._require_post(post_id)
+        if "deleted" in error_id(reply) or "archived" in error_id(reply):
+            raise self._failure(reply)
+        if reply.status == 403:
+            # A bot that has left its channel can still read it. The edit is owed until the bot is back.
+            self.check()
+        return False
+
+    def _require_post(self, post_id: str) -> None:
+        """Raises RootGoneError only if it was really deleted."""
         looked_up = self._request("GET", f"/posts/{post_id}")
         if looked_up.status == 404 and error_id(looked_up):
             raise RootGoneError
         self._expect(looked_up, "id")
-        return False
 
     def find(self, key: str, since: float) -> list[str]:
         made = [post for post in self._posts_since(since) if (post.get("props") or {}).get(_KEY_PROP) == key]
@@ -147,14 +160,13 @@ class Bot(Transport):
         team = self._team.lower() or self._only_team()
         reply = self._request("GET", f"/teams/name/{quote(team, safe='')}/channels/name/{self._channel}")
         if reply.status == 404 and error_id(reply).startswith("app.channel"):
-            raise DeliveryError(
-                f"the channel {self._channel} was not found in the team {team} (HTTP 404)",
-                "Create or unarchive it and invite the bot. The routing file must use the name in its URL.",
-                blocked=True,
-            )
+            cause = f"the channel {self._channel} was not found in the team {team} (HTTP 404)"
+            mend = "Create or unarchive it and invite the bot. The routing file must use the name in its URL."
+            raise self._server.unless_its_database_is_down(DeliveryError(cause, mend, blocked=True), reply)
         if reply.status == 404 and error_id(reply):
             mend = "Set ROUTER_MATTERMOST_TEAM, or the channel's \"team\", to the name in the team's URL."
-            raise DeliveryError(f"the team {team} was not found (HTTP 404)", mend, blocked=True)
+            error = DeliveryError(f"the team {team} was not found (HTTP 404)", mend, blocked=True)
+            raise self._server.unless_its_database_is_down(error, reply)
         return self._expect(reply, "id")
 
     def _only_team(self) -> str:
@@ -193,7 +205,8 @@ class Bot(Transport):
         reported = error_id(reply)
         if reply.status == 401:
             mend = f"Put a valid token in {self._token_setting} in .env, and check that the bot is enabled."
-            return DeliveryError("the token was refused (HTTP 401)", mend, blocked=True)
+            error = DeliveryError("the token was refused (HTTP 401)", mend, blocked=True)
+            return self._server.unless_its_database_is_down(error, reply)
         if "deleted" in reported:
             # The channel may be made again under the same name, with another id.
             self._channel_id = None

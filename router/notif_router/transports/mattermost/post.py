@@ -1,14 +1,18 @@
 """A notice as a Mattermost post."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from typing import Any
 
-from notif_router.model.notice import Action, Field, Notice
+from notif_router.model.notice import Action, Block, CodeBlock, Field, Notice
 from notif_router.transports import markdown
 from notif_router.transports.colours import colour_of
 
 # Mattermost cuts a post at 16,383 characters, and a cut fence would turn the rest into live Markdown.
 _LONGEST_MESSAGE = 15_000
+# Older servers refuse props of over 8,000 characters, and add some keys of their own.
+_LONGEST_ATTACHMENT = 7500
+_SHORTEST_BLOCK, _FEWEST_FIELDS = 300, 3
 _LONGEST_TITLE = 240
 _LONGEST_LABEL = 40
 _LONGEST_SHORT_FIELD = 42
@@ -34,7 +38,31 @@ def post_of(notice: Notice, *, minimal: bool = False) -> Post:
         return Post(_minimal_text(notice))
     if notice.markdown is not None:
         return Post(markdown.tamed(notice.markdown, _LONGEST_MESSAGE))
-    return Post(" ".join(notice.mentions), _attachment(notice), notice.is_urgent)
+    return Post(" ".join(notice.mentions), _attachment_that_fits(notice), notice.is_urgent)
+
+
+def _attachment_that_fits(notice: Notice) -> dict[str, Any]:
+    """The message and the trace give way first, and then the last fields."""
+    attachment = _attachment(notice)
+    while _stored_length(attachment) > _LONGEST_ATTACHMENT:
+        if any(isinstance(block, CodeBlock) and block.limit > _SHORTEST_BLOCK for block in notice.blocks):
+            notice = replace(notice, blocks=tuple(map(_shorter, notice.blocks)))
+        elif len(notice.fields) > _FEWEST_FIELDS:
+            notice = replace(notice, fields=notice.fields[:-1])
+        else:
+            break
+        attachment = _attachment(notice)
+    return attachment
+
+
+def _shorter(block: Block) -> Block:
+    return block._replace(limit=block.limit * 3 // 4) if isinstance(block, CodeBlock) else block
+
+
+def _stored_length(attachment: dict[str, Any]) -> int:
+    """Mattermost's JSON spells each of <, > and & in six characters."""
+    text = json.dumps(attachment, ensure_ascii=False)
+    return len(text) + 5 * sum(map(text.count, "<>&"))
 
 
 def _minimal_text(notice: Notice) -> str:

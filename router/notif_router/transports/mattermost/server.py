@@ -13,10 +13,14 @@ from notif_router.support.masking import MASK, mask_text
 from notif_router.support.text import clip, one_line
 from notif_router.transports.settings import whole_address
 
+# With the request that has failed, it must fit in the channel's lease.
+_SECONDS_FOR_A_PING = 2.0
+
 
 class Server:
     def __init__(self, url: str, *, secret: str, setting: str, ca_file: str | None) -> None:
         self._session = BoundedSession(url, ca_file=ca_file)
+        self._url = url
         self._secret = secret
         self._setting = setting
 
@@ -61,6 +65,35 @@ class Server:
             cause = f"the answer is not Mattermost's ({cause})"
             mend = f"Check the scheme, port and sub-path in {self._setting}, and any proxy or log-in page on the way."
         return DeliveryError(cause, mend, blocked=True, may_be_the_post=status in (400, 403, 406, 413, 422))
+
+    def unless_its_database_is_down(self, error: DeliveryError, reply: Reply) -> DeliveryError:
+        """Without its database, Mattermost answers as if a hook, a token, a team or a channel did not exist."""
+        if ".missing" in error_id(reply):
+            return error
+        state = self._state_of_its_database()
+        if state == "UNHEALTHY":
+            return self.database_is_down(reply)
+        if state == "OK" or reply.status == 401:
+            return error
+        return DeliveryError(
+            f"{error.cause}, or else Mattermost's database is down",
+            f"It is tried again by itself. If Mattermost works for its users, check the channel and {self._setting}.",
+            blocked=True,
+            may_be_the_post=error.may_be_the_post,
+            answer=error.answer,
+        )
+
+    def database_is_down(self, reply: Reply) -> DeliveryError:
+        mend = "It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy."
+        return DeliveryError(f"Mattermost cannot reach its database (HTTP {reply.status})", mend)
+
+    def _state_of_its_database(self) -> str | None:
+        url = re.split("/hooks/|/api/v4", self._url)[0] + "/api/v4/system/ping?get_server_status=true"
+        try:
+            answer = json_body(self._session.request("GET", url, body=None, headers={}, deadline=_SECONDS_FOR_A_PING))
+        except NetworkError:
+            return None
+        return answer.get("database_status") if isinstance(answer, dict) else None
 
     def answer_in(self, reply: Reply) -> str:
         said = self._without_secrets(str(error_body(reply).get("message", "")))

@@ -51,6 +51,8 @@ class Webhook(Transport):
             payload["channel"] = self._channel
         if post.message:
             payload["text"] = _safe_from_slack_rewriting(post.message, in_attachment=False)
+        if post.is_urgent:
+            payload["priority"] = {"priority": "urgent"}
         if post.props:
             payload["props"] = post.props
         if attachment := post.attachment:
@@ -61,6 +63,12 @@ class Webhook(Transport):
         return payload
 
     def _failure(self, reply: Reply) -> DeliveryError:
+        error = self._at_face_value(reply)
+        if reply.status in (400, 404) and error_id(reply):
+            return self._server.unless_its_database_is_down(error, reply)
+        return error
+
+    def _at_face_value(self, reply: Reply) -> DeliveryError:
         """Recent servers give most errors the same id, so the status must tell them apart."""
         setting, channel, reported = self._setting, self._channel or "its channel", error_id(reply)
         if reply.status == 501:

@@ -1,22 +1,21 @@
 """Lines and tables."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
+from notif_router.support.display import printable
 from notif_router.support.text import one_line
 
 Report = dict[str, Any]
 
 _MOST_ROWS = 50
-# An event's text must not be able to drive the terminal, nor to turn the direction of a line around.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 
 def say(text: str = "", colour: str | None = None) -> None:
-    click.secho(_CONTROLS.sub("", text), fg=colour)
+    # An event's text must not be able to drive the terminal.
+    click.secho(printable(text), fg=colour)
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]], when_empty: str) -> None:
