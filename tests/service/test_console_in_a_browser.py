@@ -41,7 +41,7 @@ def test_it_is_not_green_without_a_receiver_and_a_drawn_alert_is_not_called_post
     service.spawn("worker", "route")
     service.spawn("worker", "deliver", "--draw")
     service.start_web()
-    console.log_in().shows("No receiver is set")
+    console.log_in().shows("no receiver is set")
     assert GREEN not in console.text
     open_incident(service, console, "llm_error", "boom")
     console.shows("drawn in the terminal, and posted nowhere")

@@ -1,29 +1,23 @@
 """Release 0110ad4 itself, taken from git's history, beside today's code."""
 
 import sqlite3
-import subprocess
-import sys
 
 import pytest
 
 from notif_router import emit, heartbeat
 from notif_router.store import keys
-from tests.support.service import REPOSITORY
+from tests.support.machine import UnavailableError
+from tests.support.release import IS_THE_RELEASE, spawn_worker_of, unpack_release
 from tests.support.waiting import wait_until
-
-RELEASE = "0110ad42d216f0bd5ae11b683eeb2bc489f56dc4"
-IS_THE_RELEASE = "import notif_router.mattermost.render\n"
 
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     """The variables with which a process runs the release's code."""
-    archive = subprocess.run(["git", "archive", RELEASE, "router", "workers"], cwd=REPOSITORY, capture_output=True)
-    if archive.returncode:
-        pytest.skip("this checkout has no git history, and the release is taken from it")
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return {"PYTHONPATH": f"{folder}/router:{folder}/workers"}
+    try:
+        return unpack_release(tmp_path_factory.mktemp("release"))
+    except UnavailableError as error:
+        pytest.skip(str(error))
 
 
 def run_in(release, service, code, **more):
@@ -42,11 +36,7 @@ def test_what_the_release_left_behind_is_carried_on(service, mattermost, release
     service.variables |= mattermost.as_bot
     service.configure({"defaults": {"escalate": {"after": 3, "mention": "@alice"}}})
     service.start_redis()
-    program = IS_THE_RELEASE + "from notif_workers.cli import main; main()"
-    old = [
-        service.launch(sys.executable, "-c", program, "worker", role, **release)
-        for role in ("route", "deliver", "record")
-    ]
+    old = [spawn_worker_of(release, service, role) for role in ("route", "deliver", "record")]
     service.wait_for(lambda status: len(status["workers"]) == 3)
     assert service.run("silence", "add", "source=noisy", **release).returncode == 0
     run_in(

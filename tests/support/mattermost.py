@@ -1,4 +1,4 @@
-"""A Mattermost double on real HTTP. It follows the server's source (11.6), and fails on cue."""
+"""A Mattermost double on real HTTP. It follows the source of 11.6 and what a real 5.36 did, and fails on cue."""
 
 import contextlib
 import json
@@ -22,6 +22,8 @@ TOKEN = "token123456789abcdefghijkl"
 TEAM = "acme"
 BOT_ID = "bot00000000000000000000000"
 LONGEST_POST = 16_383
+# That of older servers.
+LONGEST_PROPS = 8000
 LARGEST_BODY = 300_512
 WEB_APP = (200, "text/html", "<!doctype html><title>Mattermost</title>")
 
@@ -106,6 +108,27 @@ class Refusal(Exception):
         self.reply = status, "application/json", {"id": error_id, "message": message, "status_code": status}
 
 
+def _without_a_database(request, path):
+    """As seen on a real server."""
+    if path.startswith("/hooks/"):
+        return Refusal(400, "web.incoming_webhook.invalid.app_error")
+    if "/teams/name/" in path:
+        return Refusal(404, "app.team.get_by_name.app_error")
+    if request.method == "POST" and path.endswith("/posts"):
+        is_reply = json.loads(request.body).get("root_id")
+        return Refusal(
+            400, "api.post.create_post.root_id.app_error" if is_reply else "api.context.invalid_param.app_error"
+        )
+    if request.method == "PUT":
+        return Refusal(403, "api.context.permissions.app_error")
+    return Refusal(500, "app.post.get.app_error")
+
+
+def _has_props_too_long(props):
+    text = json.dumps(props, ensure_ascii=False, separators=(",", ":"))
+    return len(text) + 5 * sum(map(text.count, "<>&")) > LONGEST_PROPS
+
+
 class Mattermost:
     def __init__(self, *, sub_path="", tls=None):
         self.channels = {"system-errors", "business", "ops", "perso", "town-square"}
@@ -118,6 +141,12 @@ class Mattermost:
         self.hooks_enabled = self.priority_enabled = True
         self.pending_seconds = 30
         self.refused_word = None
+        self.archived = set()
+        self.database_is_down = self.edits_are_too_late = False
+        # Whether its ping says how the database is, which a proxy may not let through.
+        self.has_ping = True
+        # The roots of the threads that every member follows, and how many replies have notified them all since.
+        self.followed_by_all = {}
         self.requests = []
         self.released = threading.Event()
         self._posts, self._faults, self._pending = [], [], {}
@@ -160,6 +189,10 @@ class Mattermost:
         self.hooks[hook] = {"channel": channel, "locked": locked}
         return f"{self.url}/hooks/{hook}"
 
+    def archive(self, channel):
+        self.archived.add(channel)
+        self.hooks = {key: hook for key, hook in self.hooks.items() if hook["channel"] != channel}
+
     def fail_with(self, how, *, times=float("inf"), only="", headers=None):
         """`only` is text that the request's path or body must hold."""
         self._faults.append(fault := Fault(how, times, only, headers or {}))
@@ -194,6 +227,11 @@ class Mattermost:
             return 301, "text/html", "", {"Location": self._sub_path + re.sub("/+", "/", path)}
         try:
             with self._lock:
+                if path.startswith("/api/v4/system/ping") and self.has_ping:
+                    state = "UNHEALTHY" if self.database_is_down else "OK"
+                    return 500 if self.database_is_down else 200, "application/json", {"database_status": state}
+                if self.database_is_down:
+                    raise _without_a_database(request, path)
                 if path.startswith("/api/v4/"):
                     status, body = self._api(request, urlsplit(path.removeprefix("/api/v4")))
                     return status, "application/json", body
@@ -237,7 +275,13 @@ class Mattermost:
         props = {key: value for key, value in payload.get("props", {}).items() if key != "attachments"}
         parts = [text[start : start + LONGEST_POST] for start in range(0, len(text), LONGEST_POST)] or [""]
         self._posts += [Post(channel, part, props) for part in parts[:-1]]
-        self._posts.append(Post(channel, parts[-1], props | {"attachments": payload.get("attachments")}))
+        props, priority = (
+            props | {"attachments": payload.get("attachments")},
+            payload.get("priority", {}).get("priority"),
+        )
+        if _has_props_too_long(props):
+            raise refusal(400)
+        self._posts.append(Post(channel, parts[-1], props, priority=priority))
         return 200, "text/plain", "ok"
 
     def _cannot_save(self, payload):
@@ -282,6 +326,11 @@ class Mattermost:
                 return 200, self._post(post_id, 404, "app.post.get.app_error").as_json()
             case "PUT", ["posts", post_id, "patch"]:
                 post, patch = self._post(post_id, 403, "api.context.permissions.app_error"), json.loads(request.body)
+                self._joined("id" + post.channel)
+                if self.edits_are_too_late:
+                    raise Refusal(400, "api.post.update_post.permissions_time_limit.app_error")
+                if post.channel in self.archived:
+                    raise Refusal(400, "api.post.patch_post.can_not_update_post_in_deleted.error")
                 post.message, post.props = patch.get("message", post.message), patch.get("props", post.props)
                 post.edits.append(time.time())
                 return 200, post.as_json()
@@ -339,10 +388,18 @@ class Mattermost:
             raise Refusal(400, "api.post.create_post.root_id.app_error")
         if len(payload.get("message", "")) > LONGEST_POST:
             raise Refusal(400, "model.post.is_valid.message_length.app_error")
+        if channel in self.archived:
+            raise Refusal(400, "api.post.create_post.can_not_post_to_deleted.error")
+        if _has_props_too_long(payload.get("props") or {}):
+            raise Refusal(400, "model.post.is_valid.props.app_error", "Invalid props.")
         if self._cannot_save(payload):
             raise Refusal(500, "app.post.save.app_error")
         post = Post(channel, payload.get("message", ""), payload.get("props") or {}, root_id, priority)
         self._posts.append(post)
+        if root_id in self.followed_by_all:
+            self.followed_by_all[root_id] += 1
+        elif root_id and "@channel" in post.message:
+            self.followed_by_all[root_id] = 0
         self._pending[payload.get("pending_post_id") or ""] = post
         return post
 

@@ -46,8 +46,8 @@ class Postgres:
         subprocess.run([_program("initdb"), "data", *options], cwd=self._folder, check=True, capture_output=True, **_AS)
         self.start()
 
-    def url(self, role="admin", password="admin-secret"):
-        return f"postgresql://{role}:{password}@127.0.0.1:{self.port}/postgres"
+    def url(self, role="admin", password="admin-secret", database="postgres"):
+        return f"postgresql://{role}:{password}@127.0.0.1:{self.port}/{database}"
 
     def start(self):
         options = ("-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F")

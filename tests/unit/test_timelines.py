@@ -279,3 +279,12 @@ def test_a_group_that_was_resolved_by_mistake_is_reopened_with_its_members():
     assert ({it.state for it in timeline.wait(MINUTE).incidents.values()}, timeline.group.roster.live) == ({"open"}, 2)
     assert not timeline.wait(2 * HOUR).group.is_live
     assert "cannot be reopened" in timeline.command("reopen", timeline.group.id)
+
+
+def test_once_a_reply_has_called_the_whole_channel_no_digest_notifies_it_again_and_edits_slow_down():
+    timeline = Timeline({"defaults": {"escalate": {"after": 3, "mention": "@channel"}}}, bot=True)
+    for _ in range(12 * HOUR // 20):
+        timeline.wait(20).emit()
+    kinds = [kind for _, kind in timeline.kinds]
+    assert [kind for kind in kinds if kind != "edit"] == ["first", "escalation"]
+    assert 60 < kinds.count("edit") < 150

@@ -32,8 +32,7 @@ class DeliverWorker:
     def __init__(self, environment: Environment, stand_in: Callable[[str], Transport] | None = None) -> None:
         make_inert("this process delivers alerts, and a failure here must never become one (rule E5)")
         self._life = Lifecycle("deliver")
-        has_no_receiver = not has_any_setting(None, environment.current())
-        self._life.describe(draws_in_terminal=stand_in is not None, has_no_receiver=has_no_receiver)
+        self._life.describe(draws_in_terminal=stand_in is not None)
         self._environment = environment
         self._transports = Transports(stand_in)
         self._tables = Tables(self._life.client)
@@ -96,9 +95,9 @@ class DeliverWorker:
         self._close_unclosed()
         # `status` must stop saying what has ceased to be true.
         worker = self._life.worker
-        if not (worker.draws_in_terminal or worker.has_no_receiver or worker.table_error):
+        if not (worker.draws_in_terminal or worker.table_error):
             return
         table = self._tables.in_force()
         self._life.note_table_problem(self._tables.problem)
         if has_any_setting(table, self._environment.current()):
-            self._life.describe(draws_in_terminal=False, has_no_receiver=False)
+            self._life.describe(draws_in_terminal=False)

@@ -17,8 +17,6 @@ from notif_router.store.refusals import Refusals, refusals_of_the_day
 from notif_router.store.tables import Tables
 from notif_router.store.turns import incident_cap
 from notif_router.support.durations import format_duration
-from notif_router.transports.choosing import has_any_setting
-from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 
 _OVERDUE_AFTER = 30
 _MOST_NAMED = 3
@@ -31,7 +29,7 @@ def status(client: redis.Redis) -> Report:
     spooled = Spool().count()
     report: Report = {"healthy": False, "accepted": 0, "backlog": 0, "outbox": 0, "dead": 0, "spooled": spooled}
     report |= {"incidents": 0, "groups": 0, "outcomes": {}, "workers": [], "channels": [], "config": {}, "notes": []}
-    report["refused"] = []
+    report |= {"refused": [], "has_receiver": None}
     report["redis"] = {"address": connection.redis_address(), "reachable": False}
     try:
         # A Redis that cannot write to its disk refuses this, and still answers reads.
@@ -79,8 +77,6 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         problems.append(_problem("no gateway is running, so the programs that use it cannot reach their model", mend))
     if table and table.file.budgets and totals.calls and "record" not in roles and "gateway" in roles:
         problems.append(_problem("no record worker is running, so calls are not counted in the budgets", _START))
-    if any(worker.has_no_receiver or worker.draws_in_terminal for worker in workers) and not has_any_setting(table, {}):
-        problems.append(_problem("no receiver is set, so alerts are posted nowhere", HOW_TO_SET_UP))
     problems += channel_problems(channels, now)
     dead_list = DeadList(client)
     if count := dead_list.given_up_since(now - limits.DAY):
@@ -107,6 +103,8 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
 
     return {
         "healthy": not problems,
+        # `up` may be tried without a receiver, and scripts wait for it to be healthy. So this is said apart.
+        "has_receiver": not any(worker.draws_in_terminal for worker in workers),
         "accepted": totals.counts.get("routed", 0) + totals.backlog,
         "backlog": totals.backlog,
         "outbox": totals.outbox,

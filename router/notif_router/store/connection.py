@@ -94,6 +94,8 @@ def describe(error: Exception) -> str:
         return "Redis does not answer"
     if isinstance(error, redis.BusyLoadingError):
         return "Redis is still loading its data"
+    if "MISCONF" in str(error):
+        return "Redis cannot write to its disk"
     if "NOREPLICAS" in str(error):
         return "Redis refuses writes until a replica is connected"
     if isinstance(error, redis.ConnectionError | OSError):

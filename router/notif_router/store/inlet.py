@@ -8,6 +8,7 @@ import redis
 
 from notif_router import settings
 from notif_router.model.flows import CALLER_WAIT_SECONDS, Flow, NoRoomError, NotStoredError
+from notif_router.store import disk
 from notif_router.store.connection import connect, describe
 from notif_router.store.scripts import Argument, run_on
 from notif_router.support.late_threads import outcome_within
@@ -25,6 +26,7 @@ class Inlet:
         self.hangs = False
         self._client: redis.Redis | None = None
         self._idle: list[Any] = []
+        self._redis_folder = disk.redis_folder()
 
     def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
         """Store payloads with their tags. An empty list only checks that Redis answers."""
@@ -55,12 +57,21 @@ class Inlet:
 
         try:
             reply = run_on(connection, self._script, arguments, read_reply)
+            if self._may_not_be_written(arguments):
+                # Redis answers even if the write to its disk has just failed, but it refuses the next command.
+                connection.send_command("PING")
+                read_reply()
         except BaseException:
             # The reply may still come, and the next caller would take it for its own.
             connection.disconnect()
             raise
         self._idle.append(connection)
         return reply
+
+    def _may_not_be_written(self, arguments: Sequence[Argument]) -> bool:
+        """Asking costs a round trip, which a single event is spared while the disk has room."""
+        events = len(arguments) - 1
+        return events > 1 or (events == 1 and disk.is_nearly_full(self._redis_folder))
 
     def _connect(self, give_up_at: float) -> Any:
         self._client = self._client or connect(CALLER_WAIT_SECONDS)

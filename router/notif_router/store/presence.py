@@ -25,7 +25,6 @@ class Worker:
     # Why it does not follow the routing table in force in full.
     table_error: str | None = None
     # A deliver worker that has no Mattermost setting.
-    has_no_receiver: bool = False
     draws_in_terminal: bool = False
     # A record worker that cannot write: the cause and the mend.
     database_error: tuple[str, str] | None = None

@@ -24,7 +24,9 @@ def checks(data: Report, words: Words) -> None:
 
 
 def status(data: Report, words: Words) -> None:
-    if data["healthy"]:
+    if data["healthy"] and not data["has_receiver"]:
+        say(words("Running, but no receiver is set, so alerts are posted nowhere"), "yellow")
+    elif data["healthy"]:
         say(words("Healthy."), "green")
     else:
         say(words("Unhealthy."), "red")
