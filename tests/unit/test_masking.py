@@ -1,4 +1,11 @@
+import html
+import json
 import string
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given
@@ -52,7 +59,75 @@ SHAPES = [
     "Cookie: theme=dark; sid={}",
     "['psql', '--password', '{}']",
     "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+    "[(b'host', b'x'), (b'authorization', b'Basic {}')]",
+    '[["Set-Cookie", "sid={}; Path=/"]]',
+    "cookies=[('theme', 'dark'), ('sid', '{}')]",
+    "cookies=[{{'name': 'sid', 'value': '{}', 'path': '/'}}]",
+    "<RequestsCookieJar[<Cookie sid={} for example.com/>]>",
+    "HTTPBasicAuth('admin', '{}')",
+    '{{"value": "{}", "name": "X-Api-Key"}}',
+    '{{"key": "token", "type": "string", "value": "{}"}}',
+    "- name: DB_PASSWORD\n  value: {}",
+    "user[password]={}",
+    '<wsse:Password Type="text">{}</wsse:Password>',
+    "<apiKey><![CDATA[{}]]></apiKey>",
+    "<token>\n  {}\n</token>",
+    '<db user="app" password="{}"/>',
+    '<add key="ApiKey" value="{}"/>',
+    '<entry key="db.password">{}</entry>',
+    "<name>db.password</name><value>{}</value>",
+    "mysql -u root -p{} shop",
+    "docker exec db /usr/bin/mysqldump -p'{}' shop",
+    "redis-cli -h cache -p 6379 -a {} ping",
+    "sshpass -p '{}' ssh -p 22 host",
+    "docker login -u me \\\n  -p {} registry",
+    "['docker', 'login', '-p', '{}']",
+    "['sh', '-c', 'redis-cli -a {} ping']",
+    "curl -H 'X-Api-Key: {}' host",
+    "curl -b 'sid={}' host",
+    "curl -uadmin:{} host",
+    "curl -u {}: host",
+    "curl -su admin:{} host",
+    "cache_key=a?token={}",
+    "auth: password: {}",
+    "secret=[unclosed token={}",
+    'Cookie: theme="dark"; sid={}',
+    "Authorization: Splunk {}",
+    'Authorization: Digest username="a", response="{}"',
+    "password=SecretStr('{}')",
+    "GET /v1?key=a%26{}",
+    "MYSQL_PWD={} mysql shop",
+    "SSHPASS={} sshpass -e ssh host",
 ]
+SECRET = "Zq7abcdefghijklmnop123"
+CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "cases/secrets.jsonl").read_text().splitlines()]
+SHAPES += [
+    case["text"].replace("{", "{{").replace("}", "}}").replace("SECRET", "{}") for case in CASES if case["secret"]
+]
+
+
+def escape_punctuation(text, template):
+    return "".join(character if character.isalnum() else template.format(ord(character)) for character in text)
+
+
+ENCODINGS = {
+    "plain": str,
+    "url": quote,
+    "url twice": lambda text: quote(quote(text, safe=""), safe=""),
+    "form": quote_plus,
+    "form twice": lambda text: quote_plus(quote_plus(text)),
+    "json": json.dumps,
+    "json in json": lambda text: json.dumps({"body": json.dumps({"text": text})}),
+    "json with slashes": lambda text: json.dumps(text).replace("/", r"\/"),
+    "unicode escapes": lambda text: escape_punctuation(text, "\\u{:04x}"),
+    "repr": repr,
+    "repr twice": lambda text: repr(repr(text.encode())),
+    "html": html.escape,
+    "numeric entities": lambda text: escape_punctuation(text, "&#{};"),
+    "json in a url": lambda text: quote_plus(json.dumps(text)),
+    "html in json": lambda text: json.dumps(html.escape(text)),
+}
+every_encoding = pytest.mark.parametrize("encode", ENCODINGS.values(), ids=ENCODINGS)
 secrets = st.text(string.ascii_letters + string.digits, min_size=18, max_size=60).map(lambda text: f"Zq7{text}")
 words = st.lists(st.sampled_from(["error", "é", "at", "42", "token", "key", "\n", "(x)", "http"])).map(" ".join)
 
@@ -64,9 +139,13 @@ def test_no_secret_survives_in_any_part_of_an_event(shape, secret, before, after
     assert secret[3:] not in seal(arguments).payload.decode()
 
 
+@every_encoding
 @pytest.mark.parametrize("shape", SHAPES)
-def test_each_shape_is_masked_and_masking_again_changes_nothing(shape):
-    masked = mask_text(shape.format("Zq7abcdefghijklmnop123"))
+def test_each_shape_is_masked_and_masking_again_changes_nothing(shape, encode):
+    # A terminal acts on a colour code only where it is not encoded.
+    if encode is not str:
+        shape = shape.removeprefix("\x1b[1m")
+    masked = mask_text(encode(shape.format(SECRET)))
     assert "abcdefghijklmnop" not in masked
     assert mask_text(masked) == masked
 
@@ -99,10 +178,25 @@ def test_a_secret_at_the_edge_of_a_huge_text_does_not_leak_by_half():
         "required: ['password', 'username']",
         "idempotency_key=0123456789abcdef0123",
         "mail bob@example.com",
+        "mysql -u root -p shop",
+        "docker run --name mysql -p3306:3306 -p 80:80 mysql",
+        "find /var/lib/mysql -print",
+        "sshpass -e ssh -p 2222 host",
+        "redis-cli -p 6379 ping && ls -a /srv",
+        "docker login --password-stdin registry",
+        "pg_dump --no-password shop",
+        "curl -b jar.txt -H 'Accept: text/html' host",
+        "usage: login <user> <password> <host>",
+        "<max_tokens>4096</max_tokens><auth><user>app</user></auth>",
+        '[{"name": "token"}, {"name": "model", "value": "gpt-4o"}]',
+        "session_id=20260101_abc123 PWD=/srv/app",
+        'File "/app/auth.py", line 3, at auth.py:12 and token.js:40:7',
+        *(case["text"] for case in CASES if not case["secret"]),
     ],
 )
-def test_what_is_no_secret_is_left_alone(text):
-    assert mask_text(text) == text
+@every_encoding
+def test_what_is_no_secret_is_left_alone(text, encode):
+    assert mask_text(encode(text)) == encode(text)
 
 
 @pytest.mark.parametrize(
@@ -127,3 +221,76 @@ def test_keys_are_masked_at_any_depth_and_in_header_pairs():
     assert b"s3cret" not in payload
     assert b'"auth":"[masked]"' in payload
     assert b'"max_tokens":4096' in payload
+
+
+@every_encoding
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("GET /cb?token=SECRET&page=2 failed", SECRET),
+        ("GET /cb?password=SECRET&page=2 failed", "a%26b%3Dc%20d%22e"),
+        ("postgres://app:SECRET@db/main is down", "a%40b%20c"),
+        ('{"password": "SECRET", "user": "app"}', r"a\"b c"),
+        ("<password>SECRET</password><user>app</user>", "a&lt;b c"),
+        ("mysql -pSECRET shop\nERROR 1045", SECRET),
+        ("Authorization: Basic SECRET\nHost: example.com", "ab+cd/ef12=="),
+        ("get(url, auth=('admin', 'SECRET'), timeout=3)", SECRET),
+    ],
+)
+def test_the_whole_secret_is_masked_and_nothing_else(template, secret, encode):
+    masked = mask_text(encode(template.replace("SECRET", secret)))
+    assert masked == encode(template).replace("SECRET", "[masked]")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["mysqldump", "-uroot", f"-p{SECRET}", "shop"],
+        [b"/usr/bin/redis-cli", b"-p", 6379, b"-a", SECRET.encode()],
+        ("sshpass", "-p", SECRET, "ssh", "host"),
+        ["docker", "login", "-p", SECRET],
+        ["curl", "-H", f"X-Api-Key: {SECRET}", "-u", f"me:{SECRET}", "-b", f"sid={SECRET}"],
+        ["env", f"PGPASSWORD={SECRET}", "psql"],
+        ("Authorization", f"Basic {SECRET}"),
+        [(b"cookie", f"sid={SECRET}".encode())],
+        {"value": SECRET, "name": "X-Api-Key"},
+        {b"Name": b"DB_PASSWORD", b"Value": SECRET},
+        {"sessionid": SECRET},
+    ],
+)
+def test_commands_and_pairs_are_masked_as_field_values(value):
+    assert SECRET not in seal({"event": "x", "detail": value}).payload.decode()
+
+
+@pytest.mark.parametrize("value", [["mkdir", "-p", "/srv"], ["password", "username"], ["ssh", "-p", 22, "host"]])
+def test_harmless_lists_are_left_alone(value):
+    assert json.dumps(value, separators=(",", ":")) in seal({"event": "x", "detail": value}).payload.decode()
+
+
+FRAGMENTS = [
+    *("password=", "token: ", "cookie: ", "cookies={", "auth=(", "a_key=", "('token', '", "name=token ", "value='"),
+    *("<token>", "<token><![CDATA[", "</", "--token ", "mysql ", "'curl', ", "-p", "-u ", "://a:", "@b", "Bearer "),
+    *("%25", "%22", "\\", "&amp;", "+", "'", '"', " ", "\n", "eyJ", "sk-", "a:", SECRET),
+]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS)).map("".join))
+def test_masking_any_text_twice_equals_masking_it_once(text):
+    masked = mask_text(text)
+    assert mask_text(masked) == masked
+
+
+@pytest.mark.parametrize("fragment", FRAGMENTS)
+def test_a_long_repetitive_text_is_masked_in_linear_time(fragment):
+    text = "token value < " + fragment * (200_000 // len(fragment))
+    started = time.process_time()
+    mask_text(text)
+    assert time.process_time() - started < 3
+
+
+def test_the_rules_are_not_loaded_for_text_with_no_hint():
+    program = (
+        "import sys; from notif_router.support.masking import mask_text; mask_text('disk full');"
+        "assert 'notif_router.support.masking.rules' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

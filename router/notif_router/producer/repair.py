@@ -10,7 +10,15 @@ from itertools import islice
 
 from notif_router.causes import COMMAND_OUTPUT
 from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
-from notif_router.support.masking import MASK, is_secret_field, is_secret_key, mask_text, may_name_a_secret
+from notif_router.support.masking import (
+    MASK,
+    is_secret_field,
+    is_secret_key,
+    is_secret_pair,
+    mask_arguments,
+    mask_text,
+    may_name_a_secret,
+)
 from notif_router.support.swallow import swallow
 from notif_router.support.text import clip, encodable, shorten
 
@@ -22,7 +30,8 @@ _MOST_VALUES = 4000
 _INTEGER_BITS = 64
 _LONGEST_KEY = 200
 _SHORT_TEXT = 300
-_LONGEST_FLAG = 80
+_VALUE_KEYS = ("value", "Value")
+_LABEL_KEYS = ("name", "key", "Name", "Key")
 # Once an event's budget is spent, it still keeps this many top-level fields, each of this many characters.
 _FIELDS_ALWAYS_KEPT = 200
 _CHARACTERS_ALWAYS_KEPT = 200
@@ -141,11 +150,10 @@ class Repair:
                 repaired[key] = self.value(value)
                 continue
             name = _key_name(key)
-            label: object = name
-            if name == "value":
-                # n8n writes a header as {"name": "X-Api-Key", "value": "…"}.
-                label = repaired.get("name") or repaired.get("key")
-            if is_secret_field(str(label), value):
+            labels = [name]
+            if name in _VALUE_KEYS:
+                labels = _labels_of_record(mapping)
+            if any(is_secret_field(label, value) for label in labels):
                 repaired[name] = MASK
             else:
                 repaired[name] = self.value(value)
@@ -172,24 +180,61 @@ class Repair:
             self._ancestors.pop()
 
     def _list(self, items: list[object]) -> list[object]:
-        # Headers often come as pairs: ("X-Api-Key", "…").
-        is_pair = len(items) == 2 and len(self._ancestors) > 1 and isinstance(items[0], str | bytes)
-        if is_pair and is_secret_key(_key_name(items[0])):
+        if self._is_secret_pair(items):
             return [self.value(items[0]), MASK]
         repaired: list[object] = []
         for item in items:
             if self._values_left <= 0:
-                return [*repaired, "…"]
-            flag = repaired[-1] if repaired else None
-            follows_flag = type(flag) is str and flag.startswith("--") and is_secret_key(flag[:_LONGEST_FLAG])
-            repaired.append(MASK if follows_flag else self.value(item))
-        return repaired
+                repaired.append("…")
+                break
+            repaired.append(self.value(item))
+        return _mask_command(repaired)
+
+    def _is_secret_pair(self, items: list[object]) -> bool:
+        """Headers and cookies often come as pairs: ("X-Api-Key", "…")."""
+        if len(items) != 2 or not _is_text(items[0]):
+            return False
+        name = _key_name(items[0])
+        if name.startswith("-") or not may_name_a_secret(name):
+            return False
+        is_in_a_collection = len(self._ancestors) > 1
+        if is_in_a_collection and is_secret_key(name):
+            return True
+        return _is_text(items[1]) and is_secret_pair(name, to_text(items[1]))
+
+
+def _is_text(value: object) -> bool:
+    # `isinstance` would read `__class__`, which can run the host's code.
+    return issubclass(type(value), str | bytes | bytearray)
+
+
+def _labels_of_record(record: Mapping[object, object] | Mapping[str, object]) -> list[str]:
+    """The names that a record such as {"name": "X-Api-Key", "value": "…"} gives to its value."""
+    labels = []
+    for key, label in islice(record.items(), _MOST_VALUES + 1):
+        if _is_text(key) and _is_text(label) and _key_name(key) in _LABEL_KEYS:
+            labels.append(_key_name(label))
+    return labels
+
+
+def _mask_command(items: list[object]) -> list[object]:
+    """A list that holds a flag may be a command's arguments, such as ["redis-cli", "-a", "…"]."""
+    for item in items:
+        if type(item) is str and item.startswith("-"):
+            break
+    else:
+        return items
+    arguments = [str(item) for item in items]
+    for index, masked in enumerate(mask_arguments(arguments)):
+        if masked != arguments[index]:
+            items[index] = masked
+    return items
 
 
 @lru_cache(maxsize=1024)
 def _is_ordinary_key(key: str) -> bool:
     """True for a key that needs no repair and does not mark its value as a secret."""
-    return key != "value" and _key_name(key) == key and not may_name_a_secret(key)
+    return key not in _VALUE_KEYS and _key_name(key) == key and not may_name_a_secret(key)
 
 
 def _key_name(key: object) -> str:
