@@ -7,7 +7,7 @@ matched against the phrases that we know, and its values are carried over into t
 import re
 from functools import cache, lru_cache
 
-from notif_router.notices.french_diagnoses import FRENCH_DIAGNOSES
+from notif_router.notices.french import FRENCH_DIAGNOSES
 
 _VALUE = re.compile(r"\{(\w+)\}")
 # These values are diagnoses themselves.

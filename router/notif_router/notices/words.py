@@ -1,4 +1,4 @@
-"""Our own words in the reader's language. A phrase is written in English, and `french.py` translates it."""
+"""Our own words in the reader's language. A phrase is written in English, and `french` translates it."""
 
 import re
 from datetime import datetime
