@@ -72,7 +72,8 @@ def client() -> redis.Redis:
     return connection.connect()
 
 
-class _Duration(click.ParamType[float]):
+# Older releases of click crash on `ParamType[float]`.
+class _Duration(click.ParamType):  # type: ignore[type-arg]
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
