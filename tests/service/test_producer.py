@@ -85,11 +85,11 @@ def test_only_the_first_call_waits_for_a_redis_that_hangs(service):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         result = service.python(
             "import redis, threading\n"
-            "reads, read = [], redis.Connection.read_response\n"
+            "reads, read = [], redis.Connection.can_read\n"
             "def counted(*args, **kwargs):\n"
             "    reads.append(threading.current_thread().name)\n"
             "    return read(*args, **kwargs)\n"
-            "redis.Connection.read_response = counted\n"
+            "redis.Connection.can_read = counted\n"
             "print(*{emit('x').status for _ in range(1000)}, reads.count('MainThread'))",
             ROUTER_REDIS_URL=f"redis://127.0.0.1:{silent.getsockname()[1]}",
         )
@@ -178,7 +178,9 @@ def test_a_first_use_after_the_main_thread_has_ended_is_spooled(service, provide
     result = service.python(f"import atexit, threading, notif_router\ndef work(): print({first})\n{late}")
     assert (result.returncode, result.stdout) == (0, "True\n")
     assert all("are waiting in" in line for line in result.stderr.splitlines())
-    assert service.json("flush")["sent"] == sum(map(len, told())) == 1
+    # Older releases of redis-py can be imported this late, so a call's row may be in Redis already.
+    in_redis = sum(map(len, told()))
+    assert in_redis + service.json("flush")["sent"] == sum(map(len, told())) == 1
 
 
 @AFTER_THE_MAIN_THREAD

@@ -28,8 +28,9 @@ def inlet_for(flow: Flow) -> AnyInlet:
         return HttpInlet(flow)
     try:
         # redis-py needs this module, which cannot be imported once the main thread has ended. It is tried
-        # first so that redis-py is never left half imported.
-        import concurrent.futures.thread  # noqa: F401
+        # first so that redis-py is never left half imported. Older releases of redis-py do without it.
+        if "redis" not in sys.modules:
+            import concurrent.futures.thread  # noqa: F401
     except RuntimeError:
         return _ClosedInlet()
     from notif_router.store.inlet import Inlet

@@ -1,5 +1,6 @@
 """Open the Redis that the settings name."""
 
+import inspect
 import re
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -13,6 +14,13 @@ from notif_router import limits, settings
 from notif_router.store import keys
 
 _SENTINEL_PORT = 26379
+
+# Telling Redis the library's name and version slows each new connection. The option that stops it was renamed.
+_UNNAMED_CLIENT: dict[str, None]
+if "driver_info" in inspect.signature(redis.Redis.__init__).parameters:
+    _UNNAMED_CLIENT = {"driver_info": None}
+else:
+    _UNNAMED_CLIENT = {"lib_name": None, "lib_version": None}
 
 
 class FormatError(Exception):
@@ -40,7 +48,7 @@ def connect(timeout: float = 3.0) -> redis.Redis:
         "socket_connect_timeout": timeout,
         "retry": Retry(NoBackoff(), 0),
         "protocol": 2,
-        "driver_info": None,
+        **_UNNAMED_CLIENT,
     }
     try:
         if url.startswith("redis+sentinel://"):

@@ -51,7 +51,11 @@ class Inlet:
 
     def _ingest(self, connection: Any, arguments: Sequence[Argument], give_up_at: float) -> Any:
         def read_reply() -> Any:
-            return connection.read_response(timeout=max(_SHORTEST_READ_SECONDS, give_up_at - time.monotonic()))
+            # The wait is a step of its own, because `read_response` takes no timeout in older releases of redis-py.
+            seconds_left = max(_SHORTEST_READ_SECONDS, give_up_at - time.monotonic())
+            if not connection.can_read(timeout=seconds_left):
+                raise redis.TimeoutError
+            return connection.read_response()
 
         try:
             reply = run_on(connection, self._script, arguments, read_reply)

@@ -39,18 +39,22 @@ class Wakes:
         """A healthy channel goes ahead of failing ones, so it waits for one hung request at most."""
         if not wakes:
             return
+        jobs = [
+            Queue.prepare_data(
+                JOB_FUNCTION,
+                args=(channel,),
+                timeout=-1,
+                result_ttl=0,
+                ttl=_JOB_LIFE,
+                failure_ttl=_JOB_LIFE,
+                description=f"serve {channel}",
+                at_front=ahead and not is_failing,
+            )
+            for channel, is_failing in wakes
+        ]
         with self._client.pipeline() as pipeline:
-            for channel, is_failing in wakes:
-                job = self._queue.create_job(
-                    JOB_FUNCTION,
-                    args=(channel,),
-                    timeout=-1,
-                    result_ttl=0,
-                    ttl=_JOB_LIFE,
-                    failure_ttl=_JOB_LIFE,
-                    description=f"serve {channel}",
-                )
-                self._queue.enqueue_job(job, pipeline=pipeline, at_front=ahead and not is_failing)
+            # In RQ 2.0, `enqueue_job` fails the second time that it is given the same pipeline.
+            self._queue.enqueue_many(jobs, pipeline=pipeline)
             # With no deliver worker running, repeated wake-ups would pile up without end.
             pipeline.ltrim(self._queue.key, 0, _LONGEST_QUEUE)
             pipeline.execute()

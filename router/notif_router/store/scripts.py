@@ -1,6 +1,7 @@
 """Load and run the scripts in lua/."""
 
 import hashlib
+import inspect
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -37,7 +38,7 @@ def script(name: str) -> Script:
 
 
 def run(client: redis.Redis, name: str, *arguments: Argument) -> Any:
-    connection = client.connection_pool.get_connection()
+    connection = _borrow_connection(client.connection_pool)
     try:
         return run_on(connection, name, arguments, connection.read_response)
     except redis.ResponseError as error:
@@ -71,6 +72,19 @@ def by_name(reply: Sequence[Any]) -> dict[str, Any]:
 def checksum(stored: bytes) -> str:
     """What `redis.sha1hex` gives in a script."""
     return hashlib.sha1(stored, usedforsecurity=False).hexdigest()
+
+
+def _borrow_connection(pool: redis.ConnectionPool) -> Any:
+    if _pool_needs_a_command_name():
+        return pool.get_connection("EVALSHA")
+    return pool.get_connection()
+
+
+@cache
+def _pool_needs_a_command_name() -> bool:
+    """redis-py 5.2 requires the name, and later releases warn when they are given it."""
+    parameter = inspect.signature(redis.ConnectionPool.get_connection).parameters.get("command_name")
+    return parameter is not None and parameter.default is parameter.empty
 
 
 def _send(connection: Any, *command: Argument) -> None:

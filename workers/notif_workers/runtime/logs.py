@@ -29,9 +29,8 @@ def configure(role: str, level: int = logging.INFO) -> None:
             # Tracebacks as plain text: the richer kinds print local variables, which hold tokens.
             structlog.processors.format_exc_info,
             prepare,
-            structlog.dev.ConsoleRenderer(
-                pad_event_to=20, sort_keys=False, exception_formatter=structlog.dev.plain_traceback
-            )
+            # The width of the event's column is given by position, because structlog renamed that argument.
+            structlog.dev.ConsoleRenderer(20, sort_keys=False, exception_formatter=structlog.dev.plain_traceback)
             if on_terminal
             else structlog.processors.JSONRenderer(),
         ],

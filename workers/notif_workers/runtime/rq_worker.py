@@ -29,7 +29,7 @@ def _job_class(on_wake: Callable[[str], None]) -> type[Job]:
 
         success_callback = failure_callback = stopped_callback = None
 
-        def _execute(self) -> None:
+        def perform(self) -> None:
             with swallow("serving a channel"):
                 if self.func_name == JOB_FUNCTION and len(self.args) == 1 and isinstance(self.args[0], str):
                     on_wake(self.args[0])
