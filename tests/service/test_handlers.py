@@ -4,8 +4,11 @@ import logging
 import signal
 import sys
 
+import click
 import pytest
+import typer
 from rq import Queue, Retry, SimpleWorker
+from typer.testing import CliRunner
 
 from notif_router import LoggingHandler, error_handler, rq_exception_handler
 from notif_router.producer import api
@@ -70,11 +73,30 @@ def test_nested_handlers_report_once_even_when_the_error_is_wrapped(alerts):
         (SystemExit(0), 0),
         (SystemExit(), 0),
         (SystemExit(3), 1),
+        (click.exceptions.Exit(), 0),
+        (click.Abort(), 0),
+        (click.exceptions.Exit(3), 1),
     ],
 )
 def test_what_is_no_failure_is_quiet(alerts, error, reports):
     with pytest.raises(type(error)), error_handler("job"):
         fail(error)
+    assert len(alerts) == reports
+
+
+@pytest.mark.parametrize(
+    ("error", "exit_code", "reports"), [(typer.Exit(), 0, 0), (typer.Abort(), 1, 0), (typer.Exit(1), 1, 1)]
+)
+def test_a_typer_command_is_reported_only_when_it_exits_with_an_error(alerts, error, exit_code, reports):
+    """`make test` runs this with a Typer that has its own copy of click, and `make test-lowest` with an earlier one."""
+    app = typer.Typer()
+
+    @app.command()
+    @error_handler("job")
+    def job():
+        fail(error)
+
+    assert CliRunner().invoke(app).exit_code == exit_code
     assert len(alerts) == reports
 
 
@@ -119,6 +141,25 @@ def test_a_users_rq_job_is_reported_once_when_its_retries_run_out(service, told)
     SimpleWorker([queue], connection=service.redis, exception_handlers=[rq_exception_handler]).work(burst=True)
     ((event,), _) = told()
     assert (event["fields"]["workflow"], event["fields"]["queue"]) == ("math.sqrt", "theirs")
+
+
+# RQ forks for each job, so this worker has a process of its own.
+FORKING_WORKER = """
+import os, redis, rq
+from notif_router import rq_killed_handler
+client = redis.Redis.from_url(os.environ["ROUTER_REDIS_URL"])
+rq.Worker(["theirs"], connection=client, work_horse_killed_handler=rq_killed_handler).work(burst=True)
+"""
+
+
+@pytest.mark.parametrize(("retry", "tries"), [(None, 1), (Retry(1), 2)])
+def test_a_users_rq_job_that_is_killed_is_reported_once_on_its_last_try(service, told, retry, tries):
+    queue = Queue("theirs", connection=service.redis)
+    job = queue.enqueue("os.system", "echo tried; kill -9 $PPID", retry=retry)
+    assert service.python(FORKING_WORKER).stdout.splitlines().count("tried") == tries
+    ((event,), _) = told()
+    assert (event["fields"]["workflow"], event["fields"]["job_id"]) == ("os.system", job.id)
+    assert "was killed" in event["message"]
 
 
 def test_run_passes_on_output_and_status_and_alerts_on_failure(service, told):

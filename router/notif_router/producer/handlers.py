@@ -138,12 +138,22 @@ def is_failure(error: BaseException) -> bool:
         return any(map(is_failure, error.exceptions))
     if isinstance(error, SystemExit):
         return error.code not in (0, None)
-    # click and Typer leave by an exception of their own.
-    click = sys.modules.get("click.exceptions")
-    if click and (isinstance(error, click.Abort) or (isinstance(error, click.Exit) and not error.exit_code)):
+    if _ends_a_command_on_purpose(error):
         return False
     # Ctrl-C, cancellation and a closed generator are not Exceptions.
     return isinstance(error, Exception)
+
+
+def _ends_a_command_on_purpose(error: BaseException) -> bool:
+    """click and Typer leave by exceptions. Since Typer 0.26, its classes are no longer click's."""
+    for name in ("click.exceptions", "typer"):
+        # A library that the program has not imported cannot have raised the error.
+        library = sys.modules.get(name)
+        if isinstance(error, getattr(library, "Abort", ())):
+            return True
+        if isinstance(error, getattr(library, "Exit", ())):
+            return not getattr(error, "exit_code", 0)
+    return False
 
 
 def rq_exception_handler(job: Any, _kind: object, error: BaseException, _traceback: object) -> None:
@@ -155,8 +165,13 @@ def rq_exception_handler(job: Any, _kind: object, error: BaseException, _traceba
 
 
 def rq_killed_handler(job: Any, *_: object) -> None:
-    """For a worker's `work_horse_killed_handler`: a job that is killed raises nothing for the other handler to see."""
+    """For a worker's `work_horse_killed_handler`. Reports a job that is killed on its last try.
+
+    Such a job raises nothing for `rq_exception_handler` to see.
+    """
     with swallow("reporting a killed job"):
+        if job.retries_left:
+            return
         message = "The job's process was killed, perhaps for lack of memory"
         api.emit("workflow_error", message, workflow=_function_of(job), queue=job.origin, job_id=job.id)
 
