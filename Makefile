@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-tls test-valkey test-n8n test-hermes lint chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
+.PHONY: run demo test test-lowest test-tls test-valkey test-n8n test-hermes lint chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -14,6 +14,16 @@ demo: setup
 test: dev-setup postgresql chromium ntfy node alertmanager
 	@sh scripts/ensure-node-client.sh
 	$(BIN)/pytest -q -n 4 --dist worksteal
+
+# The main job and the producer, with each dependency at the lowest version that pyproject.toml allows.
+# Some of those have no wheels for later Pythons: if one fails to build, add PYTHON=python3.11.
+LOWEST := .venv/lowest
+test-lowest: $(LOWEST)/installed redis
+	$(LOWEST)/bin/pytest -q -n 2 --dist worksteal \
+		tests/service/test_producer.py tests/service/test_handlers.py tests/service/test_installing.py \
+		tests/service/test_delivery.py::test_events_reach_their_channels_and_each_can_be_explained \
+		tests/service/test_delivery.py::test_a_job_cannot_run_other_code \
+		tests/service/test_api.py::test_the_library_works_over_http_spool_included
 
 test-tls:
 	TEST_REDIS_TLS=1 $(MAKE) test
@@ -72,11 +82,19 @@ redis postgresql chromium ntfy node alertmanager: .venv/installed
 	@$(BIN)/pip install -q -r requirements-dev.txt
 	@touch $@
 
+$(LOWEST)/installed: requirements-lowest.txt pyproject.toml | .venv/installed
+	@echo "Installing the lowest versions in $(LOWEST)"
+	@$(PYTHON) -m venv --clear $(LOWEST)
+	@$(LOWEST)/bin/pip install -q -r requirements-lowest.txt
+	@$(LOWEST)/bin/pip install -q --no-deps -e .
+	@touch $@
+
 # Needs uv.
 PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate --all-extras pyproject.toml
 pins:
 	$(PIN) -o requirements.txt
 	$(PIN) --group dev -c requirements.txt -o requirements-dev.txt
+	$(PIN) --group lowest --resolution lowest-direct --upgrade -o requirements-lowest.txt
 
 schema: setup
 	$(BIN)/python -m notif_router.routing.json_schema > config/routage_notifs.schema.json
