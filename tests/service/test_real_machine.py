@@ -282,7 +282,7 @@ def test_connect_prints_the_port_that_honcho_has_given(private, mattermost):  # 
     port = free_port()
     shutil.copy(REPOSITORY / "Procfile", private.folder)
     private.launch(BIN / "honcho", "start", PORT=str(port), **mattermost.as_webhook)
-    wait_until_healthy(private)
+    wait_until_healthy(private, workers=4)
     url = private.json("connect", "json", "--source", "tool")["url"]
     assert f":{port}/" in url
     wait_until(lambda: requests.post(url, json={}, timeout=10).ok)

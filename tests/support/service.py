@@ -102,11 +102,11 @@ class Service:
         return process, url
 
     def _gateway_answers(self, url):
-        with contextlib.suppress(requests.ConnectionError):
+        with contextlib.suppress(requests.ConnectionError, requests.Timeout):
             return requests.get(url + "-wrong", timeout=10).status_code == 401
 
     def _web_answers(self):
-        with contextlib.suppress(requests.ConnectionError):
+        with contextlib.suppress(requests.ConnectionError, requests.Timeout):
             return requests.get(self.url + "/healthz", timeout=10).ok
 
     def post(self, path, body=None, *, token="send-token", headers=None, **options):

@@ -233,3 +233,8 @@ def test_no_diagnosis_can_backtrack_badly():
     assert most_steps("{a} {b} {c} {d}.", 2000) > 10**11
     steps = {english: most_steps(english, 2000) for english in filter(VALUE.search, FRENCH_DIAGNOSES)}
     assert {english: count for english, count in steps.items() if count > 10**8} == {}
+
+
+@pytest.mark.parametrize("text", ["item 1: " * 250, "  : " * 500])
+def test_a_deeply_nested_sentence_is_still_given(text):
+    assert in_french(text).count(":") == text.count(":")

@@ -13,24 +13,30 @@ _VALUE = re.compile(r"\{(\w+)\}")
 # These values are diagnoses themselves.
 _NESTED = ("cause", "mend", "reason")
 _DAYS = re.compile(r"(?<=\d) d\b")
+# A sentence can hold another program's text, so the work on one is bounded.
 _LONGEST = 2000
+_DEEPEST = 5
 
 
 @lru_cache(maxsize=1024)
-def in_french(sentence: str) -> str:
+def in_french(text: str) -> str:
     """A sentence that is not ours, such as another program's answer, is given as it is."""
-    if sentence in FRENCH_DIAGNOSES or len(sentence) > _LONGEST:
+    return "\n".join(_sentence_in_french(line, depth=0) for line in text.split("\n"))
+
+
+def _sentence_in_french(sentence: str, depth: int) -> str:
+    if sentence in FRENCH_DIAGNOSES or len(sentence) > _LONGEST or depth > _DEEPEST:
         return FRENCH_DIAGNOSES.get(sentence, sentence)
     for pattern, french in _patterns():
         if found := pattern.fullmatch(sentence):
-            values = {name: _value_in_french(name, value) for name, value in found.groupdict().items()}
+            values = {name: _value_in_french(name, value, depth) for name, value in found.groupdict().items()}
             return french.format(**values)
     return sentence
 
 
-def _value_in_french(name: str, value: str) -> str:
+def _value_in_french(name: str, value: str, depth: int) -> str:
     if name.startswith(_NESTED):
-        return in_french(value)
+        return _sentence_in_french(value, depth + 1)
     return _DAYS.sub(" j", value) if name == "age" else value
 
 
@@ -46,4 +52,4 @@ def _pattern_of(phrase: str) -> re.Pattern[str]:
     parts = _VALUE.split(phrase)
     parts[::2] = map(re.escape, parts[::2])
     parts[1::2] = (f"(?P<{name}>.*?)" for name in parts[1::2])
-    return re.compile("".join(parts), re.DOTALL)
+    return re.compile("".join(parts))

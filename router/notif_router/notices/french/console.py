@@ -391,4 +391,10 @@ CONSOLE = {
     "check: ok": "ok",
     "check: warning": "attention",
     "check: failed": "échec",
+    "Running, but no receiver is set, so alerts are posted nowhere": (
+        "En marche, mais aucun destinataire n’est défini : les alertes ne sont publiées nulle part"
+    ),
+    "to end at {time}": "jusqu’à {time}",
+    "This incident was acknowledged already.": "Cet incident était déjà pris en charge.",
+    "This incident is over.": "Cet incident est terminé.",
 }

@@ -251,4 +251,14 @@ DELIVERY = {
     "alerts are drawn in the terminal": "les alertes s’affichent dans le terminal",
     **_POSTS,
     **{english.replace(" post", ", minimal post"): f"{french} (forme minimale)" for english, french in _POSTS.items()},
+    "It is tried again by itself. If Mattermost works for its users, check the channel and {setting}.": (
+        "L’envoi est retenté tout seul. Si Mattermost fonctionne pour ses utilisateurs, vérifiez le canal et {setting}."
+    ),
+    "Mattermost cannot reach its database (HTTP {status})": (
+        "Mattermost ne peut pas joindre sa base de données (HTTP {status})"
+    ),
+    "{cause}, or else Mattermost's database is down": "{cause}, ou bien la base de données de Mattermost est arrêtée",
+    "the edit was refused, so the first post is out of date": (
+        "la modification a été refusée : le premier message n’est plus à jour"
+    ),
 }

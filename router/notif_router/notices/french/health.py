@@ -11,6 +11,28 @@ _REDIS = {
     "Redis cannot be reached (TLS failed)": "Redis est injoignable (échec de TLS)",
     "Redis is full": "Redis est plein",
     "Redis refused a command ({answer})": "Redis a refusé une commande ({answer})",
+    "Free some room on its disk before you restart it. Until then producers spool, or are refused.": (
+        "Libérez de la place sur son disque avant de le redémarrer. D’ici là, les producteurs mettent en attente, ou sont refusés."
+    ),
+    "Free some room on its disk.": "Libérez de la place sur son disque.",
+    "Redis cannot write to its disk": "Redis ne peut pas écrire sur son disque",
+    "The disk of ROUTER_HOME is nearly full. Once it is, no alert can be stored or posted.": (
+        "Le disque de ROUTER_HOME est presque plein. Une fois plein, aucune alerte ne pourra être gardée ni publiée."
+    ),
+    "{path} is torn, and cannot be copied and mended: {error}": (
+        "{path} est abîmé, et ne peut pas être copié et réparé : {error}"
+    ),
+    "Raise maxmemory, or give the router a Redis of its own: a shared cache stays full.": (
+        "Augmentez maxmemory, ou donnez au routeur son propre Redis : un cache partagé reste plein."
+    ),
+    "it is {used} full, and events are refused from {limit}": (
+        "il est plein à {used}, et les événements sont refusés à partir de {limit}"
+    ),
+    "Its user needs the keys ~notif:* and ~rq:*, and the commands +@all -@admin. It must be a primary.": (
+        "Son utilisateur a besoin des clés ~notif:* et ~rq:*, et des commandes +@all -@admin. Ce doit être un primaire."
+    ),
+    "the route worker runs, but does not answer": "le processus route tourne, mais ne répond pas",
+    "a request went through Redis and the route worker": "une requête a traversé Redis et le processus route",
 }
 
 _DATABASE_MENDS = {
@@ -28,6 +50,7 @@ _DATABASE_MENDS = {
     ),
     "Check that PostgreSQL is up, and {setting}.": "Vérifiez que PostgreSQL tourne, ainsi que {setting}.",
     "Check telemetry.columns against the table.": "Comparez telemetry.columns à la table.",
+    "Check telemetry.table and its columns.": "Vérifiez telemetry.table et ses colonnes.",
 }
 
 HEALTH = {
@@ -271,7 +294,7 @@ HEALTH = {
     ),
     "{path} cannot be read: {cause}": "{path} ne peut pas être lu : {cause}",
     "{path} cannot be written: {cause}": "{path} ne peut pas être écrit : {cause}",
-    "the private Redis did not start:\n{log}": "le Redis privé n’a pas démarré :\n{log}",
+    "the private Redis did not start:": "le Redis privé n’a pas démarré :",
     "ROUTER_HOME ({path}) cannot be used: {cause}": "ROUTER_HOME ({path}) est inutilisable : {cause}",
     "notif-router is already running on {home}, as process {pid}": (
         "notif-router tourne déjà sur {home} (processus {pid})"
@@ -297,8 +320,8 @@ HEALTH = {
     ),
     "ROUTER_PUBLIC_URL must start with https:// or http://": "ROUTER_PUBLIC_URL doit commencer par https:// ou http://",
     "the web server has stopped": "le serveur web s’est arrêté",
-    "the routing file is broken, and there is no earlier good one:\n{cause}": (
-        "le fichier de routage est invalide, et il n’en existe aucune version valide antérieure :\n{cause}"
+    "the routing file is broken, and there is no earlier good one:": (
+        "le fichier de routage est invalide, et il n’en existe aucune version valide antérieure :"
     ),
     "the demo's workers did not answer within {seconds} s": (
         "les processus de la démonstration n’ont pas répondu en {seconds} s"
@@ -339,6 +362,28 @@ HEALTH = {
         for english, french in _REDIS.items()
     },
     **_DATABASE_MENDS,
+    "Correct the path in the routing file, or the file's permissions.": (
+        "Corrigez le chemin dans le fichier de routage, ou les droits du fichier."
+    ),
+    'It needs the `docker` command, the right to use it, and that container. Or watch a "file" instead.': (
+        'Il faut la commande `docker`, le droit de s’en servir, et ce conteneur. Sinon, surveillez un "file".'
+    ),
+    "there is no `docker` command": "la commande `docker` est absente",
+    "there is no such file": "ce fichier n’existe pas",
+    "this user may not read it": "cet utilisateur n’a pas le droit de le lire",
+    "its watch has failed": "sa surveillance a échoué",
+    "the log of {name} is not being watched: {cause}": "le journal de {name} n’est pas surveillé : {cause}",
+    "the {role} process on {host} keeps crashing ({error})": (
+        "le processus {role} sur {host} plante sans cesse ({error})"
+    ),
+    "Read its log, which has the traceback.": "Lisez son journal, qui contient la trace.",
+    "the {role} process keeps restarting": "le processus {role} redémarre sans cesse",
+    "Read the log of `notif-router up`, which says why.": (
+        "Lisez le journal de `notif-router up`, qui en donne la raison."
+    ),
+    "the {role} process cannot listen on {address}": "le processus {role} ne peut pas écouter sur {address}",
+    "Free that port, or choose another {setting}.": "Libérez ce port, ou choisissez un autre {setting}.",
+    "the database's encoding cannot hold a name": "l’encodage de la base ne peut pas contenir un nom",
     # The cause before the mend is often the database's own.
     **{f"{{cause}}. {english}": f"{{cause}}. {french}" for english, french in _DATABASE_MENDS.items()},
 }

@@ -42,9 +42,8 @@ _UNREADABLE = {
 }
 
 ROUTING_FILE = {
-    # A problem with its place, alone or above others. The place is left as editors read it.
+    # A problem with its place. The place is left as editors read it.
     "{place}  {key}: {cause}": "{place}  {key}: {cause}",
-    "{cause}\n{file}.json:{cause_below}": "{cause}\n{file}.json:{cause_below}",
     # Hints, which end another sentence
     ' Did you mean "{name}"?': ' Vouliez-vous dire "{name}" ?',
     " Known: {names}.": " Noms connus : {names}.",
@@ -218,4 +217,5 @@ ROUTING_FILE = {
     **_UNREADABLE,
     # These may be about no key at all.
     **{f"{{place}}  {english}": f"{{place}}  {french}" for english, french in _UNREADABLE.items()},
+    "an option is too long": "une option est trop longue",
 }
