@@ -53,12 +53,13 @@ lint: dev-setup
 	$(BIN)/lint-imports
 
 SEEDS ?= 1 2 3
+EVENTS ?= 100000
 chaos: dev-setup postgresql
-	$(BIN)/python -m tests.chaos $(SEEDS)
+	EVENTS=$(EVENTS) $(BIN)/python -m tests.chaos $(SEEDS)
 
 LITELLM ?= $(CURDIR)/.venv/litellm
 bench: dev-setup alertmanager
-	@sh scripts/ensure-venv.sh "$(LITELLM)" 'litellm[proxy]==1.114.2'
+	@case "$(ONLY)" in "" | *gateway*) sh scripts/ensure-venv.sh "$(LITELLM)" 'litellm[proxy]==1.108.22' ;; esac
 	LITELLM_FOLDER="$(LITELLM)" $(BIN)/python -m benchmarks $(ONLY)
 
 profile: dev-setup

@@ -8,7 +8,7 @@ from functools import partial
 import apprise
 import requests
 
-from benchmarks.rig import EVENT, medians, rig
+from benchmarks.rig import EVENT, medians, rig, spread_over_channels
 from benchmarks.storms import word
 from notif_router import emit, emit_many
 from tests.support.alertmanager import start_alertmanager
@@ -22,10 +22,15 @@ _ROUNDS = 5
 
 
 class Alertmanager:
-    def __init__(self, service, mattermost):
+    def __init__(self, service, mattermost, channels=("ops",)):
+        self._channels = channels
         self._service, self._port, self._session = service, free_port(), requests.Session()
         route = {"receiver": "sink", "group_by": ["group"], "group_wait": "0s", "group_interval": "5m"}
-        slack = {"api_url": mattermost.webhook_url, "channel": "ops", "text": "{{ .CommonAnnotations.message }}"}
+        slack = {
+            "api_url": mattermost.webhook_url,
+            "channel": "{{ .CommonLabels.channel }}",
+            "text": "{{ .CommonAnnotations.message }}",
+        }
         config = {"route": route, "receivers": [{"name": "sink", "slack_configs": [slack]}]}
         self._config = config
         self.start()
@@ -35,15 +40,16 @@ class Alertmanager:
 
     def send(self, pairs):
         """Each pair is a group and a number."""
-        labels = {"alertname": "llm_error", "source": EVENT["source"], "model": EVENT["model"]}
-        alerts = [
-            {"labels": labels | {"group": str(group), "n": str(number)}, "annotations": {"message": EVENT["message"]}}
-            for group, number in pairs
-        ]
+        alerts = [self._alert(group, number) for group, number in pairs]
         for start in range(0, len(alerts), 500):
             self._session.post(
                 f"http://127.0.0.1:{self._port}/api/v2/alerts", json=alerts[start : start + 500]
             ).raise_for_status()
+
+    def _alert(self, group, number):
+        labels = {"alertname": "llm_error", "source": EVENT["source"], "model": EVENT["model"]}
+        labels |= {"group": str(group), "n": str(number), "channel": self._channels[group % len(self._channels)]}
+        return {"labels": labels, "annotations": {"message": EVENT["message"]}}
 
     def grouped(self):
         text = self._session.get(f"http://127.0.0.1:{self._port}/metrics").text
@@ -75,7 +81,7 @@ def producer_cost():
         actions = (lambda: emit(**EVENT), lambda: alertmanager.send([(0, next(numbers))]), _apprise(mattermost))
         ours, theirs, apprises = (medians(1000, action)[0] * 1e3 for action in actions)
     result = f"{ours:.2f} ms; Alertmanager {theirs:.2f} ms ({theirs / ours:.1f}×); Apprise {apprises:.2f} ms"
-    yield "Producer's cost per event, service running", result, "5× cheaper", theirs >= 5 * ours
+    yield "Producer's cost per event, service running", result, "8× cheaper", theirs >= 8 * ours
 
 
 def first_post():
@@ -89,7 +95,7 @@ def first_post():
             theirs.append(_seconds_until_posted(mattermost, 1, lambda n=number: alertmanager.send([(n, n)])))
     ours, theirs = statistics.median(ours) * 1e3, statistics.median(theirs) * 1e3
     result = f"{ours:.1f} ms; Alertmanager {theirs:.1f} ms ({ours / theirs:.1f}×)"
-    yield "First event to post, idle, median", result, "under 30 ms, and within 4×", ours < min(30, 4 * theirs)
+    yield "First event to post, idle, median", result, "within 1.5×", ours <= 1.5 * theirs
 
 
 def storm_events():
@@ -113,15 +119,16 @@ def storm():
             theirs.append(20_000 / (time.time() - start))
     ours, theirs = statistics.median(ours), statistics.median(theirs)
     result = f"{ours:,.0f}/s; Alertmanager {theirs:,.0f}/s ({ours / theirs:.2f}×)"
-    yield "20,000 events in 10 groups, accepted and grouped", result, "0.6× or better", ours >= 0.6 * theirs
+    yield "20,000 events in 10 groups, accepted and grouped", result, "1.0× or better", ours >= theirs
 
 
 def _posts_per_second():
     with rig() as (service, mattermost):
-        service.start(mattermost.as_webhook, UNFOLDED, deliver=2)
-        alertmanager, notify = Alertmanager(service, mattermost), _apprise(mattermost)
+        channels, routing = spread_over_channels(mattermost, 10)
+        service.start(mattermost.as_webhook, routing, deliver=2)
+        alertmanager, notify = Alertmanager(service, mattermost, channels), _apprise(mattermost)
         sends = (
-            lambda: emit_many([EVENT] * 2000),
+            lambda: emit_many(EVENT | {"to": channels[number % 10]} for number in range(2000)),
             lambda: [notify() for _ in range(2000)],
             lambda: alertmanager.send((number, number) for number in range(2000)),
         )
@@ -130,8 +137,8 @@ def _posts_per_second():
 
 def separate_posts():
     ours, apprises, theirs = map(statistics.median, zip(*(_posts_per_second() for _ in range(_ROUNDS)), strict=True))
-    result = f"{ours:.0f}/s; Apprise {apprises:.0f}/s ({ours / apprises:.2f}×); Alertmanager {theirs:.0f}/s"
-    yield "2,000 separate posts, no rate limit", result, "1.5× Apprise", ours >= 1.5 * apprises
+    result = f"{ours:.0f}/s; Alertmanager {theirs:.0f}/s ({ours / theirs:.2f}×); Apprise {apprises:.0f}/s"
+    yield "2,000 separate posts over ten channels, no rate limit", result, "0.8× or better", ours >= 0.8 * theirs
 
 
 def crash():

@@ -24,6 +24,17 @@ def import_cost():
     yield "import notif_router, median", f"{seconds * 1e3:.1f} ms", "under 30 ms", seconds < 0.030
 
 
+def shell_emit():
+    with rig() as (service, _):
+        ours, bare = medians(
+            15,
+            lambda: service.json("emit", "llm_error", "HTTP 503"),
+            lambda: service.execute("python", "-c", "import redis"),
+        )
+    result = f"{ours * 1e3:.0f} ms, {ours / bare:.2f}× a Python that imports redis ({bare * 1e3:.0f} ms)"
+    yield "`notif-router emit`, start to exit, median", result, "2× at most", ours <= 2 * bare
+
+
 def hung_redis():
     code = "import redis, time; t = time.time(); [emit('x') for _ in range(1000)]; print(time.time() - t)"
     with rig() as (service, _), socket.create_server(("127.0.0.1", 0)) as silent:
@@ -49,4 +60,4 @@ def agent_call_cost():
     provider.close()
 
 
-ALL = (emit_cost, import_cost, hung_redis, agent_call_cost)
+ALL = (emit_cost, import_cost, shell_emit, hung_redis, agent_call_cost)

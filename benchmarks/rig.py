@@ -38,6 +38,17 @@ def rig():
             mattermost.close()
 
 
+def spread_over_channels(mattermost, count):
+    """The channels' names, and a routing file that posts each event to the one in its field `to`."""
+    channels = [f"team-{number}" for number in range(count)]
+    mattermost.channels.update(channels)
+    return channels, {
+        "defaults": {"fold": False},
+        "routes": [{"match": {"to": name}, "channel": name} for name in channels],
+        "channels": {name: {"max_posts_per_minute": None} for name in channels},
+    }
+
+
 def medians(rounds, *actions):
     """Median seconds of each action. They take turns, so that a busy moment weighs on all alike."""
     times = [[] for _ in actions]

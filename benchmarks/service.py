@@ -1,19 +1,95 @@
+import itertools
 import os
+import statistics
 import time
 
 import psutil
 
-from benchmarks.rig import EVENT, rig
+from benchmarks.rig import EVENT, rig, spread_over_channels
 from notif_router import emit_many
 from notif_router.store import connection
 from tests.support.service import UNFOLDED
+from tests.support.waiting import wait_until
+
+_ROUNDS = 5
+_RECEIVER_SECONDS = 0.05
+
+
+def _use_the_private_redis(service):
+    del service.variables["ROUTER_REDIS_URL"], os.environ["ROUTER_REDIS_URL"]
+    service.redis = connection.connect()
+
+
+def _answer_slowly(mattermost):
+    answer = mattermost.answer
+
+    def slowly(request):
+        time.sleep(_RECEIVER_SECONDS)
+        return answer(request)
+
+    mattermost.answer = slowly
+
+
+def _seconds_until_ready():
+    with rig() as (service, mattermost):
+        _use_the_private_redis(service)
+        start = time.time()
+        service.spawn("up", **mattermost.as_webhook)
+        service.wait_for(lambda status: status["healthy"] and len(status["workers"]) == 5)
+        return time.time() - start
+
+
+def start_up():
+    seconds = statistics.median(_seconds_until_ready() for _ in range(_ROUNDS))
+    yield "`up`, until it is healthy and all five workers run, median", f"{seconds:.2f} s", "2 s", seconds <= 2
+
+
+def after_a_kill():
+    """Every worker of a role is killed while a channel is being served, so none can stand in for another."""
+    for role in ("route", "deliver"):
+        seconds = max(_seconds_until_flowing(role) for _ in range(3))
+        yield f"Under `up`, from killing {role} to a new event's post, slowest", f"{seconds:.1f} s", "5 s", seconds <= 5
+
+
+def _seconds_until_flowing(role):
+    with rig() as (service, mattermost):
+        _use_the_private_redis(service)
+        _answer_slowly(mattermost)
+        service.configure(UNFOLDED)
+        service.spawn("up", **mattermost.as_webhook)
+        service.wait_for(lambda status: len(status["workers"]) == 5)
+        victims = [psutil.Process(it["pid"]) for it in service.status()["workers"] if it["role"] == role]
+        emit_many([EVENT] * 6)
+        mattermost.wait_for_posts(2)
+        for victim in victims:
+            victim.kill()
+        start = time.time()
+        emit_many([EVENT | {"message": "after the kill"}])
+        return (
+            wait_until(lambda: [post for post in mattermost.posts if "after the kill" in post.title], 60)[0].at - start
+        )
+
+
+def deliver_workers():
+    rates = {count: _posts_per_second(count) for count in (1, 2, 4, 8)}
+    result = ", ".join(f"{rate:.0f}/s with {count}" for count, rate in rates.items())
+    grows = all(later > 1.5 * earlier for earlier, later in itertools.pairwise(rates.values()))
+    yield "Posts over 32 channels to a receiver that takes 50 ms", result, "1.5× for each doubling", grows
+
+
+def _posts_per_second(workers):
+    with rig() as (service, mattermost):
+        _answer_slowly(mattermost)
+        channels, routing = spread_over_channels(mattermost, 32)
+        service.start(mattermost.as_webhook, routing, deliver=workers)
+        count, start = 160 * workers, time.time()
+        emit_many(EVENT | {"to": channels[number % 32]} for number in range(count))
+        return count / (mattermost.wait_for_posts(count, timeout=120)[-1].at - start)
 
 
 def footprint():
     with rig() as (service, mattermost):
-        # With its own private Redis.
-        del service.variables["ROUTER_REDIS_URL"], os.environ["ROUTER_REDIS_URL"]
-        service.redis = connection.connect()
+        _use_the_private_redis(service)
         service.configure(UNFOLDED)
         up = psutil.Process(service.spawn("up", **mattermost.as_webhook).pid)
         service.wait_for(lambda status: len(status["workers"]) == 5)
@@ -36,4 +112,4 @@ def footprint():
         yield "Idle service, all processes", f"{share:.1f} % of a core", "under 2 %", share < 2
 
 
-ALL = (footprint,)
+ALL = (start_up, after_a_kill, deliver_workers, footprint)

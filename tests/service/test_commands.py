@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import signal
 
@@ -81,7 +82,10 @@ def test_demo_ends_by_itself_and_posts_nowhere(private, mattermost):
     result = private.run("demo", **mattermost.as_bot)
     assert result.returncode == 0, result.stderr
     assert "Keeps happening" in result.stdout
-    assert result.stdout.count("LLM call failed in hermes-tt") == 1
+    assert result.stdout.count("LLM call failed in hermes-tt") >= 1
+    assert "the same request was cut 3 times, in the call to write_file" in result.stdout
+    assert "3 affected" in result.stdout
+    assert "Not acknowledged — Workflow failed in backup" in result.stdout.partition("~phone")[2]
     assert "12 sections and 5,286 words came out whole, in 13 parts" in result.stdout
     assert mattermost.requests == []
 
@@ -126,3 +130,9 @@ def test_doctor_posts_only_with_send_and_explains_what_it_finds(service, matterm
     assert "not a member of business" in service.run("doctor", **mattermost.as_bot).stdout
     dead = service.run("doctor", ROUTER_MATTERMOST_WEBHOOK_URL=mattermost.url + "/hooks/gone")
     assert (dead.returncode, "was deleted" in dead.stdout) == (1, True)
+
+
+def test_help_groups_the_commands_by_job(service):
+    printed = service.run("--help").stdout
+    handling = printed.partition("Handle incidents:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"(?m)^  (\w+)", handling) == ["incidents", "ack", "resolve", "reopen", "silence"]

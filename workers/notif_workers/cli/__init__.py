@@ -20,9 +20,14 @@ def cli() -> None:
     """
 
 
-for module in (running, sending, watching, inspecting, acting, generating, telemetry, connecting):
-    for command in module.COMMANDS:
-        cli.add_command(command)
+cli.add_job("Get started", running.demo, running.init, running.up, inspecting.doctor, connecting.connect)
+cli.add_job("Report failures", sending.emit, sending.recovered, watching.run, watching.watch, watching.heartbeat)
+cli.add_job("Handle incidents", inspecting.incidents, acting.ack, acting.resolve, acting.reopen, acting.silence)
+cli.add_job("Find out why", inspecting.status, inspecting.explain, inspecting.dead, acting.replay, sending.flush)
+cli.add_job("Check files", inspecting.check, inspecting.route, connecting.lint_n8n)
+cli.add_job("Look back", telemetry.recap, telemetry.usage_report, telemetry.db)
+cli.add_job("Write with a model", generating.generate)
+cli.add_job("Run one part", running.worker, running.web, running.gateway)
 
 
 def main() -> None:

@@ -135,6 +135,3 @@ def replay(ids: tuple[str, ...]) -> None:
 
     result = replay(client(), ids)
     report_in_words(result, lists.replayed, ok=not (result["left"] or result["failed"]))
-
-
-COMMANDS = (ack, resolve, reopen, silence, replay)

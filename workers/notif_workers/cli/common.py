@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _AS_JSON = "notif-router.json"
 _LONG_LIST = 1000
+_SUMMARY_WIDTH = 120
 
 environment = cache(Environment)
 
@@ -88,8 +89,22 @@ DURATION = _Duration()
 
 
 class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    """Lists its commands by job, and shows a foreseen error as one line."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._jobs: dict[str, Sequence[click.Command]] = {}
+
+    def add_job(self, heading: str, *commands: click.Command) -> None:
+        self._jobs[heading] = commands
+        for command in commands:
+            self.add_command(command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for heading, commands in self._jobs.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{it.name:{width}}", it.get_short_help_str(_SUMMARY_WIDTH)) for it in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):

@@ -181,6 +181,3 @@ def lint_n8n(paths: tuple[Path, ...]) -> None:
 
     result = lint_exports(paths)
     report(result, setup.lint_findings, ok=result["ok"])
-
-
-COMMANDS = (connect, lint_n8n)

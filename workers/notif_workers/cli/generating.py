@@ -96,6 +96,3 @@ def _show(data: dict[str, Any], output: Path | None) -> None:
         )
     else:
         click.echo(data["content"], nl=False)
-
-
-COMMANDS = (generate,)

@@ -129,6 +129,3 @@ def dead() -> None:
     from notif_router.operations.dead import dead
 
     report_in_words(dead(client()), lists.dead)
-
-
-COMMANDS = (check, route, doctor, status, explain, incidents, dead)

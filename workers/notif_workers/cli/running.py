@@ -16,18 +16,19 @@ _HONCHOS_OWN_PORT = 5000
 def _configure_logs(role: str) -> None:
     from notif_workers.runtime import logs
 
-    parent = click.get_current_context().parent
-    logs.configure(role, logging.ERROR if parent and parent.params.get("quiet") else logging.INFO)
+    context = click.get_current_context()
+    is_quiet = any(it.params.get("quiet") for it in (context, context.parent) if it)
+    logs.configure(role, logging.ERROR if is_quiet else logging.INFO)
 
 
 @click.command()
 @click.option("--console", is_flag=True, help="Then leave the console open on its data, for up to an hour.")
 def demo(console: bool) -> None:
     """Take a short tour. It needs no Mattermost and posts nowhere."""
-    from notif_workers.demo import tour
+    from notif_workers.demo import stage
 
     _configure_logs("demo")
-    tour.demo(console=console)
+    stage.demo(console=console)
 
 
 @click.command()
@@ -128,12 +129,10 @@ def web(port: int | None) -> None:
 
 
 @click.command()
-def gateway() -> None:
+@click.option("--quiet", is_flag=True, hidden=True)
+def gateway(quiet: bool) -> None:
     """Run the LLM gateway, which watches the calls of programs that you cannot edit."""
     from notif_workers.gateway.server import serve
 
     _configure_logs("gateway")
     serve(environment())
-
-
-COMMANDS = (demo, init, up, worker, web, gateway)

@@ -43,6 +43,3 @@ def flush() -> None:
 
     result = flush_spool()
     report(result, setup.flushed, ok=not result["left"])
-
-
-COMMANDS = (emit, recovered, flush)

@@ -52,7 +52,7 @@ def recap(since: float) -> None:
 
 @click.group()
 def db() -> None:
-    """The table of LLM calls."""
+    """Set up the tables of LLM calls and of incidents."""
 
 
 @db.command("init")
@@ -80,6 +80,3 @@ def _show_set_up(data: dict[str, Any]) -> None:
         click.echo("Put these in .env, with your host and database. New passwords are shown only now.")
         for role in data["roles"]:
             click.echo(f"{role['setting']}=postgresql://{role['role']}:{role['password'] or 'PASSWORD'}@HOST/DATABASE")
-
-
-COMMANDS = (usage_report, recap, db)

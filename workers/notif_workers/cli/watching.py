@@ -73,7 +73,7 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
 @click.option("--forget", is_flag=True, help="Expect no more beats, and close its incident.")
 @json_option
 def heartbeat(name: str, every: float, grace: str | None, forget: bool) -> None:
-    """Beat once. An alert follows if the next beat does not come in time."""
+    """Say that a job is alive, and when to expect it again. An alert follows if the next beat does not come in time."""
     from notif_router.producer.deadlines import seal_heartbeat
     from notif_router.producer.dispatch import dispatch_beat
 
@@ -111,6 +111,3 @@ def _program_name(command: tuple[str, ...]) -> str:
     program, script = (os.path.basename(word) for word in (*command, "")[:2])
     is_interpreter = re.fullmatch(r"python[\d.]*|(?:ba|z|da)?sh|node|perl|ruby|php", program)
     return script if is_interpreter and re.fullmatch(r"\w[\w.-]*", script) else program
-
-
-COMMANDS = (run, watch, heartbeat)

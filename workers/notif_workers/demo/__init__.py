@@ -1,1 +1,1 @@
-"""`notif-router demo`: a tour, and the stand-in model that it calls."""
+"""`notif-router demo`: a tour, the throw-away service that it runs on, and its stand-in model."""

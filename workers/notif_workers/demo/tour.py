@@ -1,110 +1,101 @@
-"""A tour on the real workers and a throw-away Redis. It posts nowhere, and ends by itself."""
+"""What the demo does and says, step by step."""
 
 import contextlib
-import json
 import os
-import secrets
 import socket
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
+import requests
 
-from notif_router import Receipt, agent_call, emit, emit_many, generate_in_parts, notify_business
-from notif_router.limits import HOUR
+from notif_router import Receipt, emit, emit_many, generate_in_parts, recovered
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.explain import explain
 from notif_router.operations.status import status
-from notif_router.routing.loading import PACKAGED_FILE
 from notif_router.store import connection
 from notif_workers.cli.views import stories
-from notif_workers.demo.model import SECTIONS, running_model
-from notif_workers.runtime import service
+from notif_workers.demo.model import SECTIONS
+from notif_workers.gateway import address as gateway_address
 from notif_workers.runtime.lifecycle import Stop
-from notif_workers.web import address, login
 
+UPSTREAM = "demo"
 _PATIENCE = 30
+_TRIES_OF_THE_AGENT = 4
+_AGENTS = ("hermes-perso", "hermes-sales", "n8n-reports")
+_OUTAGE = {"event": "llm_error", "model": "deepseek-flash", "kind": "provider_error", "status": 503}
 
 
-def demo(*, console: bool) -> None:
-    # A port of its own, since a real router may be running here.
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        listen = f"127.0.0.1:{probe.getsockname()[1]}"
-    if console and not address.is_installed():
-        raise OperationError(address.NEEDS_THE_EXTRA)
-    for name in [name for name in os.environ if name.startswith("ROUTER_")]:
-        del os.environ[name]
-    stop = Stop()
-    # In a folder of its own, so that the workers find no .env with a real webhook.
-    with tempfile.TemporaryDirectory(prefix="notif-router-demo-") as folder, contextlib.chdir(folder):
-        Path("routing.json").write_bytes(PACKAGED_FILE.read_bytes())
-        os.environ.update(ROUTER_HOME=folder, ROUTER_CONFIG="routing.json", ROUTER_LISTEN=listen)
-        os.environ["ROUTER_ADMIN_TOKEN"] = secrets.token_urlsafe(24)
-        with (
-            service.running_redis(os.environ, stop),
-            service.running_workers(os.environ, draws=True, quiet=True) as workers,
-        ):
-            _Tour(stop).run()
-            if console:
-                workers += service.start_web(os.environ)
-                click.echo(f"\nThe console is open on this data until Ctrl-C: {login.link(os.environ)}")
-                stop.sleep(HOUR)
+def _gateway_listens() -> bool:
+    with contextlib.suppress(OSError), socket.create_connection(gateway_address.listen_address(os.environ)):
+        return True
+    return False
 
 
-class _Tour:
-    def __init__(self, stop: Stop) -> None:
+class Tour:
+    def __init__(self, stop: Stop, model_url: str) -> None:
         self._stop = stop
+        self._model_url = model_url
         self._client = connection.connect()
         self._steps = 0
 
     def run(self) -> None:
-        click.echo("A tour of notif-router. What would be posted to Mattermost is drawn here.")
+        click.echo("A tour of notif-router. What would be posted to Mattermost or to a phone is drawn here.")
         self._until(lambda: bool(status(self._client)["healthy"]))
-
-        self._step("An agent's LLM call fails. One call to emit() tells the team, and the key is masked.")
-        failure = {"source": "hermes-perso", "model": "deepseek-flash", "kind": "auth", "status": 401}
-        first = emit_many([{"event": "llm_error", "message": "Invalid key sk-demo0123456789abcdef", **failure}])[0]
-        self._until_delivered()
-
-        self._step("It fails 1,000 times more. That is one incident: it escalates once, and floods nothing.")
-        emit_many([{"event": "llm_error", "message": "Invalid key sk-demo0123456789abcdef", **failure}] * 1000)
-        self._until_delivered()
-
-        self._step("A workflow raises. The real cause is in the first line.")
-        try:
-            json.loads("<html>Bad gateway</html>")
-        except ValueError as error:
-            emit("workflow_error", source="reports", workflow="weekly_report", error=error)
-        self._until_delivered()
-
-        self._truncation()
-
-        self._step("Business news takes another route, to its own channel.")
-        notify_business("invoice_paid", "Invoice F-042 was paid", source="billing", amount="1,200 €")
-        self._until_delivered()
+        self._cut_tool_call()
+        self._document_in_parts()
+        self._outage()
+        self._unanswered_critical()
 
         self._step("The notifier itself fails. That is logged and never posted, so it cannot loop.")
         self._explain(emit("workflow_error", "connection refused", source="n8n", workflow="notify_system"))
-
-        self._step("Any event can be explained.")
-        self._explain(first)
         click.echo("\nThat is all. `notif-router init`, then `notif-router up`, sets up the real thing.")
 
-    def _truncation(self) -> None:
-        with running_model() as url:
-            options: dict[str, Any] = {"model": "demo-model", "base_url": url, "api_key": "", "source": "hermes-tt"}
-            self._step("An agent asks for 12 sections in one reply. It is cut: one request, one alert, no retry.")
-            agent_call("Write the whole course: " + ", ".join(SECTIONS), **options)
-            self._until_delivered()
+    def _cut_tool_call(self) -> None:
+        self._step("An agent's tool call is cut, inside an HTTP 200. It tries again and again. The gateway sees it.")
+        if not gateway_address.is_installed():
+            click.echo(f"This step is left out: {gateway_address.NEEDS_THE_EXTRA}")
+            return
+        self._until(_gateway_listens)
+        url = gateway_address.url_for(os.environ, UPSTREAM, "hermes-tt") + "/chat/completions"
+        request: dict[str, Any] = {
+            "model": "demo-model",
+            "messages": [{"role": "user", "content": "Write the whole course to course.md"}],
+            "tools": [{"type": "function", "function": {"name": "write_file"}}],
+        }
+        replies = [requests.post(url, json=request, timeout=_PATIENCE) for _ in range(_TRIES_OF_THE_AGENT)]
+        self._until(lambda: status(self._client)["accepted"] > 0)
+        self._until_delivered()
+        click.echo(f"The gateway answers the last try itself: {replies[-1].json()['error']['message']}")
 
-            self._step("The same document, in parts. A part that is still too long is split, and nobody is alerted.")
-            document = generate_in_parts("A course", SECTIONS, **options)
-            sections, words = len({part.index for part in document.parts}), len((document.content or "").split())
-            click.echo(f"{sections} sections and {words:,} words came out whole, in {len(document.parts)} parts.")
+    def _document_in_parts(self) -> None:
+        self._step("The same document, in parts. A part that is still too long is split, and nobody is alerted.")
+        document = generate_in_parts("A course", SECTIONS, model="demo-model", base_url=self._model_url, api_key="")
+        sections = len({part.index for part in document.parts})
+        words = len((document.content or "").split())
+        click.echo(f"{sections} sections and {words:,} words came out whole, in {len(document.parts)} parts.")
+
+    def _outage(self) -> None:
+        self._step("The provider goes down, and three programs fail 1,000 times. That is one thread.")
+        failures = [_OUTAGE | {"message": "HTTP 503: the service is overloaded", "source": name} for name in _AGENTS]
+        emit_many(failures[:1])
+        self._until_delivered()
+        emit_many(failures * 333)
+        self._until_delivered()
+
+    def _unanswered_critical(self) -> None:
+        self._step("A backup fails and nobody answers. After 3 s here, a step calls a second receiver: a phone.")
+        failure = emit("workflow_error", "No space left on device", source="backup", severity="critical")
+        self._until_delivered()
+        incident = explain(self._client, failure.id)["outcomes"][0]["incident"]
+        self._until(lambda: any(it["what"] == "step taken" for it in explain(self._client, incident)["story"]))
+        self._until_delivered()
+
+        self._step("The next backup works, and says so. Any event can then be explained.")
+        recovered("workflow_error", "The backup was saved", source="backup")
+        self._explain(failure)
 
     def _step(self, text: str) -> None:
         self._steps += 1

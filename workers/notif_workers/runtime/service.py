@@ -60,6 +60,11 @@ def start_web(variables: Mapping[str, str]) -> list[Child]:
     return [Child("web", [*_OURSELVES, "web"], variables, own_group=False)]
 
 
+def start_gateway(variables: Mapping[str, str], *, quiet: bool = False) -> list[Child]:
+    command = [*_OURSELVES, "gateway", *(["--quiet"] if quiet else [])]
+    return [Child("gateway", command, variables, own_group=False, stop_within=FINISH_WITHIN + 15)]
+
+
 class _WatchStarter:
     """The process that watches logs is started only once the routing file lists one."""
 
@@ -96,8 +101,7 @@ class _GatewayStarter:
         if not gateway_address.is_installed():
             log.error("gateway_unavailable", cause=gateway_address.NEEDS_THE_EXTRA)
             return []
-        command = [*_OURSELVES, "gateway"]
-        return [Child("gateway", command, self._variables, own_group=False, stop_within=FINISH_WITHIN + 15)]
+        return start_gateway(self._variables)
 
 
 def redis_alone(environment: Environment) -> None:

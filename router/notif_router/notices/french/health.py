@@ -12,7 +12,8 @@ _REDIS = {
     "Redis is full": "Redis est plein",
     "Redis refused a command ({answer})": "Redis a refusé une commande ({answer})",
     "Free some room on its disk before you restart it. Until then producers spool, or are refused.": (
-        "Libérez de la place sur son disque avant de le redémarrer. D’ici là, les producteurs mettent en attente, ou sont refusés."
+        "Libérez de la place sur son disque avant de le redémarrer. "
+        "D’ici là, les producteurs mettent en attente, ou sont refusés."
     ),
     "Free some room on its disk.": "Libérez de la place sur son disque.",
     "Redis cannot write to its disk": "Redis ne peut pas écrire sur son disque",
