@@ -13,7 +13,7 @@ from tests.support.provider import answer, failure
 from tests.support.service import REPOSITORY
 from tests.support.waiting import wait_until
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
 def blocks(language):
@@ -63,12 +63,13 @@ def running(service, mattermost):
     service.start(mattermost.as_webhook)
 
 
-def test_no_example_is_left_out():
-    # Not run here: the make targets, Sentinel's address, which has its own tests, and `docker run`.
-    shell_pages = "README README deployment gateway groups http http incidents long-outputs telemetry watching watching"
-    python_pages = "README llm-calls llm-calls llm-calls llm-calls long-outputs producers producers watching"
-    for language, pages in (("sh", shell_pages), ("python", python_pages)):
-        assert [name.removesuffix(".md") for name, _ in blocks(language)] == pages.split()
+def test_each_page_with_an_example_has_a_test():
+    # Not run: the make targets, `docker run`, and the one example of deployment.md, since Sentinel has its own tests.
+    tests = "".join(
+        Path(__file__).with_name(name).read_text("utf-8") for name in ("test_examples.py", "test_manual.py")
+    )
+    pages = {name for language in ("sh", "python") for name, _ in blocks(language)}
+    assert [name for name in pages - {"deployment.md"} if f'"{name}"' not in tests] == []
 
 
 @pytest.mark.parametrize("text", [pytest.param(block, id=name) for name, block in blocks("json")])
@@ -131,6 +132,12 @@ def test_incidents(service, running, shell):
     assert "provider upgrade" in shell("incidents.md", 0, ours)
     silences = [silence["id"] for silence in service.json("silence", "list")]
     assert (len(silences), earlier["id"] in silences) == (2, False)
+
+
+def test_a_recovery_in_incidents(service, running, python):
+    python("incidents.md")
+    service.settle()
+    assert [incident["state"] for incident in service.json("incidents")] == ["resolved"]
 
 
 def test_groups(service, running, shell):

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import click
 
@@ -15,7 +16,7 @@ _FROM_A_CONTAINER = """\
 In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
 172.17.0.1:8070), give the container the extra host host.docker.internal:host-gateway, and use that name instead."""
 
-_WATCH_BY_DOCKER = 'For an agent in a container: "watch": [{"docker": "CONTAINER", "source": "hermes"}]'
+_WATCH_BY_DOCKER = 'For an agent in a container: "watch": [{{"docker": "CONTAINER", "source": {source}}}]'
 _WATCH_BY_MOUNT = "For an agent in a container, mount its logs folder where the router can read it."
 
 _GATEWAY = """\
@@ -42,7 +43,7 @@ _SNIPPETS = {
     "hermes": """\
 Watch the agent's log, which shows every way that a turn ends badly. In the routing file:
 
-"watch": [{{"file": "~/.hermes/logs/agent.log", "source": "hermes"}}]
+"watch": [{{"file": "~/.hermes/logs/agent.log", "source": {source}}}]
 
 {in_a_container}
 
@@ -51,11 +52,11 @@ empty replies reach no hook. In the agent's environment:
 
 ROUTER_TOKEN={token}
 
-In its config.yaml, with its own name at the end of the address:
+In its config.yaml:
 
 hooks:
   outbound:
-    - url: {url}/v1/hermes/hermes
+    - url: {url}/v1/hermes/{source_in_url}
       events: [api_request_error]
       secret_env: ROUTER_TOKEN""",
     "cron": """\
@@ -108,10 +109,14 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
     variables = environment().current()
     url, token = public_url(variables), tokens.tokens(variables, tokens.SEND)[0]
     name = "ROUTER_REDIS_URL" if settings.setting("ROUTER_REDIS_URL") else "ROUTER_HOME"
+    agent = _source_name(kind if source is None else source)
+    in_a_container = _WATCH_BY_DOCKER if shutil.which("docker") else _WATCH_BY_MOUNT
     text = _SNIPPETS[kind].format(
+        source=json.dumps(agent),
+        source_in_url=quote(agent, safe=""),
         url=url,
         token=token,
-        in_a_container=_WATCH_BY_DOCKER if shutil.which("docker") else _WATCH_BY_MOUNT,
+        in_a_container=in_a_container.format(source=json.dumps(agent)),
         workflow=json.dumps(error_workflow(url)),
         variable=f"{name}={shlex.quote(settings.setting('ROUTER_REDIS_URL') or settings.home())}".replace("%", "\\%"),
         command=shlex.quote(os.path.abspath(sys.argv[0])),
