@@ -4,3 +4,4 @@ route: notif-router worker route
 deliver: notif-router worker deliver
 record: notif-router worker record
 gateway: notif-router gateway
+watch: notif-router worker watch

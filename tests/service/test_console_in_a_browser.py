@@ -251,3 +251,20 @@ def test_the_edges_of_pages_and_every_page_fits_a_phone_in_both_languages(servic
         links = [link.rect for link in console.browser.find_elements("css selector", "header nav a")]
         gaps = [b["x"] - a["x"] - a["width"] for a, b in pairwise(links) if a["y"] == b["y"]]
         assert min(gaps) >= 12
+
+
+def test_enter_and_a_double_click_make_no_silence_that_was_not_asked_for(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    open_incident(service, console, "other", "boom")
+    console.find("main [name=reason]").send_keys("fixed by a deploy\n")
+    console.press("Acknowledge")
+    assert service.json("silence", "list") == []
+
+    for name in ("one", "two"):
+        service.json("silence", "add", f"source={name}")
+    console.open("/silences")
+    second_click = (
+        "return arguments[0].dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true}))"
+    )
+    assert console.browser.execute_script(second_click, console.button("End now")) is False
+    assert len(service.json("silence", "list")) == 2

@@ -149,6 +149,14 @@ def test_groups(service, running, shell):
     assert {incident["state"] for incident in service.json("incidents")} == {"acknowledged"}
 
 
+def test_recap_and_history(service, running, shell):
+    emit("llm_error", "overloaded")
+    service.settle()
+    assert "overloaded" in shell("recap.md")
+    (service.folder / "new.json").write_text('{"defaults": {"channel": "ops"}}')
+    assert "ops" in shell("routing.md")
+
+
 def test_gateway(service, shell):
     service.configure(examples("json", "gateway.md")[0])
     assert "/deepseek/hermes-perso/nrt_" in shell("gateway.md")

@@ -189,3 +189,17 @@ def test_the_sums_of_many_calls_stay_right_when_a_late_one_arrives(service, requ
         assert sum(step["calls"] for step in report["steps"]) == 60_000
     add_calls(10_000, 10_000)
     assert usage(variables, Telemetry(), 86400)["calls"] == 60_001
+
+
+def test_the_recap_finds_the_period_before_when_a_number_in_the_title_has_changed(service, mattermost):
+    service.start(mattermost.as_webhook).spawn("worker", "record")
+    receipt = emit("payment", "Payment failed for order 1001")
+    service.settle()
+    service.run("resolve", receipt.id)
+    wait_until(lambda: not service.redis.exists(keys.UNRECORDED))
+    with sqlite3.connect(service.home / "telemetry.sqlite3") as database:
+        long_ago = (datetime.now(UTC) - timedelta(days=8)).isoformat()
+        database.execute("UPDATE incidents SET first_seen = ?, last_seen = ?, episode_id = 'old'", [long_ago] * 2)
+    emit("payment", "Payment failed for order 4004")
+    service.settle()
+    assert [it["previous_count"] for it in service.json("recap")["top"] if "4004" in it["title"]] == [1]

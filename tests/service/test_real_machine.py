@@ -157,11 +157,21 @@ def test_a_time_in_milliseconds_is_read_as_such(service, mattermost):
 
 @pytest.mark.parametrize(
     "expression",
-    ["[" * 17 + "message" + "]|tojson" * 17, "[" * 17 + "message" + "]|string" * 17, "message|sort(attribute=error)"],
+    [
+        "[" * 30 + "message" + "]~''" * 30,
+        "[" * 25 + r"'\\'" + "]~''" * 25,
+        "[" * 17 + "message" + "]|tojson" * 17,
+        "[" * 17 + "message" + "]|string" * 17,
+        "message|sort(attribute=error)",
+    ],
 )
 def test_a_short_template_cannot_grow_without_bound(expression):
     with pytest.raises(templates.TemplateError, match="too long"):
         templates.render("{{ (" + expression + ")|length }}", {"message": "\\" * 3000, "error": "0," * 1000 + "0"})
+
+
+def test_a_template_still_joins_with_a_tilde():
+    assert "".join(templates.render("{{ source ~ ': ' ~ count }}", {"source": "db", "count": 3})) == "db: 3"
 
 
 def test_no_control_character_of_an_event_reaches_the_terminal(service, mattermost):
@@ -184,7 +194,14 @@ def test_no_control_character_of_an_event_reaches_the_terminal(service, mattermo
         assert not set(result.stdout + result.stderr) & set(hostile) - set("a2Jbc"), command
 
 
-@pytest.mark.parametrize("rights", [("~notif:*", "+@all"), ("~*", "+@all", "-@scripting"), ("~*", "+@all", "-xtrim")])
+@pytest.mark.parametrize(
+    "rights",
+    [
+        ("~notif:*", "+@all"),
+        ("~*", "+@all", "-@scripting"),
+        *(("~*", "+@all", f"-{it}") for it in ("xtrim", "blmove", "persist")),
+    ],
+)
 def test_doctor_fails_a_redis_that_does_not_allow_the_whole_path(service, mattermost, rights):
     service.start_redis()
     service.redis.execute_command("ACL", "SETUSER", "narrow", "on", ">secret", *rights)
@@ -286,3 +303,14 @@ def test_connect_prints_the_port_that_honcho_has_given(private, mattermost):  # 
     url = private.json("connect", "json", "--source", "tool")["url"]
     assert f":{port}/" in url
     wait_until(lambda: requests.post(url, json={}, timeout=10).ok)
+
+
+def test_a_listed_log_is_a_problem_until_it_is_really_read(service, mattermost):
+    (service.folder / "logs").mkdir()
+    (docker := service.folder / "docker").write_text("#!/bin/sh\necho 'no route to the daemon'\nexit 1\n")
+    docker.chmod(0o755)
+    service.start(mattermost.as_webhook, {"watch": [{"file": "logs"}, {"docker": "hermes"}]})
+    assert "no watch process is running" in problems_of(service)
+    service.spawn("worker", "watch", PATH=str(service.folder))
+    wait_until(lambda: all(it in problems_of(service) for it in ("it is a folder", "docker logs ended with status 1")))
+    assert "no watch process is running" not in problems_of(service)

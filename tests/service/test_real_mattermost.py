@@ -94,3 +94,12 @@ def test_a_large_critical_fits_an_older_servers_props_and_is_urgent(service, mat
     emit("x", "The start. " + "<m> " * 1000, error="e " * 2000 + "The end.", severity="critical", fields=fields)
     (post,) = mattermost.wait_for_posts(1)
     assert (post.priority, "The start." in post.everything, "The end." in post.everything) == ("urgent", True, True)
+
+
+def test_a_reply_that_meets_a_database_outage_names_it(service, mattermost):
+    service.start(mattermost.as_bot)
+    emit("llm_error", "boom")
+    mattermost.wait_for_posts(1)
+    mattermost.database_is_down = True
+    emit("llm_error", "boom", severity="critical")
+    assert "cannot reach its database" in failure_of(service)["cause"]

@@ -238,3 +238,9 @@ def test_no_diagnosis_can_backtrack_badly():
 @pytest.mark.parametrize("text", ["item 1: " * 250, "  : " * 500])
 def test_a_deeply_nested_sentence_is_still_given(text):
     assert in_french(text).count(":") == text.count(":")
+
+
+def test_a_broken_routing_file_is_told_in_french_from_the_first_word():
+    with pytest.raises(loading.RoutingFileError) as raised:
+        loading.load_bytes(b"{bad", REPOSITORY / "routing.json")
+    assert in_french(f"the routing file is broken: {raised.value}").startswith("le fichier de routage est invalide")

@@ -294,3 +294,34 @@ def test_the_rules_are_not_loaded_for_text_with_no_hint():
         "assert 'notif_router.support.masking.rules' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "['Host', 'x', 'X-Api-Key', '{}']",
+        "['Host', 'x', 'Cookie', 'sid={}']",
+        "map[Accept:[*/*] X-Api-Key:[{}]]",
+        "aws configure set aws_secret_access_key {}",
+        "sqlplus scott/{}@db",
+        "keytool -list -storepass {}",
+        "smbclient //files/share -U me%{}",
+        "zip -P {} out.zip notes.txt",
+        '<input type="password" value="{}">',
+        "[SQL: CREATE ROLE app LOGIN PASSWORD '{}']",
+        "CREATE USER app IDENTIFIED BY '{}'",
+    ],
+)
+def test_a_secret_in_another_programs_spelling_is_masked_once(shape):
+    masked = mask_text(shape.format("Zq7xK2mW9pL4"))
+    assert "Zq7xK2mW9pL4" not in masked
+    assert mask_text(masked) == masked
+
+
+def test_flat_headers_and_encoded_keys_are_masked_in_fields():
+    fields = {"raw": ["Host", "x", "Authorization", "Zq7xK2mW9pL4"], "user%5Bpassword%5D": "Zq7xK2mW9pL4"}
+    assert b"Zq7xK2mW9pL4" not in seal({"event": "x", "fields": fields}).payload
+
+
+def test_one_sign_is_no_secret():
+    assert mask_text("Unexpected token: '<' in JSON") == "Unexpected token: '<' in JSON"

@@ -42,9 +42,13 @@ def _value_in_french(name: str, value: str, depth: int) -> str:
 
 @cache
 def _patterns() -> list[tuple[re.Pattern[str], str]]:
-    """The phrase with the most words of its own is tried first."""
-    phrases = sorted(filter(_VALUE.search, FRENCH_DIAGNOSES), key=lambda phrase: -len(_VALUE.sub("", phrase)))
+    phrases = sorted(filter(_VALUE.search, FRENCH_DIAGNOSES), key=_rank)
     return [(_pattern_of(phrase), FRENCH_DIAGNOSES[phrase]) for phrase in phrases]
+
+
+def _rank(phrase: str) -> tuple[bool, int]:
+    """One that starts with a place would take another's first words for that place. Then the longest comes first."""
+    return phrase.startswith("{place}"), -len(_VALUE.sub("", phrase))
 
 
 def _pattern_of(phrase: str) -> re.Pattern[str]:

@@ -64,8 +64,10 @@ def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, 
     except OperationError as error:
         current["llm"] = previous["llm"] = None
         notes.append(f"The LLM calls cannot be read: {error}")
+    # A new episode of an incident can have another number in its title.
+    by_incident = {fault.row.incident_id: fault for fault in faults_before.values()}
     for fault in current["top"]:
-        before = faults_before.get((fault["source"], fault["title"]))
+        before = faults_before.get((fault["source"], fault["title"])) or by_incident.get(fault["incident"])
         fault["previous_count"] = before.events if before else 0
     return current | {"previous": previous, "notes": notes}
 

@@ -51,4 +51,4 @@ def figures_in_words(report: Report, words: Words) -> list[str]:
 def _budget(budget: Report, words: Words) -> str:
     name = code_span(" · ".join(filter(None, (budget["name"], budget["spender"]))), _LONGEST_TITLE)
     spent, allowed = (amount_in_words(budget[key], budget["unit"], words) for key in ("spent", "allowed"))
-    return words("Budget {name}: {spent} of {allowed}.", name=name, spent=spent, allowed=allowed)
+    return words("Budget {name}: {spent}, against its share of {allowed}.", name=name, spent=spent, allowed=allowed)

@@ -22,6 +22,8 @@ from notif_router.routing.matching import Match
 from notif_router.store import connection
 from notif_router.store.records import Records
 
+_JUST_NOW_SECONDS = 1.5
+
 
 def add(
     client: redis.Redis,
@@ -48,6 +50,12 @@ def add(
     carry_out(client, command)
     now = connection.now(client)
     return describe_silence(Hold(command.target, now, now + seconds, silence))
+
+
+def was_just_silenced(client: redis.Redis, incident_id: str) -> bool:
+    since = connection.now(client) - _JUST_NOW_SECONDS
+    holds = Records(client).holds()
+    return any(hold.silence and hold.silence.incident == incident_id and hold.started_at > since for hold in holds)
 
 
 def silences(client: redis.Redis, words: Words | None = None) -> list[Report]:

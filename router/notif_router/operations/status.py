@@ -75,6 +75,8 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     if table and table.file.gateway and table.file.gateway.upstreams and "gateway" not in roles:
         mend = f"{_START} It needs the `gateway` extra, and a free ROUTER_GATEWAY_LISTEN."
         problems.append(_problem("no gateway is running, so the programs that use it cannot reach their model", mend))
+    if table and table.file.watch and not troubles.has_report_from(client, "watch"):
+        problems.append(_problem("no watch process is running, so the logs in the routing file are not read", _START))
     if table and table.file.budgets and totals.calls and "record" not in roles and "gateway" in roles:
         problems.append(_problem("no record worker is running, so calls are not counted in the budgets", _START))
     problems += channel_problems(channels, now)

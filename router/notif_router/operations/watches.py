@@ -12,6 +12,8 @@ from notif_router.support.masking import mask_text
 def why_unreadable(path: Path) -> str | None:
     if not os.path.exists(path):
         return "there is no such file"
+    if os.path.isdir(path):
+        return "it is a folder, and not a file"
     return None if os.access(path, os.R_OK) else "this user may not read it"
 
 

@@ -188,7 +188,7 @@ class Repair:
                 repaired.append("…")
                 break
             repaired.append(self.value(item))
-        return _mask_command(repaired)
+        return _mask_command(_mask_flat_headers(repaired))
 
     def _is_secret_pair(self, items: list[object]) -> bool:
         """Headers and cookies often come as pairs: ("X-Api-Key", "…")."""
@@ -215,6 +215,16 @@ def _labels_of_record(record: Mapping[object, object] | Mapping[str, object]) ->
         if _is_text(key) and _is_text(label) and _key_name(key) in _LABEL_KEYS:
             labels.append(_key_name(label))
     return labels
+
+
+def _mask_flat_headers(items: list[object]) -> list[object]:
+    """Node lists each header's name and then its value: ["Host", "…", "X-Api-Key", "…"]."""
+    for index in range(1, len(items), 2):
+        name, value = items[index - 1], items[index]
+        is_header = type(name) is str and name.lower().startswith(("x-", "authorization", "cookie"))
+        if is_header and is_secret_pair(str(name), str(value)):
+            items[index] = MASK
+    return items
 
 
 def _mask_command(items: list[object]) -> list[object]:

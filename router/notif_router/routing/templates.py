@@ -149,6 +149,7 @@ def _make_sandbox() -> _Sandbox:
         "format": _format,
         "round": lambda number, digits=0: round(_as_number(number), max(-20, min(digits, 20))),
         "tojson": as_text,
+        "joined": lambda items: "".join(map(str, items)),
         "first_turns": lambda items: list(islice(items, _MOST_ITERATIONS)),
     }
     filters = {name: sandbox.filters[name] for name in _FILTERS} | own
@@ -186,6 +187,10 @@ def _compile(source: str) -> jinja2.Template:
     try:
         tree = _SANDBOX.parse(source.replace(_OPEN, "").replace(_CLOSE, ""))
         _refuse_unbounded(tree)
+        # `[x] ~ ""` doubles the backslashes in x. As a filter it is bounded, also when Jinja works out a constant.
+        for concat in list(tree.find_all(nodes.Concat)):
+            concat.nodes = [nodes.Filter(nodes.List(concat.nodes), "joined", [], [], None, None)]
+        tree.set_lineno(1).set_environment(_SANDBOX)
         for name in sorted(meta.find_undeclared_variables(tree) - set(VARIABLES)):
             hint = did_you_mean(name, VARIABLES, 0.75) or f' Did you mean "fields.{name}"?'
             raise ValueError(f'bad template: unknown name "{name}".{hint}')

@@ -22,6 +22,8 @@ def probe_queue(client: Any) -> None:
     queue = Queue(f"notif-probe-{os.urandom(4).hex()}", connection=client)
     try:
         job = queue.enqueue("probe", ttl=60)
+        # RQ takes a job with one of these two, by its version and by the number of its queues.
+        client.blmove(queue.key, queue.key, timeout=1)
         client.blpop([queue.key], timeout=1)
         job.delete()
     finally:

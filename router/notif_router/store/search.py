@@ -20,7 +20,7 @@ _LANGUAGES = (Words("en", "UTC"), Words("fr", "UTC"))
 def search_text(incident: Incident) -> str:
     event = incident.event
     texts = [incident.id, incident.group or "", incident.destination.channel, event.event, event.source]
-    texts += [word for word in (incident.state, incident.severity) if word not in _USUAL]
+    texts += [words(it) for it in (incident.state, incident.severity) if it not in _USUAL for words in _LANGUAGES]
     texts += [headline(event, incident.rule, words, incident.count) for words in _LANGUAGES]
     texts += incident.roster.names if incident.roster else []
     texts += [event.message, event.error, *map(as_text, event.fields.values())]
@@ -28,7 +28,7 @@ def search_text(incident: Incident) -> str:
 
 
 def wanted_words(query: str) -> list[str]:
-    return _words(query)[:_MOST_WANTED]
+    return _words(query.replace('"', " "))[:_MOST_WANTED]
 
 
 def _words(text: str) -> list[str]:

@@ -14,10 +14,8 @@ _CRASHES_WITHIN = 60
 
 
 def report(client: Any, name: str, troubles: Sequence[Trouble], seconds: float) -> None:
-    if troubles:
-        client.hset(keys.TROUBLES, name, json.dumps([connection.now(client), seconds, troubles]))
-    else:
-        client.hdel(keys.TROUBLES, name)
+    """A report of no trouble still shows that the process runs."""
+    client.hset(keys.TROUBLES, name, json.dumps([connection.now(client), seconds, troubles]))
 
 
 def report_crash(client: Any, role: str, host: str, error: str) -> None:
@@ -30,11 +28,19 @@ def report_crash(client: Any, role: str, host: str, error: str) -> None:
 
 
 def current(client: Any) -> list[Trouble]:
-    now, found = connection.now(client), []
+    return sorted({trouble for troubles in _reports(client).values() for trouble in troubles})
+
+
+def has_report_from(client: Any, role: str) -> bool:
+    return any(name.startswith(f"{role}-") for name in _reports(client))
+
+
+def _reports(client: Any) -> dict[str, list[Trouble]]:
+    now, found = connection.now(client), {}
     for name, stored in client.hgetall(keys.TROUBLES).items():
         reported_at, seconds, troubles = json.loads(stored)
         if abs(now - reported_at) < seconds:
-            found += [(cause, mend) for cause, mend in troubles]
+            found[name.decode()] = [(cause, mend) for cause, mend in troubles]
         else:
             client.hdel(keys.TROUBLES, name)
-    return sorted(set(found))
+    return found

@@ -107,6 +107,16 @@ def record_worker() -> None:
     RecordWorker(environment()).run()
 
 
+@worker.command("watch")
+def watch_worker() -> None:
+    """Follow the logs that the routing file lists, now or later."""
+    from notif_workers.runtime.lifecycle import Stop
+    from notif_workers.watch import watches
+
+    _configure_logs("watch")
+    watches.run_listed(watches.Listed(), Stop(follows_supervisor=True))
+
+
 @worker.command("redis")
 def redis_worker() -> None:
     """Run the private Redis, unless ROUTER_REDIS_URL is set."""

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO
 
@@ -21,7 +22,9 @@ log = structlog.get_logger()
 _PR_SET_PDEATHSIG = 1
 _LONGEST_RESTART_WAIT = 10.0
 _STOP_WITHIN = 30.0
+# A process that ends so often, each time within this long of its start, is in a loop.
 _EARLY_ENDS_OF_A_LOOP = 3
+_EARLY_SECONDS = 300
 
 
 @contextlib.contextmanager
@@ -71,7 +74,7 @@ class Child:
         self._stop_within = stop_within
         self._restart_wait = 0.1
         self._restart_at: float | None = None
-        self._early_ends = 0
+        self._short_runs: deque[float] = deque(maxlen=_EARLY_ENDS_OF_A_LOOP)
         self._start()
 
     @property
@@ -80,8 +83,11 @@ class Child:
 
     @property
     def keeps_restarting(self) -> bool:
-        has_run_a_while = not self.has_ended and time.monotonic() - self._started_at > _LONGEST_RESTART_WAIT
-        return self._early_ends >= _EARLY_ENDS_OF_A_LOOP and not has_run_a_while
+        """True until it has run for clearly longer than it did between its last ends."""
+        if len(self._short_runs) < _EARLY_ENDS_OF_A_LOOP:
+            return False
+        long_enough = max(_LONGEST_RESTART_WAIT, 2 * max(self._short_runs))
+        return self.has_ended or time.monotonic() - self._started_at < long_enough
 
     def restart_if_ended(self) -> int | None:
         """Gives the id of its process, when it finds that this has ended."""
@@ -90,7 +96,10 @@ class Child:
             has_run_a_while = now - self._started_at > _LONGEST_RESTART_WAIT
             self._restart_wait = 0.1 if has_run_a_while else min(2 * self._restart_wait, _LONGEST_RESTART_WAIT)
             self._restart_at = now + self._restart_wait
-            self._early_ends = 0 if has_run_a_while else self._early_ends + 1
+            if now - self._started_at < _EARLY_SECONDS:
+                self._short_runs.append(now - self._started_at)
+            else:
+                self._short_runs.clear()
             ended = self._process.pid
             log.warning("process_ended", name=self.name, status=self._process.returncode, restart_in=self._restart_wait)
         if self._restart_at is not None and now >= self._restart_at:

@@ -26,7 +26,7 @@ class Witness:
     def tell(self, found: Iterable[Trouble]) -> None:
         """Call it again and again with all that is wrong now. What is no longer said is forgotten."""
         now = list(dict.fromkeys(found))
-        if now != self._told or (now and time.monotonic() - self._told_at > _TELL_EVERY):
+        if now != self._told or time.monotonic() - self._told_at > _TELL_EVERY:
             with contextlib.suppress(redis.RedisError):
                 troubles.report(self._client, self._name, now, _HOLDS_FOR)
                 self._told, self._told_at = now, time.monotonic()

@@ -73,12 +73,14 @@ class DockerFollower:
                 if time.monotonic() - saved_at > 1:
                     self._position.save(since=since, last=feed.resume_at(last))
                     saved_at = time.monotonic()
+        if docker.returncode > 0 and not (feed.stopping() or self.why_unreadable):
+            self._complain(f"docker logs ended with status {docker.returncode}")
         feed.flush(at_the_end=True)
         self._position.save(since=since, last=last)
 
     def _complain(self, text: str) -> None:
         # Only Docker's own words are logged: any other text without a timestamp may be the container's.
-        if not re.match(r"docker |Error|Cannot connect|permission denied|failed to", text):
+        if not re.match(r"docker |[Ee]rror|Cannot connect|permission denied|failed to", text):
             return
         if text != self._complaint:
             log.warning("container_unreadable", container=self._container, cause=clip(text, 200))

@@ -97,6 +97,7 @@ DELIVERY = {
         "Il est retenté automatiquement. Si cela dure, lisez le journal de Mattermost ou de son proxy."
     ),
     "rate limited (HTTP 429)": "limite de débit atteinte (HTTP 429)",
+    "Mattermost did not take the request ({answer})": "Mattermost n’a pas accepté la requête ({answer})",
     "the server failed ({answer})": "le serveur a échoué ({answer})",
     "Mattermost's own log has the detail.": "Le détail est dans le journal de Mattermost.",
     "the answer is not Mattermost's ({answer})": "la réponse ne vient pas de Mattermost ({answer})",

@@ -370,6 +370,11 @@ HEALTH = {
         'Il faut la commande `docker`, le droit de s’en servir, et ce conteneur. Sinon, surveillez un "file".'
     ),
     "there is no `docker` command": "la commande `docker` est absente",
+    "it is a folder, and not a file": "c’est un dossier, et non un fichier",
+    "docker logs ended with status {status}": "docker logs s’est terminé avec le code {status}",
+    "no watch process is running, so the logs in the routing file are not read": (
+        "aucun processus watch ne tourne : les journaux du fichier de routage ne sont pas lus"
+    ),
     "there is no such file": "ce fichier n’existe pas",
     "this user may not read it": "cet utilisateur n’a pas le droit de le lire",
     "its watch has failed": "sa surveillance a échoué",

@@ -121,7 +121,8 @@ POSTS = {
     "Weekly recap: {count} incident{s}, {critical} critical (the week before: {before})": (
         "Bilan de la semaine : {count} incident{s}, dont {critical} de gravité critique (semaine précédente : {before})"
     ),
-    "Budget {name}: {spent} of {allowed}.": "Budget {name} : {spent} sur {allowed}.",
+    "Budget {name}: {spent}, against its share of {allowed}.": "Budget {name} : {spent}, pour une part de {allowed}.",
+    "A budget is shown at its share of this period.": "Un budget est ramené à sa part de cette période.",
     "New: {new}. Came back: {back}. Nobody acknowledged: {unacknowledged}.": (
         "Nouveaux : {new}. Revenus : {back}. Non pris en charge : {unacknowledged}."
     ),

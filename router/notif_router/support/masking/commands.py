@@ -38,6 +38,8 @@ _PROGRAMS = (
     _Program(_named("mongo(?:sh|dump|restore|export|import)?"), ("-p",)),
     _Program(_named("sqlcmd"), ("-P",)),
     _Program(_named("ldap[a-z]{3,8}"), ("-w",)),
+    _Program(_named("keytool"), ("-storepass", "-keypass")),
+    _Program(_named("zip|unzip"), ("-P",)),
 )
 _USER_FLAGS = ("-u", "--user", "-U", "--proxy-user")
 # In `docker run --name mysql -p3306:3306` and `find /var/lib/mysql -print`, the program's name is only an argument.

@@ -20,9 +20,12 @@ VENDOR_PREFIXES = (
 )
 SHAPE_HINTS = (
     *("eyj", "://", "@tcp(", "@unix(", "hook", "/bot", "/services/t", "bearer"),
-    *("akia", "asia", "aiza", "sig=", "signature=", "-u"),
+    *("akia", "asia", "aiza", "sig=", "signature=", "-u", "identified by", "sqlplus"),
 )
-COMMAND_HINTS = ("mysql", "maria", "redis-cli", "valkey-cli", "sshpass", "login", "curl", "mongo", "sqlcmd", "ldap")
+COMMAND_HINTS = (
+    *("mysql", "maria", "redis-cli", "valkey-cli", "sshpass", "login", "curl", "mongo", "sqlcmd", "ldap"),
+    *("keytool", "zip"),
+)
 
 # These escapes could hide a hint. An escaped space, quote, comma or line break could not, because no hint holds one.
 _HIDING_ESCAPES = (

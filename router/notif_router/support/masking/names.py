@@ -31,6 +31,8 @@ def is_secret_key(key: str) -> bool:
     """`api_key`, `X-Auth-Token` and `dbPassword` are; `max_tokens` and `token_count` are not."""
     if key in _SESSION_COOKIES:
         return True
+    # A form's key may still be encoded, as in user%5Bpassword%5D.
+    key = re.sub(r"%[0-9A-Fa-f]{2}", " ", key)
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+(?:64)?", key)]
     while len(words) > 1 and words[-1] in _NEUTRAL_LAST_WORDS:
         words.pop()

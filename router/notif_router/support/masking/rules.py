@@ -17,4 +17,6 @@ def find_secrets(text: str) -> list[Span]:
         spans += find_named_values(view)
     if view.has_any(COMMAND_HINTS):
         spans += find_in_commands(view)
-    return [(view.original_index(start), view.original_index(end)) for start, end in spans if start < end]
+    # One sign is no secret, as in "Unexpected token: '<'".
+    spans = [(start, end) for start, end in spans if end - start > 1 or view.text[start:end].isalnum()]
+    return [(view.original_index(start), view.original_index(end)) for start, end in spans]

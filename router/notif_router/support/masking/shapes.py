@@ -41,11 +41,23 @@ _SHAPES = (
     (("digest ",), r'Digest [^\n]{0,600}?response="(\w+)'),
     (("-u",), r"""[\s"'](?:-u|--user)(?: +|=|["'], ?b?)["']?[\w.@-]{1,80}:(?!\d{1,5}\b|//)([^\s"'<]+)"""),
     (("auth(",), r"""(?:Basic|Digest|Proxy)Auth\(b?["'][^"'\n]{0,200}["'], ?b?["']([^"'\n]+)"""),
+    # Go prints its headers as map[X-Api-Key:[…]].
+    ((":[",), r"(?i)(?:api-?key|token|secret|authorization|cookie):\[(?!\[?masked\])([^\]\n]{1,4000})\]"),
+    (("password '", "identified by"), r"(?:PASSWORD|(?i:with password|identified by)) '([^'\n]+)"),
+    (("password",), r"""(?i)type=["']password["'][^<>]{0,200}?value=["']([^"'\n]+)"""),
+    (("sqlplus",), r"sqlplus (?:-\w{1,12} ){0,3}\w{1,80}/([^\s@]+)"),
+    (("smbclient",), r"smbclient [^\n]{0,300}?-U ?[\w\\/.-]{1,80}%(\S+)"),
     (("<cookie ",), r"<Cookie [\w.-]{1,80}=(\S+)"),
 )
 # These also occur in prose, as in "API key v2 is missing", so the value must look random.
 _SHAPES_IN_PROSE = (
     (("api key",), r"""(?i)api key(?: provided| is)?:? {1,3}["']?([\w.*-]*\d[\w*-]*)"""),
+    (("secret_access_key ",), r"secret_access_key ([\w/+=]+)"),
+    # Node lists each header's name and then its value, in one flat list.
+    (
+        ("x-", "cookie"),
+        r"""(?i)["'](?:x-[\w-]{0,40}(?:key|token|secret)|cookie)["'], ?["'](?![\w-]{1,40}-[a-z]{1,20}["'])([^"'\n]+)""",
+    ),
     (("mot de passe",), r"""(?i)mot de passe\s?[:=] ?["']?([^\s"']+)"""),
 )
 

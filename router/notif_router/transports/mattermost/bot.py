@@ -88,6 +88,8 @@ class Bot(Transport):
         looked_up = self._request("GET", f"/posts/{post_id}")
         if looked_up.status == 404 and error_id(looked_up):
             raise RootGoneError
+        if looked_up.status == 500 and error_id(looked_up):
+            raise self._server.database_is_down(looked_up)
         self._expect(looked_up, "id")
 
     def find(self, key: str, since: float) -> list[str]:

@@ -50,7 +50,8 @@ class Server:
             )
         if status >= 500 or status == 408:
             return DeliveryError(
-                f"the server failed ({cause})",
+                # Mattermost answers 500 both when it fails and when it will never take this post.
+                f"Mattermost did not take the request ({cause})" if status == 500 else f"the server failed ({cause})",
                 "It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy.",
                 may_be_the_post=status == 500 and "deduplicate" not in error_id(reply),
                 may_have_arrived=True,

@@ -12,6 +12,7 @@ from notif_router.support.durations import parse_duration
 from notif_workers.web.console.visit import AUTHOR, Operator, Visit
 
 router = APIRouter(include_in_schema=False)
+_USUAL_DURATION = "1h"
 
 
 @router.get("/silences")
@@ -43,11 +44,15 @@ def expire(visit: Operator, id: str) -> Response:
 def add_from_form(visit: Visit, match: dict[str, Any], *, incident: str | None) -> None:
     form = visit.form
     try:
-        seconds = parse_duration(form.get("duration", "1h"))
+        seconds = parse_duration(form.get("duration", _USUAL_DURATION))
     except ValueError as error:
         raise OperationError(str(error)) from None
     # Each drawing of a form has a key of its own, so sending one twice makes one silence.
     key, reason = form.get("once", ""), form.get("reason", "")
+    # A slow second click lands on the next drawing, whose form is blank.
+    is_blank = not reason and form.get("duration", _USUAL_DURATION) == _USUAL_DURATION
+    if incident and is_blank and silences.was_just_silenced(visit.client, incident):
+        return
     silences.add(visit.client, match, incident=incident, seconds=seconds, author=AUTHOR, reason=reason, key=key)
 
 

@@ -73,6 +73,10 @@ if (live().length) {
   for (const name of ["pointerup", "pointercancel"]) document.addEventListener(name, () => { isPressed = false; });
 }
 
+// The second half of a double click can land on the next page, where another button has taken that place.
+document.addEventListener("click", event => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
 // A second click must not send a form again, and a slow form shows that it is at work.
 document.addEventListener("submit", event => {
   if (event.target.ariaBusy === "true") event.preventDefault();
