@@ -1,6 +1,7 @@
 """The console tells the truth, and forgives a slip. Each test is an operator's job, done in Chromium."""
 
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -228,7 +229,8 @@ def test_problems_reasons_errors_and_numbers_are_in_french_there_and_in_the_comm
     texts += [console.open("/events/none").text, console.open("/playground").press("Router").text]
     assert "canal opps" in texts[0]
     assert "canal opps" in texts[1]
-    assert [word for word in (" the ", " is ", " not ", " and ") if word in " ".join(texts)] == []
+    ours = "\n".join(texts).replace("HTTP 503 from the provider", "")
+    assert re.findall(r".*(?: the | is | not | and ).*", ours) == []
 
 
 def test_the_edges_of_pages_and_every_page_fits_a_phone_in_both_languages(service, console, mattermost):

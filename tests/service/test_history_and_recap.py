@@ -199,7 +199,9 @@ def test_the_recap_finds_the_period_before_when_a_number_in_the_title_has_change
     wait_until(lambda: not service.redis.exists(keys.UNRECORDED))
     with sqlite3.connect(service.home / "telemetry.sqlite3") as database:
         long_ago = (datetime.now(UTC) - timedelta(days=8)).isoformat()
-        database.execute("UPDATE incidents SET first_seen = ?, last_seen = ?, episode_id = 'old'", [long_ago] * 2)
+        database.execute(
+            "UPDATE notif_router_incidents SET first_seen = ?, last_seen = ?, episode_id = 'old'", [long_ago] * 2
+        )
     emit("payment", "Payment failed for order 4004")
     service.settle()
     assert [it["previous_count"] for it in service.json("recap")["top"] if "4004" in it["title"]] == [1]

@@ -1,10 +1,22 @@
 """A notice as a Mattermost post."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from notif_router.model.notice import Action, Block, CodeBlock, Field, Notice
+from notif_router.model.notice import (
+    Action,
+    Block,
+    Bullets,
+    Code,
+    CodeBlock,
+    Field,
+    FilledTemplate,
+    Notice,
+    Paragraph,
+    Span,
+)
 from notif_router.transports import markdown
 from notif_router.transports.colours import colour_of
 
@@ -12,7 +24,9 @@ from notif_router.transports.colours import colour_of
 _LONGEST_MESSAGE = 15_000
 # Older servers refuse props of over 8,000 characters, and add some keys of their own.
 _LONGEST_ATTACHMENT = 7500
-_SHORTEST_BLOCK, _FEWEST_FIELDS = 300, 3
+_LIMITS_OF_LONG_TEXTS = (2600, 2000, 1500, 1000, 600, 300)
+_LIMITS_OF_VALUES = (150, 100, 60, 40)
+_FEWEST_FIELDS = 3
 _LONGEST_TITLE = 240
 _LONGEST_LABEL = 40
 _LONGEST_SHORT_FIELD = 42
@@ -42,21 +56,46 @@ def post_of(notice: Notice, *, minimal: bool = False) -> Post:
 
 
 def _attachment_that_fits(notice: Notice) -> dict[str, Any]:
-    """The message and the trace give way first, and then the last fields."""
-    attachment = _attachment(notice)
-    while _stored_length(attachment) > _LONGEST_ATTACHMENT:
-        if any(isinstance(block, CodeBlock) and block.limit > _SHORTEST_BLOCK for block in notice.blocks):
-            notice = replace(notice, blocks=tuple(map(_shorter, notice.blocks)))
-        elif len(notice.fields) > _FEWEST_FIELDS:
-            notice = replace(notice, fields=notice.fields[:-1])
-        else:
+    for form in _ever_shorter(notice):
+        attachment = _attachment(form)
+        if _stored_length(attachment) <= _LONGEST_ATTACHMENT:
             break
-        attachment = _attachment(notice)
     return attachment
 
 
-def _shorter(block: Block) -> Block:
-    return block._replace(limit=block.limit * 3 // 4) if isinstance(block, CodeBlock) else block
+def _ever_shorter(notice: Notice) -> Iterator[Notice]:
+    """Long texts give way first, then the last fields, then each value. No line of a list is left out."""
+    yield notice
+    for limit in _LIMITS_OF_LONG_TEXTS:
+        notice = _with_limit(notice, limit)
+        yield notice
+    while len(notice.fields) > _FEWEST_FIELDS:
+        notice = replace(notice, fields=notice.fields[:-1])
+        yield notice
+    for limit in _LIMITS_OF_VALUES:
+        yield _with_limit(notice, limit)
+
+
+def _with_limit(notice: Notice, limit: int) -> Notice:
+    blocks = tuple(_shorter_block(block, limit) for block in notice.blocks)
+    fields = tuple(Field(label, _shorter_span(value, limit)) for label, value in notice.fields)
+    return replace(notice, blocks=blocks, fields=fields)
+
+
+def _shorter_block(block: Block, limit: int) -> Block:
+    match block:
+        case CodeBlock(text, own_limit):
+            return CodeBlock(text, min(own_limit, limit))
+        case Paragraph(line):
+            return Paragraph(tuple(_shorter_span(span, limit) for span in line))
+        case Bullets(lines):
+            return Bullets([tuple(_shorter_span(span, limit) for span in line) for line in lines])
+
+
+def _shorter_span(span: Span, limit: int) -> Span:
+    if isinstance(span, Code | FilledTemplate):
+        return span._replace(limit=min(span.limit, limit))
+    return span
 
 
 def _stored_length(attachment: dict[str, Any]) -> int:
