@@ -9,4 +9,6 @@ def test_a_short_campaign_loses_nothing(service, mattermost, postgres):
     )
     # How fast it recovers is for `make chaos` to measure, on a machine that is not running other tests.
     assert set(failures(verdict)) <= {"slowest_recovery"}, verdict
-    assert (verdict["sent"], verdict["spooled"] > 0) == (3000, True)
+    assert verdict["sent"] == 3000
+    # On a busy machine the producers may have ended before Redis is killed.
+    assert verdict["spooled"] > 0 or not verdict["every_fault_met_the_load"]

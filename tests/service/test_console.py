@@ -55,7 +55,7 @@ def test_an_operator_logs_in_finds_an_incident_silences_it_and_uses_the_playgrou
         find("main button.primary").click()
         shows("It goes to ~business")
         browser.get(service.url + "/?lang=fr")
-        shows("Les alertes passent")
+        shows("Envois abandonnés ces dernières 24 h")
         assert [
             line for line in browser.get_log("browser") if line["level"] == "SEVERE" and "401" not in line["message"]
         ] == []

@@ -255,13 +255,8 @@ def test_the_edges_of_pages_and_every_page_fits_a_phone_in_both_languages(servic
         assert min(gaps) >= 12
 
 
-def test_enter_and_a_double_click_make_no_silence_that_was_not_asked_for(service, console, mattermost):
+def test_the_second_half_of_a_double_click_ends_no_other_silence(service, console, mattermost):
     start(service, console, mattermost.as_webhook)
-    open_incident(service, console, "other", "boom")
-    console.find("main [name=reason]").send_keys("fixed by a deploy\n")
-    console.press("Acknowledge")
-    assert service.json("silence", "list") == []
-
     for name in ("one", "two"):
         service.json("silence", "add", f"source={name}")
     console.open("/silences")

@@ -164,7 +164,7 @@ def test_a_refused_post_goes_out_in_a_minimal_form_or_is_set_aside(service, matt
 
     mattermost.refused_word = None
     assert service.run("replay", "0000").returncode == 1
-    assert service.json("replay", refused.id) == {"replayed": 1, "left": 0}
+    assert service.json("replay", refused.id).items() >= {"replayed": 1, "left": 0, "failed": []}.items()
     assert (service.settle()["dead"], numbers(mattermost.posts)) == (0, [0, 2, 3, 1])
 
 

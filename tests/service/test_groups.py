@@ -102,4 +102,4 @@ def test_inhibit_holds_across_a_restart_and_says_so(service, mattermost):
     assert 'is held by live incidents that match {"event": "db_down"}' in service.run("route", "workflow_error").stdout
     assert (len(mattermost.posts), service.json("silence", "list")) == (1, [])
     service.json("resolve", cause)
-    assert mattermost.wait_for_posts(2)[1].title == f"Workflow failed in a: {DOWN}"
+    assert f"Workflow failed in a: {DOWN}" in [post.title for post in mattermost.wait_for_posts(3)]

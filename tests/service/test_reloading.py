@@ -72,7 +72,7 @@ def test_alerts_for_a_mistyped_channel_are_routed_anew_once_it_is_corrected(serv
     emit("x", "stranded")
     service.wait_for(lambda status: not status["healthy"])
     service.configure(to("ops"))
-    service.wait_for(lambda status: status["dead"] == 1 and status["healthy"])
+    service.wait_for(lambda status: status["dead"] == 1 and not status["outbox"])
     service.json("replay")
     assert [(post.channel, post.title[-8:]) for post in mattermost.wait_for_posts(1)] == [("ops", "stranded")]
     assert service.settle()["accepted"] == 1

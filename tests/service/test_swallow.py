@@ -69,7 +69,7 @@ def test_ctrl_c_is_never_swallowed():
 
 
 def test_a_bug_of_ours_is_not_taken_for_a_fault_of_the_hosts_value(alerts, swallowed, monkeypatch):
-    monkeypatch.setattr(repair, "is_secret_key", None)
+    monkeypatch.setattr(repair, "may_name_a_secret", None)
     event = {"event": "x", "headers": [("Accept", "*/*")]}
     assert emit(**event).status == emit_many(iter([event]))[0].status == "rejected"
     assert len(swallowed) == 2
