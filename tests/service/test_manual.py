@@ -1,12 +1,14 @@
 """The tutorial and the how-to pages, followed as a reader would follow them."""
 
 import contextlib
+import json
 import re
 import shutil
 
 import requests
 
 from notif_router import emit
+from notif_router.routing.loading import PACKAGED_FILE
 from tests.service.test_commands import private, wait_until_healthy  # noqa: F401
 from tests.service.test_examples import examples, running, shell  # noqa: F401
 from tests.support.receivers import JsonReceiver
@@ -14,6 +16,19 @@ from tests.support.waiting import wait_until
 
 # The imported fixtures are asked for by name.
 # ruff: noqa: F811
+
+
+def merged(present, added):
+    if isinstance(present, dict):
+        return present | {key: merged(present.get(key), value) for key, value in added.items()}
+    if isinstance(present, list):
+        return present + added
+    return added
+
+
+def shipped_file_with(page):
+    """The reader adds the page's example to the file that `init` wrote."""
+    return json.dumps(merged(json.loads(PACKAGED_FILE.read_bytes()), json.loads(examples("json", page)[0])))
 
 
 def test_tutorial(private, mattermost, shell):
@@ -38,7 +53,7 @@ def test_watch_hermes(private, mattermost, shell):
     log = private.folder / ".hermes/logs/agent.log"
     log.parent.mkdir(parents=True)
     log.touch()
-    private.configure(examples("json", page)[0])
+    private.configure(shipped_file_with(page))
     private.spawn("up", HOME=str(private.folder), **mattermost.as_webhook)
     wait_until(lambda: any(worker["role"] == "record" for worker in private.json("status")["workers"]), 40)
     log.write_text("2026-01-05 10:00:00,000 ERROR agent.conversation_loop: API call failed after 3 retries. HTTP 503\n")
@@ -60,13 +75,13 @@ def test_get_woken_at_night(service, mattermost, shell):
     page = "get-woken-at-night.md"
     with contextlib.closing(JsonReceiver()) as phone:
         shell(page, 0, {"ntfys://ntfy.example/alerts": phone.url.replace("http", "json", 1)})
-        service.start(mattermost.as_webhook, examples("json", page)[0])
+        service.start(mattermost.as_webhook, shipped_file_with(page))
         assert re.search(r"(?m)^ok +channel phone", shell(page, 1))
 
 
 def test_cap_spending(service, mattermost, provider, shell):
     page = "cap-spending.md"
-    service.start(mattermost.as_webhook, examples("json", page)[0].replace("https://api.deepseek.com", provider.url))
+    service.start(mattermost.as_webhook, shipped_file_with(page).replace("https://api.deepseek.com", provider.url))
     service.spawn("worker", "record")
     _, url = service.start_gateway("hermes-perso", "deepseek")
     assert url in shell(page, 0)
@@ -77,7 +92,7 @@ def test_cap_spending(service, mattermost, provider, shell):
 
 def test_bring_in_another_tool(service, mattermost, shell):
     page = "bring-in-another-tool.md"
-    service.start(mattermost.as_webhook, examples("json", page)[0]).start_web()
+    service.start(mattermost.as_webhook, shipped_file_with(page)).start_web()
     url = re.search(r"http://\S+/v1/in/[\w/-]+", shell(page, 0))[0]
     alert = {"status": "firing", "labels": {"alertname": "DiskFull"}, "fingerprint": "1"}
     requests.post(url, json={"alerts": [alert]}, timeout=30).raise_for_status()
