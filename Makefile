@@ -76,6 +76,8 @@ redis postgresql chromium ntfy node alertmanager: .venv/installed
 	@echo "Installing the pinned dependencies in .venv"
 	@$(BIN)/pip install -q -r requirements.txt
 	@$(BIN)/pip install -q --no-deps -e .
+	@# pip does this for a wheel. Without it, each start compiles our code again if PYTHONDONTWRITEBYTECODE is set.
+	@$(BIN)/python -m compileall -q router workers
 	@touch $@
 
 .venv/dev-installed: requirements-dev.txt .venv/installed

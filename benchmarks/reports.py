@@ -46,7 +46,7 @@ def reports():
 
         for command in ("report --since 7d", "recap", "incidents", "status"):
             first, usual = _first_and_usual(lambda command=command: service.run(*command.split(), "--json"))
-            yield f"`{command}`", f"{usual:.2f} s; the first time {first:.2f} s", "2 s", usual < 2
+            yield f"`{command}`", f"{usual:.2f} s; the first time {first:.2f} s", "2 s", max(first, usual) < 2
         incident = service.get("/v1/incidents").json()[0]["id"]
         pages = (
             "/",
@@ -60,7 +60,7 @@ def reports():
         )
         for page in pages:
             first, usual = _first_and_usual(lambda page=page: service.get(page).raise_for_status())
-            yield f"The page {page}", f"{usual:.2f} s; the first time {first:.2f} s", "0.5 s", usual < 0.5
+            yield f"The page {page}", f"{usual:.2f} s; the first time {first:.2f} s", "0.5 s", max(first, usual) < 0.5
 
 
 def history():

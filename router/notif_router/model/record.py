@@ -21,9 +21,8 @@ class Record:
     def __post_init__(self) -> None:
         # pydantic leaves unknown keys as attributes, which a copy would lose. So they are moved into a field.
         attributes = vars(self)
+        attributes.pop(VERSION_KEY, None)
         if len(attributes) == len(self.__dataclass_fields__):
             return
         for name in attributes.keys() - self.__dataclass_fields__.keys():
-            value = attributes.pop(name)
-            if name != VERSION_KEY:
-                self.unknown_keys[name] = value
+            self.unknown_keys[name] = attributes.pop(name)

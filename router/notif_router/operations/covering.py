@@ -16,6 +16,8 @@ class Silences:
 
     def covering(self, incident: Incident) -> list[Hold]:
         """A matcher covers a group only while it holds it, since it may match just one of the members."""
+        if not self._silences:
+            return []
         holds = self.covering_event(incident.event, incident.severity, (incident.id, incident.group))
         if incident.is_group:
             return [it for it in holds if it.id == incident.held_by or (it.silence and it.silence.incident)]

@@ -30,11 +30,14 @@ from notif_router.support.text import encodable
 def incidents(client: redis.Redis) -> list[Report]:
     """Those that are live, latest first, then those resolved within a day."""
     since = connection.now(client) - DAY
-    listed = [
-        it for it in Records(client).incidents(resolved_since=since) if it.is_live or (it.resolved_at or 0) > since
-    ]
-    reports = describe_all(client, sorted(listed, key=lambda it: -it.last_seen))
-    return sorted(reports, key=lambda report: report["state"] == "resolved")
+    describer = _Describer(client, words_in_force(client))
+    dated: list[tuple[float, Report]] = []
+    # A page at a time, since a decoded incident is several times larger than its report.
+    for page in Records(client).pages_of_incidents(resolved_since=since):
+        listed = [incident for incident in page if incident.is_live or (incident.resolved_at or 0) > since]
+        dated += zip([incident.last_seen for incident in listed], describer.describe(listed), strict=True)
+    dated.sort(key=lambda pair: (pair[1]["state"] == "resolved", -pair[0]))
+    return [report for _, report in dated]
 
 
 def groups(client: redis.Redis, most: int, words: Words) -> list[Report]:
@@ -86,41 +89,71 @@ def thread_of(client: redis.Redis, incident: Incident) -> Incident:
 
 
 def describe_all(client: redis.Redis, incidents: Sequence[Incident], words: Words | None = None) -> list[Report]:
-    words, silences = words or words_in_force(client), Silences(Records(client).holds())
-    its_groups = Records(client).incidents_by_id({incident.group for incident in incidents if incident.group})
-    return [_describe(incident, its_groups.get(incident.group or ""), silences, words) for incident in incidents]
+    return _Describer(client, words or words_in_force(client)).describe(incidents)
 
 
-def _describe(incident: Incident, group: Incident | None, silences: Silences, words: Words) -> Report:
-    # A member's own record follows its group a moment later.
-    incident, now = follow(incident, group), time.time()
-    thread = group if group and incident.is_live else incident
-    latest = int(now // ACTIVITY_SECONDS)
-    silenced_until = max((hold.until for hold in silences.covering(incident)), default=0)
-    return {
-        "id": incident.id,
-        "title": title_of(incident, words),
-        "group": incident.group,
-        "affected": incident.roster.names if incident.roster else [incident.event.source],
-        "count": incident.count,
-        "state": incident.state,
-        "severity": incident.severity,
-        "escalated": incident.escalated_at is not None,
-        "channel": incident.destination.channel,
-        "event": incident.event.event,
-        "source": incident.event.source,
-        "first_event": incident.event.id,
-        "first_seen": iso(incident.first_seen),
-        "last_seen": iso(incident.last_seen),
-        "recovered": incident.recovered,
-        "held": incident.held,
-        "held_by": incident.held_by if incident.is_live else None,
-        "next_step_at": _next_step(thread),
-        "episode": incident.episode,
-        "silenced_until": iso(silenced_until) if silenced_until > now else None,
-        "activity": [incident.activity.get(span, 0) for span in range(latest - ACTIVITY_SPANS + 1, latest + 1)],
-        "by": incident.acted_by,
-    }
+class _Describer:
+    """Makes the reports of incidents. What they share, such as a group, is read only once."""
+
+    def __init__(self, client: redis.Redis, words: Words) -> None:
+        self._records = Records(client)
+        self._words = words
+        self._now = time.time()
+        self._silences = Silences(self._records.holds())
+        self._groups: dict[str, Incident] = {}
+        self._next_step_of_group: dict[str, str | None] = {}
+
+    def describe(self, incidents: Sequence[Incident]) -> list[Report]:
+        unread = {incident.group for incident in incidents if incident.group} - self._groups.keys()
+        for group in self._records.incidents_by_id(unread).values():
+            self._groups[group.id] = group
+            self._next_step_of_group[group.id] = _next_step(group)
+        return [self._describe(incident) for incident in incidents]
+
+    def _describe(self, incident: Incident) -> Report:
+        group = self._groups.get(incident.group or "")
+        # A member's own record follows its group a moment later.
+        incident = follow(incident, group)
+        if group and incident.is_live:
+            next_step = self._next_step_of_group[group.id]
+        else:
+            next_step = _next_step(incident)
+        return {
+            "id": incident.id,
+            "title": title_of(incident, self._words),
+            "group": incident.group,
+            "affected": incident.roster.names if incident.roster else [incident.event.source],
+            "count": incident.count,
+            "state": incident.state,
+            "severity": incident.severity,
+            "escalated": incident.escalated_at is not None,
+            "channel": incident.destination.channel,
+            "event": incident.event.event,
+            "source": incident.event.source,
+            "first_event": incident.event.id,
+            "first_seen": iso(incident.first_seen),
+            "last_seen": iso(incident.last_seen),
+            "recovered": incident.recovered,
+            "held": incident.held,
+            "held_by": incident.held_by if incident.is_live else None,
+            "next_step_at": next_step,
+            "episode": incident.episode,
+            "silenced_until": self._silenced_until(incident),
+            "activity": self._activity(incident),
+            "by": incident.acted_by,
+        }
+
+    def _silenced_until(self, incident: Incident) -> str | None:
+        ends = [hold.until for hold in self._silences.covering(incident) if hold.until > self._now]
+        return iso(max(ends)) if ends else None
+
+    def _activity(self, incident: Incident) -> list[int]:
+        first_span = int(self._now // ACTIVITY_SECONDS) - ACTIVITY_SPANS + 1
+        counts = [0] * ACTIVITY_SPANS
+        for span, count in incident.activity.items():
+            if 0 <= span - first_span < ACTIVITY_SPANS:
+                counts[span - first_span] = count
+        return counts
 
 
 def _next_step(incident: Incident) -> str | None:

@@ -3,11 +3,11 @@
 import contextlib
 import heapq
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter, itemgetter
 from statistics import median
-from typing import NamedTuple
+from typing import Any
 
 import redis
 
@@ -30,17 +30,31 @@ _LLM_KEYS = ("calls", "failures", "failure_rate", "tokens", "cost", "wasted_cost
 
 # A source and a title.
 _Name = tuple[str, str]
-
-
-class _Fault(NamedTuple):
-    events: int
-    # Its latest episode.
-    row: PastIncident
+# An episode, and how many of its events fall in the period.
+_Episode = tuple[PastIncident, int]
+# The latest episode of a fault, and the events of all its episodes.
+_Fault = tuple[PastIncident, int]
 
 
 def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, seconds: float) -> Report:
     """`previous` is the same report for the period before."""
-    now, words, notes = time.time(), Words(file.language, file.timezone), []
+    now, notes = time.time(), list[str]()
+    rows = _rows_since(now - 2 * seconds, client, variables, file, notes)
+    _, current = _incidents(rows, now - seconds, now)
+    faults_before, previous = _incidents(rows, now - 2 * seconds, now - seconds)
+    try:
+        current["llm"], previous["llm"] = (_llm(variables, file, seconds, until) for until in (None, now - seconds))
+    except OperationError as error:
+        current["llm"] = previous["llm"] = None
+        notes.append(f"The LLM calls cannot be read: {error}")
+    _add_previous_counts(current["top"], faults_before)
+    return current | {"previous": previous, "notes": notes}
+
+
+def _rows_since(
+    since: float, client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, notes: list[str]
+) -> list[PastIncident]:
+    """The episodes in the database, and those that only Redis has yet, in the order in which they began."""
     try:
         # Redis is read first, so that an incident which is recorded in between is not missed.
         unrecorded = read_unrecorded(client, limits.OPEN_INCIDENTS + limits.RESOLVED_INCIDENTS).incidents
@@ -49,77 +63,80 @@ def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, 
         notes.append("Redis cannot be reached, so the latest incidents may be missing.")
     try:
         with contextlib.closing(PastIncidents(variables, file.telemetry)) as table:
-            recorded = table.seen_since(now - 2 * seconds)
+            recorded = table.seen_since(since)
     except DatabaseError as error:
         raise OperationError(str(error)) from None
+    words = Words(file.language, file.timezone)
     rows = {row.episode_id: row for row in recorded}
     for row in (row_of(incident, words) for incident in unrecorded):
         rows[row.episode_id] = row._replace(came_back=rows.get(row.episode_id, row).came_back or row.came_back)
+    return sorted(rows.values(), key=attrgetter("first_seen"))
 
-    ordered = sorted(rows.values(), key=lambda row: row.first_seen)
-    _, current = _incidents(ordered, now - seconds, now)
-    faults_before, previous = _incidents(ordered, now - 2 * seconds, now - seconds)
-    try:
-        current["llm"], previous["llm"] = (_llm(variables, file, seconds, until) for until in (None, now - seconds))
-    except OperationError as error:
-        current["llm"] = previous["llm"] = None
-        notes.append(f"The LLM calls cannot be read: {error}")
+
+def _add_previous_counts(top: list[Report], faults_before: Mapping[_Name, _Fault]) -> None:
     # A new episode of an incident can have another number in its title.
-    by_incident = {fault.row.incident_id: fault for fault in faults_before.values()}
-    for fault in current["top"]:
-        before = faults_before.get((fault["source"], fault["title"])) or by_incident.get(fault["incident"])
-        fault["previous_count"] = before.events if before else 0
-    return current | {"previous": previous, "notes": notes}
+    by_incident = {row.incident_id: events for row, events in faults_before.values()}
+    for fault in top:
+        name = fault["source"], fault["title"]
+        if name in faults_before:
+            _, fault["previous_count"] = faults_before[name]
+        else:
+            fault["previous_count"] = by_incident.get(fault["incident"], 0)
 
 
 def _incidents(rows: Iterable[PastIncident], since: float, until: float) -> tuple[dict[_Name, _Fault], Report]:
     """`rows` are in the order in which they began."""
     start, end = datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC)
-    seen = [row for row in rows if row.last_seen >= start and row.first_seen < end]
-    began = [row for row in seen if row.first_seen >= start]
-    posted = [row for row in began if row.opened_at]
-    unacknowledged = [
-        row for row in posted if RANK[row.severity] >= RANK["error"] and not (row.acknowledged_at or row.resolved_by)
-    ]
-    new, back = [row for row in began if not row.came_back], [row for row in began if row.came_back]
-    faults = _faults(seen, start, end)
+    seen = [(row, _events_between(row, start, end)) for row in rows if row.last_seen >= start and row.first_seen < end]
+    began = [episode for episode in seen if episode[0].first_seen >= start]
+    new = [episode for episode in began if not episode[0].came_back]
+    back = [episode for episode in began if episode[0].came_back]
+    unacknowledged = [episode for episode in began if _was_left_unanswered(episode[0])]
+    posted = [row for row, _ in began if row.opened_at]
+    faults = _faults(seen)
     return faults, {
         "since": iso(since),
         "until": iso(until),
         "incidents": len(seen),
-        "critical": sum(row.severity == "critical" for row in seen),
-        "events": sum(_events_between(row, start, end) for row in seen),
+        "critical": sum(row.severity == "critical" for row, _ in seen),
+        "events": sum(events for _, events in seen),
         "top": _largest(faults),
-        "new": {"count": len(new), "top": _largest(_faults(new, start, end))},
-        "came_back": {"count": len(back), "top": _largest(_faults(back, start, end))},
-        "unacknowledged": {
-            "count": len(unacknowledged),
-            "top": _largest(_faults(unacknowledged, start, end), criticals_first=True),
-        },
+        "new": {"count": len(new), "top": _largest(_faults(new))},
+        "came_back": {"count": len(back), "top": _largest(_faults(back))},
+        "unacknowledged": {"count": len(unacknowledged), "top": _largest(_faults(unacknowledged), _criticals_first)},
         "seconds_to_acknowledge": _median_seconds((row.opened_at, row.acknowledged_at) for row in posted),
         "seconds_to_resolve": _median_seconds((row.opened_at, row.resolved_at) for row in posted),
-        "steps": _steps(began, since, until),
+        "steps": _steps([row for row, _ in began], since, until),
     }
 
 
-def _faults(rows: Sequence[PastIncident], start: datetime, end: datetime) -> dict[_Name, _Fault]:
+def _was_left_unanswered(row: PastIncident) -> bool:
+    if not row.opened_at or row.acknowledged_at or row.resolved_by:
+        return False
+    return RANK[row.severity] >= RANK["error"]
+
+
+def _faults(episodes: Sequence[_Episode]) -> dict[_Name, _Fault]:
     """The episodes of one fault are added up. A fault that went to several channels is counted once."""
-    latest = {row.incident_id: row for row in rows}
-    in_a_channel: defaultdict[tuple[str, str, str], int] = defaultdict(int)
+    latest = {row.incident_id: row for row, _ in episodes}
+    in_a_channel: dict[tuple[_Name, str], int] = {}
     faults: dict[_Name, _Fault] = {}
-    for episode in rows:
+    for episode, events in episodes:
         row = latest[episode.incident_id]
-        name, place = (row.source, row.title), (row.source, row.title, row.channel)
-        in_a_channel[place] += _events_between(episode, start, end)
-        if name not in faults or in_a_channel[place] > faults[name].events:
-            faults[name] = _Fault(in_a_channel[place], row)
+        name = row.source, row.title
+        place = name, row.channel
+        total = in_a_channel[place] = in_a_channel.get(place, 0) + events
+        if name not in faults or total > faults[name][1]:
+            faults[name] = row, total
     return faults
 
 
-def _largest(faults: Mapping[_Name, _Fault], *, criticals_first: bool = False) -> list[Report]:
-    def size(fault: _Fault) -> tuple[bool, int]:
-        return criticals_first and fault.row.severity == "critical", fault.events
+def _criticals_first(fault: _Fault) -> tuple[bool, int]:
+    row, events = fault
+    return row.severity == "critical", events
 
+
+def _largest(faults: Mapping[_Name, _Fault], size: Callable[[_Fault], Any] = itemgetter(1)) -> list[Report]:
     return [
         {
             "source": row.source,
@@ -128,7 +145,7 @@ def _largest(faults: Mapping[_Name, _Fault], *, criticals_first: bool = False) -
             "severity": row.severity,
             "incident": row.incident_id,
         }
-        for events, row in heapq.nlargest(_MOST_LISTED, faults.values(), key=size)
+        for row, events in heapq.nlargest(_MOST_LISTED, faults.values(), key=size)
     ]
 
 

@@ -149,12 +149,12 @@ class Records:
     def member_ids(self, group_id: str) -> tuple[str, ...]:
         return tuple(key.decode() for key in self._client.zrange(keys.MEMBERS + group_id, 0, -1))
 
-    def incidents(self, resolved_since: float) -> list[Incident]:
-        """Those that are live too. Groups are left out."""
+    def pages_of_incidents(self, resolved_since: float) -> Iterator[list[Incident]]:
+        """The live incidents, and those resolved since that time. Groups are left out."""
         pipeline = self._client.pipeline().zrange(keys.LIVE, 0, -1).zrangebyscore(keys.RESOLVED, resolved_since, "+inf")
         ids = [key.decode() for some in pipeline.execute() for key in some]
-        pages = (self.incidents_by_id(ids[start : start + _PAGE]) for start in range(0, len(ids), _PAGE))
-        return [incident for page in pages for incident in page.values()]
+        for start in range(0, len(ids), _PAGE):
+            yield list(self.incidents_by_id(ids[start : start + _PAGE]).values())
 
     def page_of_incidents(
         self, words: Collection[str], *, resolved: bool, skip: int, most: int

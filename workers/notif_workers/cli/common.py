@@ -39,7 +39,7 @@ json_option = click.option(
 
 def report(data: Any, view: Callable[[Any], None], *, ok: bool = True) -> None:
     if click.get_current_context().meta.get(_AS_JSON):
-        click.echo(json_for_a_terminal(_as_json(data)))
+        click.echo(_as_json(data))
     else:
         view(data)
     if not ok:
@@ -47,11 +47,12 @@ def report(data: Any, view: Callable[[Any], None], *, ok: bool = True) -> None:
 
 
 def _as_json(data: Any) -> str:
-    is_for_a_person = sys.stdout.isatty()
-    # Python indents several times more slowly than it encodes, so a long list gets a line for each item.
+    if sys.stdout.isatty():
+        return json_for_a_terminal(json.dumps(data, indent=2, ensure_ascii=False))
+    # Python indents several times more slowly than it encodes, and a program has no use for the spaces.
     if isinstance(data, list) and len(data) > _LONG_LIST:
-        return "[\n" + ",\n".join(json.dumps(item, ensure_ascii=not is_for_a_person) for item in data) + "\n]"
-    return json.dumps(data, indent=2, ensure_ascii=not is_for_a_person)
+        return json.dumps(data, separators=(",", ":"), check_circular=False)
+    return json.dumps(data, indent=2)
 
 
 def report_in_words(
