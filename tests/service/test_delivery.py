@@ -110,7 +110,8 @@ def test_a_job_cannot_run_other_code(service, mattermost):
     emit("llm_error")
     mattermost.wait_for_posts(1)
     assert not (service.folder / "made").exists()
-    assert job.get_status() == "finished"
+    assert not service.redis.exists(job.key)
+    wait_until(lambda: not service.redis.exists(queue.intermediate_queue_key))
 
 
 def test_a_deleted_webhook_blocks_the_channel_until_the_new_one_is_in_dot_env(service, mattermost):

@@ -23,32 +23,21 @@ _REGISTER_EVERY = 5
 _SECONDS_PER_WAIT = 1
 
 
-def _job_class(on_wake: Callable[[str], None]) -> type[Job]:
-    class WakeUp(Job):
-        """A job names any function, callback or address that it likes. None of them is ever imported or called."""
+class _InertJob(Job):
+    """A job names any callback or address that it likes. RQ must call none of them when it clears out an old job."""
 
-        success_callback = failure_callback = stopped_callback = None
+    success_callback = failure_callback = stopped_callback = None
 
-        def perform(self) -> None:
-            with swallow("serving a channel"):
-                if self.func_name == JOB_FUNCTION and len(self.args) == 1 and isinstance(self.args[0], str):
-                    on_wake(self.args[0])
-                else:
-                    log.warning("foreign_job_ignored", job=self.id)
-
-        def send_webhooks(self, *_: Any, **__: Any) -> None:
-            return
-
-    return WakeUp
+    def send_webhooks(self, *_: Any, **__: Any) -> None:
+        return
 
 
 class RqWorker(SimpleWorker):
     """Does not fork, leaves signals and outages to `Lifecycle`, and takes no commands over pub/sub."""
 
-    log_result_lifespan = False
-
     def __init__(self, life: Lifecycle, on_wake: Callable[[str], None], while_idle: Callable[[], None]) -> None:
         self._life = life
+        self._on_wake = on_wake
         self._while_idle = while_idle
         self._redis_error: redis.RedisError | None = None
         super().__init__(
@@ -56,7 +45,7 @@ class RqWorker(SimpleWorker):
             name=life.worker.name,
             connection=life.client,
             serializer=JSONSerializer,
-            job_class=_job_class(on_wake),
+            job_class=_InertJob,
             worker_ttl=_FORGOTTEN_AFTER,
         )
 
@@ -68,6 +57,18 @@ class RqWorker(SimpleWorker):
         if not self._life.stop.requested:
             log.warning("rq_worker_restarted")
             self._life.stop.sleep(0.5)
+
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        """The function that a job names is never called. RQ's record of the run is skipped: it would delay the post."""
+        with swallow("reading a wake-up"):
+            if job.func_name == JOB_FUNCTION and len(job.args) == 1 and isinstance(job.args[0], str):
+                self._on_wake(job.args[0])
+            else:
+                log.warning("foreign_job_ignored", job=job.id)
+        with self.connection.pipeline() as pipeline:
+            pipeline.lrem(queue.intermediate_queue_key, 1, job.id)
+            pipeline.delete(job.key)
+            pipeline.execute()
 
     @property
     def connection_timeout(self) -> int:
