@@ -139,3 +139,11 @@ def test_a_deadline_that_passed_while_the_router_was_down_is_moved_not_reported(
     service.start(mattermost.as_webhook)
     wait_until(lambda: service.redis.zscore(keys.DEADLINES, deadline) > 1)
     assert service.status()["accepted"] == 0
+
+
+def test_a_listed_watch_written_with_a_tilde_lends_its_source_and_patterns(service, told):
+    append(service.folder / "app.log", "boom")
+    service.configure({"watch": [{"file": "~/app.log", "source": "shop", "patterns": FATAL}]})
+    service.spawn("watch", str(service.folder / "app.log"), HOME=str(service.folder))
+    wait_until(lambda: told()[0])
+    assert [(event["source"], event["message"]) for event in told()[0]] == [("shop", "boom")]

@@ -43,7 +43,7 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
         return watches.run_listed(listed, Stop(follows_supervisor=True))
 
     def is_the_same(other: Watch) -> bool:
-        is_same_file = file and other.file and os.path.abspath(other.file) == os.path.abspath(file)
+        is_same_file = file and other.file and _full_path(other.file) == _full_path(file)
         return bool(is_same_file or (docker and other.docker == docker) or watches.source_of(other) == source)
 
     alike = [other for other in listed.current() if is_the_same(other)]
@@ -64,6 +64,10 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
         watches.follower_for(wanted).follow(feed)
     totals = {"lines": feed.lines, "events": feed.events}
     return report(totals, lambda _: click.echo(f"Lines read: {feed.lines}. Events: {feed.events}."))
+
+
+def _full_path(file: str) -> str:
+    return os.path.abspath(os.path.expanduser(file))
 
 
 @click.command()
