@@ -92,12 +92,12 @@ $(LOWEST)/installed: requirements-lowest.txt pyproject.toml | .venv/installed
 	@$(LOWEST)/bin/pip install -q --no-deps -e .
 	@touch $@
 
-# Needs uv.
+# Needs uv. The lowest versions go without hiredis, so that redis-py's own parser is tested too.
 PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate --all-extras pyproject.toml
 pins:
 	$(PIN) -o requirements.txt
 	$(PIN) --group dev -c requirements.txt -o requirements-dev.txt
-	$(PIN) --group lowest --resolution lowest-direct --upgrade -o requirements-lowest.txt
+	$(PIN) --group lowest --no-emit-package hiredis --resolution lowest-direct --upgrade -o requirements-lowest.txt
 
 schema: setup
 	$(BIN)/python -m notif_router.routing.json_schema > config/routage_notifs.schema.json

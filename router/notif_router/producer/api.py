@@ -10,12 +10,13 @@ from notif_router.support.swallow import swallow
 # Not from `typing`, which alone would cost more to import than this package.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
+    from collections.abc import Callable, Iterable, Iterator, Mapping
     from typing import Any, Literal
 
     from notif_router.producer.envelope import Envelope
 
 _BATCH_SIZE = 500
+_sealers: dict[str, Callable[[Any], Envelope]] = {}
 
 
 def emit(
@@ -124,19 +125,21 @@ def _seal_each(events: Any) -> Iterator[Envelope | Receipt]:
 
 def _seal(given: Any, *, kind: Literal["event", "message", "recovery"] = "event") -> Envelope | Receipt:
     with swallow("reading an event") as reading:
-        # Imported at first use, so that a program which never emits pays nothing for json and re.
-        with late_imports:
-            from notif_router.producer.envelope import seal, seal_message, seal_recovery
-
+        seal = _sealers.get(kind) or _import_sealers()[kind]
         try:
-            if kind == "message":
-                return seal_message(*given)
-            if kind == "recovery":
-                return seal_recovery(given)
             return seal(given)
         except UnusableEventError as error:
             return _rejected(str(error))
     return _rejected(f"the event could not be read ({type(reading.error).__name__})")
+
+
+def _import_sealers() -> dict[str, Callable[[Any], Envelope]]:
+    """At first use, so that a program which never emits pays nothing for json and re."""
+    with late_imports:
+        from notif_router.producer.envelope import seal, seal_message, seal_recovery
+
+    _sealers.update(event=seal, recovery=seal_recovery, message=lambda given: seal_message(*given))
+    return _sealers
 
 
 def _send(batch: list[Envelope | Receipt]) -> list[Receipt]:
