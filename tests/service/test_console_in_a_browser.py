@@ -8,6 +8,8 @@ import pytest
 import requests
 
 from notif_router import emit, heartbeat, log_llm_call
+from notif_router.limits import DAY
+from notif_router.store import keys
 from notif_workers.web import login
 from tests.support.browser import open_browser
 from tests.support.console import Console
@@ -265,3 +267,36 @@ def test_the_second_half_of_a_double_click_ends_no_other_silence(service, consol
     )
     assert console.browser.execute_script(second_click, console.button("End now")) is False
     assert len(service.json("silence", "list")) == 2
+
+
+def test_home_marks_what_was_never_posted_and_tells_of_dead_posts_once_with_a_link(service, console, mattermost):
+    def badges():
+        script = "return [...document.querySelectorAll('.incident')].map(row => row.querySelector('.bad')?.innerText)"
+        return console.open("/").browser.execute_script(script)
+
+    start(service, console, mattermost.as_webhook, {"defaults": {"gather": False}})
+    mattermost.refused_word = "poison"
+    emit("other", "poison", severity="critical")
+    console.shows("not posted yet")
+    emit("other", "a harmless one")
+    console.shows("given up on in the last 24 h")
+    assert badges() == [None, "never posted"]
+    assert service.status()["notes"] == []
+    console.find(".notice a").click()
+    console.shows("Dead deliveries")
+
+    (dead_id,) = service.redis.zrange(keys.DEAD_ORDER, 0, -1)
+    service.redis.zincrby(keys.DEAD_ORDER, -2 * DAY, dead_id)
+    console.open("/").shows("Given up on more than 24 h ago: 1").no_longer_shows("in the last 24 h")
+    mattermost.refused_word = None
+    service.run("replay")
+    service.settle()
+    assert badges() == [None, None]
+
+
+def test_an_incident_whose_first_post_went_out_is_not_called_unposted(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    open_incident(service, console, "other", "boom", severity="critical")
+    mattermost.fail_with(503)
+    console.press("Acknowledge").shows("HTTP 503")
+    assert "not posted" not in console.text + console.open("/").shows("boom").text

@@ -1,8 +1,8 @@
 """What became of an event or an incident, and why."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from itertools import chain
+from typing import Literal
 
 import redis
 
@@ -50,6 +50,27 @@ def explain(
     )
 
 
+def with_unposted(client: redis.Redis, described: Sequence[Report]) -> list[Report]:
+    """Add to each incident of a list whether its first post is dead or still waits."""
+    records, table = Records(client), Tables(client).in_force()
+    thread_ids = [report["group"] or report["id"] for report in described]
+    threads = records.incidents_by_id(set(thread_ids))
+    unposted = {key: _unposted(_deliveries_of_thread(thread, records, table)) for key, thread in threads.items()}
+    return [report | {"unposted": unposted.get(key)} for report, key in zip(described, thread_ids, strict=True)]
+
+
+def _unposted(deliveries: Sequence[Report]) -> Literal["dead", "waiting"] | None:
+    """None once any receiver has had a post about it, and while none is owed one."""
+    if any(delivery["was_sent"] for delivery in deliveries):
+        return None
+    states = {delivery["state"] for delivery in deliveries}
+    if "waiting" in states:
+        return "waiting"
+    if "dead" in states:
+        return "dead"
+    return None
+
+
 def _find(event_id: str, payloads: Iterable[bytes]) -> Event | None:
     start = b'{"v":1,"id":"%s"' % event_id.encode(errors="replace")
     found = next((payload for payload in payloads if payload.startswith(start)), None)
@@ -93,6 +114,13 @@ def _outcome(outcome: Outcome, event: Event | None, records: Records, table: Rou
     return report
 
 
+def _deliveries_of_thread(thread: Incident, records: Records, table: RoutingTable | None) -> list[Report]:
+    reports = []
+    for channel in thread.channels:
+        reports += _deliveries(thread.delivery_id(channel), records, table)
+    return reports
+
+
 def _deliveries(delivery_id: str, records: Records, table: RoutingTable | None) -> list[Report]:
     """The delivery, those to its channel's other receivers, and the copies that fallbacks were handed."""
     channel = delivery_id.partition("@")[2]
@@ -119,11 +147,15 @@ def _delivery(delivery_id: str, progress: Progress, is_waiting: bool, why_dead: 
     else:
         state = "waiting" if is_waiting else "none yet"
     channel = delivery_id.partition("@")[2]
-    failure = next((it.state.failure for it in records.channels() if is_waiting and it.name == channel), None)
+    failure = None
+    if is_waiting:
+        failure = next((it.state.failure for it in records.channels() if it.name == channel), None)
     return {
         "id": delivery_id,
         "channel": channel,
         "state": state,
+        # A delivery is dead too when only a later post, such as its closing, was given up on.
+        "was_sent": progress.told.posts > 0 or progress.told.summarised,
         "reason": why_dead or (failure and f"{failure.cause}. {failure.mend}"),
         "attempts": [_attempt(attempt) for attempt in progress.attempts],
     }
@@ -136,8 +168,7 @@ def _attempt(attempt: Attempt) -> Report:
 
 def _incident(incident: Incident, client: redis.Redis, words: Words | None, most_members: int) -> Report:
     records, table = Records(client), Tables(client).in_force()
-    thread = thread_of(client, incident)
-    by_channel = (_deliveries(thread.delivery_id(channel), records, table) for channel in thread.channels)
+    deliveries = _deliveries_of_thread(thread_of(client, incident), records, table)
     hold = next((hold for hold in records.holds() if hold.id == incident.held_by and incident.is_live), None)
     report = describe_all(client, [incident], words)[0] | {"kind": "incident", "held_because": hold and hold.holder}
     if incident.is_group:
@@ -153,5 +184,6 @@ def _incident(incident: Incident, client: redis.Redis, words: Words | None, most
         ],
         "silences": [describe_silence(hold) for hold in Silences(records.holds()).covering(incident)],
         "can_be_reopened": not incident.is_live and incident.acted_by is not None and incident.opened_at is not None,
-        "deliveries": list(chain.from_iterable(by_channel)),
+        "deliveries": deliveries,
+        "unposted": _unposted(deliveries),
     }

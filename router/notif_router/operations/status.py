@@ -22,6 +22,8 @@ _OVERDUE_AFTER = 30
 _MOST_NAMED = 3
 _MOST_REFUSALS_NAMED = 10
 _START = "Start it with `notif-router up`."
+# For a problem whose details are in the dead list. The console links to it.
+_SEE_DEAD = {"see": "dead"}
 
 
 def status(client: redis.Redis) -> Report:
@@ -83,7 +85,8 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     dead_list = DeadList(client)
     if count := dead_list.given_up_since(now - limits.DAY):
         mend = "`notif-router dead` says why. Mend the cause, then run `notif-router replay`."
-        problems.append(_problem(f"deliveries were given up on in the last 24 h, and never posted: {count}", mend))
+        problem = _problem(f"deliveries were given up on in the last 24 h, and never posted: {count}", mend)
+        problems.append(problem | _SEE_DEAD)
     if config_error:
         mend = "Mend the file and save it. Until then the last good one stays in force."
         problems.append(_problem(f"the routing file is broken: {config_error}", mend))
@@ -136,7 +139,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
         ],
         "notes": [
             *_refused_requests(refused, now),
-            *_notes(totals, workers, spooled),
+            *_notes(totals, workers, spooled, dead_list.given_up_before(now - limits.DAY)),
             *_inhibitions(records.holds()),
             *_spent_budgets(spending),
         ],
@@ -172,7 +175,8 @@ def upgrade_problems(client: redis.Redis, workers: list[presence.Worker]) -> Ite
     if unreadable:
         named = ", ".join(unreadable[:_MOST_NAMED])
         mend = "`notif-router dead` lists them. If a later release wrote them, upgrade and run `notif-router replay`."
-        yield _problem(f"stored records could not be read, and were set aside: {len(unreadable)} ({named})", mend)
+        problem = _problem(f"stored records could not be read, and were set aside: {len(unreadable)} ({named})", mend)
+        yield problem | _SEE_DEAD
 
 
 def _channel(channel: ChannelRecord, table: RoutingTable | None, now: float) -> Report:
@@ -185,13 +189,14 @@ def _channel(channel: ChannelRecord, table: RoutingTable | None, now: float) -> 
     return report | {"state": "waiting its turn" if channel.due_at > now else "sending"}
 
 
-def _notes(totals: Totals, workers: list[presence.Worker], spooled: int) -> Iterator[str]:
+def _notes(totals: Totals, workers: list[presence.Worker], spooled: int, old_dead: int) -> Iterator[str]:
     if any(worker.draws_in_terminal for worker in workers):
         yield "No Mattermost setting: alerts are drawn in the terminal of `up`, and posted nowhere."
     if not settings.setting("ROUTER_REDIS_URL") and disk.is_nearly_full(disk.redis_folder()):
         yield "The disk of ROUTER_HOME is nearly full. Once it is, no alert can be stored or posted."
-    if totals.dead:
-        yield f"Given up on: {totals.dead}. `notif-router dead` lists them, and `replay` sends them again."
+    if old_dead:
+        # The newer ones are a problem.
+        yield f"Given up on more than 24 h ago: {old_dead}. `notif-router dead` lists them, and `replay` sends them."
     if spooled:
         yield f"In this disk's spool: {spooled}. They go out as soon as Redis takes them."
     if totals.calls and not any(worker.role == "record" for worker in workers):

@@ -48,6 +48,10 @@ class DeadList:
         )
         return count
 
+    def given_up_before(self, moment: float) -> int:
+        count: int = self._client.zcount(keys.DEAD_ORDER, "-inf", f"({moment}")
+        return count
+
     def refused(self, channels: Iterable[ChannelRecord]) -> list[Dead]:
         """Deliveries that a receiver refuses, and that are still tried, since no other has shown that it works."""
         found = []

@@ -397,4 +397,7 @@ CONSOLE = {
     "to end at {time}": "jusqu’à {time}",
     "This incident was acknowledged already.": "Cet incident était déjà pris en charge.",
     "This incident is over.": "Cet incident est terminé.",
+    "never posted": "jamais publié",
+    "not posted yet": "pas encore publié",
+    "See the dead deliveries": "Voir les envois abandonnés",
 }

@@ -152,8 +152,8 @@ HEALTH = {
     "No Mattermost setting: alerts are drawn in the terminal of `up`, and posted nowhere.": (
         "Aucun réglage Mattermost : les alertes s’affichent dans le terminal de `up`, et ne sont publiées nulle part."
     ),
-    "Given up on: {count}. `notif-router dead` lists them, and `replay` sends them again.": (
-        "Abandonnés : {count}. `notif-router dead` les liste, et `replay` les renvoie."
+    "Given up on more than 24 h ago: {count}. `notif-router dead` lists them, and `replay` sends them.": (
+        "Abandons de plus de 24 h : {count}. `notif-router dead` les liste, et `replay` les renvoie."
     ),
     "In this disk's spool: {count}. They go out as soon as Redis takes them.": (
         "En attente sur ce disque : {count}. Ils partiront dès que Redis les acceptera."

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from notif_router.operations import Report, incidents, silences
-from notif_router.operations.explain import explain
+from notif_router.operations.explain import explain, with_unposted
 from notif_router.operations.status import status
 from notif_workers.web.console import linked
 from notif_workers.web.console.paging import PAGE_SIZE, Paging, page_number, paging_of
@@ -25,7 +25,7 @@ def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> R
         paging, found = _search(visit, q, page, resolved=bool(resolved))
         held = silences.silences(visit.client, visit.words)
         if paging.page == 1 and not (q or resolved):
-            groups = incidents.groups(visit.client, _MOST_GROUPS, visit.words)
+            groups = with_unposted(visit.client, incidents.groups(visit.client, _MOST_GROUPS, visit.words))
     return visit.page(
         "home", health=health, incidents=found, groups=groups, silences=held, q=q, resolved=resolved, paging=paging
     )
@@ -39,7 +39,7 @@ def _search(visit: Visit, text: str, page: str, *, resolved: bool) -> tuple[Pagi
     paging = paging_of(page, total)
     if total and not found:
         _, found = search(paging.page)
-    return paging, found
+    return paging, with_unposted(visit.client, found)
 
 
 @router.get("/incidents/{id}")
