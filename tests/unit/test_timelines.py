@@ -281,6 +281,45 @@ def test_a_group_that_was_resolved_by_mistake_is_reopened_with_its_members():
     assert "cannot be reopened" in timeline.command("reopen", timeline.group.id)
 
 
+@pytest.mark.parametrize("bot", [False, True])
+@pytest.mark.parametrize("sources", ["aaa", "abb"])
+def test_a_reopened_incident_says_so_and_by_whom_and_keeps_its_count(bot, sources):
+    timeline = Timeline({}, bot=bot)
+    members = {timeline.emit("x", "connect ECONNREFUSED 10.0.0.5:5432", source=it)[0].incident for it in sources}
+    target = timeline.group.id if len(members) > 1 else timeline.incident.id
+    timeline.wait(MINUTE).command("resolve", target)
+    timeline.wait(MINUTE).command("reopen", target, members=tuple(members - {target}))
+    (post,) = [sent for sent in timeline.wait(MINUTE).sent if sent.kind == "back"]
+    assert post.title.startswith("Reopened (×3) — ")
+    assert "Reopened by `alice`." in post.text
+
+
+def test_who_reopened_is_told_even_if_more_happens_before_the_post_goes_out():
+    timeline = Timeline({})
+    incident = timeline.emit()[0].incident
+    timeline.wait(MINUTE).command("resolve", incident)
+    timeline.wait(MINUTE).down = {"system-errors"}
+    timeline.command("reopen", incident)
+    timeline.command("ack", incident)
+    timeline.down = set()
+    (post,) = [sent for sent in timeline.wait(5 * MINUTE).sent if sent.kind == "back"]
+    assert post.title.startswith("Reopened (×1) — ")
+    assert "Reopened by `alice`. Acknowledged by `alice`." in post.text
+
+
+@pytest.mark.parametrize("pause", [MINUTE, 2 * HOUR])
+def test_a_fault_that_returns_by_itself_after_an_earlier_reopening_is_back_again(pause):
+    timeline = Timeline({})
+    incident = timeline.emit()[0].incident
+    timeline.wait(MINUTE).command("resolve", incident)
+    timeline.wait(MINUTE).command("reopen", incident)
+    timeline.wait(MINUTE).recover()
+    timeline.wait(pause).emit()
+    post = timeline.wait(MINUTE).sent[-1]
+    assert post.title.startswith("Back again")
+    assert "Reopened" not in post.text
+
+
 def test_once_a_reply_has_called_the_whole_channel_no_digest_notifies_it_again_and_edits_slow_down():
     timeline = Timeline({"defaults": {"escalate": {"after": 3, "mention": "@channel"}}}, bot=True)
     for _ in range(12 * HOUR // 20):

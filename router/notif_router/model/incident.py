@@ -172,6 +172,19 @@ class Incident(Record):
         return self.thread is not None
 
     @property
+    def reopened_by(self) -> str | None:
+        """Who took back its last `resolve`. None once it is over, or has come back by itself."""
+        if not self.is_live:
+            return None
+        for moment in reversed(self.story):
+            # The story goes on from one episode to the next.
+            if moment.at < self.started_at or moment.what in ("came back", "back again"):
+                return None
+            if moment.what == "reopened":
+                return moment.by
+        return None
+
+    @property
     def channels(self) -> list[str]:
         """Its own channel, then those that an escalation or a step has brought in."""
         names = [self.destination.channel, *self.escalated_to, *(alarm.channel for alarm in self.alarms)]

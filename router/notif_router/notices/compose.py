@@ -171,6 +171,8 @@ class Composer:
     def _label(self, incident: Incident, kind: PostKind) -> str:
         if kind == "graver" and incident.severity == "critical":
             return self.words("Now critical")
+        if kind == "back" and incident.reopened_by is not None:
+            return self.words("Reopened")
         if kind == "digest" and self.now - incident.last_seen > incident.rule.digest_every / 2:
             return self.words("Happened again")
         return self.words(KIND_LABELS[kind])
@@ -245,7 +247,12 @@ class Composer:
         )
 
     def _state(self, incident: Incident) -> list[Line]:
-        return self._where_it_stands(incident) + self._returns(incident)
+        return self._reopening(incident) + self._where_it_stands(incident) + self._returns(incident)
+
+    def _reopening(self, incident: Incident) -> list[Line]:
+        if incident.reopened_by is None:
+            return []
+        return [self.words.line("Reopened by {by}.", by=Code(incident.reopened_by, _LONGEST_NAME))]
 
     def _returns(self, incident: Incident) -> list[Line]:
         returns = incident.recoveries - (incident.recovered_at is not None)
@@ -265,8 +272,6 @@ class Composer:
             return [words.line("Recovered: its calls succeed again.")]
         if incident.acted_by:
             return self._what_a_person_did(incident, Code(incident.acted_by, _LONGEST_NAME))
-        if incident.is_live and incident.story and incident.story[-1].what == "reopened":
-            return [words.line("Reopened by {by}.", by=Code(incident.story[-1].by or "", _LONGEST_NAME))]
         if incident.is_live:
             return self._proportion(incident.proportion)
         return [words.line("Resolved: quiet for {quiet}.", quiet=words.duration(incident.rule.resolve_after))]

@@ -131,6 +131,7 @@ POSTS = {
     ),
     "LLM: {now} ({before}).": "LLM : {now} ({before}).",
     "{number}%": "{number}\u202f%",
+    "Reopened": "Rouvert",
     "Reopened by {by}.": "Rouvert par {by}.",
     "Reason: {reason}": "Motif : {reason}",
 }
