@@ -300,3 +300,20 @@ def test_an_incident_whose_first_post_went_out_is_not_called_unposted(service, c
     mattermost.fail_with(503)
     console.press("Acknowledge").shows("HTTP 503")
     assert "not posted" not in console.text + console.open("/").shows("boom").text
+
+
+def test_a_matcher_is_refused_in_french_and_shown_as_it_was_typed(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    console.open("/silences?lang=fr")
+    for matcher, problem in {
+        "status>=many": 'Le critère status est invalide : "min" prend un nombre ou une gravité',
+        '{"kind": null}': "Le critère kind est invalide : null ne correspond à rien.",
+        '{"kind": "a"': 'Le critère {"kind": "a" est invalide : il faut une virgule',
+        "message~(": "Le critère message est invalide : motif invalide",
+        "severity=eror": 'Gravité inconnue. Vouliez-vous dire "error" ?',
+    }.items():
+        console.fill(matchers=matcher).press("Mettre en silence")
+        assert " ".join(console.find("[role=alert]").text.split()).startswith(problem)
+    console.fill(matchers="source=hermes-*\nstatus>=500").press("Mettre en silence")
+    assert console.find("#silences p").text == "source=hermes-* status>=500"
+    assert "source=hermes-* status>=500" in service.run("silence", "list").stdout

@@ -7,6 +7,7 @@ from notif_router.model.events import Event, Severity
 from notif_router.model.hold import Hold, Silence
 from notif_router.model.incident import Incident
 from notif_router.operations import Report, iso
+from notif_router.routing.matchers import format_matchers
 from notif_router.routing.matching import Matcher
 
 
@@ -36,6 +37,7 @@ def describe_silence(hold: Hold) -> Report:
     return {
         "id": hold.id,
         "match": silence.match,
+        "matchers": format_matchers(silence.match),
         "incident": silence.incident,
         "author": silence.author,
         "reason": silence.reason,

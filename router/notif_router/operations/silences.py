@@ -40,7 +40,10 @@ def add(
         match = TypeAdapter(Match).validate_python(match)
     except ValidationError as error:
         details = error.errors()[0]
-        raise OperationError(": ".join((*map(str, details["loc"]), plain_message(details)))) from None
+        cause = plain_message(details)
+        if details["loc"]:
+            cause = f"the matcher {details['loc'][0]} is not valid: {cause}"
+        raise OperationError(cause) from None
     incident_id = incidents_named(client, incident)[0] if incident else None
     silence = Silence(to_text(author, 100), to_text(reason, 300), match, incident_id)
     digest = hashlib.blake2b(

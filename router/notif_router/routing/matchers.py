@@ -1,14 +1,17 @@
 """A `match` as people type it, such as `source=hermes-*` or `status>=500`."""
 
+import json
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from notif_router.model.events import as_text
 from notif_router.routing import json_text
 
 _MATCHER = re.compile(r"\s*([\w.-]+)\s*(!=|>=|<=|=~|~|=)(.*)", re.DOTALL)
 _OPERATORS = {"!=": "not", ">=": "min", "<=": "max", "=~": "regex", "~": "regex"}
+_SIGNS = {"not": "!=", "min": ">=", "max": "<=", "regex": "~"}
 
 
 def parse_matchers(matchers: Iterable[str]) -> dict[str, Any]:
@@ -20,7 +23,7 @@ def parse_matchers(matchers: Iterable[str]) -> dict[str, Any]:
             try:
                 json_text.parse(document)
             except json_text.JsonError as error:
-                raise ValueError(f"{matcher}: {error}") from None
+                raise ValueError(f"the matcher {matcher} is not valid: {error}") from None
             tests = document.data
         elif found := _MATCHER.fullmatch(matcher):
             key, operator, value = found.groups()
@@ -50,3 +53,30 @@ def split_matchers(line: str) -> list[str]:
     except ValueError:
         return [line.strip()]
     return words if all(map(_MATCHER.fullmatch, words)) else [line.strip()]
+
+
+def format_matchers(match: Mapping[str, Any]) -> list[str]:
+    """The matchers that a person would type for it. A test that has no short form, such as a list, stays JSON."""
+    matchers = []
+    for key, test in match.items():
+        matchers += _short_forms(key, test) or [json.dumps({key: test}, ensure_ascii=False)]
+    return matchers
+
+
+def _short_forms(key: str, test: Any) -> list[str]:
+    if isinstance(test, dict):
+        comparisons = [(_SIGNS.get(name), operand) for name, operand in test.items()]
+    else:
+        comparisons = [("=", test)]
+    forms = []
+    for sign, operand in comparisons:
+        if sign is None or isinstance(operand, list | dict):
+            return []
+        value = as_text(operand)
+        read_back = _MATCHER.fullmatch(key + sign + value)
+        if read_back is None or read_back.groups() != (key, sign, value) or not value.isprintable():
+            return []
+        if re.search(r"[ '\"]", value):
+            value = shlex.quote(value)
+        forms.append(key + sign + value)
+    return forms

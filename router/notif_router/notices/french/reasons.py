@@ -115,8 +115,7 @@ REASONS = {
     "{key} is given twice. For either of two, write '{example}'.": (
         "{key} est donné deux fois. Pour l’un ou l’autre, écrivez '{example}'."
     ),
-    "{{matcher}}: {cause}": "{{{matcher}}}: {cause}",
-    "match: {cause}": "match: {cause}",
+    "the matcher {matcher} is not valid: {cause}": "le critère {matcher} est invalide : {cause}",
     'expected a duration above zero and under a year, such as "90s", "5m" or "1h30m"': (
         'il faut une durée supérieure à zéro et inférieure à un an, comme "90s", "5m" ou "1h30m"'
     ),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import TYPE_CHECKING
 
 from notif_router.support.text import clip
@@ -47,7 +46,7 @@ def replayed(data: Report, words: Words) -> None:
 def silences(data: list[Report], words: Words) -> None:
     headings = ("ID", words("Until"), words("Held"), words("Author"), words("Match"), words("Reason"))
     rows = [
-        (it["id"], it["until"], it["held"], it["author"], it["incident"] or json.dumps(it["match"]), it["reason"])
+        (it["id"], it["until"], it["held"], it["author"], it["incident"] or " ".join(it["matchers"]), it["reason"])
         for it in data
     ]
     table(headings, rows, words("No silences."))
