@@ -317,3 +317,13 @@ def test_a_matcher_is_refused_in_french_and_shown_as_it_was_typed(service, conso
     console.fill(matchers="source=hermes-*\nstatus>=500").press("Mettre en silence")
     assert console.find("#silences p").text == "source=hermes-* status>=500"
     assert "source=hermes-* status>=500" in service.run("silence", "list").stdout
+
+
+def test_a_missed_heartbeat_is_shown_in_french_and_stored_in_english(service, console, mattermost):
+    start(service, console, mattermost.as_webhook, {})
+    heartbeat("backup", "1s")
+    mattermost.wait_for_posts(1)
+    (incident,) = service.json("incidents")
+    for path in ("/", f"/incidents/{incident['id']}", f"/events/{incident['first_event']}", "/playground"):
+        assert "No heartbeat" not in console.open(f"{path}?lang=fr").shows("Aucun battement depuis 1 s").text
+    assert service.json("explain", incident["id"])["sample"]["message"].startswith("No heartbeat for 1 s")

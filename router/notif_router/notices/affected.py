@@ -41,8 +41,9 @@ def _cause(incident: Incident, roster: Roster, words: Words) -> str:
         if entry.cause and event.cause.startswith(entry.cause.removesuffix("…"))
     ]
     if incident.is_live and shown and all(entry.is_over for entry in shown):
-        return next((entry.cause for entry in roster.largest_first if entry.cause and not entry.is_over), event.cause)
-    return cause_with_facts(event, words)
+        live_causes = (entry.cause for entry in roster.largest_first if entry.cause and not entry.is_over)
+        return words.message(next(live_causes, event.cause))
+    return cause_with_facts(words.event(event), words)
 
 
 def list_of(incident: Incident, words: Words, link: str | None, *, names_all: bool) -> list[Block]:
@@ -70,10 +71,11 @@ def _line(entry: Affected, incident: Incident, roster: Roster, words: Words) -> 
         spans += [Text(" "), Text(words("Critical"), "strong")]
     if entry.is_over and incident.is_live:
         spans += [Text(" "), Text(words("over"), "emphasis")]
-    is_in_the_title = _cause(incident, roster, words).endswith(incident.event.cause) and len(roster.names) > 1
+    shown_cause = words.event(incident.event).cause
+    is_in_the_title = _cause(incident, roster, words).endswith(shown_cause) and len(roster.names) > 1
     is_in_the_title = is_in_the_title and incident.event.cause.startswith(entry.cause.removesuffix("…"))
     if entry.cause and incident.rule.details and not is_in_the_title:
-        spans += [Text(" — "), Code(entry.cause)]
+        spans += [Text(" — "), Code(words.message(entry.cause))]
     return tuple(spans)
 
 

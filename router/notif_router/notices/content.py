@@ -44,6 +44,7 @@ def paragraph(lines: Iterable[Line], separator: str = " ") -> list[Block]:
 
 def message_blocks(event: Event, rule: StoredRule, count: int, words: Words) -> list[Block]:
     """What the title has said in full is left out."""
+    event = words.event(event)
     if pieces := from_template(rule.text, event, rule, count):
         return [Paragraph((FilledTemplate(pieces, 2 * _LONGEST_BLOCK),))]
     if not rule.details:

@@ -20,6 +20,7 @@ _LONGEST_NAME = 60
 
 def headline(event: Event, rule: StoredRule, words: Words, count: int = 1) -> str:
     """Plain text, not yet escaped."""
+    event = words.event(event)
     pieces = from_template(rule.title, event, rule, count) or ()
     return clip(one_line(printable("".join(pieces))) or _built_in(event, rule, words), _LONGEST)
 

@@ -4,9 +4,11 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from notif_router.model.events import Event
 from notif_router.model.notice import Code, Line, Span, Text
 from notif_router.notices.diagnoses import in_french
 from notif_router.notices.french import FRENCH
+from notif_router.notices.own_messages import message_in_french
 from notif_router.support.durations import format_duration
 
 _FRENCH_DIGITS = str.maketrans({",": "\u202f", ".": ","})
@@ -47,6 +49,17 @@ class Words:
     def diagnosis(self, sentence: str) -> str:
         """A cause, a mend or a reason that was written out in English, as when a worker stored it."""
         return in_french(sentence) if self._is_french else sentence
+
+    def message(self, text: str) -> str:
+        """An event's message or cause. Only one that we wrote ourselves is translated."""
+        return message_in_french(text) if self._is_french else text
+
+    def event(self, event: Event) -> Event:
+        """The event as it is shown, which is not for storing or matching."""
+        message = self.message(event.message)
+        if message == event.message:
+            return event
+        return event.model_copy(update={"message": message, "read_cause": self.message(event.read_cause)})
 
     def number(self, value: float, decimals: int = 0) -> str:
         text = f"{value:,.{decimals}f}"

@@ -2,7 +2,8 @@
 
 `FRENCH` has the phrases, which are looked up before their values are filled in. `FRENCH_DIAGNOSES` has the causes,
 mends and reasons, which `diagnoses.py` recognises once they are finished sentences. In a diagnosis that has values,
-a brace that stands for itself is single in the English and doubled in the French.
+a brace that stands for itself is single in the English and doubled in the French. `messages.py` has the messages of
+our own events, which are recognised in the same way.
 """
 
 from notif_router.notices.french.console import CONSOLE

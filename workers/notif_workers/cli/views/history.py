@@ -55,7 +55,7 @@ def places_in_words(places: Mapping[str, str], words: Words) -> str:
 
 def _event(example: Report, words: Words) -> str:
     origin = words("{event} in {source}", event=example["event"], source=example["source"])
-    return words(": ").join(filter(None, [origin, clip(example["message"], 80)]))
+    return words(": ").join(filter(None, [origin, clip(words.message(example["message"]), 80)]))
 
 
 def _arrow(counts: Report, words: Words) -> str:

@@ -94,7 +94,7 @@ def explanation(data: Report, words: Words) -> None:
         values["noun"] = words("Recovery") if event.get("recovered") else words("Event")
         say(words("{noun} {id}: {event} from {source}, emitted at {at}", **values))
         if message := event.get("message"):
-            say(f"  {clip(one_line(message), 200)}")
+            say(f"  {clip(one_line(words.message(message)), 200)}")
         if fields := event.get("fields"):
             say(f"  {clip(json.dumps(fields, ensure_ascii=False), 400)}")
     say(_how_far(data, words))
