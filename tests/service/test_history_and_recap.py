@@ -2,7 +2,9 @@
 
 import json
 import sqlite3
+import string
 import time
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -80,6 +82,35 @@ def test_a_critical_that_inhibit_would_hold_for_good_is_lost(service, mattermost
     service.settle()
     history = check(service, IN_FORCE | {"inhibit": {"while": {"event": "upgrade"}, "hold": {"event": "db_down"}}})[1]
     assert [(it["event"], it["why"]) for it in history["lost"]] == [("db_down", 'held by "inhibit"')]
+
+
+def test_each_lost_cause_has_its_example_and_a_source_with_many_hides_no_other(service, mattermost):
+    service.start(mattermost.as_webhook, IN_FORCE | {"channels": {"ops": {"max_posts_per_minute": None}}})
+    for message in ("The disk is 98% full", "The disk is 99% full", "The replica is gone"):
+        emit("db_down", message, source="db", severity="critical")
+    service.settle()
+    history = check(service, IN_FORCE | {"routes": [DROP]})[1]
+    expected = {"The disk is 99% full": 2, "The replica is gone": 1}
+    for examples in (history["lost"], history["changes"]):
+        assert {it["message"]: it["count"] for it in examples} == expected
+
+    for letter in string.ascii_lowercase:
+        emit("noisy", f"Table {letter} is gone", source="db", severity="critical")
+    service.settle()
+    history = check(service, IN_FORCE | {"routes": [DROP]})[1]
+    assert Counter(it["event"] for it in history["lost"]) == {"noisy": 18, "db_down": 2}
+    assert Counter(it["event"] for it in history["changes"]) == {"noisy": 6, "db_down": 2}
+    assert sum(it["count"] for it in history["changes"]) == 29
+    assert "And 8 more." in service.run("check", "new.json", "--history").stdout
+
+
+@pytest.mark.parametrize(("edit", "words"), [({}, "Seraient routés"), ({"language": "en"}, "would be routed")])
+def test_a_file_that_sets_no_language_is_tried_in_the_one_in_force(service, mattermost, edit, words):
+    service.start(mattermost.as_webhook, {"language": "fr"})
+    emit("slow")
+    service.settle()
+    (service.folder / "new.json").write_text(json.dumps(edit))
+    assert words in service.run("check", "new.json", "--history").stdout
 
 
 def test_the_recap_counts_each_episode_once_before_and_after_redis_has_forgotten_it(service, mattermost):

@@ -27,7 +27,7 @@ _SECONDS_OF_REHEARSING = 15
 _TURNS, _LONGEST_TURN, _LARGEST_TURN = 5000, 60, 250
 # A storm's last posts wait for the rate limit.
 _TIME_TO_FINISH = 120
-_MOST_CHANGES, _MOST_EXAMPLES = 50, 10
+_MOST_CHANGES, _MOST_EXAMPLES = 50, 20
 
 
 def try_on_history(
@@ -80,7 +80,7 @@ class _Trial:
         self._after = MemoryRouter(table, partial(_policy_of, variables))
         self._differences = Differences()
         self._rehearse_until = time.monotonic() + _SECONDS_OF_REHEARSING
-        # Criticals that are lost for certain, and those that are if the rehearsal says so. Each with its cause.
+        # Criticals that are lost for certain, and those that are if the rehearsal says so. Each with why.
         self._lost: list[tuple[Event, str]] = []
         self._at_risk: list[tuple[Event, str]] = []
 
@@ -115,7 +115,7 @@ class _Trial:
             "events": self.events,
             "changed": changes.total(),
             "critical_lost": len(self._lost),
-            "lost": _examples(self._lost),
+            "lost": _examples(self._lost, self._differences.cause_of),
             "changed_by_kind": dict(kinds),
             "changes": [self._change(change, count) for change, count in changes.most_common(_MOST_CHANGES)],
             "rehearsed": self._rehearsed,
@@ -164,12 +164,23 @@ class _Trial:
         return _example(self._differences.latest[change]) | {"kind": change.kind, "count": count} | places
 
 
-def _examples(lost: list[tuple[Event, str]]) -> list[Report]:
-    """The latest of each source, event and cause, with how many there were."""
-    counts = Counter((event.event, event.source, cause) for event, cause in lost)
-    latest = {(event.event, event.source, cause): event for event, cause in sorted(lost, key=lambda it: it[0].at)}
-    keys = sorted(latest, key=lambda key: -latest[key].at)[:_MOST_EXAMPLES]
-    return [_example(latest[key]) | {"why": key[2], "count": counts[key]} for key in keys]
+def _examples(lost: list[tuple[Event, str]], cause_of: Callable[[Event], str]) -> list[Report]:
+    """The latest of each cause, with how many there were."""
+    examples: dict[tuple[str, str], Report] = {}
+    for event, why in sorted(lost, key=lambda it: -it[0].at):
+        key = cause_of(event), why
+        if key not in examples:
+            examples[key] = _example(event) | {"why": why, "count": 0}
+        examples[key]["count"] += 1
+
+    # Every source's event has a first example before any has a second, so that a noisy one hides no other.
+    seen: Counter[tuple[str, str]] = Counter()
+    ranks = {}
+    for key, example in examples.items():
+        origin = example["event"], example["source"]
+        ranks[key] = seen[origin]
+        seen[origin] += 1
+    return [examples[key] for key in sorted(examples, key=lambda key: ranks[key])[:_MOST_EXAMPLES]]
 
 
 def _example(event: Event) -> Report:

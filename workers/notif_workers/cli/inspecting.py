@@ -48,12 +48,16 @@ def check(file: Path | None, on_history: bool, since: float) -> None:
 def _check_on_history(data: dict[str, Any], table: "RoutingTable", seconds: float) -> None:
     from notif_router.notices.words import Words
     from notif_router.operations.history import try_on_history
+    from notif_router.operations.language import words_even_without_redis
 
     def view(data: dict[str, Any], words: Words) -> None:
         setup.checked(data)
         history.trial(data["history"], words)
 
-    words = Words(table.file.language, table.file.timezone)
+    if "language" in table.file.model_fields_set:
+        words = Words(table.file.language, table.file.timezone)
+    else:
+        words = words_even_without_redis(client())
     with Progress(words("Trying it on history")) as progress:
         tried = try_on_history(client(), table, seconds, environment().current(), progress.show)
     is_safe = not tried["critical_lost"]

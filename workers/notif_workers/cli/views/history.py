@@ -21,6 +21,9 @@ def trial(data: Report, words: Words) -> None:
     for it in data["lost"]:
         say(f"  ×{it['count']} {_event(it, words)}", "red")
         say(f"    {it['why']}. " + words("The latest was {id}, at {at}.", id=it["id"], at=it["at"]))
+    not_shown = data["critical_lost"] - sum(it["count"] for it in data["lost"])
+    if not_shown:
+        say("  " + words("And {count} more.", count=words.number(not_shown)), "red")
     if not data["events"]:
         say(words("History has no event since {since}, so nothing could be tried.", since=data["since"]), "yellow")
         return
