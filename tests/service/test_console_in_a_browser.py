@@ -327,3 +327,19 @@ def test_a_missed_heartbeat_is_shown_in_french_and_stored_in_english(service, co
     for path in ("/", f"/incidents/{incident['id']}", f"/events/{incident['first_event']}", "/playground"):
         assert "No heartbeat" not in console.open(f"{path}?lang=fr").shows("Aucun battement depuis 1 s").text
     assert service.json("explain", incident["id"])["sample"]["message"].startswith("No heartbeat for 1 s")
+
+
+def test_what_a_replay_said_stays_until_it_is_out_of_date(service, console, mattermost):
+    def give_up_on(word):
+        mattermost.refused_word = word
+        emit(word, "boom", severity="critical")
+        emit("harmless", f"after {word[0]}")
+        service.wait_for(lambda status: status["dead"] and not status["outbox"])
+        mattermost.refused_word = None
+
+    start(service, console, mattermost.as_webhook, {"defaults": {"gather": False}})
+    give_up_on("poison")
+    console.open("/dead").press("Replay all").browser.execute_async_script("refresh().then(arguments[0])")
+    assert "Sent: 1." in console.text
+    give_up_on("venom")
+    assert "Sent: 1." not in console.shows("venom").text

@@ -1,9 +1,11 @@
 """What was given up on, and sending it again."""
 
+import hashlib
+
 from fastapi import APIRouter, Response
 
 from notif_router.operations import NotFoundError, Report, dead
-from notif_router.store.records import Records
+from notif_router.store.records import Records, Totals
 from notif_workers.web.console.paging import PAGE_SIZE, paging_of
 from notif_workers.web.console.visit import Operator, Visit
 
@@ -26,7 +28,20 @@ def replay(visit: Operator) -> Response:
 
 
 def _page(visit: Visit, page: str, result: Report | None = None) -> Response:
-    paging = paging_of(page, Records(visit.client).totals().dead)
+    totals = Records(visit.client).totals()
+    paging = paging_of(page, totals.dead)
     entries = dead.still_tried(visit.client, visit.words)
     entries += dead.page(visit.client, visit.words, skip=paging.skipped, most=PAGE_SIZE)
-    return visit.page("dead", entries=visit.translated(entries), paging=paging, result=visit.translated(result))
+    return visit.page(
+        "dead",
+        entries=visit.translated(entries),
+        paging=paging,
+        result=visit.translated(result),
+        situation=_situation(entries, totals),
+    )
+
+
+def _situation(entries: list[Report], totals: Totals) -> str:
+    """It changes when a delivery dies or goes out, and what a replay said may then be so no longer."""
+    facts = totals.dead, totals.outbox, [(entry["id"], entry["at"]) for entry in entries]
+    return hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()
