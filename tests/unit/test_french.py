@@ -14,6 +14,7 @@ from notif_router.notices.compose import KIND_LABELS, SEVERITY_LABELS
 from notif_router.notices.content import FIELD_LABELS
 from notif_router.notices.diagnoses import in_french
 from notif_router.notices.french import FRENCH, FRENCH_DIAGNOSES
+from notif_router.notices.words import Words
 from notif_router.routing import loading
 from tests.support.service import REPOSITORY
 
@@ -143,7 +144,28 @@ def test_every_kind_of_post_has_its_french():
 
 
 def test_a_translation_uses_only_the_values_of_its_phrase():
-    assert [key for key, french in FRENCH.items() if set(VALUE.findall(french)) - set(VALUE.findall(key))] == []
+    assert [key for key, french in FRENCH.items() if set(VALUE.findall(french)) - {"s", *VALUE.findall(key)}] == []
+
+
+def test_no_plural_is_left_to_the_reader():
+    assert [french for french in (FRENCH | FRENCH_DIAGNOSES).values() if re.search(r"\w\(e?[sx]?\)", french)] == []
+
+
+@pytest.mark.parametrize(
+    ("language", "phrase", "values", "expected"),
+    [
+        ("en", "{count} call{s}", {"count": 0}, "0 calls"),
+        ("en", "{count} call{s}", {"count": "1"}, "1 call"),
+        ("fr", "{count} call{s}", {"count": 0}, "0 appel"),
+        ("fr", "{count} calls", {"count": "0"}, "0 appel"),
+        ("fr", "{count} calls", {"count": "1\u202f000"}, "1\u202f000 appels"),
+        ("fr", "{count} held", {"count": 1}, "1 retenu"),
+        ("fr", "{count} more critical alert{s}", {"count": 2}, "2 alertes critiques de plus"),
+        ("fr", "{count} watched, {missed} missed", {"count": 2, "missed": 0}, "2 surveillés, 0 manqué"),
+    ],
+)
+def test_a_word_agrees_with_its_number(language, phrase, values, expected):
+    assert Words(language, "UTC")(phrase, **values) == expected
 
 
 def test_each_diagnosis_is_recognised_as_itself_and_keeps_its_values():

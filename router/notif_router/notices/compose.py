@@ -15,7 +15,7 @@ from notif_router.notices.content import fields_of, link_of, message_blocks, par
 from notif_router.notices.controls import Controls
 from notif_router.notices.headline import headline
 from notif_router.notices.summaries import summary_blocks, summary_title
-from notif_router.notices.words import Words, plural
+from notif_router.notices.words import Words
 
 SEVERITY_LABELS = {"info": "Info", "warning": "Warning", "error": "Error", "critical": "Critical"}
 KIND_LABELS = {
@@ -289,11 +289,7 @@ class Composer:
         if proportion is None:
             return []
         failed, total = proportion.failed, proportion.total
-        return [
-            self.words.line(
-                "Failed: {failed} of {total} call{s} in 15 min.", failed=failed, total=total, s=plural(total)
-            )
-        ]
+        return [self.words.line("Failed: {failed} of {total} call{s} in 15 min.", failed=failed, total=total)]
 
     def _lateness(self, at: float) -> list[Line]:
         age = self.now - at

@@ -3,24 +3,21 @@
 from notif_router.model.notice import Block, Bullets, Code, Line, Paragraph, Text
 from notif_router.model.summary import Summary, SummaryLine, most_telling
 from notif_router.notices.headline import headline
-from notif_router.notices.words import Words, plural
+from notif_router.notices.words import Words
 
 _LONGEST_NAMES = 1000
 
 
 def summary_title(summary: Summary, words: Words) -> str:
     if summary.of_criticals:
-        return words("{count} more critical alert{s}", count=summary.incidents, s=plural(summary.incidents))
+        return words("{count} more critical alert{s}", count=summary.incidents)
     if summary.reason == "budget":
-        incidents = summary.incidents
-        return words(
-            "{incidents} more incident{s}, over this channel’s budget", incidents=incidents, s=plural(incidents)
-        )
+        return words("{incidents} more incident{s}, over this channel’s budget", incidents=summary.incidents)
     if summary.reason == "inhibit":
-        return words("The cause is over: {events} event{s} held", events=summary.events, s=plural(summary.events))
+        return words("The cause is over: {events} event{s} held", events=summary.events)
     if summary.reason == "silence":
-        return words("Silence ended: {events} event{s} held", events=summary.events, s=plural(summary.events))
-    return words("Quiet hours ended: {events} event{s} held", events=summary.events, s=plural(summary.events))
+        return words("Silence ended: {events} event{s} held", events=summary.events)
+    return words("Quiet hours ended: {events} event{s} held", events=summary.events)
 
 
 def summary_blocks(summary: Summary, words: Words) -> list[Block]:
@@ -46,10 +43,9 @@ def _bullet(summary: Summary, line: SummaryLine, words: Words) -> Line:
 
 def _the_rest(summary: Summary, named: int, events: int, words: Words) -> Line:
     if summary.reason != "budget":
-        return words.line("And {events} other event{s}.", events=events, s=plural(events))
+        return words.line("And {events} other event{s}.", events=events)
     return words.line(
         "And {incidents} more ({events} event{s}). `notif-router incidents` lists them.",
         incidents=summary.incidents - named,
         events=events,
-        s=plural(events),
     )

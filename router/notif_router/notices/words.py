@@ -1,6 +1,7 @@
 """Our own words in the reader's language. A phrase is written in English, and `french` translates it."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -12,6 +13,8 @@ from notif_router.notices.own_messages import message_in_french
 from notif_router.support.durations import format_duration
 
 _FRENCH_DIGITS = str.maketrans({",": "\u202f", ".": ","})
+# A value, then the words that agree with it.
+_COUNTED = re.compile(r"\{(?!s\})(\w+)\}(?:[^{]*\{s\})+")
 _MARKED = re.compile(r"(\*\*.+?\*\*|`.+?`|\{\w+\})")
 
 
@@ -24,17 +27,20 @@ class Words:
         self._zone = ZoneInfo(time_zone)
 
     def __call__(self, phrase: str, /, *, context: str = "", **values: object) -> str:
-        """A phrase with no translation is given as it is. `context` tells apart two meanings of one English phrase."""
+        """A phrase with no translation is given as it is. `context` tells apart two meanings of one English phrase.
+
+        {s} is the ending of a plural. It agrees with the last value before it.
+        """
         key = f"{context}: {phrase}" if context else phrase
         translated = self._translations.get(key, phrase)
         if not values:
             return translated
-        return translated.format(**values)
+        return self._with_plurals(translated, values).format(**values)
 
     def line(self, phrase: str, /, **values: object) -> Line:
         """A phrase with **strong** or `code` parts. A value that is not our own must be given as a `Code`."""
         spans: list[Span] = []
-        for part in _MARKED.split(self(phrase)):
+        for part in _MARKED.split(self._with_plurals(self(phrase), values)):
             value = values.get(part.strip("{}")) if part.startswith("{") else None
             if isinstance(value, Code):
                 spans.append(value)
@@ -86,7 +92,10 @@ class Words:
             return local.strftime("%H:%M:%S %Z")
         return local.strftime(self("%Y-%m-%d") + " %H:%M:%S %Z")
 
+    def _with_plurals(self, phrase: str, values: Mapping[str, object]) -> str:
+        def agree(counted: re.Match[str]) -> str:
+            number = str(values[counted[1]])
+            is_singular = number == "1" or (number == "0" and self._is_french)
+            return counted[0].replace("{s}", "" if is_singular else "s")
 
-def plural(number: int) -> str:
-    """The value of {s} in a phrase."""
-    return "" if number == 1 else "s"
+        return _COUNTED.sub(agree, phrase)

@@ -143,5 +143,5 @@ def _title(entry: Dead, words: Words) -> str:
     if isinstance(subject, Single):
         return headline(subject.event, subject.destination.rule, words)
     if isinstance(subject, Summary):
-        return words("a summary of {count} events", count=subject.events)
+        return words("a summary of {count} event{s}", count=subject.events)
     return words("(unreadable)")

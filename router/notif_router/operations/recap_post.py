@@ -1,6 +1,6 @@
 """The weekly post. A phone's notification shows only its first line."""
 
-from notif_router.notices.words import Words, plural
+from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.operations.usage_post import usage_in_words
 from notif_router.telemetry.budgets import amount_in_words
@@ -13,8 +13,11 @@ _LONGEST_TITLE = 100
 
 def recap_as_markdown(report: Report, words: Words) -> str:
     previous = report["previous"]
-    values = {"count": words.number(report["incidents"]), "s": plural(report["incidents"])}
-    values |= {"critical": words.number(report["critical"]), "before": words.number(previous["incidents"])}
+    values = {
+        "count": words.number(report["incidents"]),
+        "critical": words.number(report["critical"]),
+        "before": words.number(previous["incidents"]),
+    }
     headline = words("Weekly recap: {count} incident{s}, {critical} critical (the week before: {before})", **values)
     faults = [
         f"- **×{words.number(it['count'])}** {code_span(it['title'], _LONGEST_TITLE)}"

@@ -1,6 +1,6 @@
 """The daily post about LLM calls. A phone's notification shows only its first line."""
 
-from notif_router.notices.words import Words, plural
+from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.transports.markdown import code_span
 
@@ -33,7 +33,7 @@ def usage_as_markdown(report: Report, words: Words) -> str:
 
 
 def usage_in_words(figures: Report, words: Words) -> str:
-    parts = [words("{count} call{s}", count=words.number(figures["calls"]), s=plural(figures["calls"]))]
+    parts = [words("{count} call{s}", count=words.number(figures["calls"]))]
     if figures["failures"]:
         parts.append(words("{share} failed", share=words.percent(figures["failure_rate"])))
     if figures["cost"] is not None:

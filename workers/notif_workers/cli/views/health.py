@@ -49,7 +49,7 @@ def _figures(data: Report, words: Words) -> None:
     _line(words("Routing file"), data["config"]["path"] or words("none loaded yet"))
     _line(words("Workers"), ", ".join(_worker(worker, words) for worker in data["workers"]) or words("none"))
     _line(words("Events"), words("{accepted} accepted, {backlog} in the backlog", **counts))
-    _line("Incidents", words("{incidents} live, {groups} group{s}", s="s" * (data["groups"] != 1), **counts))
+    _line("Incidents", words("{incidents} live, {groups} group{s}", **counts))
     if heard:
         _line(words("Last heard"), ", ".join(heard))
     if data["heartbeats"]:

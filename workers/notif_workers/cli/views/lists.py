@@ -53,4 +53,4 @@ def silences(data: list[Report], words: Words) -> None:
 
 
 def expired(data: Report, words: Words) -> None:
-    say(words("Ended {id}. It held {count} event{s}.", id=data["id"], count=data["held"], s="s" * (data["held"] != 1)))
+    say(words("Ended {id}. It held {count} event{s}.", id=data["id"], count=data["held"]))

@@ -158,7 +158,7 @@ def _incident_story(data: Report, words: Words) -> None:
 
 def _about_incident(data: Report, words: Words) -> list[str]:
     place = words("in {channel} ({route})", channel=data["channel"], route=_by(data["route"], words))
-    values = {"count": words.number(data["count"]), "s": "s" * (data["count"] != 1), "first": data["first_seen"]}
+    values = {"count": words.number(data["count"]), "first": data["first_seen"]}
     if data["first_seen"] == data["last_seen"]:
         events = words("{count} event{s} at {first}", **values)
     else:
