@@ -343,3 +343,25 @@ def test_what_a_replay_said_stays_until_it_is_out_of_date(service, console, matt
     assert "Sent: 1." in console.text
     give_up_on("venom")
     assert "Sent: 1." not in console.shows("venom").text
+
+
+def test_the_table_of_llm_calls_fits_a_phone(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    service.spawn("worker", "record")
+    model = "meta-llama/llama-3.3-70b-instruct-with-a-long-name"
+    log_llm_call(model=model, success=True, usage={"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.0000765})
+    console.on_a_phone().open("/llm").shows(model)
+    overflow = "const box = document.querySelector('.scroll'); return box.scrollWidth - box.clientWidth"
+    for language in ("fr", "en"):
+        assert console.open(f"/llm?lang={language}").browser.execute_script(overflow) == 0
+
+
+def test_no_french_sign_can_start_a_line_and_what_was_typed_is_kept(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    open_incident(service, console, "llm_error", "a ? b : c")
+    assert "dans pytest\u00a0: a" in console.open("/?lang=fr").text
+    assert console.open("/silences").fill(matchers="a ? b : c").press("Mettre en silence").find("[role=alert]")
+    assert console.find("[name=matchers]").get_attribute("value") == "a ? b : c"
+    for path in PAGES:
+        console.open(path).browser.execute_script("document.querySelectorAll('pre, code').forEach(it => it.remove())")
+        assert re.findall(r".* [:;!?].*", console.text) == [], path

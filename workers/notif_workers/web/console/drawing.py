@@ -1,4 +1,4 @@
-"""What the templates cannot do by themselves: times, bars, and a notice's text."""
+"""What the templates cannot do by themselves: times, bars, a notice's text and French spacing."""
 
 import re
 import shlex
@@ -24,6 +24,10 @@ COMMAND = (
     shlex.quote(str(_BESIDE_PYTHON)) if sys.prefix != sys.base_prefix and _BESIDE_PYTHON.exists() else "notif-router"
 )
 
+_FRENCH_SPACE = re.compile(
+    r"(?P<kept><(?P<tag>pre|code|textarea)\b.*?</(?P=tag)>|<[^>]*>)| (?=[:;!?][\s<]|»)|(?<=«) ", re.DOTALL
+)
+
 
 class _PostMarkdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
@@ -47,6 +51,11 @@ def with_code(text: str) -> Markup:
         text = text[:1].upper() + text[1:]
     text = text.replace("`notif-router ", f"`{COMMAND} ")
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def with_french_spacing(html: str) -> str:
+    """Keep a sign such as ":" on the line of its word. What a reader may copy or send back is left as it is."""
+    return _FRENCH_SPACE.sub(lambda found: found["kept"] or "\u00a0", html)
 
 
 class Bar(NamedTuple):

@@ -107,6 +107,8 @@ class Visit:
         values |= {"query": query, "once": os.urandom(8).hex(), "command": drawing.COMMAND}
         values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
         html = _TEMPLATES.get_template(f"{template}.html").render(values)
+        if language == "fr":
+            html = drawing.with_french_spacing(html)
         response = HTMLResponse(html.encode(errors="replace"), status, _HEADERS)
         if self.request.query_params.get("lang") == language:
             response.set_cookie(LANGUAGE_COOKIE, language, max_age=365 * 86400, httponly=True)
