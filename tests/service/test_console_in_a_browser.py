@@ -8,6 +8,8 @@ import pytest
 import requests
 
 from notif_router import emit, heartbeat, log_llm_call
+from notif_router.limits import DAY
+from notif_router.store import keys
 from notif_workers.web import login
 from tests.support.browser import open_browser
 from tests.support.console import Console
@@ -265,3 +267,101 @@ def test_the_second_half_of_a_double_click_ends_no_other_silence(service, consol
     )
     assert console.browser.execute_script(second_click, console.button("End now")) is False
     assert len(service.json("silence", "list")) == 2
+
+
+def test_home_marks_what_was_never_posted_and_tells_of_dead_posts_once_with_a_link(service, console, mattermost):
+    def badges():
+        script = "return [...document.querySelectorAll('.incident')].map(row => row.querySelector('.bad')?.innerText)"
+        return console.open("/").browser.execute_script(script)
+
+    start(service, console, mattermost.as_webhook, {"defaults": {"gather": False}})
+    mattermost.refused_word = "poison"
+    emit("other", "poison", severity="critical")
+    console.shows("not posted yet")
+    emit("other", "a harmless one")
+    console.shows("given up on in the last 24 h")
+    assert badges() == [None, "never posted"]
+    assert service.status()["notes"] == []
+    console.find(".notice a").click()
+    console.shows("Dead deliveries")
+
+    (dead_id,) = service.redis.zrange(keys.DEAD_ORDER, 0, -1)
+    service.redis.zincrby(keys.DEAD_ORDER, -2 * DAY, dead_id)
+    console.open("/").shows("Given up on more than 24 h ago: 1").no_longer_shows("in the last 24 h")
+    mattermost.refused_word = None
+    service.run("replay")
+    service.settle()
+    assert badges() == [None, None]
+
+
+def test_an_incident_whose_first_post_went_out_is_not_called_unposted(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    open_incident(service, console, "other", "boom", severity="critical")
+    mattermost.fail_with(503)
+    console.press("Acknowledge").shows("HTTP 503")
+    assert "not posted" not in console.text + console.open("/").shows("boom").text
+
+
+def test_a_matcher_is_refused_in_french_and_shown_as_it_was_typed(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    console.open("/silences?lang=fr")
+    for matcher, problem in {
+        "status>=many": 'Le critère status est invalide : "min" prend un nombre ou une gravité',
+        '{"kind": null}': "Le critère kind est invalide : null ne correspond à rien.",
+        '{"kind": "a"': 'Le critère {"kind": "a" est invalide : il faut une virgule',
+        "message~(": "Le critère message est invalide : motif invalide",
+        "severity=eror": 'Gravité inconnue. Vouliez-vous dire "error" ?',
+    }.items():
+        console.fill(matchers=matcher).press("Mettre en silence")
+        assert " ".join(console.find("[role=alert]").text.split()).startswith(problem)
+    console.fill(matchers="source=hermes-*\nstatus>=500").press("Mettre en silence")
+    assert console.find("#silences p").text == "source=hermes-* status>=500"
+    assert "source=hermes-* status>=500" in service.run("silence", "list").stdout
+
+
+def test_a_missed_heartbeat_is_shown_in_french_and_stored_in_english(service, console, mattermost):
+    start(service, console, mattermost.as_webhook, {})
+    heartbeat("backup", "1s")
+    mattermost.wait_for_posts(1)
+    (incident,) = service.json("incidents")
+    for path in ("/", f"/incidents/{incident['id']}", f"/events/{incident['first_event']}", "/playground"):
+        assert "No heartbeat" not in console.open(f"{path}?lang=fr").shows("Aucun battement depuis 1 s").text
+    assert service.json("explain", incident["id"])["sample"]["message"].startswith("No heartbeat for 1 s")
+
+
+def test_what_a_replay_said_stays_until_it_is_out_of_date(service, console, mattermost):
+    def give_up_on(word):
+        mattermost.refused_word = word
+        emit(word, "boom", severity="critical")
+        emit("harmless", f"after {word[0]}")
+        service.wait_for(lambda status: status["dead"] and not status["outbox"])
+        mattermost.refused_word = None
+
+    start(service, console, mattermost.as_webhook, {"defaults": {"gather": False}})
+    give_up_on("poison")
+    console.open("/dead").press("Replay all").browser.execute_async_script("refresh().then(arguments[0])")
+    assert "Sent: 1." in console.text
+    give_up_on("venom")
+    assert "Sent: 1." not in console.shows("venom").text
+
+
+def test_the_table_of_llm_calls_fits_a_phone(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    service.spawn("worker", "record")
+    model = "meta-llama/llama-3.3-70b-instruct-with-a-long-name"
+    log_llm_call(model=model, success=True, usage={"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.0000765})
+    console.on_a_phone().open("/llm").shows(model)
+    overflow = "const box = document.querySelector('.scroll'); return box.scrollWidth - box.clientWidth"
+    for language in ("fr", "en"):
+        assert console.open(f"/llm?lang={language}").browser.execute_script(overflow) == 0
+
+
+def test_no_french_sign_can_start_a_line_and_what_was_typed_is_kept(service, console, mattermost):
+    start(service, console, mattermost.as_webhook)
+    open_incident(service, console, "llm_error", "a ? b : c")
+    assert "dans pytest\u00a0: a" in console.open("/?lang=fr").text
+    assert console.open("/silences").fill(matchers="a ? b : c").press("Mettre en silence").find("[role=alert]")
+    assert console.find("[name=matchers]").get_attribute("value") == "a ? b : c"
+    for path in PAGES:
+        console.open(path).browser.execute_script("document.querySelectorAll('pre, code').forEach(it => it.remove())")
+        assert re.findall(r".* [:;!?].*", console.text) == [], path

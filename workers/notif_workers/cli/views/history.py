@@ -21,6 +21,9 @@ def trial(data: Report, words: Words) -> None:
     for it in data["lost"]:
         say(f"  ×{it['count']} {_event(it, words)}", "red")
         say(f"    {it['why']}. " + words("The latest was {id}, at {at}.", id=it["id"], at=it["at"]))
+    not_shown = data["critical_lost"] - sum(it["count"] for it in data["lost"])
+    if not_shown:
+        say("  " + words("And {count} more.", count=words.number(not_shown)), "red")
     if not data["events"]:
         say(words("History has no event since {since}, so nothing could be tried.", since=data["since"]), "yellow")
         return
@@ -55,7 +58,7 @@ def places_in_words(places: Mapping[str, str], words: Words) -> str:
 
 def _event(example: Report, words: Words) -> str:
     origin = words("{event} in {source}", event=example["event"], source=example["source"])
-    return words(": ").join(filter(None, [origin, clip(example["message"], 80)]))
+    return words(": ").join(filter(None, [origin, clip(words.message(example["message"]), 80)]))
 
 
 def _arrow(counts: Report, words: Words) -> str:

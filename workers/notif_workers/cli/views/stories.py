@@ -94,7 +94,7 @@ def explanation(data: Report, words: Words) -> None:
         values["noun"] = words("Recovery") if event.get("recovered") else words("Event")
         say(words("{noun} {id}: {event} from {source}, emitted at {at}", **values))
         if message := event.get("message"):
-            say(f"  {clip(one_line(message), 200)}")
+            say(f"  {clip(one_line(words.message(message)), 200)}")
         if fields := event.get("fields"):
             say(f"  {clip(json.dumps(fields, ensure_ascii=False), 400)}")
     say(_how_far(data, words))
@@ -158,7 +158,7 @@ def _incident_story(data: Report, words: Words) -> None:
 
 def _about_incident(data: Report, words: Words) -> list[str]:
     place = words("in {channel} ({route})", channel=data["channel"], route=_by(data["route"], words))
-    values = {"count": words.number(data["count"]), "s": "s" * (data["count"] != 1), "first": data["first_seen"]}
+    values = {"count": words.number(data["count"]), "first": data["first_seen"]}
     if data["first_seen"] == data["last_seen"]:
         events = words("{count} event{s} at {first}", **values)
     else:
