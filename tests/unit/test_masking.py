@@ -325,3 +325,16 @@ def test_flat_headers_and_encoded_keys_are_masked_in_fields():
 
 def test_one_sign_is_no_secret():
     assert mask_text("Unexpected token: '<' in JSON") == "Unexpected token: '<' in JSON"
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        (r"password=ab\ncdEF12 retry", "password=[masked] retry"),
+        (r"DB_PASSWORD=Zx\t9q\rrest user=bob", "DB_PASSWORD=[masked] user=bob"),
+        (r'{"log": "password=hunter22\nTraceback"}', r'{"log": "password=[masked]\nTraceback"}'),
+        ("password=hunter22\nTraceback", "password=[masked]\nTraceback"),
+    ],
+)
+def test_a_backslash_belongs_to_the_password_unless_it_is_an_escape_inside_quotes(text, masked):
+    assert mask_text(text) == masked

@@ -115,10 +115,8 @@ def _of_long_message(text: str) -> Cause:
 
 def _of_failed_command(lines: list[str]) -> Cause | None:
     marker = lines.index(COMMAND_OUTPUT)
-    raised, output = (
-        find_trace(lines[:marker]),
-        "\n".join(line for line in lines[marker + 1 :] if line != COMMAND_OUTPUT),
-    )
+    raised = find_trace(lines[:marker])
+    output = "\n".join(line for line in lines[marker + 1 :] if line != COMMAND_OUTPUT)
     said = last_words(output)
     cause = find_failure(output) or Cause(said, said, said)
     line = chained(cause.line, raised.line) if raised else cause.line

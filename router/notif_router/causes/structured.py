@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from notif_router.support.loose_json import as_dict
+
 _MESSAGE_KEYS = ("msg", "message", "event", "@m", "@mt", "Message")
 _ERROR_KEYS = ("err", "error", "exception", "cause", "reason", "detail", "error.message")
 _TRACE_KEYS = ("stack", "stacktrace", "stack_trace", "traceback", "exc_info", "error.stack_trace", "@x", "Exception")
@@ -31,14 +33,14 @@ def read_entry(line: str) -> Entry | None:
     if not record:
         return None
     # Rust's tracing puts the message under "fields", and Loguru under "record".
-    record = record | _as_record(record.get("fields")) | _as_record(record.get("record"))
+    record = record | as_dict(record.get("fields")) | as_dict(record.get("record"))
     inner = [value for key in _ERROR_KEYS if isinstance(value := record.get(key), dict)]
     message = _first([record], _MESSAGE_KEYS)
     error = _first([record], _ERROR_KEYS) or _first(inner, _MESSAGE_KEYS)
     if not (message or error):
         return None
-    level = _first([record, _as_record(record.get("log"))], _LEVEL_KEYS)
-    level = (level or _first([_as_record(record.get("level"))], ("name",))).lower()
+    level = _first([record, as_dict(record.get("log"))], _LEVEL_KEYS)
+    level = (level or _first([as_dict(record.get("level"))], ("name",))).lower()
     is_error = None
     if level:
         is_error = level not in _MILD_LEVELS
@@ -51,7 +53,7 @@ def read_entry(line: str) -> Entry | None:
 def _record_of(line: str) -> dict[str, Any]:
     if line.startswith("{"):
         try:
-            return _as_record(json.loads(line))
+            return as_dict(json.loads(line))
         except (ValueError, RecursionError):
             return {}
     if _LOGFMT.match(line) and not _PAIR.sub("", line).strip():
@@ -61,10 +63,6 @@ def _record_of(line: str) -> dict[str, Any]:
 
 def _unescaped(text: str) -> str:
     return text.replace('\\"', '"').replace("\\n", "\n").replace("\\t", "\t")
-
-
-def _as_record(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _first(records: list[dict[str, Any]], keys: tuple[str, ...]) -> str:

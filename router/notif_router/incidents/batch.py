@@ -9,7 +9,7 @@ from typing import NamedTuple
 from notif_router import limits
 from notif_router.incidents.groups.signs import Sign
 from notif_router.incidents.origins import Listing
-from notif_router.incidents.recovery import Caller, RecentCalls
+from notif_router.incidents.recent_calls import Caller, RecentCalls
 from notif_router.model.delivery import Single
 from notif_router.model.events import Event
 from notif_router.model.hold import Hold

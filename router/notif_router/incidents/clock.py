@@ -10,7 +10,7 @@ _TIMES = ("first_seen", "last_seen", "touched_at", "opened_at", "resolved_at", "
 _TIMES_OF_STEPS = ("steps_from", "newest_step_at", "quiet_not_before", "settles_at", "recovered_at")
 
 
-def on_todays_clock(incident: Incident, now: float) -> Incident:
+def mended_for_a_clock_set_back(incident: Incident, now: float) -> Incident:
     """As if no time had passed since its last change."""
     ahead = max(incident.touched_at, incident.revised_at) - now
     if ahead < CLOCK_SLACK_SECONDS:

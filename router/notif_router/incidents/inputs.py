@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from notif_router.incidents.recovery import RecentCalls
+from notif_router.incidents.recent_calls import RecentCalls
 from notif_router.model.events import Event
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident

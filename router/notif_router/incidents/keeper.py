@@ -10,7 +10,7 @@ from notif_router.incidents.groups.finding import Finder
 from notif_router.incidents.holding import events_for_summary
 from notif_router.incidents.holds import Holds
 from notif_router.incidents.ledger import Ledger
-from notif_router.incidents.recovery import RecentCalls, caller_of
+from notif_router.incidents.recent_calls import RecentCalls, caller_of
 from notif_router.incidents.targets import steps_in_force, with_quiet_hours_in_force
 from notif_router.model.events import Event, Severity
 from notif_router.model.incident import Incident

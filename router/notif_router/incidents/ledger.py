@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from notif_router.incidents.batch import NotPrefetchedError, Revision
-from notif_router.incidents.clock import on_todays_clock
+from notif_router.incidents.clock import mended_for_a_clock_set_back
 from notif_router.incidents.groups.membership import progress_of
 from notif_router.incidents.inputs import Input
 from notif_router.incidents.origins import Listing, listings_that_change
@@ -18,7 +18,7 @@ class Ledger:
         self.changed: dict[str, Incident] = {}
         # By share of the reserve: how many more live incidents it has than before the turn.
         self.reserve: Counter[str] = Counter()
-        self._prefetched = {key: it and on_todays_clock(it, now) for key, it in prefetched.items()}
+        self._prefetched = {key: it and mended_for_a_clock_set_back(it, now) for key, it in prefetched.items()}
         self._now = now
         # By incident and episode, since one turn can end an episode and begin the next.
         self._episodes: dict[tuple[str, int], Incident] = {}

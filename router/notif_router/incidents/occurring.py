@@ -150,7 +150,7 @@ def _worsen(incident: Incident, input: Occurred, now: float) -> Incident:
     """A graver event is news even to whoever acknowledged the milder fault, and its own words are the ones to show."""
     rule, (home, *others) = incident.rule, incident.channels
     incident = incident.changed(severity=rule.severity, severity_of_events=None, event=input.event.sample())
-    incident = raise_alarm(reminders.reopen(incident, now), "graver", [home], rule.mention, now)
+    incident = raise_alarm(reminders.cancel_acknowledgement(incident, now), "graver", [home], rule.mention, now)
     incident = raise_alarm(incident, "graver", others, None, now)
     return note(incident, f"became {rule.severity}", now)
 

@@ -9,7 +9,7 @@ from notif_router.incidents.crowding import crowded_ids, share_of
 from notif_router.incidents.groups.finding import candidates
 from notif_router.incidents.groups.signs import Sign, may_gather, signs_of
 from notif_router.incidents.origins import origin_named_by, origins_of, recovery_of
-from notif_router.incidents.recovery import Caller, RecentCalls, caller_of
+from notif_router.incidents.recent_calls import Caller, RecentCalls, caller_of
 from notif_router.incidents.targets import command_targets
 from notif_router.model.command import Command
 from notif_router.model.events import Event

@@ -47,7 +47,7 @@ def take_due_steps(incident: Incident, now: float) -> Incident:
     return incident.changed(steps_taken=incident.steps_taken | dict.fromkeys(due, now))
 
 
-def reopen(incident: Incident, now: float) -> Incident:
+def cancel_acknowledgement(incident: Incident, now: float) -> Incident:
     """An acknowledgement does not cover what is new, so the steps start again."""
     if incident.state != "acknowledged":
         return incident

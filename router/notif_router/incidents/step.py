@@ -9,7 +9,7 @@ from notif_router.incidents import cases, flapping, holding, inputs, moving, nam
 from notif_router.incidents.groups import membership
 from notif_router.incidents.inputs import Acknowledged, Input, Occurred, Repeated, Resolved, Silenced, TimerFired
 from notif_router.incidents.news import digest, has_withheld_alarm, note, revise
-from notif_router.incidents.recovery import has_recovered, next_look
+from notif_router.incidents.recent_calls import has_recovered, next_look
 from notif_router.model.events import RANK
 from notif_router.model.incident import Incident
 from notif_router.model.rule import StoredRule

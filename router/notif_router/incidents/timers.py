@@ -3,7 +3,7 @@
 import math
 
 from notif_router.incidents.naming import announce_at, roster_of
-from notif_router.incidents.recovery import next_look
+from notif_router.incidents.recent_calls import next_look
 from notif_router.incidents.reminders import next_step_at, open_at_least_until
 from notif_router.limits import EDIT_SECONDS, HISTORY_SECONDS
 from notif_router.model.incident import Incident

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 from notif_router import settings
 from notif_router.limits import MIB
-from notif_router.llm.dialects.events import ends_with_done
 from notif_router.llm.dialects.reader import LARGEST_REPLY
 from notif_router.llm.dialects.request import Asked
+from notif_router.llm.dialects.server_sent import ends_with_done
 from notif_router.llm.judge import Verdict, judge
 from notif_router.llm.result import CallError
 from notif_router.support.bounded_http import BoundedSession, NetworkError

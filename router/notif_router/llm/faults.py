@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 from notif_router.llm.complaint import read_complaint
-from notif_router.llm.dialects.reply import Reply, ToolCall, as_dict, parse_json
+from notif_router.llm.dialects.reply import Reply, ToolCall, parse_json
 from notif_router.llm.dialects.request import Asked
+from notif_router.support.loose_json import as_dict
 from notif_router.support.text import clip
 
 WRITE_IN_PARTS = "The same request would be cut again: write the output in parts."

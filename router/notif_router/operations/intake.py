@@ -16,8 +16,8 @@ from notif_router.producer.dispatch import sender_of
 from notif_router.producer.envelope import KEYWORDS, Envelope, label, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.routing.table import suppression
-from notif_router.sources import as_dict
 from notif_router.store.tags import tag_of
+from notif_router.support.loose_json import as_dict
 
 
 class BadItemError(Exception):

@@ -31,9 +31,8 @@ def notice_behind(client: redis.Redis, incident_id: str, its_pass: Pass, words: 
     """No more than its channel is shown."""
     incident = _incident(client, incident_id, its_pass)
     if not (its_pass.shows_details and _file_allows_details(client, incident)):
-        incident = replace(
-            incident, destination=replace(incident.destination, rule=replace(incident.rule, details=False))
-        )
+        destination = replace(incident.destination, rule=replace(incident.rule, details=False))
+        incident = replace(incident, destination=destination)
     now, channel = time.time(), incident.destination.channel
     delivery = Delivery(incident.delivery_id(channel), channel, Lane.EDIT, now, incident)
     return Composer(words, Controls(), now).notice(delivery, "edit", Told())

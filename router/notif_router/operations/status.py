@@ -68,19 +68,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     spending, refused = budgets(client), refusals_of_the_day(client, now)
     config_error = next((worker.config_error for worker in workers if worker.config_error), None)
 
-    problems = [
-        _problem(f"no {role} worker is running", _START)
-        for role in ("route", "deliver")
-        if not any(worker.role == role and worker.active for worker in workers)
-    ]
-    roles = {worker.role for worker in workers}
-    if table and table.file.gateway and table.file.gateway.upstreams and "gateway" not in roles:
-        mend = f"{_START} It needs the `gateway` extra, and a free ROUTER_GATEWAY_LISTEN."
-        problems.append(_problem("no gateway is running, so the programs that use it cannot reach their model", mend))
-    if table and table.file.watch and not troubles.has_report_from(client, "watch"):
-        problems.append(_problem("no watch process is running, so the logs in the routing file are not read", _START))
-    if table and table.file.budgets and totals.calls and "record" not in roles and "gateway" in roles:
-        problems.append(_problem("no record worker is running, so calls are not counted in the budgets", _START))
+    problems = list(_missing_processes(client, workers, table, totals))
     problems += channel_problems(channels, now)
     dead_list = DeadList(client)
     if count := dead_list.given_up_since(now - limits.DAY):
@@ -93,19 +81,8 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     problems += upgrade_problems(client, workers)
     problems += [_problem(cause, mend) for cause, mend in troubles.current(client)]
     problems += _flood_problems(totals, channels, limit)
-    for cause, mend in {worker.database_error for worker in workers if worker.database_error}:
-        problems.append(_problem(f"LLM calls are not being recorded ({totals.calls} waiting): {cause}", mend))
-    for cause, mend in {
-        worker.incidents_error for worker in workers if worker.incidents_error and not worker.database_error
-    }:
-        problems.append(_problem(f"incidents are not being recorded for the recap: {cause}", mend))
-    if limit and used / limit > limits.SHARE_MEMORY_AT:
-        mend = "It empties as deliveries go out. Unblock any channel, or raise maxmemory."
-        problems.append(_problem(f"Redis is {used / limit:.0%} full, so producers that send much spool to disk", mend))
-    if totals.oldest_unread_at and now - totals.oldest_unread_at > 2 * _OVERDUE_AFTER:
-        age = format_duration(now - totals.oldest_unread_at)
-        problems.append(_problem(f"the oldest unrouted event has waited {age}", "Read the route worker's log."))
-
+    problems += _database_problems(workers, totals)
+    problems += _backlog_problems(totals, used, limit, now)
     return {
         "healthy": not problems,
         # `up` may be tried without a receiver, and scripts wait for it to be healthy. So this is said apart.
@@ -144,6 +121,41 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
             *_spent_budgets(spending),
         ],
     }
+
+
+def _missing_processes(
+    client: redis.Redis, workers: list[presence.Worker], table: RoutingTable | None, totals: Totals
+) -> Iterator[Report]:
+    for role in ("route", "deliver"):
+        if not any(worker.role == role and worker.active for worker in workers):
+            yield _problem(f"no {role} worker is running", _START)
+    if table is None:
+        return
+    file, roles = table.file, {worker.role for worker in workers}
+    if file.gateway and file.gateway.upstreams and "gateway" not in roles:
+        mend = f"{_START} It needs the `gateway` extra, and a free ROUTER_GATEWAY_LISTEN."
+        yield _problem("no gateway is running, so the programs that use it cannot reach their model", mend)
+    if file.watch and not troubles.has_report_from(client, "watch"):
+        yield _problem("no watch process is running, so the logs in the routing file are not read", _START)
+    if file.budgets and totals.calls and "record" not in roles and "gateway" in roles:
+        yield _problem("no record worker is running, so calls are not counted in the budgets", _START)
+
+
+def _database_problems(workers: list[presence.Worker], totals: Totals) -> Iterator[Report]:
+    for cause, mend in {worker.database_error for worker in workers if worker.database_error}:
+        yield _problem(f"LLM calls are not being recorded ({totals.calls} waiting): {cause}", mend)
+    able_to_write = [worker for worker in workers if not worker.database_error]
+    for cause, mend in {worker.incidents_error for worker in able_to_write if worker.incidents_error}:
+        yield _problem(f"incidents are not being recorded for the recap: {cause}", mend)
+
+
+def _backlog_problems(totals: Totals, used: int, limit: int, now: float) -> Iterator[Report]:
+    if limit and used / limit > limits.SHARE_MEMORY_AT:
+        mend = "It empties as deliveries go out. Unblock any channel, or raise maxmemory."
+        yield _problem(f"Redis is {used / limit:.0%} full, so producers that send much spool to disk", mend)
+    if totals.oldest_unread_at and now - totals.oldest_unread_at > 2 * _OVERDUE_AFTER:
+        age = format_duration(now - totals.oldest_unread_at)
+        yield _problem(f"the oldest unrouted event has waited {age}", "Read the route worker's log.")
 
 
 def _flood_problems(totals: Totals, channels: list[ChannelRecord], max_memory: int) -> Iterator[Report]:

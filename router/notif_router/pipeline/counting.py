@@ -56,11 +56,11 @@ class CallCounter:
                 if meter.ledger(period) != total.ledger or not meter.level(total.amount):
                     continue
                 alert = alert_of(meter, period, total.spender, total.amount, words)
+                if self._spending.was_told(total.ledger, alert["event_id"]):
+                    continue
+                (receipt,) = dispatch([seal(alert)])
                 # If this worker dies in between, the next call alerts again, and the event's id makes that count once.
-                if (
-                    not self._spending.was_told(total.ledger, alert["event_id"])
-                    and dispatch([seal(alert)])[0].status != "rejected"
-                ):
+                if receipt.status != "rejected":
                     self._spending.note_told(total, alert["event_id"])
 
     def _remember(self, call_ids: list[str]) -> None:

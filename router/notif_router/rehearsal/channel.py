@@ -57,13 +57,8 @@ class MemoryChannel:
                 self.posts += 1
                 self.pings += bool(mentions.pinged)
                 key = f"{item.delivery.id}#{item.progress.told.posts}"
-                attempt = InFlight(
-                    key,
-                    now,
-                    kind,
-                    after_post(item.delivery, item.progress.told, kind, key, mentions.pinged),
-                    mentions.pinged,
-                )
+                told = after_post(item.delivery, item.progress.told, kind, key, mentions.pinged)
+                attempt = InFlight(key, now, kind, told, mentions.pinged)
                 self._save(results.posted(item, attempt, key, self._state, self._policy, now))
             case Summarise(lanes):
                 items = [self._item(delivery) for lane in lanes for delivery in self._lanes[lane].values()]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from notif_router.incidents.batch import Changes, Situation
-from notif_router.incidents.recovery import Caller, RecentCalls
+from notif_router.incidents.recent_calls import Caller, RecentCalls
 from notif_router.incidents.timers import next_timer
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident

@@ -143,4 +143,5 @@ def _misspelt(table: RoutingTable, index: int, route: Route) -> Iterator[Finding
     name, declared = route.match.get("event"), table.file.events
     if isinstance(name, str) and not any(map(compile_test(name), declared)):
         hint = did_you_mean(name, declared, 0.85)
-        yield from ([(("routes", index, "match", "event"), f'no event "{name}" is declared.{hint}')] if hint else ())
+        if hint:
+            yield ("routes", index, "match", "event"), f'no event "{name}" is declared.{hint}'

@@ -7,17 +7,9 @@ from notif_router.support.text import clip, one_line
 Arguments = dict[str, Any]
 
 
-def as_dict(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def as_line(value: object, limit: int = 200) -> str:
     """Empty for anything but text or a number, so that no nested content slips through."""
     return clip(one_line(str(value)), limit) if type(value) in (str, int, float) else ""
-
-
-def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def as_string(value: object) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 
 from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import without_private_text
-from notif_router.sources import Arguments, as_dict, as_line
+from notif_router.sources import Arguments, as_line
 from notif_router.sources.hermes_faults import kind_of, sentence_for
 from notif_router.sources.hermes_retries import as_number, asks_for_too_much_output, will_try_again
+from notif_router.support.loose_json import as_dict
 
 # Hermes's own verdict, where it means one of our kinds.
 _KINDS = {

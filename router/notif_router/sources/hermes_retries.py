@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-from notif_router.sources import as_dict, as_line
+from notif_router.sources import as_line
+from notif_router.support.loose_json import as_dict
 
 # Hermes answers these by compressing the conversation, and then counts its attempts from zero again.
 _OVERFLOWS = ("context_overflow", "payload_too_large")

@@ -8,9 +8,10 @@ from notif_router.causes import reader
 from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import without_private_text
 from notif_router.routing.table import is_delivery_chain
-from notif_router.sources import Arguments, as_dict, as_line
+from notif_router.sources import Arguments, as_line
 from notif_router.sources.n8n_clipping import CLIPPED, clipped
 from notif_router.sources.n8n_llm import llm_kind, stock_status, without_advice
+from notif_router.support.loose_json import as_dict
 
 _LONGEST_URL = 2000
 _LONGEST_CAUSE = 500

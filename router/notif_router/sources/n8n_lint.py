@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from notif_router.routing.table import is_delivery_chain
-from notif_router.sources import as_dict, as_line
+from notif_router.sources import as_line
 from notif_router.sources.n8n_references import references
 from notif_router.sources.n8n_side_steps import can_hide_the_result
 from notif_router.sources.n8n_workflow import Workflow, called_by, is_trigger, name_of, type_of
+from notif_router.support.loose_json import as_dict
 
 _NOT_PRODUCTION = ("manualTrigger", "executeWorkflowTrigger", "errorTrigger", "evaluationTrigger")
 _PLACEHOLDER = re.compile(r"[<{\[ ]|^default$|replace|your|todo|placeholder|xxx", re.IGNORECASE)

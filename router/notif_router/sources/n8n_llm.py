@@ -6,7 +6,8 @@ from typing import Any
 
 from notif_router.llm.dialects.request import Asked
 from notif_router.llm.judge import judge
-from notif_router.sources import as_dict, as_line
+from notif_router.sources import as_line
+from notif_router.support.loose_json import as_dict
 
 _CALLS_A_MODEL = re.compile(
     r"(?:lm|embeddings)[A-Z]\w*|openAi|anthropic|googleGemini|ollama|miniMax|minimax|moonshot|alibabaCloud"

@@ -6,9 +6,10 @@ Where the message is the work, as with a bot's answer or a daily report, a failu
 import re
 
 from notif_router.routing.table import is_delivery_chain
-from notif_router.sources import as_dict, as_line
+from notif_router.sources import as_line
 from notif_router.sources.n8n_references import references
 from notif_router.sources.n8n_workflow import Node, Workflow, is_trigger, name_of, parameters_of, type_of
+from notif_router.support.loose_json import as_dict
 
 _LOGS = r"(?:log(?:s|ging|ger)?\b(?! (?:in|out)\b)|journal|telemetr)"
 _LOGS_OR_NOTIFIES = rf"(?:{_LOGS}|notif|alert|mattermost post)"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from notif_router.sources import as_dict, as_line
+from notif_router.sources import as_line
+from notif_router.support.loose_json import as_dict, as_list
 
 Node = dict[str, Any]
 
@@ -35,7 +36,7 @@ class Workflow:
     @property
     def project(self) -> str:
         """The id of the project that owns it. Exports from the editor do not say."""
-        for share in map(as_dict, _as_list(self.export.get("shared"))):
+        for share in map(as_dict, as_list(self.export.get("shared"))):
             if share.get("role") == "workflow:owner":
                 return as_line(share.get("projectId"))
         return ""
@@ -94,8 +95,8 @@ def _workflow_id(given: object) -> str:
 def _outputs(connections: dict[str, Any]) -> list[tuple[str, set[str]]]:
     outputs = []
     for source, by_type in connections.items():
-        for links in _as_list(as_dict(by_type).get("main")):
-            outputs.append((source, {str(as_dict(link).get("node")) for link in _as_list(links)}))
+        for links in as_list(as_dict(by_type).get("main")):
+            outputs.append((source, {str(as_dict(link).get("node")) for link in as_list(links)}))
     return outputs
 
 
@@ -107,7 +108,3 @@ def _reached(names: Iterable[str], links: dict[str, set[str]]) -> set[str]:
         reached |= new
         waiting += new
     return reached
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []

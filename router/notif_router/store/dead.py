@@ -43,10 +43,9 @@ class DeadList:
 
     def given_up_since(self, moment: float) -> int:
         """Without the records that could not be read."""
-        count: int = self._client.zcount(keys.DEAD_ORDER, moment, "+inf") - self._client.zcount(
-            keys.UNREADABLE, moment, "+inf"
-        )
-        return count
+        everything: int = self._client.zcount(keys.DEAD_ORDER, moment, "+inf")
+        unreadable_records: int = self._client.zcount(keys.UNREADABLE, moment, "+inf")
+        return everything - unreadable_records
 
     def given_up_before(self, moment: float) -> int:
         count: int = self._client.zcount(keys.DEAD_ORDER, "-inf", f"({moment}")
@@ -56,12 +55,12 @@ class DeadList:
         """Deliveries that a receiver refuses, and that are still tried, since no other has shown that it works."""
         found = []
         for failure in (channel.state.failure for channel in channels):
-            payload = failure and failure.refused and self._client.hget(keys.DELIVERIES, failure.refused)
-            if failure and failure.refused and payload:
-                delivery = codec.decode_or_none(Delivery, payload)
-                found.append(
-                    Dead(failure.refused, failure.since, f"{failure.cause}. {failure.mend}", payload, delivery)
-                )
+            if failure is None or failure.refused is None:
+                continue
+            payload = self._client.hget(keys.DELIVERIES, failure.refused)
+            if payload:
+                reason, delivery = f"{failure.cause}. {failure.mend}", codec.decode_or_none(Delivery, payload)
+                found.append(Dead(failure.refused, failure.since, reason, payload, delivery))
         return found
 
     def replay(self, dead: Dead) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import redis
 
 from notif_router.incidents.origins import listings_that_change
-from notif_router.incidents.recovery import Caller, RecentCalls
+from notif_router.incidents.recent_calls import Caller, RecentCalls
 from notif_router.model.incident import Incident, Proportion
 from notif_router.model.recovery import Recoveries
 from notif_router.model.roster import Sighting

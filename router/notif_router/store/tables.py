@@ -18,15 +18,15 @@ class Tables:
         self._client: Any = client
         self._last: RoutingTable | None = None
 
-    def publish(self, table: RoutingTable, *, is_fallback: bool = False) -> bool:
-        """False when this host had published it already."""
+    def publish(self, table: RoutingTable, *, is_fallback: bool = False) -> None:
+        """Nothing changes if this host has published it already."""
         names = set(table.channel_names)
         if not self._client.exists(keys.KNOWN_CHANNELS):
             # Format 1 kept no such set.
             earlier = filter(None, (self.get(digest.decode()) for digest in self._client.hkeys(keys.TABLES)))
             names.update(name for it in earlier for name in it.channel_names)
         host = socket.gethostname()
-        return bool(run(self._client, "publish_table", host, table.digest, table.stored, int(is_fallback), *names))
+        run(self._client, "publish_table", host, table.digest, table.stored, int(is_fallback), *names)
 
     def get(self, digest: str) -> RoutingTable | None:
         """None when it is gone, or when this release cannot read it."""
@@ -76,6 +76,5 @@ def _parsed(stored: bytes, digest: str) -> RoutingTable | None:
 def _about_ignored_keys(table: RoutingTable | None) -> str | None:
     if table is None or not table.ignored_keys:
         return None
-    return (
-        f"this release ignores keys of the routing table that it does not know: {', '.join(sorted(table.ignored_keys))}"
-    )
+    names = ", ".join(sorted(table.ignored_keys))
+    return f"this release ignores keys of the routing table that it does not know: {names}"

@@ -1,12 +1,15 @@
 """Commands for producers that are not on this machine's Python."""
 
 import json
+import os
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import click
 
+from notif_router import settings
 from notif_workers.cli.common import environment, json_option, report
 from notif_workers.cli.n8n_handler import error_workflow
 from notif_workers.cli.sender_snippets import SENDER_SNIPPETS
@@ -87,25 +90,30 @@ ROUTER_TOKEN={token}""",
 @json_option
 def connect(kind: str, source: str | None, upstream: str | None) -> None:
     """Print what to paste into another tool. It holds a secret."""
-    import os
-    import shlex
-    import shutil
-    import sys
-
-    from notif_router import settings
     from notif_router.support import tokens
-    from notif_workers.web.address import NEEDS_THE_EXTRA, is_installed, public_url
+    from notif_workers.web.address import NEEDS_THE_EXTRA, is_installed
 
     if settings.setting("ROUTER_URL"):
         raise click.ClickException("ROUTER_URL is set, so the router is elsewhere. Run `connect` on its machine.")
-    if kind == "llm":
-        tokens.generate_missing(environment())
-        return report(_through_the_gateway(source, upstream), lambda data: click.echo(data["text"]))
-    if not is_installed():
+    if kind != "llm" and not is_installed():
         click.echo(f"Warning: nothing will answer over HTTP, since {NEEDS_THE_EXTRA}", err=True)
     tokens.generate_missing(environment())
-    if kind in SENDER_SNIPPETS:
-        return report(_for_a_sender(kind, source), lambda data: click.echo(data["text"]))
+    if kind == "llm":
+        data = _through_the_gateway(source, upstream)
+    elif kind in SENDER_SNIPPETS:
+        data = _for_a_sender(kind, source)
+    else:
+        data = _for_a_producer(kind, source)
+    report(data, lambda _: click.echo(data["text"]))
+
+
+def _for_a_producer(kind: str, source: str | None) -> dict[str, Any]:
+    import shlex
+    import shutil
+
+    from notif_router.support import tokens
+    from notif_workers.web.address import public_url
+
     variables = environment().current()
     url, token = public_url(variables), tokens.tokens(variables, tokens.SEND)[0]
     name = "ROUTER_REDIS_URL" if settings.setting("ROUTER_REDIS_URL") else "ROUTER_HOME"
@@ -121,8 +129,9 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
         variable=f"{name}={shlex.quote(settings.setting('ROUTER_REDIS_URL') or settings.home())}".replace("%", "\\%"),
         command=shlex.quote(os.path.abspath(sys.argv[0])),
     )
-    text += f"\n\n{_FROM_A_CONTAINER}" if "//127." in url and kind != "cron" else ""
-    return report({"kind": kind, "url": url, "token": token, "text": text}, lambda _: click.echo(text))
+    if "//127." in url and kind != "cron":
+        text += f"\n\n{_FROM_A_CONTAINER}"
+    return {"kind": kind, "url": url, "token": token, "text": text}
 
 
 def _for_a_sender(kind: str, source: str | None) -> dict[str, Any]:

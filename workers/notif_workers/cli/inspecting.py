@@ -9,7 +9,7 @@ import click
 from notif_workers.cli.common import DURATION, client, environment, json_option, report, report_in_words
 from notif_workers.cli.event_options import emit_arguments, event_options
 from notif_workers.cli.views import health, history, lists, setup, stories
-from notif_workers.cli.views.progress import Progress
+from notif_workers.cli.views.progress import ProgressLine
 
 if TYPE_CHECKING:
     from notif_router.routing.table import RoutingTable
@@ -58,7 +58,7 @@ def _check_on_history(data: dict[str, Any], table: "RoutingTable", seconds: floa
         words = Words(table.file.language, table.file.timezone)
     else:
         words = words_even_without_redis(client())
-    with Progress(words("Trying it on history")) as progress:
+    with ProgressLine(words("Trying it on history")) as progress:
         tried = try_on_history(client(), table, seconds, environment().current(), progress.show)
     is_safe = not tried["critical_lost"]
     report_in_words(data | {"ok": is_safe, "history": tried}, view, ok=is_safe, words=words)

@@ -47,7 +47,10 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
         return bool(is_same_file or (docker and other.docker == docker) or watches.source_of(other) == source)
 
     alike = [other for other in listed.current() if is_the_same(other)]
-    source = source or (watches.source_of(alike[0]) if alike else shell_source() if file == "-" else None)
+    if not source and alike:
+        source = watches.source_of(alike[0])
+    elif not source and file == "-":
+        source = shell_source()
     wanted = Watch.model_construct(file=file, docker=docker, source=source)
     reader = LogReader(watches.source_of(wanted), [pattern for other in alike for pattern in other.patterns])
     if file == "-":

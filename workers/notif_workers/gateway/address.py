@@ -35,5 +35,6 @@ def url_for(variables: Mapping[str, str], upstream: str, source: str) -> str:
 
 
 def target_of(raw_path: str) -> Target:
-    _, upstream, source, key, *rest = [*raw_path.split("/"), "", "", ""][: max(4, raw_path.count("/") + 1)]
-    return Target(upstream, unquote(source), key, "".join(f"/{segment}" for segment in rest))
+    segments = raw_path.split("/")[1:]
+    upstream, source, key = [*segments, "", "", ""][:3]
+    return Target(upstream, unquote(source), key, "".join(f"/{segment}" for segment in segments[3:]))

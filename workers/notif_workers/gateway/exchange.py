@@ -10,11 +10,12 @@ from typing import Any
 
 from notif_router import limits
 from notif_router.llm.dialects.reader import LARGEST_REPLY, ReplyReader
-from notif_router.llm.dialects.reply import as_dict, parse_json
+from notif_router.llm.dialects.reply import parse_json
 from notif_router.llm.dialects.request import CAP_KEYS, Asked, is_a_call
 from notif_router.llm.judge import Verdict, judge_read, judge_unfinished
 from notif_router.support.bounded_http import seconds_to_wait
 from notif_router.support.compression import Unpacker, UnpackError
+from notif_router.support.loose_json import as_dict
 from notif_router.support.swallow import swallow
 
 # It is never stored, so nobody can test a guess at a prompt against a hash.

@@ -120,10 +120,8 @@ class Watcher:
             if cuts.is_a_loop:
                 advice = error.message.rpartition(". ")[2].removeprefix("The same request would be cut again: ")
                 message = f"{cuts.in_words()}. {advice[:1].upper()}{advice[1:]}"
-                result, facts = (
-                    replace(result, error=replace(error, message=message)),
-                    facts | {"times_cut": cuts.times},
-                )
+                result = replace(result, error=replace(error, message=message))
+                facts = facts | {"times_cut": cuts.times}
                 at_once = not (earlier and earlier.is_a_loop)
         alert = partial(self._alert, result, exchange.source, facts)
         self._retries.failed(exchange.identity, exchange.source, alert, verdict.retry_after, at_once=at_once)

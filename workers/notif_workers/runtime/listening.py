@@ -29,14 +29,8 @@ def listen(host: str, port: int, stop: Stop, *, role: str, setting: str) -> sock
             if not has_complained:
                 log.error(f"{role}_unavailable", cause=cause)
             has_complained = True
-            witness.tell(
-                [
-                    (
-                        f"the {role} process cannot listen on {host}:{port}",
-                        f"Free that port, or choose another {setting}.",
-                    )
-                ]
-            )
+            mend = f"Free that port, or choose another {setting}."
+            witness.tell([(f"the {role} process cannot listen on {host}:{port}", mend)])
             stop.sleep(1)
         else:
             witness.tell([])

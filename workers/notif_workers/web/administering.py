@@ -12,8 +12,8 @@ from notif_router.operations.clicks import click
 from notif_router.operations.explain import explain
 from notif_router.operations.metrics import Metrics
 from notif_router.producer.envelope import label
-from notif_router.sources import as_dict
 from notif_router.support.durations import parse_duration
+from notif_router.support.loose_json import as_dict
 from notif_workers.web import access
 from notif_workers.web.bodies import parse, read_body
 

@@ -6,7 +6,7 @@ from notif_router.limits import CLOCK_SLACK_SECONDS
 from notif_router.model.channel import ChannelState
 
 
-def on_todays_clock(state: ChannelState, now: float) -> ChannelState | None:
+def mended_for_a_clock_set_back(state: ChannelState, now: float) -> ChannelState | None:
     """None when all is well. Otherwise its waits are forgotten: a post too soon is better than an hour of silence."""
     failure = state.failure
     past = [state.summarised_at, state.refused_at, state.over_budget_since or 0, failure.tried_at if failure else 0]

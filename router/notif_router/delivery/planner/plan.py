@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from notif_router.delivery.planner import fallback, rate_limit, retries
-from notif_router.delivery.planner.clock import on_todays_clock
+from notif_router.delivery.planner.clock import mended_for_a_clock_set_back
 from notif_router.delivery.planner.mentions import Mentions, mentions_for
 from notif_router.delivery.planner.owed import edit_due, owed
 from notif_router.delivery.planner.places import next_place
@@ -51,7 +51,7 @@ Action = Send | GiveUp | Summarise | LookForFallback | Recheck | Update | Wait
 
 def plan(view: View, policy: Policy) -> Action:
     now, state, heads = view.now, view.state, view.heads
-    if mended := on_todays_clock(state, now):
+    if mended := mended_for_a_clock_set_back(state, now):
         return Update(mended)
     if heads and state.failure and (action := _while_failing(view, state.failure, policy)):
         return action

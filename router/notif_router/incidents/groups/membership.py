@@ -89,12 +89,12 @@ def hear(group: Incident, member: Incident, now: float) -> Incident:
         group = group.changed(destination=member.destination)
     if not _is_graver(_own_severity(member), group):
         names = [name for name in _names_of(member) if name not in _called_in(group, home)]
-        return _call(reminders.reopen(group, now), names, now) if names else group
+        return _call(reminders.cancel_acknowledgement(group, now), names, now) if names else group
     severity = _own_severity(member)
     group = group.changed(
         severity=severity, severity_of_events=None, event=member.event, destination=member.destination
     )
-    group = _call(reminders.reopen(group, now), _names_of(member), now, is_graver=True)
+    group = _call(reminders.cancel_acknowledgement(group, now), _names_of(member), now, is_graver=True)
     return note(raise_alarm(group, "graver", others, None, now), f"became {severity}", now)
 
 

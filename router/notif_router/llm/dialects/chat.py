@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from notif_router.llm.dialects.reply import Reply, ToolCall, as_arguments, as_dict, as_list, has_error
+from notif_router.llm.dialects.reply import Reply, ToolCall, as_arguments, has_error
+from notif_router.support.loose_json import as_dict, as_list
 
 _THINKING = ("thinking", "reasoning", "redacted_thinking")
 _REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from notif_router.llm.dialects.reply import Reply, ToolCall, as_arguments, as_dict, as_list
+from notif_router.llm.dialects.reply import Reply, ToolCall, as_arguments
+from notif_router.support.loose_json import as_dict, as_list
 
 
 def is_in_dialect(body: dict[str, Any]) -> bool:

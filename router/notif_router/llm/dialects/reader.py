@@ -7,8 +7,9 @@ from typing import Any
 from notif_router.limits import MIB
 from notif_router.llm.dialects import messages, responses
 from notif_router.llm.dialects.chat import ChatReader
-from notif_router.llm.dialects.events import EventSplitter
-from notif_router.llm.dialects.reply import Reply, as_dict, parse_json
+from notif_router.llm.dialects.reply import Reply, parse_json
+from notif_router.llm.dialects.server_sent import EventSplitter
+from notif_router.support.loose_json import as_dict
 
 LARGEST_REPLY = 32 * MIB
 

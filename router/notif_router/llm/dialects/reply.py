@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from notif_router.support.loose_json import as_dict
+
 
 @dataclass
 class ToolCall:
@@ -75,11 +77,3 @@ def has_error(holder: dict[str, Any]) -> bool:
     if not isinstance(error, dict):
         return bool(error)
     return any(error.values()) and str(error.get("message")).lower() not in ("success", "ok")
-
-
-def as_dict(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from notif_router.llm.dialects.reply import as_dict, as_list
+from notif_router.support.loose_json import as_dict
 
 Dialect = Literal["openai", "anthropic"]
 
@@ -23,9 +23,9 @@ class Asked(NamedTuple):
     @classmethod
     def by(cls, body: Mapping[str, Any]) -> "Asked":
         caps = (cap for key in CAP_KEYS if type(cap := body.get(key)) is int and cap > 0)
-        tools = map(
-            as_dict, list(body["tools"]) if isinstance(body.get("tools"), tuple) else as_list(body.get("tools"))
-        )
+        given = body.get("tools")
+        # A program that calls a guarded client may pass a tuple.
+        tools = map(as_dict, given if isinstance(given, list | tuple) else ())
         names = frozenset(str(as_dict(tool.get("function")).get("name") or tool.get("name")) for tool in tools)
         return cls(next(caps, None), frozenset() if body.get("tool_choice") == "none" else names)
 

@@ -4,9 +4,10 @@ import json
 from datetime import datetime
 from typing import Any
 
-from notif_router.sources import as_dict, as_string
+from notif_router.sources import as_string
 from notif_router.sources.bodies import parse_json
 from notif_router.sources.senders.contract import Firing, Ignored, Item, Recovered, Request, severity_named
+from notif_router.support.loose_json import as_dict
 
 _EVENT = "monitoring_alert"
 # Annotations that make up the message, the shortest first.

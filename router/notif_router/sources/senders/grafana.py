@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from notif_router.sources import as_dict, as_string
+from notif_router.sources import as_string
 from notif_router.sources.bodies import parse_json
 from notif_router.sources.senders.alertmanager import alerts_of, item_of
 from notif_router.sources.senders.contract import Ignored, Item, Recovered, Request, notice_of_a_test
+from notif_router.support.loose_json import as_dict
 
 
 def parse(request: Request) -> list[Item]:

@@ -14,9 +14,10 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from notif_router.limits import DAY, HOUR
-from notif_router.sources import Arguments, as_dict, as_list, as_string
+from notif_router.sources import Arguments, as_string
 from notif_router.sources.bodies import parse_json
 from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered, Request
+from notif_router.support.loose_json import as_dict, as_list
 from notif_router.support.text import one_line
 
 _SEVERITIES = {"fatal": "critical", "critical": "critical", "error": "error", "warning": "warning", "warn": "warning"}

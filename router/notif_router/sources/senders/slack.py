@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from notif_router.sources import as_dict, as_list, as_string
+from notif_router.sources import as_string
 from notif_router.sources.bodies import form_field_or_body, parse_json
 from notif_router.sources.senders.contract import Firing, Item, Request
+from notif_router.support.loose_json import as_dict, as_list
 
 # Slack writes a link as <address|label>, and a mention as <!here> or <@U123|name>.
 _ANGLED = re.compile(r"<((?:https?://|mailto:|[!@#])[^<>|]*)(?:\|([^<>]*))?>")

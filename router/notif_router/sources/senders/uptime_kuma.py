@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from notif_router.sources import as_dict, as_list, as_string
+from notif_router.sources import as_string
 from notif_router.sources.bodies import form_field_or_body, parse_json
 from notif_router.sources.senders.contract import (
     Firing,
@@ -14,6 +14,7 @@ from notif_router.sources.senders.contract import (
     severity_named,
 )
 from notif_router.support.display import web_address
+from notif_router.support.loose_json import as_dict, as_list
 
 _EVENT = "monitor_down"
 _DOWN, _UP, _PENDING, _MAINTENANCE = "0", "1", "2", "3"

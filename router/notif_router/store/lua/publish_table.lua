@@ -1,6 +1,5 @@
 -- Put a host's routing table in force, if it differs from the one that this host published last.
 -- ARGV: host, digest, table, "1" when it is only the packaged fallback, then the channels that it names.
--- Returns 1 if it was put in force.
 -- Invariant: a host that restarts with an unchanged file never undoes another host's change.
 --include clock
 --include full_redis
@@ -14,8 +13,8 @@ for index = 5, #ARGV do redis.call('SADD', K.KNOWN_CHANNELS, ARGV[index]) end
 
 local in_force = redis.call('HMGET', K.TABLE, 'digest', 'host')
 if in_force[1] then
-  if redis.call('HGET', K.PUBLISHED, host) == digest then return 0 end
-  if ARGV[4] == '1' and in_force[2] ~= host then return 0 end
+  if redis.call('HGET', K.PUBLISHED, host) == digest then return end
+  if ARGV[4] == '1' and in_force[2] ~= host then return end
 end
 redis.call('ZADD', K.TABLE_ORDER, now, digest)
 redis.call('HSET', K.TABLE, 'digest', digest, 'host', host, 'at', now)
@@ -30,4 +29,3 @@ for _, old in ipairs(redis.call('ZRANGE', K.TABLE_ORDER, 0, -LIMIT.ROUTING_TABLE
     redis.call('ZREM', K.TABLE_ORDER, old)
   end
 end
-return 1

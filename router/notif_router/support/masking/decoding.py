@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 Span = tuple[int, int]
 
@@ -38,7 +39,7 @@ class View:
     """A text with every layer of encoding removed."""
 
     def __init__(self, original: str) -> None:
-        self.text = original
+        self.text = self._original = original
         # The layer that was removed last comes first, which is the way back to the original.
         self._layers: list[_Layer] = []
         while len(self._layers) < _MOST_LAYERS:
@@ -48,6 +49,15 @@ class View:
             self._layers.insert(0, layer)
             self.text = layer.decoded
         self._lowered = self.text.lower()
+
+    @cached_property
+    def first_quote(self) -> int:
+        """Its index, or the length of the text if there is none."""
+        found = re.search("[\"']", self.text)
+        return found.start() if found else len(self.text)
+
+    def was_written_as(self, index: int, spellings: tuple[str, ...]) -> bool:
+        return self._original.startswith(spellings, self.original_index(index))
 
     def has_any(self, hints: Iterable[str]) -> bool:
         return any(map(self._lowered.__contains__, hints))

@@ -21,7 +21,16 @@ def read_value(view: View, start: int) -> Span:
     quote = OPENING_QUOTE.match(view.text, start)
     if quote:
         return quote.end(), closing_quote(view, quote.end() - 1)
-    return start, find_end(view, start, _END_OF_BARE_VALUE)
+    end = find_end(view, start, _END_OF_BARE_VALUE)
+    is_assigned = start < end and view.text.endswith("=", 0, start)
+    while is_assigned and _is_a_literal_backslash(view, end):
+        end = find_end(view, end + 1, _END_OF_BARE_VALUE)
+    return start, end
+
+
+def _is_a_literal_backslash(view: View, index: int) -> bool:
+    """Only inside quotes is "\\n" a line break. Before any quote, it may be two characters of a password."""
+    return index < view.first_quote and view.was_written_as(index, ("\\n", "\\r", "\\t"))
 
 
 def closing_quote(view: View, opening: int) -> int:

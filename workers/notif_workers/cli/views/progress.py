@@ -9,7 +9,7 @@ import click
 _STEP_IN_A_TERMINAL, _STEP_ELSEWHERE = 1, 25
 
 
-class Progress:
+class ProgressLine:
     def __init__(self, label: str) -> None:
         self._label = label
         self._is_terminal = sys.stderr.isatty()

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from notif_workers.cli.views.terminal import Report, counted, say
-
-if TYPE_CHECKING:
-    pass
 
 
 def receipt(data: Report) -> None:

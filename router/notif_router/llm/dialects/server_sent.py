@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from notif_router.llm.dialects.reply import as_dict, has_error, parse_json
+from notif_router.llm.dialects.reply import has_error, parse_json
+from notif_router.support.loose_json import as_dict
 
 _DONE = re.compile(rb"(?:^|[\r\n])data: ?\[DONE\]\s*$")
 _TAIL_BYTES = 40
