@@ -1,13 +1,15 @@
+import contextlib
 import itertools
 import os
 import statistics
 import time
 
 import psutil
+import redis
 
 from benchmarks.rig import EVENT, rig, spread_over_channels
 from notif_router import emit_many
-from notif_router.store import connection
+from notif_router.store import connection, keys
 from tests.support.service import UNFOLDED
 from tests.support.waiting import wait_until
 
@@ -30,11 +32,18 @@ def _answer_slowly(mattermost):
     mattermost.answer = slowly
 
 
+def _workers_announced(service):
+    with contextlib.suppress(redis.ConnectionError):
+        return service.redis.hlen(keys.WORKERS)
+
+
 def _seconds_until_ready():
     with rig() as (service, mattermost):
         _use_the_private_redis(service)
         start = time.time()
         service.spawn("up", **mattermost.as_webhook)
+        # Asking for the whole status again and again would take a core from what is measured.
+        wait_until(lambda: _workers_announced(service) == 5, 30)
         service.wait_for(lambda status: status["healthy"] and len(status["workers"]) == 5)
         return time.time() - start
 

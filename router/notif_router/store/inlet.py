@@ -15,6 +15,7 @@ from notif_router.support.late_threads import outcome_within
 
 # A thread that was starved of the GIL has not really waited for Redis, so it still gets this long to read.
 _SHORTEST_READ_SECONDS = 0.05
+_SLACK_SECONDS = 0.01
 
 
 class Inlet:
@@ -53,9 +54,10 @@ class Inlet:
 
     def _ingest(self, connection: Any, arguments: Sequence[Argument], give_up_at: float) -> Any:
         def read_reply() -> Any:
-            # The wait is a step of its own, because `read_response` takes no timeout in older releases of redis-py.
             seconds_left = max(_SHORTEST_READ_SECONDS, give_up_at - time.monotonic())
-            if not connection.can_read(timeout=seconds_left):
+            # `read_response` waits for the socket's whole timeout, so a shorter wait is a step of its own.
+            is_short_of_time = seconds_left + _SLACK_SECONDS < connection.socket_timeout
+            if is_short_of_time and not connection.can_read(timeout=seconds_left):
                 raise redis.TimeoutError
             return connection.read_response()
 
