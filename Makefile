@@ -59,7 +59,7 @@ chaos: dev-setup postgresql
 
 LITELLM ?= $(CURDIR)/.venv/litellm
 bench: dev-setup alertmanager
-	@case "$(ONLY)" in "" | *gateway*) sh scripts/ensure-venv.sh "$(LITELLM)" 'litellm[proxy]==1.114.2' ;; esac
+	@case "$(ONLY)" in "" | *gateway*) sh scripts/ensure-venv.sh "$(LITELLM)" 'litellm[proxy]==1.108.22' ;; esac
 	LITELLM_FOLDER="$(LITELLM)" $(BIN)/python -m benchmarks $(ONLY)
 
 profile: dev-setup

@@ -136,3 +136,12 @@ def test_help_groups_the_commands_by_job(service):
     printed = service.run("--help").stdout
     handling = printed.partition("Handle incidents:\n")[2].partition("\n\n")[0]
     assert re.findall(r"(?m)^  (\w+)", handling) == ["incidents", "ack", "resolve", "reopen", "silence"]
+
+
+def test_check_answers_in_the_language_of_the_file(service):
+    (service.folder / "new.json").write_text('{"language": "fr", "routes": [{"drop": true}]}')
+    warning, verdict, channels = service.run("check", "new.json").stdout.splitlines()
+    assert warning.startswith("avertissement : ")
+    assert "drops" not in warning
+    assert verdict == "new.json est valide : 0 événement, 1 route, 0 test réussi."
+    assert channels == "Canaux : system-errors"

@@ -89,7 +89,7 @@ class Meter:
 def amount_in_words(amount: float, unit: str, words: Words) -> str:
     if unit == "cost":
         return f"{words.number(amount, 2) if amount >= 0.1 else words.money(amount)} {CURRENCY}"
-    return words("{count} tokens" if unit == "tokens" else "{count} calls", count=words.number(amount))
+    return words("{count} token{s}" if unit == "tokens" else "{count} call{s}", count=words.number(amount))
 
 
 def meters_of(file: RoutingFile) -> Sequence[Meter]:

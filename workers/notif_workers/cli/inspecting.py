@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 @json_option
 def check(file: Path | None, on_history: bool, since: float) -> None:
     """Validate the routing file and run its tests. Nothing is sent or changed."""
+    from notif_router.notices.words import Words
+    from notif_router.operations.language import words_of_this_machine
     from notif_router.routing import loading
 
     path = file or loading.routing_file_path()
@@ -35,14 +37,16 @@ def check(file: Path | None, on_history: bool, since: float) -> None:
         loaded = loading.load(path)
     except loading.RoutingFileError as error:
         data["errors"] = [asdict(problem) | {"text": str(problem)} for problem in error.problems]
+        words = words_of_this_machine()
     else:
         routing = loaded.table.file
+        words = Words(routing.language, routing.timezone)
         data["warnings"] = [asdict(problem) | {"text": str(problem)} for problem in loaded.warnings]
         data |= {"ok": True, "events": list(routing.events), "routes": loaded.table.route_names}
         data |= {"channels": loaded.table.channel_names, "tests": len(routing.tests)}
         if on_history:
             return _check_on_history(data, loaded.table, since)
-    return report(data, setup.checked, ok=data["ok"])
+    return report(data, lambda data: setup.checked(data, words), ok=data["ok"])
 
 
 def _check_on_history(data: dict[str, Any], table: "RoutingTable", seconds: float) -> None:
@@ -51,7 +55,7 @@ def _check_on_history(data: dict[str, Any], table: "RoutingTable", seconds: floa
     from notif_router.operations.language import words_even_without_redis
 
     def view(data: dict[str, Any], words: Words) -> None:
-        setup.checked(data)
+        setup.checked(data, words)
         history.trial(data["history"], words)
 
     if "language" in table.file.model_fields_set:

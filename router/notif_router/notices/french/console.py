@@ -168,6 +168,11 @@ CONSOLE = {
     "Of": "De",
     "Spent": "Dépensé",
     "Until": "Jusqu’à",
+    "{file} is valid: {events} event{s}, {routes} route{s}, {tests} test{s} passed.": (
+        "{file} est valide : {events} événement{s}, {routes} route{s}, {tests} test{s} réussi{s}."
+    ),
+    "Channels: {names}": "Canaux : {names}",
+    "warning: {text}": "avertissement : {text}",
     "Trying it on history": "Essai sur l’historique",
     "Of {events} events in history, {changed} would be routed differently.": (
         "Événements de l’historique : {events}. Seraient routés autrement : {changed}."

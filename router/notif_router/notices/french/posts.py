@@ -67,9 +67,8 @@ POSTS = {
     "this hour": "cette heure-ci",
     "today": "aujourd’hui",
     "this month": "ce mois-ci",
-    "{count} tokens": "{count} jeton{s}",
+    "{count} token{s}": "{count} jeton{s}",
     "unpriced calls: {count}": "appels sans prix : {count}",
-    "{count} calls": "{count} appel{s}",
     "The budget “{name}” is nearly spent: {spent} of {limit} {period}.": (
         "Le budget « {name} » est presque épuisé : {spent} sur {limit} {period}."
     ),

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from notif_workers.cli.views.terminal import Report, counted, say
+
+if TYPE_CHECKING:
+    from notif_router.notices.words import Words
 
 
 def receipt(data: Report) -> None:
@@ -23,15 +28,16 @@ def starter_files(data: Report) -> None:
     say("Next: set ROUTER_MATTERMOST_WEBHOOK_URL in .env, run `notif-router doctor --send`, then `notif-router up`.")
 
 
-def checked(data: Report) -> None:
+def checked(data: Report, words: Words) -> None:
     for error in data["errors"]:
-        say(error["text"], "red")
+        say(words.diagnosis(error["text"]), "red")
     for warning in data["warnings"]:
-        say(f"warning: {warning['text']}", "yellow")
+        say(words("warning: {text}", text=words.diagnosis(warning["text"])), "yellow")
     if data["ok"]:
-        contents = f"{counted(len(data['events']), 'event')}, {counted(len(data['routes']), 'route')}"
-        say(f"{data['file']} is valid: {contents}, {counted(data['tests'], 'test')} passed.", "green")
-        say(f"Channels: {', '.join(data['channels'])}")
+        counts = {"events": len(data["events"]), "routes": len(data["routes"]), "tests": data["tests"]}
+        phrase = "{file} is valid: {events} event{s}, {routes} route{s}, {tests} test{s} passed."
+        say(words(phrase, file=data["file"], **counts), "green")
+        say(words("Channels: {names}", names=", ".join(data["channels"])))
 
 
 def lint_findings(data: Report) -> None:
