@@ -16,6 +16,10 @@ REQUEST_HEAD_BYTES = 96 * KIB
 FIRST_REQUEST_SECONDS = 10
 NEXT_REQUEST_SECONDS = 120
 IDLE_CONNECTIONS = 400
+OPEN_REQUESTS = 400
+# Either of those two may be passed for a moment, by clients that come all at once.
+CONNECTIONS_IN_A_BURST = 2_000
+BURST_SECONDS = 5
 # For a sender whose requests hold many alerts, or attachments.
 LARGE_REQUEST_BYTES = 16 * MIB
 # n8n keeps the body of the request that failed in its error.

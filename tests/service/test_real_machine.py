@@ -146,6 +146,27 @@ def test_idle_connections_and_huge_headers_shut_nobody_out(service, provider, to
                 connection.sendall(b"GET / HTTP/1.1\r\nX: " + b"a" * 40 * limits.MIB)
 
 
+@pytest.mark.parametrize("server", ["web", "gateway"])
+def test_every_client_of_a_burst_is_answered(service, provider, told, server):
+    service.configure({"gateway": {"upstreams": {"main": provider.url}}})
+    process, url = (service.start_web(), service.url) if server == "web" else service.start_gateway()
+    address = "127.0.0.1", int(url.split(":")[2].partition("/")[0])
+    request = (
+        b"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer send-token\r\nContent-Length: 14\r\n\r\n"
+        b'{"event": "x"}'
+    )
+    with contextlib.ExitStack() as stack:
+        # The server then finds all of them waiting, and accepts each before it reads any.
+        process.send_signal(signal.SIGSTOP)
+        stack.callback(process.send_signal, signal.SIGCONT)
+        clients = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(700)]
+        for client in clients:
+            client.sendall(request)
+        process.send_signal(signal.SIGCONT)
+        answers = {client.recv(12) for client in clients}
+    assert answers == {b"HTTP/1.1 202" if server == "web" else b"HTTP/1.1 401"}
+
+
 def test_a_time_in_milliseconds_is_read_as_such(service, mattermost):
     service.start(mattermost.as_webhook).start_web()
     record = {"v": 1, "id": "abc", "at": 1_783_000_000_000, "event": "x", "source": "js"}

@@ -1,10 +1,8 @@
 """Run the gateway."""
 
 import asyncio
-import contextlib
 import logging
 import os
-import resource
 import socket
 import ssl
 import threading
@@ -55,7 +53,6 @@ def serve(environment: Environment) -> None:
     listener = listen(host, port, life.stop, role="gateway", setting=address.LISTEN)
     if listener is None:
         return
-    _allow_many_connections()
     with life.busy:
         asyncio.run(_serve(listener, configuration, life))
 
@@ -68,7 +65,7 @@ async def _serve(listener: socket.socket, configuration: ConfigurationWatch, lif
 
     watcher = Watcher()
     async with _session() as session:
-        proxy, connections = Proxy(session, configuration, watcher), Connections()
+        proxy, connections = Proxy(session, configuration, watcher), Connections(has_long_requests=True)
 
         async def handle(request: web.Request) -> web.StreamResponse:
             peer = request.transport.get_extra_info("peername") if request.transport else None
@@ -132,10 +129,3 @@ def _logger_without_details() -> logging.Logger:
     logger = logging.getLogger("notif_workers.gateway")
     logger.addFilter(log_only_the_kind)
     return logger
-
-
-def _allow_many_connections() -> None:
-    """Each stream takes two descriptors, and the usual soft limit is 1,024."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if most == resource.RLIM_INFINITY else most, most))

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import math
 import re
+import time
 from collections.abc import Iterator
 from typing import cast
 
@@ -18,11 +20,11 @@ Peer = tuple[object, ...]
 class Connections:
     """Those of one server. Its application says when it is serving a request; at all other times one is idle."""
 
-    def __init__(self, *, most_served: int | None = None) -> None:
-        # Each in the order in which it became so.
-        self._idle: dict[Peer, _Guard] = {}
-        self._served: dict[Peer, _Guard] = {}
-        self._most_served = most_served
+    def __init__(self, *, has_long_requests: bool) -> None:
+        self._idle = _Room(limits.IDLE_CONNECTIONS, limits.CONNECTIONS_IN_A_BURST)
+        # Where requests are short, the oldest of a crowd is one whose client has stalled.
+        bounds = (math.inf, math.inf) if has_long_requests else (limits.OPEN_REQUESTS, limits.CONNECTIONS_IN_A_BURST)
+        self._served = _Room(*bounds)
 
     def guard(self, server: asyncio.Protocol) -> asyncio.Protocol:
         """`server` is the HTTP server's own protocol for one connection."""
@@ -30,31 +32,63 @@ class Connections:
 
     @contextlib.contextmanager
     def serving(self, peer: Peer | None, body_bytes: int) -> Iterator[None]:
-        guard = self._idle.pop(tuple(peer or ())[:2], None)
+        guard = self._idle.find(tuple(peer or ())[:2])
         if guard is None:
             yield
             return
+        self._idle.remove(guard)
         guard.begin_request()
-        self._add(self._served, guard, self._most_served)
+        self._served.add(guard)
         try:
             yield
         finally:
-            if self._served.pop(guard.peer, None):
+            if self._served.remove(guard):
                 guard.end_request(body_bytes)
 
     def note_idle(self, guard: "_Guard") -> None:
-        self._add(self._idle, guard, limits.IDLE_CONNECTIONS)
+        self._idle.add(guard)
 
     def forget(self, guard: "_Guard") -> None:
-        for guards in (self._idle, self._served):
-            if guards.get(guard.peer) is guard:
-                del guards[guard.peer]
+        self._idle.remove(guard)
+        self._served.remove(guard)
 
-    def _add(self, guards: dict[Peer, "_Guard"], guard: "_Guard", most: int | None) -> None:
-        """The oldest makes room, since a real client sends its request at once."""
-        guards[guard.peer] = guard
-        if most is not None and len(guards) > most:
-            guards.pop(next(iter(guards))).abort()
+
+class _Room:
+    """Connections in the order of their arrival. When there are too many, the oldest are closed.
+
+    A server accepts a whole burst of clients before it reads any of them. So the room may be overfull for a moment.
+    """
+
+    def __init__(self, most: float, most_in_a_burst: float) -> None:
+        self._most = most
+        self._most_in_a_burst = most_in_a_burst
+        self._guards: dict[Peer, tuple[_Guard, float]] = {}
+        self._next_look: asyncio.TimerHandle | None = None
+
+    def find(self, peer: Peer) -> "_Guard | None":
+        return self._guards[peer][0] if peer in self._guards else None
+
+    def add(self, guard: "_Guard") -> None:
+        self._guards[guard.peer] = guard, time.monotonic()
+        self._close_the_surplus()
+
+    def remove(self, guard: "_Guard") -> bool:
+        is_here = self.find(guard.peer) is guard
+        if is_here:
+            del self._guards[guard.peer]
+        return is_here
+
+    def _close_the_surplus(self) -> None:
+        if self._next_look:
+            self._next_look.cancel()
+        while len(self._guards) > self._most:
+            oldest, arrived_at = next(iter(self._guards.values()))
+            seconds_left = arrived_at + limits.BURST_SECONDS - time.monotonic()
+            if seconds_left > 0 and len(self._guards) <= self._most_in_a_burst:
+                self._next_look = asyncio.get_running_loop().call_later(seconds_left, self._close_the_surplus)
+                return
+            self.remove(oldest)
+            oldest.abort()
 
 
 class _Guard(asyncio.Protocol):

@@ -1,6 +1,8 @@
 """Open the socket that a server listens on."""
 
+import contextlib
 import os
+import resource
 import socket
 
 import structlog
@@ -16,6 +18,7 @@ _BACKLOG = 2048
 
 def listen(host: str, port: int, stop: Stop, *, role: str, setting: str) -> socket.socket | None:
     """None if a stop is requested while the port is taken."""
+    _allow_many_connections()
     has_complained, witness = False, Witness(role)
     while not stop.requested:
         try:
@@ -37,3 +40,10 @@ def listen(host: str, port: int, stop: Stop, *, role: str, setting: str) -> sock
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
     return None
+
+
+def _allow_many_connections() -> None:
+    """Each connection takes a descriptor, a stream through the gateway takes two, and the usual soft limit is 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if most == resource.RLIM_INFINITY else most, most))

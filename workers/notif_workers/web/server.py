@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-# Requests are short, so past this many the oldest is one whose client has stalled.
-_MOST_REQUESTS = 400
-
 
 def serve(environment: Environment, port: int | None) -> None:
     if not address.is_installed():
@@ -67,7 +64,7 @@ def _within_bounds(app: "ASGIApp") -> tuple["ASGIApp", Callable[..., asyncio.Pro
     """The application and the protocol that uvicorn is to run."""
     from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
-    connections = Connections(most_served=_MOST_REQUESTS)
+    connections = Connections(has_long_requests=False)
 
     async def bounded_app(scope: "Scope", receive: "Receive", send: "Send") -> None:
         length = dict(scope.get("headers", ())).get(b"content-length", b"0")
