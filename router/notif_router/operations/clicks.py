@@ -12,7 +12,8 @@ from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls, is_about
 from notif_router.notices.words import Words
 from notif_router.operations import Report, silences
-from notif_router.operations.incidents import act, thread_of
+from notif_router.operations.acting import act
+from notif_router.operations.incidents import thread_of
 from notif_router.operations.language import words_in_force
 from notif_router.producer.envelope import label
 from notif_router.routing.schema import Channel

@@ -1,26 +1,21 @@
-"""List incidents, acknowledge them and resolve them."""
+"""Find incidents and describe them."""
 
 import math
 import time
 from collections.abc import Sequence
-from typing import Literal
 
 import redis
 
 from notif_router.incidents.groups.membership import follow
 from notif_router.incidents.reminders import next_step_at
 from notif_router.limits import DAY
-from notif_router.model.command import Command
 from notif_router.model.hold import NO_END
 from notif_router.model.incident import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident
 from notif_router.notices.affected import title_of
 from notif_router.notices.words import Words
-from notif_router.operations import NotFoundError, OperationError, Report, iso
-from notif_router.operations.commands import RefusedCommandError, carry_out
+from notif_router.operations import NotFoundError, Report, iso
 from notif_router.operations.covering import Silences
 from notif_router.operations.language import words_in_force
-from notif_router.producer.receipt import new_id
-from notif_router.producer.repair import to_text
 from notif_router.store import connection
 from notif_router.store.records import Records
 from notif_router.store.search import wanted_words
@@ -52,24 +47,6 @@ def search(
     wanted = wanted_words(encodable(text))
     total, found = Records(client).page_of_incidents(wanted, resolved=resolved, skip=(page - 1) * size, most=size)
     return total, describe_all(client, found, words)
-
-
-def act(
-    client: redis.Redis, action: Literal["ack", "resolve", "reopen"], wanted: Sequence[str], by: str, reason: str = ""
-) -> list[Report]:
-    """Nothing is done if an id is unknown. One that is refused does not keep the others from being acted on."""
-    ids = list(dict.fromkeys(key for one in wanted for key in incidents_named(client, one)))
-    refusals = []
-    for incident_id in ids:
-        try:
-            members = Records(client).member_ids(incident_id) if action == "reopen" else ()
-            carry_out(client, Command(new_id(), action, incident_id, by, reason=to_text(reason, 300), members=members))
-        except RefusedCommandError as error:
-            refusals.append(str(error))
-    if refusals:
-        done = f" It was done for the {len(ids) - len(refusals)} other ids." if len(refusals) < len(ids) else ""
-        raise OperationError("; ".join(refusals) + "." * bool(done) + done)
-    return describe_all(client, list(Records(client).incidents_by_id(ids).values()))
 
 
 def incidents_named(client: redis.Redis, wanted: str) -> list[str]:

@@ -16,7 +16,8 @@ from notif_router.notices.controls import Controls
 from notif_router.notices.passes import Pass
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError
-from notif_router.operations.incidents import act, thread_of
+from notif_router.operations.acting import act
+from notif_router.operations.incidents import thread_of
 from notif_router.producer.envelope import label
 from notif_router.store.records import Records
 from notif_router.store.tables import Tables

@@ -1,5 +1,6 @@
 """The `notif-router` command. Each command imports what it needs when it runs, so that `emit` starts fast."""
 
+import atexit
 import gc
 
 import click
@@ -32,4 +33,6 @@ cli.add_job("Run one part", running.worker, running.web, running.gateway)
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Python would look through every object for cycles as it exits, which is a tenth of a short command's time.
+    atexit.register(gc.freeze)
     cli(prog_name="notif-router")

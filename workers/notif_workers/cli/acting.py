@@ -33,7 +33,7 @@ def ack(id: tuple[str, ...], author: str, reason: str) -> None:
 
     Acknowledging a member acknowledges its group.
     """
-    from notif_router.operations.incidents import act
+    from notif_router.operations.acting import act
 
     report_in_words(act(client(), "ack", id, author, reason), lists.incidents)
 
@@ -45,7 +45,7 @@ def ack(id: tuple[str, ...], author: str, reason: str) -> None:
 @json_option
 def resolve(id: tuple[str, ...], author: str, reason: str) -> None:
     """Close incidents or groups. If a fault returns, it is announced as back again."""
-    from notif_router.operations.incidents import act
+    from notif_router.operations.acting import act
 
     report_in_words(act(client(), "resolve", id, author, reason), lists.incidents)
 
@@ -56,7 +56,7 @@ def resolve(id: tuple[str, ...], author: str, reason: str) -> None:
 @json_option
 def reopen(id: tuple[str, ...], author: str) -> None:
     """Open incidents or groups again that someone has resolved by mistake."""
-    from notif_router.operations.incidents import act
+    from notif_router.operations.acting import act
 
     report_in_words(act(client(), "reopen", id, author), lists.incidents)
 

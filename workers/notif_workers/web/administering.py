@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from notif_router.limits import EVENT_DEPTH
 from notif_router.notices.controls import BUTTONS_PATH, is_signed
-from notif_router.operations import OperationError, Report, incidents, silences
+from notif_router.operations import OperationError, Report, acting, incidents, silences
 from notif_router.operations.clicks import click
 from notif_router.operations.explain import explain
 from notif_router.operations.metrics import Metrics
@@ -71,7 +71,7 @@ def act_on_incident(
     reason: str = "",
 ) -> Report:
     by, reason = label(body.get("by", by), 60) or "API", str(body.get("reason", reason))
-    return incidents.act(access.client(request), action, [id], by, reason)[0]
+    return acting.act(access.client(request), action, [id], by, reason)[0]
 
 
 @router.get("/metrics")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import Report, incidents, silences
+from notif_router.operations import Report, acting, incidents, silences
 from notif_router.operations.explain import explain, with_unposted
 from notif_router.operations.status import status
 from notif_workers.web.console import linked
@@ -60,5 +60,5 @@ def act(visit: Operator, id: str, action: Literal["ack", "resolve", "reopen", "s
     if action == "silence":
         add_from_form(visit, {}, incident=id)
     else:
-        incidents.act(visit.client, action, [id], AUTHOR, visit.form.get("reason", ""))
+        acting.act(visit.client, action, [id], AUTHOR, visit.form.get("reason", ""))
     return visit.go_to(f"/incidents/{id}")
