@@ -1,5 +1,7 @@
 """Who is pinged and when, as timelines."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.support.timeline import HOUR, MINUTE, Timeline, event
@@ -199,6 +201,26 @@ def test_quiet_hours_that_a_reload_takes_out_hold_nothing_more():
     timeline = Timeline({"defaults": {"quiet_hours": [{"from": "00:00", "to": "23:00"}]}})
     timeline.miss("agent")
     assert timeline.at(MINUTE).reload({}).kinds == [(MINUTE, "first")]
+
+
+@pytest.mark.parametrize("fails_meanwhile", [False, True])
+def test_quiet_hours_that_come_and_go_do_not_put_off_the_step_of_a_posted_incident(fails_meanwhile):
+    steps = {"unacknowledged": [{"after": "5m", "mention": "@bob", "severity": "error"}]}
+    timeline = Timeline({"defaults": steps})
+    timeline.emit()
+    timeline.at(MINUTE).reload({"defaults": steps | {"quiet_hours": [{"from": "00:00", "to": "23:00"}]}})
+    if fails_meanwhile:
+        timeline.emit()
+    assert timeline.incident.held_by
+    timeline.at(2 * MINUTE).reload({"defaults": steps})
+    assert timeline.at(10 * MINUTE).pings == [(5 * MINUTE, "@bob")]
+
+
+def test_a_time_zone_in_which_it_is_day_ends_the_quiet_hours():
+    night = {"defaults": {"quiet_hours": [{"from": "22:00", "to": "07:00"}]}}
+    timeline = Timeline(night, start=datetime(2026, 1, 5, 3, tzinfo=UTC).timestamp())
+    timeline.miss("agent")
+    assert timeline.at(MINUTE).reload(night | {"timezone": "Asia/Tokyo"}).kinds == [(MINUTE, "first")]
 
 
 def test_an_incident_that_was_acknowledged_during_a_hold_is_posted_afterwards_without_a_ping():

@@ -57,7 +57,7 @@ class Holds:
     def holding_incident(self, incident: Incident, rule: StoredRule) -> Hold | None:
         """The hold that held its last event, or else one that covers the incident as it is shown."""
         hold = self.by_id.get(incident.held_by or "")
-        if hold and (hold.inhibition or (hold.is_quiet_hours and rule.quiet_hours != incident.rule.quiet_hours)):
+        if hold and (hold.inhibition or (hold.is_quiet_hours and self._is_outdated(hold, incident, rule))):
             hold = None
         # One that went quiet before the hold's end belongs in its summary, however late its timer fires.
         if hold and (hold.until > self._now or (incident.opened_at is None and quiet_at(incident) <= hold.until)):
@@ -159,6 +159,15 @@ class Holds:
             return None
         hold_id = f"quiet-{int(until)}"
         return self.by_id.get(hold_id) or Hold(hold_id, self._now, until)
+
+    def _is_outdated(self, night: Hold, incident: Incident, rule: StoredRule) -> bool:
+        """Whether a reload has changed the quiet hours, or the time zone, that this hold was made from."""
+        if rule.quiet_hours != incident.rule.quiet_hours:
+            return True
+        # A group may be held by the quiet hours of any member's rule.
+        in_force = self._table.all_quiet_hours if incident.is_group else [rule.quiet_hours or ()]
+        ends = {quiet_until(spans, self._table.file.timezone, self._now) for spans in in_force}
+        return night.until > self._now and night.until not in ends
 
     def _quiet_hours_of_all(self, summary: Summary) -> Hold | None:
         rules = [line.destination.rule for line in summary.lines]

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from notif_router.limits import FORMAT
 from notif_router.model.delivery import channel_of, outbox_names
 from notif_router.model.events import Event
-from notif_router.model.rule import Destination, StoredRule
+from notif_router.model.rule import Destination, StoredRule, StoredSpan
 from notif_router.routing.inhibit import InhibitRule
 from notif_router.routing.matching import Matcher, compile_test, folded
 from notif_router.routing.schema import Channel, RoutingFile, Rule
@@ -114,6 +114,11 @@ class RoutingTable:
     @cached_property
     def rules(self) -> list[Rule]:
         return [self.file.defaults, *self.file.events.values(), *self.file.routes]
+
+    @cached_property
+    def all_quiet_hours(self) -> list[tuple[StoredSpan, ...]]:
+        """Those of each rule."""
+        return [tuple(StoredSpan(it.days, it.start, it.end) for it in rule.quiet_hours or ()) for rule in self.rules]
 
     @cached_property
     def channel_names(self) -> list[str]:
