@@ -1,6 +1,7 @@
 """Prices and budgets."""
 
 import json
+import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -119,6 +120,40 @@ def test_with_stop_the_gateway_answers_402_until_the_budget_is_raised(service, m
     service.wait_for(lambda status: status["budgets"][0]["spent"] == 3)
     # The record worker may learn of the new limit after the gateway, and then alerts at the next call.
     wait_until(lambda: call(url).status_code and any("3 calls of 3 calls" in it.title for it in mattermost.posts))
+
+
+def test_an_alert_closes_when_its_budget_is_raised_or_removed_but_not_for_a_new_time_zone(service, mattermost):
+    def routing(cost, **more):
+        return {"budgets": [{"name": "agents", "by": ["source"], "cost": cost, "per": "month"}]} | more
+
+    def states():
+        return sorted(incident["state"] for incident in service.json("incidents"))
+
+    service.start(mattermost.as_webhook, routing(1))
+    recorder = service.spawn("worker", "record")
+    spend(1500)
+    mattermost.wait_for_posts(1)
+    # A zone whose date is that of UTC now.
+    zone = "Etc/GMT-1" if time.gmtime().tm_hour < 12 else "Etc/GMT+1"
+    service.configure(routing(2, timezone=zone, language="fr"))
+    status = service.wait_for(lambda status: status["budgets"][0]["limit"] == 2)
+    assert (status["budgets"][0]["spent"], states()) == (1500, ["open"])
+    title = service.json("incidents")[0]["title"]
+    assert title.endswith("Le budget « agents » est épuisé : 1 500,00 USD sur 1,00 USD ce mois-ci.")
+
+    service.kill(recorder)
+    service.configure(routing(5000))
+    service.wait_for(lambda status: status["budgets"][0]["limit"] == 5000)
+    service.spawn("worker", "record")
+    wait_until(lambda: states() == ["resolved"])
+    wait_until(lambda: "The budget was raised or removed." in mattermost.posts[-1].everything, 60)
+
+    service.configure(routing(1))
+    service.wait_for(lambda status: status["budgets"][0]["limit"] == 1)
+    spend(1)
+    wait_until(lambda: states() == ["open"])
+    service.configure({})
+    wait_until(lambda: states() == ["resolved"])
 
 
 def test_a_spent_budget_stops_other_paid_paths_and_outlasts_a_restart_without_redis(service, mattermost, provider):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 
+FRENCH_DIGITS = str.maketrans({",": "\u202f", ".": ","})
 _VALUE = re.compile(r"\{(\w+)\}")
 # These values are sentences themselves.
 _NESTED = ("cause", "mend", "reason")
@@ -34,8 +35,8 @@ class Phrasebook:
             return self.in_french(value, depth + 1)
         if name in ("age", "period"):
             return _DAYS.sub(" j", value)
-        if name == "tokens":
-            return value.replace(",", "\u202f")
+        if name in ("tokens", "amount", "amount_allowed"):
+            return value.translate(FRENCH_DIGITS).replace("token", "jeton").replace("call", "appel")
         return value
 
     @cached_property

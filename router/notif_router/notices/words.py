@@ -10,9 +10,9 @@ from notif_router.model.notice import Code, Line, Span, Text
 from notif_router.notices.diagnoses import in_french
 from notif_router.notices.french import FRENCH
 from notif_router.notices.own_messages import message_in_french
+from notif_router.notices.phrasebook import FRENCH_DIGITS
 from notif_router.support.durations import format_duration
 
-_FRENCH_DIGITS = str.maketrans({",": "\u202f", ".": ","})
 # A value, then the words that agree with it.
 _COUNTED = re.compile(r"\{(?!s\})(\w+)\}(?:[^{]*\{s\})+")
 _MARKED = re.compile(r"(\*\*.+?\*\*|`.+?`|\{\w+\})")
@@ -69,7 +69,7 @@ class Words:
 
     def number(self, value: float, decimals: int = 0) -> str:
         text = f"{value:,.{decimals}f}"
-        return text.translate(_FRENCH_DIGITS) if self._is_french else text
+        return text.translate(FRENCH_DIGITS) if self._is_french else text
 
     def percent(self, share: float) -> str:
         return self("{number}%", number=self.number(100 * share, 1))

@@ -1,5 +1,8 @@
 """The weekly post. A phone's notification shows only its first line."""
 
+from collections.abc import Callable
+from functools import partial
+
 from notif_router.notices.words import Words
 from notif_router.operations import Report
 from notif_router.operations.usage_post import usage_in_words
@@ -23,12 +26,13 @@ def recap_as_markdown(report: Report, words: Words) -> str:
         f"- **×{words.number(it['count'])}** {code_span(it['title'], _LONGEST_TITLE)}"
         for it in report["top"][:_MOST_FAULTS]
     ]
-    lines = figures_in_words(report, words) + [code_span(words.diagnosis(note)) for note in report["notes"]]
+    lines = figures_in_words(report, words, partial(code_span, limit=_LONGEST_TITLE))
+    lines += [code_span(words.diagnosis(note)) for note in report["notes"]]
     return "\n\n".join(filter(None, [headline, "\n".join(faults), "\n".join(lines)]))
 
 
-def figures_in_words(report: Report, words: Words) -> list[str]:
-    """A few short lines of Markdown. Each figure has the one of the period before in brackets."""
+def figures_in_words(report: Report, words: Words, quote: Callable[[str], str]) -> list[str]:
+    """A few short lines. Each figure has the one of the period before in brackets. `quote` is for users' text."""
     previous, lines = report["previous"], []
 
     def counts(key: str) -> str:
@@ -47,11 +51,13 @@ def figures_in_words(report: Report, words: Words) -> list[str]:
         now, before = (usage_in_words(it["llm"], words) for it in (report, previous))
         lines.append(words("LLM: {now} ({before}).", now=now, before=before))
         fullest = sorted(report["llm"]["budgets"], key=lambda it: -it["spent"] / it["allowed"])[:_MOST_BUDGETS]
-        lines += [_budget(budget, words) for budget in fullest if budget["spent"]]
+        lines += [_budget(budget, words, quote) for budget in fullest if budget["spent"]]
     return lines
 
 
-def _budget(budget: Report, words: Words) -> str:
-    name = code_span(" · ".join(filter(None, (budget["name"], budget["spender"]))), _LONGEST_TITLE)
+def _budget(budget: Report, words: Words, quote: Callable[[str], str]) -> str:
+    name = quote(" · ".join(filter(None, (budget["name"], budget["spender"]))))
     spent, allowed = (amount_in_words(budget[key], budget["unit"], words) for key in ("spent", "allowed"))
-    return words("Budget {name}: {spent}, against its share of {allowed}.", name=name, spent=spent, allowed=allowed)
+    return words(
+        "Budget {name}: {spent} spent, of {allowed} allowed over this period.", name=name, spent=spent, allowed=allowed
+    )

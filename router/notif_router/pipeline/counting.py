@@ -1,20 +1,20 @@
 """Count LLM calls in the budgets, and alert when one is crossed. It needs no database, so none can delay it."""
 
+import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 
 import redis
 
 from notif_router.model.calls import Call
-from notif_router.notices.words import Words
 from notif_router.producer.dispatch import dispatch
-from notif_router.producer.envelope import seal
-from notif_router.routing.schema import RoutingFile
+from notif_router.producer.envelope import seal, seal_recovery
+from notif_router.routing.table import RoutingTable
 from notif_router.store import codec
 from notif_router.store.signs_of_life import note_calls
 from notif_router.store.spending import Measure, Spending, Spent
 from notif_router.store.tables import Tables
-from notif_router.telemetry.budgets import Meter, Period, alert_of, meters_of
+from notif_router.telemetry.budgets import Crossing, Meter, Period, alert_of, meters_of, recovery_of
 from notif_router.telemetry.rows import priced
 
 _MOST_REMEMBERED = 10_000
@@ -25,12 +25,15 @@ class CallCounter:
         self._client = client
         self._spending = Spending(client)
         self._tables = Tables(client)
+        self._table: RoutingTable | None = None
         # A producer sends a call again when it does not know whether Redis took it.
         self._counted: OrderedDict[str, None] = OrderedDict()
 
     def turn(self, wait: float) -> bool:
         """False while no routing table is in force."""
         uncounted, table = self._spending.uncounted(wait), self._tables.in_force()
+        if table and table is not self._table:
+            self._follow(table)
         if uncounted is None or table is None:
             return table is not None
         read = filter(None, (codec.decode_or_none(Call, payload) for payload in uncounted.payloads))
@@ -43,25 +46,38 @@ class CallCounter:
         if totals is not None:
             self._remember(list(calls))
             note_calls(self._client, {call.source: call.at for call in calls.values()})
-            self._alert(totals, periods, meters, table.file)
+            self._alert(totals, periods, meters)
         return True
 
-    def _alert(
-        self, totals: list[Spent], periods: dict[str, Period], meters: Sequence[Meter], file: RoutingFile
-    ) -> None:
-        words = Words(file.language, file.timezone)
+    def _alert(self, totals: list[Spent], periods: dict[str, Period], meters: Sequence[Meter]) -> None:
         for total in totals:
-            period = periods[total.ledger]
             for meter in meters:
-                if meter.ledger(period) != total.ledger or not meter.level(total.amount):
+                level = meter.level(total.amount)
+                if meter.ledger(periods[total.ledger]) != total.ledger or level is None:
                     continue
-                alert = alert_of(meter, period, total.spender, total.amount, words)
-                if self._spending.was_told(total.ledger, alert["event_id"]):
+                crossing = Crossing(total.ledger, total.spender, meter.limit, level)
+                if self._spending.was_told(total.ledger, crossing.name):
                     continue
-                (receipt,) = dispatch([seal(alert)])
-                # If this worker dies in between, the next call alerts again, and the event's id makes that count once.
+                (receipt,) = dispatch([seal(alert_of(meter, crossing, total.amount))])
+                # If this worker dies in between, the next call alerts again, in the same incident.
                 if receipt.status != "rejected":
-                    self._spending.note_told(total, alert["event_id"])
+                    self._spending.note_told(total, crossing.name)
+
+    def _follow(self, table: RoutingTable) -> None:
+        """Close the alerts of budgets that this table raises or removes, so that nobody is reminded of them."""
+        now, meters = time.time(), meters_of(table.file)
+        earlier_meters = meters_of(self._table.file) if self._table else ()
+        limits: dict[str, list[float]] = {meter.ledger(meter.period_at(now)): [] for meter in earlier_meters}
+        for meter in meters:
+            limits.setdefault(meter.ledger(meter.period_at(now)), []).append(meter.limit)
+        for ledger, in_force in limits.items():
+            (spent,) = self._spending.largest([(ledger, 0)])
+            told = map(Crossing.named, self._spending.told(ledger))
+            lifted = [it for it in told if it.is_lifted_by(in_force, spent.get(it.spender, 0))]
+            recoveries = {it.fingerprint: seal_recovery(recovery_of(it)) for it in lifted}
+            if lifted and all(receipt.status != "rejected" for receipt in dispatch(list(recoveries.values()))):
+                self._spending.forget_told(ledger, [it.name for it in lifted])
+        self._table = table
 
     def _remember(self, call_ids: list[str]) -> None:
         self._counted.update(dict.fromkeys(call_ids))

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+import math
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from notif_router.model.calls import Call
@@ -18,7 +19,8 @@ from notif_router.telemetry.prices import CURRENCY
 ROUNDING = 1e-9
 
 _WARN_AT = 0.8
-PERIODS = {"hour": "this hour", "day": "today", "month": "this month"}
+_ENGLISH = Words("en", "UTC")
+_PERIODS = {"hour": "this hour", "day": "today", "month": "this month"}
 
 
 class Period(NamedTuple):
@@ -71,7 +73,10 @@ class Meter:
 
     def ledger(self, period: Period) -> str:
         """The name under which that period's spending is kept."""
-        return f"{self._id}:{int(period.start)}"
+        start = datetime.fromtimestamp(period.start, self._zone)
+        # A day or a month goes by its date, so that what was spent is kept when the time zone is changed.
+        moment = start if self.budget.per == "hour" else start.replace(tzinfo=UTC)
+        return f"{self._id}:{int(moment.timestamp())}"
 
     def unpriced_ledger(self, period: Period) -> str:
         """The name under which a budget of cost counts the calls that it could not price."""
@@ -96,25 +101,58 @@ def meters_of(file: RoutingFile) -> Sequence[Meter]:
     return [Meter(budget, file.timezone) for budget in file.budgets]
 
 
-def alert_of(meter: Meter, period: Period, spender: str, spent: float, words: Words) -> dict[str, Any]:
-    """The arguments of `emit`. The warning and the critical of one period and one limit are one incident."""
-    level, who = meter.level(spent), json.loads(spender)
-    values = {"name": meter.name, "spent": meter.in_words(spent, words), "limit": meter.in_words(meter.limit, words)}
-    values["period"] = words(PERIODS[meter.budget.per])
-    if level == "warning":
-        message = words("The budget “{name}” is nearly spent: {spent} of {limit} {period}.", **values)
-    else:
-        message = words("The budget “{name}” is spent: {spent} of {limit} {period}.", **values)
-    if level == "critical" and meter.budget.stop:
-        message += " " + words("The gateway now refuses these calls.")
-    fingerprint = f"budget {meter.ledger(period)} {spender} {meter.limit}"
+class Crossing(NamedTuple):
+    """One spender has reached a level of one limit, in one period."""
+
+    ledger: str
+    spender: str
+    limit: float
+    level: str
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        _, ledger, rest = name.split(" ", 2)
+        spender, limit, level = rest.rsplit(" ", 2)
+        return cls(ledger, spender, float(limit), level)
+
+    @property
+    def name(self) -> str:
+        return f"{self.fingerprint} {self.level}"
+
+    @property
+    def fingerprint(self) -> str:
+        """The warning and the critical are one incident."""
+        return f"budget {self.ledger} {self.spender} {self.limit}"
+
+    @property
+    def source(self) -> str:
+        return str(json.loads(self.spender).get("source", "notif-router"))
+
+    def is_lifted_by(self, limits: Collection[float], spent: float) -> bool:
+        """`limits` are those that its ledger has now: none if the budget was removed."""
+        return self.limit not in limits and max(limits, default=math.inf) > max(self.limit, spent + ROUNDING)
+
+
+def alert_of(meter: Meter, crossing: Crossing, spent: float) -> dict[str, Any]:
+    """The arguments of `emit`."""
+    state = "nearly spent" if crossing.level == "warning" else "spent"
+    amounts = f"{meter.in_words(spent, _ENGLISH)} of {meter.in_words(meter.limit, _ENGLISH)}"
+    message = f"The budget “{meter.name}” is {state}: {amounts} {_PERIODS[meter.budget.per]}."
+    if crossing.level == "critical" and meter.budget.stop:
+        message += " The gateway now refuses these calls."
+    who = json.loads(crossing.spender)
     fields = {"budget": meter.name, "spent": round(spent, 6), "limit": meter.limit, "unit": meter.unit}
     return {
         "event": "llm_budget",
         "message": message,
-        "severity": level,
-        "source": who.get("source", "notif-router"),
-        "fingerprint": fingerprint,
-        "event_id": f"{fingerprint} {level}",
+        "severity": crossing.level,
+        "source": crossing.source,
+        "fingerprint": crossing.fingerprint,
         "fields": fields | {"per": meter.budget.per} | ({"model": who["model"]} if "model" in who else {}),
     }
+
+
+def recovery_of(crossing: Crossing) -> dict[str, Any]:
+    """The arguments of `recovered`."""
+    message = "The budget was raised or removed."
+    return {"event": "llm_budget", "message": message, "source": crossing.source, "fingerprint": crossing.fingerprint}

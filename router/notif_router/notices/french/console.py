@@ -15,7 +15,7 @@ CONSOLE = {
     "Posts in ~{channel}, meant for ~{meant_for}": "Messages dans ~{channel}, destinés à ~{meant_for}",
     "next step {time}": "prochaine étape {time}",
     "Unless it is acknowledged, after {after}: {whom}": "Sans prise en charge, après {after} : {whom}",
-    "then every {every}": "puis toutes les {every}",
+    "then every {every}": "puis à intervalles de {every}",
     "from severity {severity}": "à partir de la gravité {severity}",
     "If it cannot be posted for {after}, it also goes to ~{channel}.": (
         "S’il ne peut pas être publié pendant {after}, il va aussi dans ~{channel}."
@@ -246,7 +246,7 @@ CONSOLE = {
     " by {name}": " par {name}",
     ", as the fallback of {channel}": ", en secours de {channel}",
     "by route {route}": "par la route {route}",
-    "as the event's own channel": "en tant que canal de l’événement",
+    "by no route": "sans route",
     "Silent until it has happened {count} times within {within}.": (
         "Muet tant qu’il ne s’est pas produit {count} fois en {within}."
     ),

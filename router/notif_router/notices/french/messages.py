@@ -1,6 +1,19 @@
 """The messages of the events that we write ourselves, a sentence at a time."""
 
+_BUDGET_STATES = {"nearly spent": "presque épuisé", "spent": "épuisé"}
+_BUDGET_PERIODS = {"this hour": "cette heure-ci", "today": "aujourd’hui", "this month": "ce mois-ci"}
+
 MESSAGES = {
+    # Budgets
+    **{
+        "The budget “{name}” is " + state + ": {amount} of {amount_allowed} " + period + ".": (
+            "Le budget « {name} » est " + french_state + " : {amount} sur {amount_allowed} " + french_period + "."
+        )
+        for state, french_state in _BUDGET_STATES.items()
+        for period, french_period in _BUDGET_PERIODS.items()
+    },
+    "The gateway now refuses these calls.": "La passerelle refuse désormais ces appels.",
+    "The budget was raised or removed.": "Le budget a été relevé ou supprimé.",
     # Heartbeats and watchdogs
     "No heartbeat for {age}; one is expected every {period}": (
         "Aucun battement depuis {age} ; intervalle attendu : {period}"

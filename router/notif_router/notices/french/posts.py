@@ -64,18 +64,8 @@ POSTS = {
     "And {count} more.": "Et {count} de plus.",
     "And {count} more. {command} lists them.": "Et {count} de plus. {command} les liste.",
     "The cause is over: {events} event{s} held": "Fin de la cause : {events} événement{s} retenu{s}",
-    "this hour": "cette heure-ci",
-    "today": "aujourd’hui",
-    "this month": "ce mois-ci",
     "{count} token{s}": "{count} jeton{s}",
     "unpriced calls: {count}": "appels sans prix : {count}",
-    "The budget “{name}” is nearly spent: {spent} of {limit} {period}.": (
-        "Le budget « {name} » est presque épuisé : {spent} sur {limit} {period}."
-    ),
-    "The budget “{name}” is spent: {spent} of {limit} {period}.": (
-        "Le budget « {name} » est épuisé : {spent} sur {limit} {period}."
-    ),
-    "The gateway now refuses these calls.": "La passerelle refuse désormais ces appels.",
     "LLM spending of {source}": "Dépenses LLM de {source}",
     "LLM spending": "Dépenses LLM",
     "Other fields": "Autres champs",
@@ -120,7 +110,9 @@ POSTS = {
     "Weekly recap: {count} incident{s}, {critical} critical (the week before: {before})": (
         "Bilan de la semaine : {count} incident{s}, dont {critical} de gravité critique (semaine précédente : {before})"
     ),
-    "Budget {name}: {spent}, against its share of {allowed}.": "Budget {name} : {spent}, pour une part de {allowed}.",
+    "Budget {name}: {spent} spent, of {allowed} allowed over this period.": (
+        "Budget {name} : dépense de {spent}, pour une limite de {allowed} sur cette période."
+    ),
     "A budget is shown at its share of this period.": "Un budget est ramené à sa part de cette période.",
     "New: {new}. Came back: {back}. Nobody acknowledged: {unacknowledged}.": (
         "Nouveaux : {new}. Revenus : {back}. Non pris en charge : {unacknowledged}."

@@ -74,7 +74,7 @@ def recap(data: Report, words: Words) -> None:
     }
     say(words("Since {since}, with the period before in brackets:", since=data["since"]))
     say(words("Incidents: {incidents}. Critical: {critical}. Events: {events}.", **counts))
-    for line in figures_in_words(data, words):
+    for line in figures_in_words(data, words, quote=str):
         say(line)
     for note in data["notes"]:
         say(f"! {note}", "yellow")

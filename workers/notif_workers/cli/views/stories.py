@@ -222,7 +222,7 @@ def _routes(verdicts: list[Report], words: Words) -> None:
 
 
 def _by(route: str | None, words: Words) -> str:
-    return words("by route {route}", route=route) if route else words("as the event's own channel")
+    return words("by route {route}", route=route) if route else words("by no route")
 
 
 def _template_errors(data: Report, words: Words) -> None:
