@@ -85,12 +85,12 @@ def test_only_the_first_call_waits_for_a_redis_that_hangs(service):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         result = service.python(
             "import redis, threading\n"
-            "reads, read = [], redis.Connection.can_read\n"
+            "senders, send = [], redis.Connection.send_packed_command\n"
             "def counted(*args, **kwargs):\n"
-            "    reads.append(threading.current_thread().name)\n"
-            "    return read(*args, **kwargs)\n"
-            "redis.Connection.can_read = counted\n"
-            "print(*{emit('x').status for _ in range(1000)}, reads.count('MainThread'))",
+            "    senders.append(threading.current_thread().name)\n"
+            "    return send(*args, **kwargs)\n"
+            "redis.Connection.send_packed_command = counted\n"
+            "print(*{emit('x').status for _ in range(1000)}, senders.count('MainThread'))",
             ROUTER_REDIS_URL=f"redis://127.0.0.1:{silent.getsockname()[1]}",
         )
     assert result.stdout == "spooled 1\n"

@@ -67,6 +67,17 @@ def test_a_file_made_by_init_replaces_the_packaged_copy_and_overwrites_nothing(s
     assert (service.folder / ".env").read_text() == "MINE=1\n"
 
 
+def test_reports_go_by_the_file_in_force_while_this_one_is_broken(service, mattermost):
+    service.start(mattermost.as_webhook, {"budgets": [{"name": "agents", "calls": 5, "per": "day"}]})
+    service.run("silence", "add", "event=x")
+    emit("x", "kept quiet")
+    service.settle()
+    service.routing_file.write_text("{")
+    assert service.json("recap")["llm"]["budgets"][0]["name"] == "agents"
+    assert service.json("report")["calls"] == 0
+    assert "open, held" in service.run("incidents").stdout
+
+
 def test_alerts_for_a_mistyped_channel_are_routed_anew_once_it_is_corrected(service, mattermost):
     service.start(mattermost.as_webhook, to("opps"))
     emit("x", "stranded")

@@ -19,12 +19,18 @@ from notif_router.telemetry.sqlite import Sqlite
 
 
 def file_to_report_by(client: redis.Redis) -> RoutingFile:
-    """This folder's routing file if there is one, else the table in force."""
-    path = loading.routing_file_path()
+    """This folder's routing file if there is a good one, else the table in force."""
+    path, in_force = loading.routing_file_path(), None
     with contextlib.suppress(redis.RedisError):
-        if path == loading.PACKAGED_FILE and (table := Tables(client).in_force()):
-            return table.file
-    return loading.load(path).table.file
+        in_force = Tables(client).in_force()
+    if in_force and path == loading.PACKAGED_FILE:
+        return in_force.file
+    try:
+        return loading.load(path).table.file
+    except loading.RoutingFileError:
+        if in_force is None:
+            raise
+        return in_force.file
 
 
 def initialise(variables: Mapping[str, str], config: Telemetry, *, role: str, only_print: bool) -> Report:

@@ -14,6 +14,7 @@ from notif_router import Receipt, emit, emit_many, generate_in_parts, recovered
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.explain import explain
+from notif_router.operations.incidents import groups
 from notif_router.operations.status import status
 from notif_router.store import connection
 from notif_workers.cli.views import stories
@@ -84,6 +85,8 @@ class Tour:
         self._until_delivered()
         emit_many(failures * 333)
         self._until_delivered()
+        (group,) = groups(self._client, 1, Words("en", "UTC"))
+        click.echo(f"That reply went out midway. The thread has counted {group['count']:,} failures.")
 
     def _unanswered_critical(self) -> None:
         self._step("A backup fails and nobody answers. After 3 s here, a step calls a second receiver: a phone.")

@@ -36,9 +36,10 @@ def status(data: Report, words: Words) -> None:
     for note in data["notes"]:
         say(f"  ! {note}", "yellow")
     say()
-    _line("Redis", data["redis"]["address"])
     if data["redis"]["reachable"]:
         _figures(data, words)
+    else:
+        _aligned({"Redis": data["redis"]["address"]})
 
 
 def _figures(data: Report, words: Words) -> None:
@@ -46,17 +47,19 @@ def _figures(data: Report, words: Words) -> None:
     heard = [f"{it['source']} {it['last_at']}" for it in data["sources"][:_MOST_SOURCES]]
     missed = sum(heartbeat["state"] == "missed" for heartbeat in data["heartbeats"])
 
-    _line(words("Routing file"), data["config"]["path"] or words("none loaded yet"))
-    _line(words("Workers"), ", ".join(_worker(worker, words) for worker in data["workers"]) or words("none"))
-    _line(words("Events"), words("{accepted} accepted, {backlog} in the backlog", **counts))
-    _line("Incidents", words("{incidents} live, {groups} group{s}", **counts))
+    figures = {
+        "Redis": data["redis"]["address"],
+        words("Routing file"): data["config"]["path"] or words("none loaded yet"),
+        words("Workers"): ", ".join(_worker(worker, words) for worker in data["workers"]) or words("none"),
+        words("Events"): words("{accepted} accepted, {backlog} in the backlog", **counts),
+        "Incidents": words("{incidents} live, {groups} group{s}", **counts),
+    }
     if heard:
-        _line(words("Last heard"), ", ".join(heard))
-    if data["heartbeats"]:
-        _line(
-            words("Heartbeats"), words("{count} watched, {missed} missed", count=len(data["heartbeats"]), missed=missed)
-        )
-    _line(words("Deliveries"), words("{outbox} in the outbox, {dead} dead", **counts))
+        figures[words("Last heard")] = ", ".join(heard)
+    if watched := len(data["heartbeats"]):
+        figures[words("Heartbeats")] = words("{count} watched, {missed} missed", count=watched, missed=missed)
+    figures[words("Deliveries")] = words("{outbox} in the outbox, {dead} dead", **counts)
+    _aligned(figures)
     for channel in data["channels"]:
         waiting = words(
             "{name}: {count} to send, {state}",
@@ -74,5 +77,7 @@ def _worker(worker: Report, words: Words) -> str:
     return name if worker["active"] else words("{worker} (standby)", worker=name)
 
 
-def _line(label: str, text: str) -> None:
-    say(f"{label:13} {text}")
+def _aligned(figures: dict[str, str]) -> None:
+    width = max(map(len, figures))
+    for label, text in figures.items():
+        say(f"{label:{width}}  {text}")

@@ -17,9 +17,15 @@ def incidents(data: list[Report], words: Words) -> None:
     headings += [words("Group")] * has_groups + [words("Title")]
     rows = []
     for it in data:
-        cells = [it["id"], words(it["state"]), words(it["severity"]), it["count"], it["last_seen"], it["channel"]]
+        cells = [it["id"], _state(it, words), words(it["severity"]), it["count"], it["last_seen"], it["channel"]]
         rows.append(cells + [it["group"] or "-"] * has_groups + [clip(it["title"], 100)])
     table(headings, rows, words("No incidents."))
+
+
+def _state(incident: Report, words: Words) -> str:
+    state = words(incident["state"])
+    is_held = incident["held_by"] or (incident["silenced_until"] and incident["state"] != "resolved")
+    return f"{state}, {words('held')}" if is_held else state
 
 
 def dead(data: list[Report], words: Words) -> None:
