@@ -81,9 +81,11 @@ def test_readme(service, mattermost, shell, python):
     service.start_redis()
     service.spawn("up")
     service.wait_for(lambda status: status["healthy"])
-    shell("README.md", 1, {"https://chat.example.com/hooks/…": mattermost.webhook_url})
+    shell("README.md", 1)
+    wait_until(lambda: "HTTP 503 from the provider" in service.output)
+    shell("README.md", 2, {"https://chat.example.com/hooks/…": mattermost.webhook_url})
     python("README.md")
-    wait_until(lambda: sum("HTTP 503 from the provider" in it for it in titles(service, mattermost)) == 2)
+    wait_until(lambda: any("hermes-perso: HTTP 503 from the provider" in it for it in titles(service, mattermost)))
 
 
 def test_llm_calls(service, mattermost, provider, running, python):

@@ -4,7 +4,9 @@ import contextlib
 import json
 import re
 import shutil
+from datetime import UTC, datetime
 
+import pytest
 import requests
 
 from notif_router import emit
@@ -12,6 +14,7 @@ from notif_router.routing.loading import PACKAGED_FILE
 from tests.service.test_commands import private, wait_until_healthy  # noqa: F401
 from tests.service.test_examples import examples, running, shell  # noqa: F401
 from tests.support.receivers import JsonReceiver
+from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
 
 # The imported fixtures are asked for by name.
@@ -77,6 +80,19 @@ def test_get_woken_at_night(service, mattermost, shell):
         shell(page, 0, {"ntfys://ntfy.example/alerts": phone.url.replace("http", "json", 1)})
         service.start(mattermost.as_webhook, shipped_file_with(page))
         assert re.search(r"(?m)^ok +channel phone", shell(page, 1))
+        shell(page, 2)
+        wait_until(lambda: "Wake up" in str(phone.taken))
+
+
+@pytest.mark.parametrize("event", ["llm_error", "workflow_error"])
+def test_with_that_page_a_failure_that_repeats_at_night_calls_the_phone(event):
+    night = datetime(2026, 1, 5, 2, tzinfo=UTC).timestamp()
+    routing = json.loads(shipped_file_with("get-woken-at-night.md"))
+    del routing["$schema"]
+    timeline = Timeline(routing, start=night)
+    for _ in range(3):
+        timeline.emit(event)
+    assert timeline.at(11 * 60).posts[-2:] == [(0, "system-errors", "escalation"), (600, "phone", "reminder")]
 
 
 def test_cap_spending(service, mattermost, provider, shell):
