@@ -131,16 +131,6 @@ def test_a_slip_does_no_harm_and_a_resolved_incident_can_be_reopened(service, co
     wait_until(lambda: "Reopened by `console`" in mattermost.posts[-1].everything)
 
 
-def test_enter_in_the_reason_neither_silences_nor_acknowledges(service, console, mattermost):
-    start(service, console, mattermost.as_webhook)
-    open_incident(service, console, "other", "boom")
-    console.browser.execute_script("document.addEventListener('submit', () => window.wasSent = true)")
-    console.find("main [name=reason]").send_keys("I am on it\n")
-    assert console.browser.execute_script("return window.wasSent") is None
-    console.press("Acknowledge").shows("I am on it")
-    assert service.json("silence", "list") == []
-
-
 def test_silences_show_on_their_incident_and_end_there(service, console, mattermost):
     start(service, console, mattermost.as_webhook)
     incident = open_incident(service, console, "other", "boom", source="crm")

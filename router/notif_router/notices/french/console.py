@@ -246,6 +246,7 @@ CONSOLE = {
     " by {name}": " par {name}",
     ", as the fallback of {channel}": ", en secours de {channel}",
     "by route {route}": "par la route {route}",
+    "Reason (Enter silences)": "Motif (Entrée met en silence)",
     "by no route": "sans route",
     "Silent until it has happened {count} times within {within}.": (
         "Muet tant qu’il ne s’est pas produit {count} fois en {within}."
