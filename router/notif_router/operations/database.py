@@ -20,17 +20,22 @@ from notif_router.telemetry.sqlite import Sqlite
 
 def file_to_report_by(client: redis.Redis) -> RoutingFile:
     """This folder's routing file if there is a good one, else the table in force."""
-    path, in_force = loading.routing_file_path(), None
-    with contextlib.suppress(redis.RedisError):
-        in_force = Tables(client).in_force()
-    if in_force and path == loading.PACKAGED_FILE:
-        return in_force.file
+    path = loading.routing_file_path()
+    if path == loading.PACKAGED_FILE and (in_force := _file_in_force(client)):
+        return in_force
     try:
         return loading.load(path).table.file
     except loading.RoutingFileError:
-        if in_force is None:
-            raise
-        return in_force.file
+        if in_force := _file_in_force(client):
+            return in_force
+        raise
+
+
+def _file_in_force(client: redis.Redis) -> RoutingFile | None:
+    with contextlib.suppress(redis.RedisError):
+        if table := Tables(client).in_force():
+            return table.file
+    return None
 
 
 def initialise(variables: Mapping[str, str], config: Telemetry, *, role: str, only_print: bool) -> Report:
