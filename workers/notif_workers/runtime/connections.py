@@ -21,10 +21,9 @@ class Connections:
     """Those of one server. Its application says when it is serving a request; at all other times one is idle."""
 
     def __init__(self, *, has_long_requests: bool) -> None:
-        self._idle = _Room(limits.IDLE_CONNECTIONS, limits.CONNECTIONS_IN_A_BURST)
+        self._idle = _Room(limits.IDLE_CONNECTIONS)
         # Where requests are short, the oldest of a crowd is one whose client has stalled.
-        bounds = (math.inf, math.inf) if has_long_requests else (limits.OPEN_REQUESTS, limits.CONNECTIONS_IN_A_BURST)
-        self._served = _Room(*bounds)
+        self._served = _Room(math.inf if has_long_requests else limits.OPEN_REQUESTS)
 
     def guard(self, server: asyncio.Protocol) -> asyncio.Protocol:
         """`server` is the HTTP server's own protocol for one connection."""
@@ -59,9 +58,8 @@ class _Room:
     A server accepts a whole burst of clients before it reads any of them. So the room may be overfull for a moment.
     """
 
-    def __init__(self, most: float, most_in_a_burst: float) -> None:
+    def __init__(self, most: float) -> None:
         self._most = most
-        self._most_in_a_burst = most_in_a_burst
         self._guards: dict[Peer, tuple[_Guard, float]] = {}
         self._next_look: asyncio.TimerHandle | None = None
 
@@ -84,7 +82,7 @@ class _Room:
         while len(self._guards) > self._most:
             oldest, arrived_at = next(iter(self._guards.values()))
             seconds_left = arrived_at + limits.BURST_SECONDS - time.monotonic()
-            if seconds_left > 0 and len(self._guards) <= self._most_in_a_burst:
+            if seconds_left > 0 and len(self._guards) <= limits.CONNECTIONS_IN_A_BURST:
                 self._next_look = asyncio.get_running_loop().call_later(seconds_left, self._close_the_surplus)
                 return
             self.remove(oldest)
