@@ -82,6 +82,8 @@ def test_get_woken_at_night(service, mattermost, shell):
         assert re.search(r"(?m)^ok +channel phone", shell(page, 1))
         shell(page, 2)
         wait_until(lambda: "Wake up" in str(phone.taken))
+        shell(page, 3)
+        wait_until(lambda: [incident["state"] for incident in service.json("incidents")] == ["resolved"])
 
 
 @pytest.mark.parametrize("event", ["llm_error", "workflow_error"])

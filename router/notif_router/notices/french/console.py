@@ -101,6 +101,7 @@ CONSOLE = {
     "First seen": "Première fois",
     "Silence": "Mettre en silence",
     "Reason": "Motif",
+    "Reason (Enter silences)": "Motif (Entrée met en silence)",
     "Duration": "Durée",
     "What happened": "Ce qui s’est passé",
     "How it was routed": "Comment il a été routé",
@@ -246,7 +247,6 @@ CONSOLE = {
     " by {name}": " par {name}",
     ", as the fallback of {channel}": ", en secours de {channel}",
     "by route {route}": "par la route {route}",
-    "Reason (Enter silences)": "Motif (Entrée met en silence)",
     "by no route": "sans route",
     "Silent until it has happened {count} times within {within}.": (
         "Muet tant qu’il ne s’est pas produit {count} fois en {within}."
