@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import resource
 import shutil
 import signal
 import socket
@@ -165,6 +166,41 @@ def test_every_client_of_a_burst_is_answered(service, provider, told, server):
         process.send_signal(signal.SIGCONT)
         answers = {client.recv(12) for client in clients}
     assert answers == {b"HTTP/1.1 202" if server == "web" else b"HTTP/1.1 401"}
+
+
+@pytest.fixture
+def many_files():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4000), hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+def test_past_the_size_of_a_burst_the_oldest_connection_is_closed_at_once(service, many_files):
+    service.start_web()
+    address = "127.0.0.1", int(service.url.rpartition(":")[2])
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(2100)]
+        # It is accepted last, so by its answer the server has seen all the others.
+        assert requests.get(service.url + "/healthz", timeout=10).status_code == 200
+        idle[0].setblocking(False)
+        with contextlib.suppress(ConnectionResetError):
+            assert idle[0].recv(1) == b""
+
+
+def test_in_a_crowd_of_stalled_requests_only_the_oldest_are_cut_off(service):
+    service.start_web()
+    address = "127.0.0.1", int(service.url.rpartition(":")[2])
+    head = b"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer send-token\r\nContent-Length: 14\r\n\r\n"
+    with contextlib.ExitStack() as stack:
+        stalled = []
+        for _ in range(450):
+            stalled.append(stack.enter_context(socket.create_connection(address, 30)))
+            stalled[-1].sendall(head)
+        with contextlib.suppress(ConnectionResetError):
+            assert stalled[0].recv(1) == b""
+        stalled[-1].sendall(b'{"event": "x"}')
+        assert stalled[-1].recv(12) == b"HTTP/1.1 202"
 
 
 def test_a_time_in_milliseconds_is_read_as_such(service, mattermost):
