@@ -20,22 +20,15 @@ from notif_router.telemetry.sqlite import Sqlite
 
 def file_to_report_by(client: redis.Redis) -> RoutingFile:
     """This folder's routing file if there is a good one, else the table in force."""
-    path = loading.routing_file_path()
-    if path == loading.PACKAGED_FILE and (in_force := _file_in_force(client)):
-        return in_force
+    path, tables = loading.routing_file_path(), Tables(client)
+    if path == loading.PACKAGED_FILE and (in_force := tables.in_force_if_reachable()):
+        return in_force.file
     try:
         return loading.load(path).table.file
     except loading.RoutingFileError:
-        if in_force := _file_in_force(client):
-            return in_force
+        if in_force := tables.in_force_if_reachable():
+            return in_force.file
         raise
-
-
-def _file_in_force(client: redis.Redis) -> RoutingFile | None:
-    with contextlib.suppress(redis.RedisError):
-        if table := Tables(client).in_force():
-            return table.file
-    return None
 
 
 def initialise(variables: Mapping[str, str], config: Telemetry, *, role: str, only_print: bool) -> Report:

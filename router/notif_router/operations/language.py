@@ -29,9 +29,8 @@ def words_of_this_machine() -> Words:
 
 
 def words_even_without_redis(client: redis.Redis) -> Words:
-    with contextlib.suppress(redis.RedisError):
-        if table := Tables(client).in_force():
-            return Words(table.file.language, table.file.timezone)
+    if table := Tables(client).in_force_if_reachable():
+        return Words(table.file.language, table.file.timezone)
     return words_of_this_machine()
 
 

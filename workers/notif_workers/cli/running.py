@@ -81,8 +81,6 @@ def deliver_worker(draw: bool) -> None:
 
 
 def _require_mattermost_setting() -> None:
-    import redis
-
     from notif_router.routing import loading
     from notif_router.store.tables import Tables
     from notif_router.transports.choosing import has_any_setting
@@ -91,9 +89,7 @@ def _require_mattermost_setting() -> None:
     with contextlib.suppress(loading.RoutingFileError):
         if has_any_setting(loading.load(loading.routing_file_path()).table, environment().current()):
             return
-    table = None
-    with contextlib.suppress(redis.RedisError):
-        table = Tables(client()).in_force()
+    table = Tables(client()).in_force_if_reachable()
     if not has_any_setting(table, environment().current()):
         raise click.ClickException(f"there is no Mattermost setting, so nothing to deliver to. {HOW_TO_SET_UP}")
 
