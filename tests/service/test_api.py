@@ -9,7 +9,7 @@ import requests
 from notif_router import agent_call, emit, heartbeat, mattermost_post_message
 from notif_router.store import keys
 from tests.support.provider import failure
-from tests.support.service import REPOSITORY
+from tests.support.service import REPOSITORY, address_of
 from tests.support.waiting import wait_until
 
 N8N = {
@@ -53,7 +53,7 @@ def test_events_are_taken_however_they_are_written_and_bad_ones_are_named(servic
     refused = [b"", b"{", b"7", b'{"event": "x", "fields": []}', deep % (b"[" * 16 + b"]" * 16), b"[" * 500_000]
     assert {service.post("/v1/events", data=raw).status_code for raw in refused} == {422}
     assert service.post("/v1/events", data=deep % (b'"' + b"[" * 99 + b'"')).status_code == 202
-    with socket.create_connection(("127.0.0.1", int(service.url.rpartition(":")[2])), 10) as connection:
+    with socket.create_connection(address_of(service.url), 10) as connection:
         connection.sendall(
             b"POST /v1/events HTTP/1.1\r\nHost: x\r\n"
             b"Authorization: Bearer send-token\r\nContent-Length: 9999999\r\n\r\n"

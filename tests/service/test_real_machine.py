@@ -17,10 +17,13 @@ from notif_router.routing import templates
 from notif_router.store import keys
 from tests.service.test_commands import private, wait_until_healthy  # noqa: F401
 from tests.support.machine import ShiftedClock, SmallDisk, UnavailableError, tear
-from tests.support.service import BIN, REPOSITORY, UNFOLDED, free_port
+from tests.support.service import BIN, REPOSITORY, UNFOLDED, address_of, free_port
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+EVENT_HEAD = b"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer send-token\r\nContent-Length: 14\r\n\r\n"
+EVENT_BODY = b'{"event": "x"}'
 
 
 def or_skip(make, *arguments):
@@ -34,6 +37,11 @@ def or_skip(make, *arguments):
 def small_disk(service):
     with contextlib.closing(or_skip(SmallDisk, service.home, 24)) as disk:
         yield disk
+
+
+def assert_closed(connection):
+    with contextlib.suppress(ConnectionResetError):
+        assert connection.recv(1) == b""
 
 
 def problems_of(service):
@@ -129,14 +137,13 @@ def test_idle_connections_and_huge_headers_shut_nobody_out(service, provider, to
     service.configure({"gateway": {"upstreams": {"main": provider.url}}})
     service.start_web()
     url = service.url + "/healthz" if server == "web" else service.start_gateway()[1] + "-wrong"
-    address = "127.0.0.1", int(url.split(":")[2].partition("/")[0])
+    address = address_of(url)
     with contextlib.ExitStack() as stack:
         idle = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(600)]
         assert requests.get(url, timeout=10).status_code in (200, 401)
         idle[-1].sendall(b"GET / HTTP/1.1\r\n")
         for connection in (idle[0], idle[-1]):
-            with contextlib.suppress(ConnectionResetError):
-                assert connection.recv(1) == b""
+            assert_closed(connection)
 
     for earlier_requests in (0, 1):
         with socket.create_connection(address, 30) as connection:
@@ -151,18 +158,14 @@ def test_idle_connections_and_huge_headers_shut_nobody_out(service, provider, to
 def test_every_client_of_a_burst_is_answered(service, provider, told, server):
     service.configure({"gateway": {"upstreams": {"main": provider.url}}})
     process, url = (service.start_web(), service.url) if server == "web" else service.start_gateway()
-    address = "127.0.0.1", int(url.split(":")[2].partition("/")[0])
-    request = (
-        b"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer send-token\r\nContent-Length: 14\r\n\r\n"
-        b'{"event": "x"}'
-    )
+    address = address_of(url)
     with contextlib.ExitStack() as stack:
         # The server then finds all of them waiting, and accepts each before it reads any.
         process.send_signal(signal.SIGSTOP)
         stack.callback(process.send_signal, signal.SIGCONT)
         clients = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(700)]
         for client in clients:
-            client.sendall(request)
+            client.sendall(EVENT_HEAD + EVENT_BODY)
         process.send_signal(signal.SIGCONT)
         answers = {client.recv(12) for client in clients}
     assert answers == {b"HTTP/1.1 202" if server == "web" else b"HTTP/1.1 401"}
@@ -178,28 +181,25 @@ def many_files():
 
 def test_past_the_size_of_a_burst_the_oldest_connection_is_closed_at_once(service, many_files):
     service.start_web()
-    address = "127.0.0.1", int(service.url.rpartition(":")[2])
+    address = address_of(service.url)
     with contextlib.ExitStack() as stack:
         idle = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(2100)]
         # It is accepted last, so by its answer the server has seen all the others.
         assert requests.get(service.url + "/healthz", timeout=10).status_code == 200
         idle[0].setblocking(False)
-        with contextlib.suppress(ConnectionResetError):
-            assert idle[0].recv(1) == b""
+        assert_closed(idle[0])
 
 
 def test_in_a_crowd_of_stalled_requests_only_the_oldest_are_cut_off(service):
     service.start_web()
-    address = "127.0.0.1", int(service.url.rpartition(":")[2])
-    head = b"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer send-token\r\nContent-Length: 14\r\n\r\n"
+    address = address_of(service.url)
     with contextlib.ExitStack() as stack:
         stalled = []
         for _ in range(450):
             stalled.append(stack.enter_context(socket.create_connection(address, 30)))
-            stalled[-1].sendall(head)
-        with contextlib.suppress(ConnectionResetError):
-            assert stalled[0].recv(1) == b""
-        stalled[-1].sendall(b'{"event": "x"}')
+            stalled[-1].sendall(EVENT_HEAD)
+        assert_closed(stalled[0])
+        stalled[-1].sendall(EVENT_BODY)
         assert stalled[-1].recv(12) == b"HTTP/1.1 202"
 
 

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import redis
@@ -28,6 +29,11 @@ UNFOLDED = {"defaults": {"fold": False}, "channels": {"system-errors": {"max_pos
 # What `swallow` reported in the processes of any Service, as worker's JSON or on a producer's stderr.
 INTERNAL_ERRORS = []
 _INTERNAL_ERROR = re.compile(r"notif-router met \w+ while .*(?:\n  File .*)*")
+
+
+def address_of(url):
+    parts = urlsplit(url)
+    return parts.hostname, parts.port
 
 
 def free_port():
