@@ -37,7 +37,7 @@ class Criticals:
         failed_calls = sum(process.wait(120) != 0 for process in self._senders.values())
         posts = [post for post in mattermost.posts if post.channel == CRITICALS]
         incidents = self._service.json("incidents")
-        not_shown = never_pinged = 0
+        not_shown, never_pinged = 0, []
         for name in self._senders:
             members = [f"member_{name}_{member}" for member in "abc"]
             for marker in (f"lone_{name} ", f"brief_{name} ", *members):
@@ -45,11 +45,13 @@ class Criticals:
                 threads = {post.root_id or post.id for post in about_it}
                 pinged = set().union(*(post.mentions for post in posts if (post.root_id or post.id) in threads))
                 not_shown += not about_it
-                never_pinged += len(({MENTION} if marker.startswith("brief") else {MENTION, STEP}) - pinged)
+                wanted = {MENTION} if marker.startswith("brief") else {MENTION, STEP}
+                never_pinged += [f"{mention} for {marker.strip()}" for mention in sorted(wanted - pinged)]
         return {
             "criticals": 5 * self.times,
             "criticals_not_shown": not_shown,
-            "mentions_never_pinged": never_pinged,
+            "mentions_never_pinged": len(never_pinged),
+            "which_never_pinged": never_pinged,
             "recoveries_missed": sum(it["event"].startswith("brief_") and not it["recovered"] for it in incidents),
             "groups": len({it["group"] for it in incidents if it["group"]}),
             "handed_to_the_fallback": len({json.loads(request.body)["incident"] for request in phone.requests}),
