@@ -1,6 +1,9 @@
-"""The format version and every bound on stored data. docs/operations.md lists them for operators."""
+"""The format versions and every bound on stored data. docs/operations.md lists them for operators."""
 
+# Of what producers write, which installed ones go on writing: events, calls, beats and spool files.
 FORMAT = 1
+# Of what the workers keep in Redis.
+STORE_FORMAT = 2
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -71,13 +74,18 @@ DEAD_DELIVERIES = 10_000
 OPEN_INCIDENTS = 20_000
 # An incident with its progress takes about 2 KiB, so this holds incidents to a fifth of Redis.
 MEMORY_PER_INCIDENT = 10 * KIB
+# Past these, a new place gets an incident of its own, and a new incident a thread of its own.
+CASES_IN_AN_INCIDENT = 100
+CASES_IN_A_THREAD = 1000
+# The different sets of fields that a case tells apart for recoveries.
+FAILURES_OF_A_CASE = 50
 SILENCES = 200
 INHIBITIONS = 200
-# The signs by which new incidents find their group. The oldest are forgotten.
-SIGNS = 60_000
-# Recoveries are kept for failures that arrive late: for so many origins, and so many for each.
-ORIGINS_OF_RECOVERIES = 10_000
-RECOVERIES_OF_ONE_ORIGIN = 50
+# The keys by which new incidents find their group. The oldest are forgotten.
+GROUP_KEYS = 60_000
+# Recoveries are kept for failures that arrive late: under so many keys, and so many under each.
+RECOVERY_KEYS = 10_000
+RECOVERIES_OF_ONE_KEY = 50
 
 PRIVATE_REDIS_BYTES = 512 * MIB
 # With less room than this on the private Redis's disk, a producer asks whether each event was written.

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from notif_router.incidents.fingerprint import fingerprint
+from notif_router.incidents.fingerprint.identity import fingerprint
 from notif_router.model.events import Event
 from notif_router.notices.headline import headline
 from notif_router.notices.words import Words

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from notif_router import agent_call, emit, log_llm_call
-from notif_router.incidents.recent_calls import RecentCalls
+from notif_router.model.calls import RecentCalls
 from notif_router.model.incident import Proportion
 from tests.support.provider import USAGE, answer, failure
 from tests.support.timeline import Timeline

@@ -1,21 +1,17 @@
 """The router without Redis or a clock: events, commands and time in, what each channel is sent out.
 
-It runs the real `decide`, the real planner and the real `serve`. Only the outbox and the receiver are stand-ins.
+It runs the real `decide`, the real planner and the real `serve`, on the store in memory. Only the receiver is a stand-in.
 """
 
 import itertools
-import math
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from notif_router.delivery.channel import OpenChannel
 from notif_router.delivery.planner.queueing import deliveries_for
 from notif_router.delivery.serve import serve
-from notif_router.incidents.batch import Situation
-from notif_router.incidents.reading import prefetch
-from notif_router.incidents.targets import route
-from notif_router.incidents.timers import next_timer
-from notif_router.incidents.turn import decide
+from notif_router.incidents.decide import decide, route
+from notif_router.incidents.threads.snapshot import lead_of, state_of
+from notif_router.model.case import ending_of
 from notif_router.model.command import Command
 from notif_router.model.events import Event
 from notif_router.model.hold import Silence
@@ -23,15 +19,17 @@ from notif_router.model.notice import Notice
 from notif_router.model.transport import DeliveryError, Transport
 from notif_router.routing.loading import PACKAGED_FILE, load
 from notif_router.routing.table import RoutingTable
-from notif_router.transports import markdown
-from tests.support.memory_outbox import MemoryOutbox, stored
+from notif_router.store import codec
+from notif_router.store.memory.store import MemoryStore
+from notif_router.transports import markdown, plain_text
 
 START = 1_783_000_000.0
 MINUTE = 60
 HOUR = 3600
+DAY = 24 * HOUR
 
 _numbers = itertools.count()
-_BUILT_IN = ("severity", "mode", "fingerprint", "post_to", "ongoing", "firing_since", "recovered", "variant")
+_BUILT_IN = ("severity", "mode", "fingerprint", "post_to", "ongoing", "firing_since", "recovered", "variant", "until")
 
 
 def event(name="llm_error", message="boom", *, at=START, source="app", error="", **fields):
@@ -59,8 +57,17 @@ class Sent:
     channel: str
     notice: Notice
     # Of the delivery, then "#" and the number of the post. None for an edit.
-    key: str | None = None
-    kind: str = "edit"
+    key: str | None
+    # The same for all the posts and edits of one conversation.
+    thread: str
+
+    @property
+    def kind(self):
+        return "first" if self.notice.subject.kind == "summary" else self.notice.subject.kind
+
+    @property
+    def everything(self):
+        return f"{self.title}\n{plain_text.text_of(self.notice)}"
 
     @property
     def title(self):
@@ -80,11 +87,11 @@ class _Receiver(Transport):
         self.threads = self if has_threads else None
 
     def send(self, notice, *, key, root_id=None, minimal=False):
-        self._take(notice, key)
+        self._take(notice, key, key)
         return key if self.threads else None
 
     def edit(self, post_id, notice, *, key):
-        self._take(notice, None)
+        self._take(notice, None, key)
         return True
 
     def find(self, key, since):
@@ -93,56 +100,83 @@ class _Receiver(Transport):
     def check(self):
         return "it is a stand-in"
 
-    def _take(self, notice, key):
+    def _take(self, notice, key, of_thread):
         timeline = self._timeline
         if self._channel in timeline.down:
             raise DeliveryError("it is down")
         if timeline.refused_word and timeline.refused_word in notice.title:
             raise DeliveryError("HTTP 400", blocked=True, may_be_the_post=True)
-        timeline.sent.append(Sent(timeline.now - timeline.start, self._channel, notice, key))
+        thread = of_thread.partition("@")[0].partition(".via-")[0]
+        timeline.sent.append(Sent(timeline.now - timeline.start, self._channel, notice, key, thread))
 
 
-@dataclass
-class _Reader:
-    timeline: "Timeline"
+def stored(record):
+    return codec.decode(type(record), codec.encode(record))
 
-    def seen_and_incidents(self, _event_ids, incident_ids):
-        return frozenset(), {key: self.timeline.incidents.get(key) for key in incident_ids}
 
-    def sightings(self, keys):
-        return {key: self.timeline.sightings.get(key, ()) for key in keys}
+class InMemory(MemoryStore):
+    """Its records go through the codec, so a change that a turn does not write is lost here too."""
 
-    def recent_calls(self, _callers):
-        return self.timeline.calls
+    def __init__(self):
+        super().__init__(stored)
 
-    def reserve(self, _shares):
-        return Counter(it.reserve for it in self.timeline.incidents.values() if it.is_live)
+    def commit(self, changes, deliveries):
+        written = {name: list(map(stored, getattr(changes, name))) for name in ("incidents", "threads")}
+        super().commit(replace(changes, **written), deliveries)
 
-    def listed(self, origins):
-        return {origin: dict(self.timeline.listed.get(origin, {})) for origin in origins}
+    def serve(self, channel, work):
+        outbox = self.outboxes[channel]
+        until = work(outbox).until
+        outbox.due_at = float("inf") if until is None else until
 
-    def recoveries(self, origins):
-        return {origin: latest for origin, latest in self.timeline.recoveries.items() if origin in origins}
+    def lose(self, key):
+        del (self.all_incidents if key in self.all_incidents else self.all_threads)[key]
+
+
+class Standing:
+    """An incident or a group, as `incidents` would report it."""
+
+    def __init__(self, key, thread, incidents):
+        self.id, self.cases = key, [case for incident in incidents for case in incident.cases]
+        self.group = incidents[0].group if key != thread.id else None
+        self.episode = incidents[0].episode
+        self.state, self.end = state_of(thread, self.cases), ending_of(self.cases)
+        self.is_live, self.ended = self.end is None, self.end and self.end.how
+        self.count = sum(case.count for case in self.cases)
+        self.event, self.severity = lead_of(self.cases).event, lead_of(self.cases).shown_severity
+        self.is_escalated = any(case.escalated_to for case in self.cases)
 
 
 class Timeline:
+    # The tests in tests/service/ put a real Redis here.
+    new_store = InMemory
+
     def __init__(self, routing=None, *, bot=False, start=START, incident_cap=1000):
         self.table = table(routing)
-        self.start = self.now = start
-        self.incidents, self.holds, self.outcomes, self.calls = {}, {}, {}, {}
-        self.sightings, self.listed, self.recoveries = {}, {}, {}
+        self.store = self.new_store()
+        self.start = self.store.now = start
+        self.store.incident_cap = incident_cap
+        self.outcomes = {}
         self.sent = []
         # The channels whose receiver fails, and a word for which every receiver refuses a post.
         self.down = set()
         self.refused_word = None
-        self.outboxes = {}
         # Of the holds that have ended.
         self.summaries = []
-        self._timers = {}
-        # When each channel next needs serving.
-        self._due = {}
         self._bot = bot
-        self._cap = incident_cap
+
+    @property
+    def now(self):
+        return self.store.now
+
+    @property
+    def outboxes(self):
+        return self.store.outboxes
+
+    @property
+    def incidents(self):
+        threads = self.store.all_threads
+        return {key: Standing(key, threads[it.thread], [it]) for key, it in self.store.all_incidents.items()}
 
     @property
     def kinds(self):
@@ -163,18 +197,19 @@ class Timeline:
 
     @property
     def group(self):
-        (only,) = [incident for incident in self.incidents.values() if incident.is_group]
-        return only
+        (only,) = [thread for thread in self.store.all_threads.values() if thread.is_group]
+        return Standing(only.id, only, [it for it in self.store.all_incidents.values() if it.thread == only.id])
 
     def at(self, seconds):
         return self._until(self.start + seconds)
 
     def _until(self, until):
         """Let time pass, firing each timer and serving each channel at its moment."""
-        while (due := min([*self._timers.values(), *self._due.values(), until + 1])) <= until:
-            self.now = max(self.now, due)
-            self._turn([], [key for key, at in self._timers.items() if at <= self.now])
-        self.now = until
+        store = self.store
+        while (due := min([store.next_timer_at(), *(it.due_at for it in store.outboxes.values())])) <= until:
+            store.now = max(store.now, due)
+            self.turn([])
+        store.now = until
         return self
 
     def emit(self, *arguments, **keywords):
@@ -186,20 +221,20 @@ class Timeline:
         return self.emit(name, message, recovered=True, **keywords)
 
     def emit_in_one_turn(self, events):
-        self._turn([self.routed(sent) for sent in events])
+        self.turn([self.routed(sent) for sent in events])
 
     def routed(self, sent):
         return route(sent, self.table)
 
     def command(self, name, target, **more):
-        reply = self._turn([Command("c", name, target, "alice", **more)]).replies["c"]
+        reply = self.turn([Command("c", name, target, "alice", **more)]).replies["c"]
         self.wait(0)
         return reply
 
     def reload(self, routing):
-        """As publishing a table does, this fires the timer of every live incident."""
+        """As publishing a table does, this fires every timer."""
         self.table = table(routing)
-        self._timers |= {key: self.now for key, incident in self.incidents.items() if incident.is_live}
+        self.store.fire_all_timers()
         return self.wait(0)
 
     def wait(self, seconds):
@@ -212,64 +247,21 @@ class Timeline:
     def beat(self, name):
         self.command("recover", name)
 
-    def silence(self, seconds, **match):
+    def silence(self, seconds, incident=None, **match):
         silence_id = f"sil-{next(_numbers)}"
-        self.command("silence", silence_id, silence=Silence("alice", "upgrade", match), seconds=seconds)
+        self.command("silence", silence_id, silence=Silence("alice", "upgrade", match, incident), seconds=seconds)
         return silence_id
 
-    def _turn(self, inputs, timers=()):
-        live = sum(incident.is_live and not incident.is_group for incident in self.incidents.values())
-        situation = Situation(
-            self.now, timers, list(self.holds.values()), live, self._cap, math.inf, list(self.outboxes)
-        )
-        changes = decide(inputs, situation, prefetch(inputs, situation, self.table, _Reader(self)), self.table)
-        self._commit(changes, timers)
-        while due := [channel for channel, at in self._due.items() if at <= self.now]:
-            self._serve(due[0])
+    def turn(self, inputs):
+        store = self.store
+        changes = decide(inputs, store.begin_turn(), store, self.table)
+        store.commit(changes, deliveries_for(changes, self.table, self.now))
+        self.outcomes |= changes.outcomes
+        self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
+        while due := [channel for channel, outbox in store.outboxes.items() if outbox.due_at <= self.now]:
+            store.serve(due[0], self._serve)
         return changes
 
-    def _commit(self, changes, fired):
-        self.outcomes |= changes.outcomes
-        self.incidents |= {key: stored(incident) for key, incident in changes.incidents.items()}
-        self.holds = {key: stored(hold) for key, hold in (self.holds | changes.holds).items() if hold}
-        timers = self._timers | dict.fromkeys(fired)
-        timers |= {key: next_timer(incident) for key, incident in changes.incidents.items()}
-        timers |= {key: hold and hold.next_timer(self.now) for key, hold in changes.holds.items()}
-        ended = {hold.id for hold in changes.ended_holds}
-        timers |= {key: self.now for key, it in self.incidents.items() if timers.get(key) and it.held_by in ended}
-        timers |= {
-            key: self.now for key, it in self.incidents.items() if it.is_live and it.group in changes.moved_groups
-        }
-        self.sightings |= changes.sightings
-        self.recoveries |= {origin: stored(latest) for origin, latest in changes.recoveries.items()}
-        for origin, key, marks in changes.listings:
-            if marks is None:
-                del self.listed[origin][key]
-            else:
-                self.listed.setdefault(origin, {})[key] = marks
-        self._timers = {key: at for key, at in timers.items() if at is not None}
-        self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
-        for delivery in deliveries_for(changes, self.table, self.now):
-            self._add(delivery)
-
-    def _add(self, delivery):
-        channel = delivery.channel
-        self.outboxes.setdefault(channel, MemoryOutbox(channel, lambda: self.now, self._add)).add(delivery)
-        self._due[channel] = self.now
-
-    def _serve(self, channel):
-        outbox, already_sent = self.outboxes[channel], len(self.sent)
-        wait = serve(OpenChannel.of(outbox, _Receiver(self, channel, has_threads=self._bot), self.table, {}))
-        del self._due[channel]
-        if wait.until is not None:
-            self._due[channel] = wait.until
-        self._name_kinds(outbox, [sent for sent in self.sent[already_sent:] if sent.key])
-
-    def _name_kinds(self, outbox, posts):
-        """A receiver is not told what kind of post it gets, but the delivery's attempts say."""
-        made = {}
-        for sent in reversed(posts):
-            delivery_id = sent.key.rpartition("#")[0]
-            attempts = outbox.progress[delivery_id].attempts
-            kinds = made.setdefault(delivery_id, [it.post for it in attempts if it.result.startswith("posted")])
-            sent.kind = kinds.pop()
+    def _serve(self, outbox):
+        receiver = _Receiver(self, outbox.channel, has_threads=self._bot)
+        return serve(OpenChannel.of(outbox, receiver, self.table, {}))

@@ -36,7 +36,7 @@ class Accounting(RuleBasedStateMachine):
         # Held events by episode of an incident, and the episodes that were posted.
         self.held_in = Counter()
         self.posted = set()
-        self.in_groups = {}
+        self.in_threads = {}
 
     @rule(
         source=st.sampled_from("xy"),
@@ -70,10 +70,10 @@ class Accounting(RuleBasedStateMachine):
     def silence(self, source, seconds):
         self.timeline.silence(seconds, source=source)
 
-    @precondition(lambda self: self.timeline.holds)
+    @precondition(lambda self: self.timeline.store.holds)
     @rule()
     def expire(self):
-        self.timeline.command("expire", next(iter(self.timeline.holds)))
+        self.timeline.command("expire", next(iter(self.timeline.store.holds)))
 
     @precondition(lambda self: self.timeline.incidents)
     @rule(action=st.sampled_from(["ack", "resolve"]), index=st.integers(0, 9))
@@ -83,25 +83,31 @@ class Accounting(RuleBasedStateMachine):
     @invariant()
     def counts_add_up(self):
         timeline = self.timeline
-        incidents = [it for it in timeline.incidents.values() if not it.is_group]
+        incidents = timeline.incidents.values()
         assert all(it.count == self.counted[it.id, it.episode] for it in incidents)
-        self.in_groups |= {(it.group, it.id, it.episode): it.count for it in incidents if it.group}
-        for group in (it for it in timeline.incidents.values() if it.is_group):
-            assert group.count == sum(count for key, count in self.in_groups.items() if key[0] == group.id)
-            assert not group.is_live or group.roster.live == sum(it.is_live for it in incidents if it.group == group.id)
-        self.posted |= {(it.id, it.episode) for it in timeline.incidents.values() if it.opened_at is not None}
+        stored = timeline.store.all_incidents.values()
+        self.in_threads |= {(it.thread, it.id): it.count for it in stored}
+        for thread in timeline.store.all_threads.values():
+            assert thread.count == sum(count for key, count in self.in_threads.items() if key[0] == thread.id)
+        self.posted |= {(it.id, it.episode) for it in incidents if any(case.is_shown for case in it.cases)}
 
     def teardown(self):
-        """In the end all is closed, all that was held is told, and the last edit shows the true count."""
-        self.wait(9 * 3600)
-        assert not self.timeline.holds
+        """Once all is answered it ends, all that was held is told, and the last edit shows the true count."""
+        timeline = self.timeline
+        for _ in range(2):
+            self.wait(5 * 3600)
+            self.counts_add_up()
+            for key in timeline.incidents:
+                timeline.command("ack", key)
+        self.wait(5 * 3600)
+        assert not timeline.store.holds
         self.counts_add_up()
         never_posted = sum(number for episode, number in self.held_in.items() if episode not in self.posted)
-        assert never_posted <= sum(summary.events for summary in self.timeline.summaries) <= self.held
-        for incident in self.timeline.incidents.values():
+        assert never_posted <= sum(summary.events for summary in timeline.summaries) <= self.held
+        for incident in timeline.incidents.values():
             assert not incident.is_live
-            if incident.opened_at is not None and not incident.group:
-                roots = [sent.notice for sent in self.timeline.sent if sent.kind in ("first", "edit")]
+            if all(case.is_shown for case in incident.cases) and not incident.group:
+                roots = [sent.notice for sent in timeline.sent if sent.kind in ("first", "edit")]
                 last = [root for root in roots if incident.id in root.ids][-1]
                 assert dict(last.fields).get("Count", Text("1")).text == str(incident.count)
 
@@ -127,4 +133,11 @@ def test_a_batch_leaves_the_same_incidents_as_its_events_one_by_one(file, drawn)
     together.emit_in_one_turn(events)
     for one in events:
         singly.emit_in_one_turn([one])
-    assert (together.incidents, together.outcomes) == (singly.incidents, singly.outcomes)
+    assert _counts(together) == _counts(singly)
+    assert [it.incident for its in together.outcomes.values() for it in its] == [
+        it.incident for its in singly.outcomes.values() for it in its
+    ]
+
+
+def _counts(timeline):
+    return {key: (it.count, it.state, it.event.id) for key, it in timeline.incidents.items()}

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from notif_router.causes import reader
-from notif_router.incidents.fingerprint import fingerprint
+from notif_router.incidents.fingerprint.identity import fingerprint
 from notif_router.routing.schema import Rule
 from tests.support.cases import cases
 from tests.support.timeline import event

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notif_router.incidents.fingerprint import _masked, _with_numbers_set_apart, fingerprint, mask_variable_parts
+from notif_router.incidents.fingerprint.identity import fingerprint
+from notif_router.incidents.fingerprint.variable_parts import _masked, _with_numbers_set_apart, mask_variable_parts
 from notif_router.routing.schema import Rule
 from tests.support.timeline import event
 
@@ -206,6 +207,6 @@ def test_stand_ins_for_numbers_change_no_fingerprint(text):
 @pytest.mark.parametrize("word", ["1" * 80 + "z", "1m" * 80 + "z", "12," * 80 + "1z", "Abc" * 80 + "1z2"])
 def test_a_long_word_that_nearly_fits_a_pattern_is_read_to_its_end(word):
     # In a process, so that a pattern which backtracks without end fails the test and does not hang the suite.
-    code = f"from notif_router.incidents.fingerprint import mask_variable_parts as mask; print(mask('got {word} back'))"
+    code = f"from {mask_variable_parts.__module__} import mask_variable_parts as mask; print(mask('got {word} back'))"
     masked = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60).stdout
     assert masked.split()[::2] == ["got", "back"]

@@ -7,9 +7,9 @@ from typing import get_args
 import pytest
 
 from notif_router.model.events import Severity
-from notif_router.model.incident import State
-from notif_router.model.outcome import Outcome
+from notif_router.model.outcome import OutcomeName
 from notif_router.model.progress import PostKind
+from notif_router.model.snapshot import State
 from notif_router.notices.compose import KIND_LABELS, SEVERITY_LABELS
 from notif_router.notices.content import FIELD_LABELS
 from notif_router.notices.diagnoses import in_french
@@ -101,7 +101,7 @@ def test_every_phrase_of_the_code_has_its_french():
 
 def test_every_phrase_passed_by_variable_has_its_french():
     phrases = {*KIND_LABELS.values(), *SEVERITY_LABELS.values(), *FIELD_LABELS.values()}
-    phrases |= {*get_args(State), *get_args(Severity), *get_args(Outcome.__annotations__["outcome"])}
+    phrases |= {*get_args(State), *get_args(Severity), *get_args(OutcomeName)}
     phrases |= {f"check: {result}" for result in ("ok", "warning", "failed")}
     phrases |= {f"became {severity}" for severity in get_args(Severity)[1:]}
     for path, node in nodes():
@@ -114,7 +114,7 @@ def test_every_moment_of_a_story_has_its_french():
     moments = set()
     for path, node in nodes():
         if "/incidents/" in path and called(node) == "note":
-            moments.update(texts(node.args[1]))
+            moments.update(texts(node.args[0]))
     assert len(moments) > 10
     moments.remove("became ROUTER_X")
     assert_none({moment for moment in moments - FRENCH.keys() if in_french(moment) == moment})

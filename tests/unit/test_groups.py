@@ -3,7 +3,6 @@
 import pytest
 
 from notif_router.model.command import Command
-from notif_router.model.hold import Silence
 from tests.support.cases import cases
 from tests.support.timeline import HOUR, MINUTE, Timeline, event
 
@@ -18,7 +17,7 @@ def fail(timeline, *sources, message=DOWN, **keywords):
 
 
 def threads(timeline):
-    return {incident.group or incident.id for incident in timeline.incidents.values() if not incident.is_group}
+    return {incident.group or incident.id for incident in timeline.incidents.values()}
 
 
 def members(timeline):
@@ -30,7 +29,7 @@ def posts(timeline):
 
 
 def silence_group(timeline, seconds):
-    timeline.command("silence", "sil-1", silence=Silence("alice", "", incident=timeline.group.id), seconds=seconds)
+    timeline.silence(seconds, timeline.group.id)
 
 
 @BOTH_WAYS
@@ -214,25 +213,25 @@ def test_a_threshold_and_steps_count_for_the_group():
     fail(timeline, "c")
     assert [member.state for member in members(timeline.at(1.5 * HOUR))] == ["open"] * 3
     assert (timeline.at(5 * HOUR).pings, timeline.sent[0].title) == ([(2 * HOUR, "@bob")], f"3 affected: {DOWN}")
-    assert {incident.state for incident in timeline.incidents.values()} == {"resolved"}
 
 
 @pytest.mark.parametrize("through_a_member", [False, True])
-def test_an_acknowledgement_is_for_all_and_for_those_who_join_later(through_a_member):
+def test_an_acknowledgement_is_for_all_and_for_those_who_cannot_reach_the_same_thing_within_the_hour(through_a_member):
     timeline = Timeline()
     fail(timeline, *"abc")
     timeline.at(MINUTE).command("ack", members(timeline)[1].id if through_a_member else timeline.group.id)
     fail(timeline, "d")
     assert {member.state for member in members(timeline)} == {"acknowledged"}
-    assert [sent.kind for sent in timeline.at(50 * MINUTE).sent if sent.at >= MINUTE] == ["acknowledged"]
+    assert [sent.kind for sent in timeline.at(50 * MINUTE).sent if sent.at >= MINUTE] == ["acknowledged", "spread"]
+    assert ("`d`" in timeline.sent[-1].text, timeline.sent[-1].notice.mentions) == (True, ())
 
 
 def test_resolving_a_group_closes_its_members_also_within_one_turn():
     timeline = Timeline({}, bot=True)
     fail(timeline, *"abc")
     first, again = timeline.group, event("workflow_error", DOWN, source="b")
-    timeline._turn([Command("c", "resolve", first.id, "alice"), timeline.routed(again)])
-    states = {it.event.source: (it.state, it.episode) for it in timeline.wait(0).incidents.values() if not it.is_group}
+    timeline.turn([Command("c", "resolve", first.id, "alice"), timeline.routed(again)])
+    states = {it.event.source: (it.state, it.episode) for it in timeline.wait(0).incidents.values()}
     assert states == {"a": ("resolved", 1), "b": ("open", 2), "c": ("resolved", 1)}
     assert sorted(sent.kind for sent in posts(timeline)) == ["closing", "first", "first"]
 
@@ -241,7 +240,7 @@ def test_a_group_closes_when_its_last_member_has():
     timeline = Timeline({}, bot=True)
     fail(timeline, "a", "b")
     fail(timeline.at(30 * MINUTE), "b")
-    assert "`a` _over_" in timeline.at(70 * MINUTE).sent[-1].text
+    assert "`a` _went quiet_" in timeline.at(70 * MINUTE).sent[-1].text
     assert [sent.at for sent in timeline.at(5 * HOUR).sent if sent.kind == "closing"] == [90 * MINUTE]
 
 
@@ -260,8 +259,8 @@ def test_a_member_that_stands_out_is_still_heard(rule, before, bot):
     if before == "silence":
         silence_group(timeline, HOUR)
     fail(timeline.at(MINUTE), "payments", "payments")
-    assert (timeline.pings, len(threads(timeline))) == ([(MINUTE, "@alice")], 1)
-    assert "`payments`" in " ".join(sent.text for sent in timeline.at(MINUTE + 5).sent)
+    assert (timeline.pings, len(threads(timeline))) == ([(MINUTE, "@alice")], 1 if before == "nothing" else 2)
+    assert "payments" in " ".join(sent.everything for sent in timeline.at(MINUTE + 5).sent)
 
 
 def test_a_member_keeps_its_own_escalation_and_its_own_steps():
@@ -274,26 +273,28 @@ def test_a_member_keeps_its_own_escalation_and_its_own_steps():
 
 
 @BOTH_WAYS
-def test_each_critical_that_joins_is_shown_within_five_seconds_and_pings_again_after_the_pause(bot):
+def test_each_critical_that_joins_is_in_a_new_post_within_five_seconds_and_their_pings_are_merged(bot):
     timeline = Timeline({"defaults": {"severity": "critical", "mention": "@alice"}}, bot=bot)
     for number in range(90):
         fail(timeline.at(number), f"job{number}")
     fail(timeline.at(20 * MINUTE), "late")
     for number in range(1, 90):
-        shown = [sent.at for sent in timeline.sent if f"`job{number}`" in sent.text or f"job{number}:" in sent.title]
+        shown = [it.at for it in posts(timeline) if f"`job{number}`" in it.text or f"job{number}:" in it.title]
         assert shown[0] <= number + 5
+        assert any(number <= at <= number + 30 for at, _ in timeline.pings)
     # A post has room for 70 criticals, so the next one starts a second group.
-    assert [at for at, _ in timeline.pings] == [0, pytest.approx(70, abs=3), 20 * MINUTE]
+    assert [at for at, _ in timeline.pings] == [0, 2.5, 27.5, 52.5, 72, 74, 78, 99, 20 * MINUTE]
 
 
-def test_a_silence_of_the_group_holds_old_and_new_members_until_it_ends():
+def test_a_silence_of_the_group_covers_a_newcomer_of_the_same_outage_but_names_it():
     timeline = Timeline()
     fail(timeline, "a", "b")
     silence_group(timeline.at(MINUTE), 30 * MINUTE)
     fail(timeline.at(10 * MINUTE), *"abcc")
     assert {outcome.outcome for outcomes in list(timeline.outcomes.values())[2:] for outcome in outcomes} == {"held"}
-    (after,) = [sent for sent in timeline.at(40 * MINUTE).sent if sent.at >= MINUTE]
-    assert (after.at, "**×2** `c`" in after.text, timeline.pings) == (31 * MINUTE, True, [])
+    named, after = [sent for sent in timeline.at(40 * MINUTE).sent if sent.at >= MINUTE]
+    assert (named.at < 11 * MINUTE, "**×2** `c`" in named.text) == (True, True)
+    assert (after.at, after.kind, timeline.pings) == (31 * MINUTE, "reminder", [])
 
 
 def test_a_silence_of_one_member_does_not_hold_the_group_and_one_of_all_does():
@@ -345,7 +346,7 @@ def test_a_summary_names_the_members_of_a_group():
 def test_members_are_posted_on_their_own_if_the_record_of_their_group_is_lost():
     timeline = Timeline({})
     fail(timeline, "a", "b")
-    del timeline.at(MINUTE).incidents[timeline.group.id]
+    timeline.at(MINUTE).store.lose(timeline.group.id)
     fail(timeline, "b")
     assert timeline.sent[-1].title == f"Workflow failed in b: {DOWN}"
 

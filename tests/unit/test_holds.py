@@ -24,7 +24,11 @@ def test_50_failures_in_quiet_hours_are_one_incident_in_the_morning_and_do_not_e
     for second in range(50):
         timeline.at(second).emit()
     timeline.at(MORNING + 1).emit()
-    assert (timeline.kinds, timeline.incident.count, timeline.incident.escalated_at) == ([(MORNING, "first")], 51, None)
+    assert (timeline.kinds, timeline.incident.count, timeline.incident.is_escalated) == (
+        [(MORNING, "first")],
+        51,
+        False,
+    )
     assert dict(timeline.sent[0].notice.fields)["Count"].text == "50"
 
 
@@ -90,13 +94,13 @@ def test_a_silence_matches_the_severity_of_the_incident(severity, outcome):
     assert timeline.emit()[0].outcome == outcome
 
 
-def test_a_posted_incident_that_goes_quiet_in_a_silence_is_summed_up_and_not_called_still_happening():
+def test_a_posted_incident_that_stops_repeating_in_a_silence_comes_back_with_a_reminder():
     timeline = Timeline({"defaults": {"resolve_after": "5m"}}, bot=True)
     timeline.emit()
     timeline.silence(HOUR, event="*")
     timeline.emit()
-    titles = [sent.title.partition(" (")[0] for sent in timeline.at(2 * HOUR).sent[1:] if sent.kind != "edit"]
-    assert titles == ["Silence ended: 1 event held", "Resolved"]
+    titles = [(sent.at, sent.title.partition(" (")[0]) for sent in timeline.at(2 * HOUR).sent[1:] if sent.kind != "edit"]
+    assert titles == [(HOUR, "Not acknowledged"), (HOUR + 5 * MINUTE, "Went quiet")]
 
 
 def test_a_missed_heartbeat_closes_although_its_channel_was_renamed():

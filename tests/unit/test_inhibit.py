@@ -27,7 +27,7 @@ def test_it_holds_what_agrees_and_posts_what_is_still_live_when_the_cause_ends()
         (121 * MINUTE, "1 event held"),
         (121 * MINUTE, "lasting"),
     ]
-    assert (timeline.pings, timeline.holds) == ([], {})
+    assert (timeline.pings, timeline.store.holds) == ([], {})
 
 
 def test_it_lasts_until_its_last_cause_has_ended_and_what_it_held_comes_as_one_group():
@@ -71,7 +71,7 @@ def test_a_reload_begins_and_ends_it():
 
 def test_it_ends_when_the_record_of_its_cause_is_lost():
     timeline = Timeline(FILE)
-    del timeline.incidents[timeline.emit("db_down", "cause")[0].incident]
+    timeline.store.lose(timeline.emit("db_down", "cause")[0].incident)
     timeline.emit("workflow_error", "effect")
     assert causes_told(timeline.at(10 * MINUTE))[1:] == [(MINUTE, "effect")]
 

@@ -89,9 +89,10 @@ def test_an_acknowledgement_stops_the_steps_and_shows_in_every_channel_that_was_
     assert all("Acknowledged by `alice`" in it.text for it in after)
 
 
-def test_a_critical_does_not_close_as_quiet_before_its_last_step():
-    timeline = Timeline(ON_CALL | {"defaults": {"channel": "ops", "resolve_after": "1m"}})
-    timeline.emit(severity="critical")
+def test_what_only_its_escalation_made_critical_goes_quiet_once_each_step_was_taken():
+    rule = {"channel": "ops", "resolve_after": "1m", "escalate": {"after": 1}, "unacknowledged": STEPS}
+    timeline = Timeline({"defaults": rule})
+    timeline.emit()
     assert timeline.at(15 * MINUTE).incident.state == "open"
     assert timeline.at(HOUR).posts[-3:] == [
         (15 * MINUTE, "phone", "reminder"), (16 * MINUTE, "ops", "closing"), (16 * MINUTE, "phone", "closing")
@@ -211,7 +212,7 @@ def test_quiet_hours_that_come_and_go_do_not_put_off_the_step_of_a_posted_incide
     timeline.at(MINUTE).reload({"defaults": steps | {"quiet_hours": [{"from": "00:00", "to": "23:00"}]}})
     if fails_meanwhile:
         timeline.emit()
-    assert timeline.incident.held_by
+    assert timeline.incident.cases[0].held_by
     timeline.at(2 * MINUTE).reload({"defaults": steps})
     assert timeline.at(10 * MINUTE).pings == [(5 * MINUTE, "@bob")]
 

@@ -14,7 +14,7 @@ def posted(timeline):
 
 
 def live(timeline):
-    return sorted(it.event.message for it in timeline.incidents.values() if it.is_live and not it.is_group)
+    return sorted(it.event.message for it in timeline.incidents.values() if it.is_live)
 
 
 def flap(timeline, times, name="db_down", **keywords):
@@ -43,7 +43,8 @@ def test_a_recovery_closes_the_incident_and_says_so_in_the_senders_words(bot):
         ({"host": "a", "port": 1}, ["another app", "disk is full", "memory is short"]),
         ({"region": "eu"}, ["another app", "disk is full", "memory is short"]),
         ({"source": "other"}, ["disk is full", "memory is short"]),
-        ({"source": "third", "fingerprint": "m", "host": "z"}, ["another app", "disk is full"]),
+        ({"source": "third", "fingerprint": "m", "free": "2 GB"}, ["another app", "disk is full"]),
+        ({"fingerprint": "m", "host": "z"}, ["another app", "disk is full", "memory is short"]),
         ({"mode": "manual"}, ["another app", "disk is full", "memory is short"]),
     ],
 )
@@ -67,7 +68,7 @@ def test_a_recovery_closes_the_incident_in_every_channel_and_leaves_no_list_behi
     timeline = Timeline({"defaults": {"channel": ["a", "b"]}})
     timeline.emit("db_down", fingerprint="db")
     assert [it.channel for it in timeline.recover("db_down")] == ["a", "b"]
-    assert not any(timeline.listed.values())
+    assert timeline.store.listed(["fingerprint db"]) == {"fingerprint db": {}}
 
 
 def test_a_critical_that_overtook_a_recovery_stays_open():
@@ -84,7 +85,11 @@ def test_failures_that_arrive_after_their_recovery_are_told_once_as_over(in_one_
     sent = [event("db_down", at=timeline.start + 5, recovered=True), *late]
     for batch in [sent] if in_one_turn else [[it] for it in sent]:
         timeline.emit_in_one_turn(batch)
-    assert (timeline.incident.state, timeline.incident.count, timeline.incident.recoveries) == ("resolved", 3, 1)
+    assert (timeline.incident.state, timeline.incident.count, timeline.incident.cases[0].recoveries) == (
+        "resolved",
+        3,
+        1,
+    )
     assert [it.title.split(" — ")[0] for it in timeline.wait(HOUR).sent] == ["Resolved"]
     assert timeline.pings == [(100, "@alice")]
 
@@ -183,7 +188,7 @@ def test_a_group_closes_with_its_last_member_and_comes_back_in_its_thread(bot):
     timeline.recover("db_down", source="b")
     assert not timeline.group.is_live
     timeline.wait(60).emit("db_down", REFUSED, source="b")
-    assert (timeline.group.state, timeline.group.roster.live) == ("open", 1)
+    assert (timeline.group.state, len(live(timeline))) == ("open", 1)
     timeline.wait(60).recover("db_down", source="b")
     assert posted(timeline.wait(HOUR)) == ["first", "spread", "closing", "back", "closing"]
 

@@ -3,9 +3,6 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from notif_router.incidents.batch import NotPrefetchedError, Prefetched, Situation
-from notif_router.incidents.targets import route
-from notif_router.incidents.turn import decide
 from notif_router.routing.quiet_hours import quiet_until
 from tests.support.timeline import HOUR, MINUTE, START, Timeline, event, table
 
@@ -44,7 +41,7 @@ def test_events_too_far_apart_do_not_escalate():
     timeline = Timeline()
     for minute in (0, 40, 80, 120):
         timeline.at(minute * MINUTE).emit()
-    assert timeline.incident.escalated_at is None
+    assert not timeline.incident.is_escalated
 
 
 def test_windows_count_by_the_time_of_emit_so_a_drained_spool_is_no_burst():
@@ -59,7 +56,7 @@ def test_windows_count_by_the_time_of_emit_so_a_drained_spool_is_no_burst():
 def test_a_clock_that_runs_ahead_is_clamped():
     timeline = Timeline({})
     timeline.emit(at=START + 100 * HOUR)
-    assert timeline.incident.last_seen == START
+    assert timeline.incident.cases[0].last_seen == START
 
 
 def test_a_bot_edits_the_count_at_most_every_ten_seconds_and_closes_in_the_thread():
@@ -68,7 +65,7 @@ def test_a_bot_edits_the_count_at_most_every_ten_seconds_and_closes_in_the_threa
         timeline.at(second).emit()
     expected = [(0, "first"), (10, "edit"), (20, "edit"), (30, "edit"), (84, "closing"), (84, "edit")]
     assert timeline.at(HOUR).kinds == expected
-    assert timeline.sent[-1].title.startswith("Resolved")
+    assert timeline.sent[-1].title.startswith("Went quiet")
 
 
 def test_acknowledging_stops_digests_and_escalation_but_not_the_count():
@@ -162,7 +159,7 @@ def test_past_the_cap_faults_are_grouped_coarsely_and_still_counted():
 def test_a_silence_holds_what_it_matches_and_sums_it_up_at_its_end():
     timeline = Timeline({})
     timeline.silence(HOUR, source="noisy*")
-    assert {timeline.emit(source="noisy-1", severity="critical")[0].outcome for _ in range(3)} == {"held"}
+    assert {timeline.emit(source="noisy-1")[0].outcome for _ in range(3)} == {"held"}
     timeline.emit(source="other")
     assert timeline.at(2 * HOUR).kinds == [(0, "first"), (HOUR, "first")]
     summary = timeline.sent[1]
@@ -180,7 +177,7 @@ def test_a_silenced_incident_sends_no_digest_and_does_not_pass_for_quiet():
         timeline.at(minute * MINUTE).emit()
     assert (timeline.kinds, timeline.incident.state) == ([(0, "first")], "open")
     timeline.command("expire", silence)
-    assert [kind for _, kind in timeline.at(172 * MINUTE).kinds] == ["first", "digest"]
+    assert [kind for _, kind in timeline.at(172 * MINUTE).kinds] == ["first", "reminder"]
 
 
 def test_quiet_hours_hold_all_but_critical_until_morning():
@@ -211,11 +208,6 @@ def test_an_outage_collapses_an_incidents_news_into_one_post():
     timeline.at(20 * MINUTE).down.clear()
     (post,) = timeline.at(21 * MINUTE).sent
     assert (post.kind, post.notice.fields[1].value.text) == ("first", "20")
-
-
-def test_reading_an_incident_that_was_not_prefetched_is_an_error():
-    with pytest.raises(NotPrefetchedError):
-        decide([route(event(), table())], Situation(START), Prefetched({}), table())
 
 
 NIGHT = {"from": "22:00", "to": "07:00"}
@@ -273,10 +265,11 @@ def test_what_a_person_does_reaches_a_webhook_also_for_an_incident_that_went_out
 
 def test_a_group_that_was_resolved_by_mistake_is_reopened_with_its_members():
     timeline = Timeline({}, bot=True)
-    members = tuple(timeline.emit("x", "connect ECONNREFUSED 10.0.0.5:5432", source=it)[0].incident for it in "ab")
+    for source in "ab":
+        timeline.emit("x", "connect ECONNREFUSED 10.0.0.5:5432", source=source)
     timeline.wait(MINUTE).command("resolve", timeline.group.id)
-    assert timeline.command("reopen", timeline.group.id, members=members) is None
-    assert ({it.state for it in timeline.wait(MINUTE).incidents.values()}, timeline.group.roster.live) == ({"open"}, 2)
+    assert timeline.command("reopen", timeline.group.id) is None
+    assert [it.state for it in timeline.wait(MINUTE).incidents.values()] == ["open"] * 2
     assert not timeline.wait(2 * HOUR).group.is_live
     assert "cannot be reopened" in timeline.command("reopen", timeline.group.id)
 
@@ -288,7 +281,7 @@ def test_a_reopened_incident_says_so_and_by_whom_and_keeps_its_count(bot, source
     members = {timeline.emit("x", "connect ECONNREFUSED 10.0.0.5:5432", source=it)[0].incident for it in sources}
     target = timeline.group.id if len(members) > 1 else timeline.incident.id
     timeline.wait(MINUTE).command("resolve", target)
-    timeline.wait(MINUTE).command("reopen", target, members=tuple(members - {target}))
+    timeline.wait(MINUTE).command("reopen", target)
     (post,) = [sent for sent in timeline.wait(MINUTE).sent if sent.kind == "back"]
     assert post.title.startswith("Reopened (×3) — ")
     assert "Reopened by `alice`." in post.text

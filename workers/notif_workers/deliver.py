@@ -78,7 +78,6 @@ class DeliverWorker:
 
     def _serve(self, outbox: RedisOutbox) -> None:
         table = self._tables.usable(outbox.table_digest)
-        self._life.note_table_problem(self._tables.problem)
         if table is None:
             outbox.close(0)
             return
@@ -94,10 +93,7 @@ class DeliverWorker:
     def _while_idle(self) -> None:
         self._close_unclosed()
         # `status` must stop saying what has ceased to be true.
-        worker = self._life.worker
-        if not (worker.draws_in_terminal or worker.table_error):
-            return
-        table = self._tables.in_force()
-        self._life.note_table_problem(self._tables.problem)
-        if has_any_setting(table, self._environment.current()):
+        if self._life.worker.draws_in_terminal and has_any_setting(
+            self._tables.in_force(), self._environment.current()
+        ):
             self._life.describe(draws_in_terminal=False)

@@ -58,7 +58,6 @@ class RouteWorker:
         if is_active != self._life.worker.active:
             log.info("routing" if is_active else "standing_by")
         self._life.describe(active=is_active, config_error=self._file.error)
-        self._life.note_table_problem(self._tables.problem if is_active else None)
 
     def _do_without_table(self) -> None:
         if self._file.error and not self._has_routed:

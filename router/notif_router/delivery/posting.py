@@ -14,9 +14,9 @@ from notif_router.delivery.planner.owed import after_edit, after_losing_root, af
 from notif_router.delivery.planner.places import keep
 from notif_router.delivery.planner.plan import Send
 from notif_router.model.channel import ChannelState
-from notif_router.model.incident import Incident
 from notif_router.model.outbox import Update
 from notif_router.model.progress import Attempt, InFlight, Told
+from notif_router.model.snapshot import Snapshot
 from notif_router.model.transport import DeliveryError, RootGoneError, Threads
 from notif_router.store.scripts import LeaseLostError
 from notif_router.support.swallow import swallow
@@ -71,7 +71,7 @@ class _Sending:
         threads, subject = self._threads, self._item.delivery.subject
         if threads and self._adopt_earlier_attempt(threads):
             return
-        if threads and self._send.kind == "edit" and isinstance(subject, Incident):
+        if threads and self._send.kind == "edit" and isinstance(subject, Snapshot):
             self._edit(threads, subject)
         else:
             self._post()
@@ -123,18 +123,18 @@ class _Sending:
             return "drawn in the terminal, and posted nowhere"
         return "posted in a minimal form" if self._minimal else "posted"
 
-    def _edit(self, threads: Threads, incident: Incident) -> None:
+    def _edit(self, threads: Threads, thread: Snapshot) -> None:
         delivery, told = self._item.delivery, self._item.progress.told
         composer = self._channel.composer(self._outbox.now())
         if not threads.edit(told.root_id or "", composer.notice(delivery, "edit", told), key=told.root_key or ""):
             log.warning("edit_refused", **about(delivery))
             self._note("edit", "the edit was refused, so the first post is out of date")
-            self._record_answer(after_refused_edit(incident, told, self._outbox.now()))
+            self._record_answer(after_refused_edit(thread, told, self._outbox.now()))
             return
-        if self._item.progress.has_just_failed or not (told.root_shows and incident.state in told.root_shows):
+        if self._item.progress.has_just_failed or {thread.state, thread.ended}.isdisjoint(told.root_shows or ()):
             # A new count alone is not worth a line in the story.
             self._note("edit", "edited")
-        self._record_answer(after_edit(incident, told, self._outbox.now()))
+        self._record_answer(after_edit(thread, told, self._outbox.now()))
 
     def _record_post(self, attempt: InFlight, post_id: str | None, result: str, state: ChannelState) -> None:
         paused = self._send.mentions.paused

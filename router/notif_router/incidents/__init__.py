@@ -1,1 +1,1 @@
-"""What becomes of events: fingerprints, incidents and holds. Pure; the time is always an argument."""
+"""What becomes of events. `decide.py` is the way in. Pure: the time and the store are arguments."""

@@ -1,105 +1,131 @@
 """Carry out what an operator asks of the route worker."""
 
+from dataclasses import replace
+
 from notif_router import limits
-from notif_router.incidents import inputs, moving
-from notif_router.incidents.batch import Situation
-from notif_router.incidents.keeper import Keeper
-from notif_router.incidents.targets import command_targets
+from notif_router.incidents.cases import ending, reach, recovering
+from notif_router.incidents.desk import Desk
+from notif_router.incidents.threads import rerouting
+from notif_router.incidents.threads.snapshot import lead_of, state_of
+from notif_router.model.case import Acknowledgement, Case, End
 from notif_router.model.command import Command
 from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident
-from notif_router.routing.table import RoutingTable
+from notif_router.model.thread import Thread
 
 
-class Commands:
-    def __init__(self, keeper: Keeper, situation: Situation, table: RoutingTable) -> None:
-        self._keeper = keeper
-        self._ledger, self._holds = keeper.ledger, keeper.holds
-        self._situation = situation
-        self._table = table
-
-    def apply(self, command: Command) -> str | None:
-        """Gives why it was refused, or None. Asking for what is so already is no failure."""
-        match command.command:
-            case "recover":
-                for key in command_targets(command, self._situation, self._table):
-                    if self._keeper.live(key):
-                        self._keeper.step(key, inputs.Resolved(None))
-            case "silence":
-                return self._add_silence(command)
-            case "expire":
-                if command.target not in self._holds.by_id:
-                    return f"{command.target} has already ended"
-                self.end_hold(self._holds.by_id[command.target])
-            case _:
-                return self._act_on_incident(command)
-        return None
-
-    def end_hold(self, hold: Hold) -> None:
-        self._holds.end(hold.id)
-        self._show_silence(hold, has_ended=True)
-
-    def _add_silence(self, command: Command) -> str | None:
-        if command.target in self._holds.by_id:
-            # The same form was sent twice.
+def carry_out(desk: Desk, command: Command) -> str | None:
+    """Gives why it was refused, or None. Asking for what is so already is no failure."""
+    match command.command:
+        case "recover":
+            recovering.take_beat(desk, command.target)
             return None
-        if self._holds.silences >= limits.SILENCES:
-            return f"there are already {limits.SILENCES} silences. Expire one first."
-        now = self._situation.now
-        hold = Hold(command.target, now, now + command.seconds, command.silence)
-        self._holds.save(hold)
-        self._show_silence(hold, has_ended=False)
+        case "silence":
+            return _add_silence(desk, command)
+        case "expire":
+            return _expire(desk, command.target)
+    thread = desk.thread_named(command.target)
+    if thread is None:
+        return f"there is no incident {command.target}"
+    target = _cases_named(thread, command.target)
+    match command.command:
+        case "ack":
+            return _acknowledge(desk, thread, target, command)
+        case "resolve":
+            _resolve(desk, thread, target, command)
+        case "reopen":
+            return _reopen(desk, thread, target, command)
+        case "move":
+            _move(desk, thread, command.channel)
+    return None
+
+
+def _cases_named(thread: Thread, key: str) -> list[Case]:
+    return [case for case in thread.cases if key in (thread.id, case.incident)]
+
+
+def _acknowledge(desk: Desk, thread: Thread, target: list[Case], command: Command) -> str | None:
+    # One that flaps is not over: whoever has clicked has not been told so.
+    if thread.is_pending or all(case.is_over for case in target):
+        return f"{command.target} is {state_of(thread, target)}, so there is nothing to acknowledge"
+    # Whoever takes on one member has taken on its cause.
+    seen = reach.seen(desk, thread, thread.cases, target)
+    acknowledgement = Acknowledgement(desk.now, command.by, command.reason)
+    reach.acknowledge(desk, thread, seen, acknowledgement)
+    reach.acknowledge_copies(desk, seen, acknowledgement)
+    return None
+
+
+def _resolve(desk: Desk, thread: Thread, target: list[Case], command: Command) -> None:
+    live = [case for case in target if case.is_live]
+    if not live:
+        return
+    seen = reach.seen(desk, thread, target, live)
+    # Otherwise the same critical would go on calling in its other channels.
+    reach.acknowledge_copies(desk, seen, Acknowledgement(desk.now, command.by, command.reason))
+    gone_quiet = [case for case in target if ending.went_quiet(case)]
+    for case in seen + gone_quiet:
+        ending.end_case(desk, case, End("resolved", desk.now, command.by, said=command.reason))
+    thread.note("resolved", desk.now, command.by, command.reason or None)
+    reach.tell_the_unseen(desk, thread)
+
+
+def _reopen(desk: Desk, thread: Thread, target: list[Case], command: Command) -> str | None:
+    resolved_at = [(case, case.end.at) for case in target if case.end and case.end.by]
+    if not (resolved_at and thread.revision):
+        is_live = any(case.is_live for case in target)
+        return None if is_live else f"{command.target} ended by itself or was never posted, so it cannot be reopened"
+    latest = max(at for _, at in resolved_at)
+    for case in (case for case, at in resolved_at if at == latest):
+        case.wait_anew()
+        case.restart_steps(desk.now)
+        case.end, case.kept_at = None, desk.now
+        if not case.is_shown:
+            case.set_news("new", desk.now)
+    thread.note("reopened", desk.now, command.by)
+    return None
+
+
+def _move(desk: Desk, thread: Thread, old_channel: str) -> None:
+    if old_channel in thread.channels:
+        destination = lead_of(thread.cases).destination
+        new_channel = rerouting.channel_now(thread, old_channel, destination)
+        thread.channel, thread.alarms = rerouting.renamed(thread, old_channel, new_channel)
+        # The new channel is owed the thread as it stands.
+        thread.standing = thread.standing._replace(state="")
+
+
+def _add_silence(desk: Desk, command: Command) -> str | None:
+    if command.target in desk.holds.by_id:
+        # The same form was sent twice.
         return None
+    if desk.holds.silences >= limits.SILENCES:
+        return f"there are already {limits.SILENCES} silences. Expire one first."
+    hold = Hold(command.target, desk.now, desk.now + command.seconds, command.silence)
+    if command.silence and command.silence.incident:
+        return _silence_incident(desk, hold, command.silence.incident, command.silence.reason, command.by)
+    desk.holds.save(hold)
+    desk.changes.fires_all_timers = True
+    return None
 
-    def _show_silence(self, hold: Hold, *, has_ended: bool) -> None:
-        key = hold.silence.incident if hold.silence else None
-        if key and self._keeper.live(key):
-            its_own = [it for it in self._holds.by_id.values() if it.silence and it.silence.incident == key]
-            longest = max(its_own, key=lambda it: it.until, default=None)
-            self._keeper.step(key, inputs.Silenced(hold, has_ended, longest))
 
-    def _act_on_incident(self, command: Command) -> str | None:
-        key = command.target
-        incident = self._keeper.live(key) or self._ledger.get(key)
-        if incident is None:
-            return f"there is no incident {key}"
-        if command.command == "ack":
-            return self._acknowledge(incident, inputs.Acknowledged(command.by, command.reason))
-        if command.command == "reopen":
-            return self._reopen(incident, command)
-        if command.command == "resolve":
-            self._keeper.step(key, inputs.Resolved(command.by, command.reason))
-        elif command.channel in incident.channels and (destination := moving.destination_now(incident, self._table)):
-            self._keeper.step(key, inputs.Moved(command.channel, destination))
-        return None
+def _silence_incident(desk: Desk, hold: Hold, key: str, reason: str, by: str) -> str | None:
+    thread = desk.thread_named(key)
+    target = _cases_named(thread, key) if thread else []
+    if thread is None or all(case.is_over for case in target):
+        return f"{key} is over, so there is nothing to silence"
+    desk.holds.save(hold)
+    for case in reach.seen(desk, thread, target, target):
+        case.silences = (*filter(desk.holds.in_force, case.silences), hold.id)
+        if case.news == "new" and case.is_shown:
+            case.news = "covered"
+    thread.note("silenced", desk.now, by, reason or None, until=hold.until)
+    reach.tell_the_unseen(desk, thread)
+    return None
 
-    def _acknowledge(self, incident: Incident, input: inputs.Acknowledged) -> str | None:
-        if incident.settles_at is not None:
-            # It flaps, and whoever has clicked has not been told that it is over just now.
-            self._keeper.step(incident.id, input)
-            return None
-        if incident.state in ("pending", "resolved"):
-            return f"{incident.id} is {incident.state}, so there is nothing to acknowledge"
-        thread = self._ledger.get(incident.group or incident.id) or incident
-        for each in filter(None, map(self._keeper.live, (incident.id, *incident.twins, *thread.twins))):
-            # Whoever takes on one member has taken on its cause.
-            self._keeper.step(each.group or each.id, input)
-        return None
 
-    def _reopen(self, incident: Incident, command: Command) -> str | None:
-        if incident.is_live:
-            return None
-        if incident.acted_by is None or incident.opened_at is None:
-            return f"{incident.id} ended by itself or was never posted, so it cannot be reopened"
-        thread = self._ledger.get(incident.group or incident.id)
-        if thread is None or not (thread.is_live or thread.acted_by):
-            return f"the group of {incident.id} is over, so it cannot be reopened"
-        # Each first follows its group, if it has yet to.
-        members = [self._keeper.live(key) or self._ledger.get(key) for key in command.members]
-        closed_with_it = [it for it in members if it and it.group == thread.id and it.resolved_at == thread.resolved_at]
-
-        self._keeper.step(thread.id, inputs.Reopened(command.by))
-        for member in [incident] if incident.group else closed_with_it:
-            reopened = self._keeper.step(member.id, inputs.Reopened(command.by))
-            self._keeper.step(thread.id, inputs.MemberReopened(reopened))
-        return None
+def _expire(desk: Desk, hold_id: str) -> str | None:
+    hold = desk.holds.in_force(hold_id)
+    if hold is None:
+        return f"{hold_id} has already ended"
+    desk.holds.save(replace(hold, until=desk.now))
+    return None

@@ -1,10 +1,15 @@
 """An LLM call as the workers read it: one row of telemetry. Producers write this format without importing it."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from notif_router.model.case import Proportion
+from notif_router.model.events import Event, as_text
 from notif_router.model.times import Seconds
+
+# A source and a model.
+Caller = tuple[str, str]
 
 
 class Call(BaseModel):
@@ -57,6 +62,17 @@ class Call(BaseModel):
         """Whether the call cost something that is not known. One that was refused and billed nothing is free."""
         was_billed = self.billed_prompt_tokens or self.billed_completion_tokens
         return (self.success and self.cost is None) or bool(was_billed and self.billed_cost is None)
+
+
+class RecentCalls(NamedTuple):
+    proportion: Proportion | None
+    # The times of the successes since the last failure, latest first.
+    successes: list[float]
+
+
+def caller_of(event: Event) -> Caller | None:
+    model = event.fields.get("model") if event.event == "llm_error" else None
+    return None if model is None else (event.source, as_text(model))
 
 
 # The table of calls, in PostgreSQL's types.

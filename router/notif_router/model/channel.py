@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from notif_router.model.record import Record
-
 
 @dataclass(frozen=True)
-class Failure(Record):
+class Failure:
     cause: str
     mend: str
     blocked: bool
@@ -21,7 +19,7 @@ class Failure(Record):
 
 
 @dataclass(frozen=True)
-class Recheck(Record):
+class Recheck:
     """A bot's post was sent twice, and the first may still appear."""
 
     key: str
@@ -31,7 +29,7 @@ class Recheck(Record):
 
 
 @dataclass(frozen=True)
-class ChannelState(Record):
+class ChannelState:
     failure: Failure | None = None
     # Posts of the last minute, by the second in which they were sent.
     posts: dict[int, int] = field(default_factory=dict)

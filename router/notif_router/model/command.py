@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from notif_router.model.hold import Silence
-from notif_router.model.record import Record
 
 
 @dataclass(frozen=True)
-class Command(Record):
+class Command:
     """An operator's wish, or a beat that ends an incident. It enters by the first stream; history has its reply."""
 
     id: str
@@ -18,7 +17,5 @@ class Command(Record):
     silence: Silence | None = None
     seconds: float = 0
     reason: str = ""
-    # To reopen a group: its members.
-    members: tuple[str, ...] = ()
     # To move an incident: the channel that the routing file no longer names.
     channel: str = ""

@@ -6,10 +6,10 @@ from typing import Annotated, Self
 
 from pydantic import Discriminator, Tag
 
+from notif_router.model.case import Proportion
 from notif_router.model.events import Event, Severity
-from notif_router.model.incident import Incident, Proportion
-from notif_router.model.record import Record
 from notif_router.model.rule import Destination
+from notif_router.model.snapshot import Snapshot
 from notif_router.model.summary import Summary
 
 
@@ -32,7 +32,7 @@ CRITICAL_LANES = [lane for lane in Lane if lane.is_critical]
 
 
 @dataclass(frozen=True)
-class Single(Record):
+class Single:
     """An event that is its own post."""
 
     event: Event
@@ -50,19 +50,19 @@ class Single(Record):
 
 
 def _kind_of_subject(subject: object) -> str:
-    """An incident has every key of a single event too, and one that cannot be read must not pass for that."""
+    """A snapshot has every key of a single event too, and one that cannot be read must not pass for that."""
     if not isinstance(subject, dict):
         return type(subject).__name__
-    if "started_at" in subject:
-        return "Incident"
+    if "count" in subject:
+        return "Snapshot"
     return "Single" if "event" in subject else "Summary"
 
 
 @dataclass(frozen=True)
-class Delivery(Record):
-    """What one channel is owed about one event, incident or summary.
+class Delivery:
+    """What one channel is owed about one event, thread or summary.
 
-    For an incident this is its latest state, not a list of posts. The planner compares it with
+    For a thread this is its latest state, not a list of posts. The planner compares it with
     what the channel was told, so whatever piles up during an outage collapses.
     """
 
@@ -72,7 +72,7 @@ class Delivery(Record):
     lane: Lane
     queued_at: float
     subject: Annotated[
-        Annotated[Incident, Tag("Incident")] | Annotated[Single, Tag("Single")] | Annotated[Summary, Tag("Summary")],
+        Annotated[Snapshot, Tag("Snapshot")] | Annotated[Single, Tag("Single")] | Annotated[Summary, Tag("Summary")],
         Discriminator(_kind_of_subject),
     ]
     # Set on the copy that a fallback is handed.

@@ -22,7 +22,7 @@ _SAMPLE_FIELDS = 8000
 
 
 class Event(BaseModel):
-    """Format 1. Unknown keys are kept and have no effect, so that a later producer can add some."""
+    """Unknown keys are kept and have no effect, so that a later producer can add some."""
 
     model_config = ConfigDict(frozen=True, extra="allow")
 
@@ -42,6 +42,8 @@ class Event(BaseModel):
     post_to: str | None = None
     # Set for a fault that lasts until someone says that it is over. That no more events come does not end it.
     ongoing: bool = False
+    # Set for a condition that lasts until this time, such as a budget that is spent.
+    until: float | None = Field(default=None, allow_inf_nan=False)
     # Set for the alert of a monitor, which sends it again while it lasts: when it began, or 0 if that is not known.
     firing_since: float | None = Field(default=None, allow_inf_nan=False)
     # Set by `recovered`: this says that a failure is over.
@@ -58,6 +60,10 @@ class Event(BaseModel):
         if key in ("error", "mode") and key not in self.fields:
             return getattr(self, key) or None
         return _dig(self.fields, key.removeprefix("fields."))
+
+    @property
+    def lasts(self) -> bool:
+        return self.ongoing or self.until is not None
 
     @property
     def is_missed_deadline(self) -> bool:

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from notif_router.model.record import Record
 from notif_router.model.summary import Summary
 
 # The end of a hold that has none: the year 3000.
 NO_END = 32_503_680_000.0
 _CHECK_CAUSES_EVERY = 60
+# How the ids of holds begin.
+SILENCE, INHIBITION, QUIET_HOURS = "sil-", "inhibit-", "quiet-"
 
 
 @dataclass(frozen=True)
-class Silence(Record):
+class Silence:
     author: str
     reason: str
     match: dict[str, Any] = field(default_factory=dict)
@@ -20,7 +21,7 @@ class Silence(Record):
 
 
 @dataclass(frozen=True)
-class Inhibitor(Record):
+class Inhibitor:
     """A live incident that holds others."""
 
     first_event: str
@@ -28,7 +29,7 @@ class Inhibitor(Record):
 
 
 @dataclass(frozen=True)
-class Inhibition(Record):
+class Inhibition:
     # Of its rule, with the values of that rule's `equal`.
     key: str
     # The event and the source of the incident that began it.
@@ -37,14 +38,17 @@ class Inhibition(Record):
 
 
 @dataclass(frozen=True)
-class Hold(Record):
-    """A silence, an inhibition or one stretch of quiet hours, with what it has held for each channel."""
+class Hold:
+    """A silence, an inhibition or one stretch of quiet hours, with what it has held for each channel.
+
+    Past `until` it holds nothing. Its record stays until every thread that it held has been let go.
+    """
 
     id: str
     started_at: float
     until: float
     silence: Silence | None = None
-    # By channel: the held events that are not in an open incident. Those are told as incidents when it ends.
+    # By channel: the held events that no post of their own will tell.
     held: dict[str, Summary] = field(default_factory=dict)
     events: int = 0
     inhibition: Inhibition | None = None
@@ -63,12 +67,7 @@ class Hold(Record):
 
     def next_timer(self, now: float) -> float:
         """An inhibition ends with its causes. It is looked at all the same, in case one of their records is lost."""
-        return now + _CHECK_CAUSES_EVERY if self.inhibition else self.until
-
-    @property
-    def events_held(self) -> int:
-        # Format 1 had every held event in the summaries.
-        return self.events or sum(summary.events for summary in self.held.values())
+        return min(self.until, now + _CHECK_CAUSES_EVERY) if self.inhibition else self.until
 
     def delivery_id(self, channel: str) -> str:
         return f"{self.id}@{channel}"

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from notif_router.model.case import Ending
 from notif_router.model.events import Severity
-from notif_router.model.incident import State
+from notif_router.model.snapshot import State
 
 
 class Text(NamedTuple):
@@ -90,6 +91,7 @@ class Notice:
     # The severity in the reader's language.
     severity_label: str = ""
     state: State = "open"
+    ended: Ending | None = None
     blocks: tuple[Block, ...] = ()
     fields: tuple[Field, ...] = ()
     # Where the title leads.
@@ -109,6 +111,11 @@ class Notice:
     @property
     def is_urgent(self) -> bool:
         return self.severity == "critical" and self.state == "open"
+
+    @property
+    def look(self) -> str:
+        """Its state, except that what merely went quiet must not look resolved."""
+        return "quiet" if self.ended == "quiet" else self.state
 
     @property
     def footer(self) -> str:

@@ -2,13 +2,15 @@
 
 from typing import Literal, NamedTuple
 
+OutcomeName = Literal[
+    "queued", "opened", "counted", "held", "dropped", "suppressed", "dead", "resent", "recovered", "unmatched"
+]
+
 
 class Outcome(NamedTuple):
     """An event has one for each of its channels, or one as a whole."""
 
-    outcome: Literal[
-        "queued", "opened", "counted", "held", "dropped", "suppressed", "dead", "resent", "recovered", "unmatched"
-    ]
+    outcome: OutcomeName
     channel: str | None = None
     route: str | None = None
     incident: str | None = None

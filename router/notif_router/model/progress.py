@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from notif_router.model.record import Record
-
 PostKind = Literal[
     "first", "escalation", "graver", "reminder", "back", "spread", "digest", "acknowledged", "closing", "edit"
 ]
@@ -14,7 +12,7 @@ _MOST_ATTEMPTS = 20
 
 
 @dataclass(frozen=True)
-class Told(Record):
+class Told:
     posts: int = 0
     # Whether the channel has a post of its own about this, and as a bot that post's id and key.
     shown: bool = False
@@ -27,14 +25,15 @@ class Told(Record):
     count: int = 0
     # The count, state and severity that the root shows since its last edit.
     root_shows: tuple[int, str, str] | None = None
+    # The cases that it shows: all, those that have ended, and those that are acknowledged.
+    root_cases: tuple[int, int, int] = (1, 0, 0)
     edited_at: float = 0
+    # It has had the post of the latest escalation.
     escalated: bool = False
     closed: bool = False
-    # Of the roster: the newcomers that it has been told of, and the live members that the root shows.
-    newcomers: int = 0
-    live_members: int = 1
-    # A thread gets one reply that says so.
+    # A group gets one reply that says so. Later newcomers are edited in, unless the last such post is old.
     has_spread: bool = False
+    named_at: float = 0
     # A reply has mentioned the whole channel, which makes every member follow the thread.
     is_followed_by_all: bool = False
     # The revision at which the root could not be edited.
@@ -48,7 +47,7 @@ class Told(Record):
 
 
 @dataclass(frozen=True)
-class Attempt(Record):
+class Attempt:
     at: float
     post: str
     result: str
@@ -60,7 +59,7 @@ class Attempt(Record):
 
 
 @dataclass(frozen=True)
-class InFlight(Record):
+class InFlight:
     """A post in a thread that may or may not exist. It is recorded before it is sent."""
 
     key: str
@@ -71,18 +70,17 @@ class InFlight(Record):
 
 
 @dataclass(frozen=True)
-class HandOver(Record):
+class HandOver:
     """What a fallback was last handed of this delivery."""
 
     outboxes: tuple[str, ...]
     at: float
     revision: int = 0
     state: str = ""
-    newcomers: int = 0
 
 
 @dataclass(frozen=True)
-class Progress(Record):
+class Progress:
     told: Told = Told()
     attempts: tuple[Attempt, ...] = ()
     in_flight: InFlight | None = None

@@ -2,24 +2,21 @@
 
 from dataclasses import dataclass
 
-from notif_router.model.record import Record
-
 
 @dataclass(frozen=True)
-class Recovery(Record):
+class Recovery:
     at: float
-    source: str
     message: str = ""
-    # One for each field that an incident must share with it.
-    marks: tuple[str, ...] = ()
-    # It names a fingerprint, so it speaks for every source of an incident.
-    is_for_all_sources: bool = False
+    # One for each field that a failure must share with it.
+    digests: tuple[str, ...] = ()
+    # Its fields that say where. It says nothing of a case that has another value for one of them.
+    place: tuple[tuple[str, str], ...] = ()
     # For a monitor's alert: when the alert that it ends began.
     firing_since: float | None = None
 
 
 @dataclass(frozen=True)
-class Recoveries(Record):
-    """The latest of one origin. They are kept for failures that arrive late, as from another program's spool."""
+class Recoveries:
+    """The latest under one key. They are kept for failures that arrive late, as from another program's spool."""
 
     latest: tuple[Recovery, ...] = ()

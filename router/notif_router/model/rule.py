@@ -6,19 +6,18 @@ from typing import Annotated
 from pydantic import Field
 
 from notif_router.model.events import Severity
-from notif_router.model.record import Record
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 @dataclass(frozen=True)
-class StoredThreshold(Record):
+class StoredThreshold:
     count: int
     within: float = 3600.0
 
 
 @dataclass(frozen=True)
-class StoredEscalation(Record):
+class StoredEscalation:
     after: int
     within: float = 3600.0
     mention: str | None = None
@@ -28,7 +27,7 @@ class StoredEscalation(Record):
 
 
 @dataclass(frozen=True)
-class StoredStep(Record):
+class StoredStep:
     after: float
     mention: str | None = None
     channel: tuple[str, ...] = ()
@@ -37,14 +36,14 @@ class StoredStep(Record):
 
 
 @dataclass(frozen=True)
-class StoredSpan(Record):
+class StoredSpan:
     days: tuple[str, ...] = DAYS
     start: Annotated[str, Field(alias="from")] = "00:00"
     end: Annotated[str, Field(alias="to")] = "24:00"
 
 
 @dataclass(frozen=True)
-class StoredRule(Record):
+class StoredRule:
     """`routing.schema.Rule` says what each key means."""
 
     channel: tuple[str, ...] = ("system-errors",)
@@ -66,7 +65,7 @@ class StoredRule(Record):
 
 
 @dataclass(frozen=True)
-class Destination(Record):
+class Destination:
     """One channel that an event goes to, and the rule that applies there."""
 
     channel: str

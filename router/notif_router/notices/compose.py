@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from notif_router.model.case import End, Proportion
 from notif_router.model.delivery import Delivery, Single
 from notif_router.model.events import Event
-from notif_router.model.incident import Incident, Proportion
 from notif_router.model.notice import Action, Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
 from notif_router.model.progress import PostKind, Told
 from notif_router.model.rule import Destination
+from notif_router.model.snapshot import Snapshot
 from notif_router.model.summary import Summary
 from notif_router.notices import affected
 from notif_router.notices.content import fields_of, link_of, message_blocks, paragraph, runbook
@@ -60,7 +61,7 @@ class Composer:
         if isinstance(subject, Single):
             return self._single(subject)
         if kind in ("first", "edit") or not told.shown:
-            return self._root(subject, kind)
+            return self._root(subject, kind, told)
         return self._follow_up(subject, kind, told)
 
     def _summary(self, summary: Summary) -> Notice:
@@ -92,96 +93,102 @@ class Composer:
             ids=(event.id,),
         )
 
-    def _root(self, incident: Incident, kind: PostKind) -> Notice:
+    def _root(self, thread: Snapshot, kind: PostKind, told: Told) -> Notice:
         """The post that shows an incident in full. A channel gets it first, and a bot keeps it up to date."""
-        words, event, rule = self.words, incident.event, incident.rule
-        title = affected.title_of(incident, words)
-        if prefix := self._root_prefix(incident, kind):
+        words, event, rule = self.words, thread.event, thread.rule
+        title = affected.title_of(thread, words)
+        if prefix := self._root_prefix(thread, kind):
             title = f"{prefix} — {title}"
         fields = fields_of(event, rule, words)
-        if incident.count > 1:
-            fields.insert(1, Field(words("Count"), Text(str(incident.count))))
-            fields.insert(2, Field(words("Last seen"), Text(self._time(incident.last_seen))))
-        if incident.roster and len(incident.roster.names) > 1:
+        if thread.count > 1:
+            fields.insert(1, Field(words("Count"), Text(str(thread.count))))
+            fields.insert(2, Field(words("Last seen"), Text(self._time(thread.last_seen))))
+        if len(thread.names) > 1:
             # They are one member's, and the list names all.
             fields = [field for field in fields if field.label not in (words("Source"), words("Workflow"))]
-        notes, incident_link = self._root_notes(incident, kind), self.controls.link(incident, self.now)
-        listed = affected.list_of(incident, words, incident_link, names_all=not self.has_threads)
+        notes, incident_link = self._root_notes(thread, kind), self.controls.link(thread, self.now)
+        listed = affected.list_of(thread, words, incident_link, told, names_all=not self.has_threads)
         return Notice(
             title=title,
-            severity=incident.severity,
-            severity_label=words(SEVERITY_LABELS[incident.severity]),
-            state=incident.state,
-            blocks=self._body(event, incident.destination, incident.count, notes, incident_link, listed),
+            severity=thread.severity,
+            severity_label=words(SEVERITY_LABELS[thread.severity]),
+            state=thread.state,
+            ended=thread.ended,
+            blocks=self._body(event, thread.destination, thread.count, notes, incident_link, listed),
             fields=tuple(fields),
             link=link_of(event, rule) or incident_link,
             incident_link=incident_link,
             mentions=self.mentions,
-            actions=self._actions(incident, kind),
-            time=self._time(incident.first_seen),
-            ids=(event.id, incident.id),
+            actions=self._actions(thread, kind),
+            time=self._time(thread.first_seen),
+            ids=(event.id, thread.id),
         )
 
-    def _follow_up(self, incident: Incident, kind: PostKind, told: Told) -> Notice:
+    def _follow_up(self, thread: Snapshot, kind: PostKind, told: Told) -> Notice:
         """Short, yet whole in itself: without threads it is not beside the first post."""
-        words, event, rule = self.words, incident.event, incident.rule
-        sentences = [self._tally(incident)]
-        if kind == "digest" and incident.count > told.count:
-            sentences.append(words.line("{more} more since the last post.", more=incident.count - told.count))
+        words, event, rule = self.words, thread.event, thread.rule
+        sentences = [self._tally(thread)]
+        if kind == "digest" and thread.count > told.count:
+            sentences.append(words.line("{more} more since the last post.", more=thread.count - told.count))
         if kind == "reminder":
-            sentences += self._how_to_acknowledge(incident)
-        blocks = paragraph(sentences + self._state(incident))
-        incident_link = self.controls.link(incident, self.now)
+            sentences += self._how_to_acknowledge(thread)
+        blocks = paragraph(sentences + self._state(thread))
+        incident_link = self.controls.link(thread, self.now)
         if kind in ("graver", "reminder", "back", "spread"):
             blocks += paragraph(runbook(event, rule, words) + self._link_to(incident_link), " · ")
         elif kind in ("escalation", "digest"):
             blocks += paragraph(runbook(event, rule, words))
-        if told.is_listed_in(kind):
-            blocks += affected.list_of(incident, words, incident_link, names_all=not self.has_threads)
+        if where := affected.place_of_the_only(thread):
+            blocks += paragraph([words.line("Where: {name}", name=where)])
+        if told.is_listed_in(kind) or thread.has_untold_cases(told.revision):
+            blocks += affected.list_of(thread, words, incident_link, told, names_all=not self.has_threads)
         if kind == "graver":
-            blocks += message_blocks(event, rule, incident.count, words)
+            blocks += message_blocks(event, rule, thread.count, words)
         return Notice(
-            title=f"{self._label(incident, kind)} (×{incident.count}) — {affected.title_of(incident, words)}",
-            severity=incident.severity,
-            severity_label=words(SEVERITY_LABELS[incident.severity]),
-            state=incident.state,
+            title=f"{self._label(thread, kind)} (×{thread.count}) — {affected.title_of(thread, words)}",
+            severity=thread.severity,
+            severity_label=words(SEVERITY_LABELS[thread.severity]),
+            state=thread.state,
+            ended=thread.ended,
             blocks=tuple(blocks),
             link=link_of(event, rule) or incident_link,
             incident_link=incident_link,
             mentions=self.mentions,
             # A reply stands under its root's buttons.
-            actions=() if told.root_id else self._actions(incident, kind),
-            time=self._time(incident.last_seen),
-            ids=(incident.id,),
+            actions=() if told.root_id else self._actions(thread, kind),
+            time=self._time(thread.last_seen),
+            ids=(thread.id,),
         )
 
-    def _actions(self, incident: Incident, kind: PostKind) -> tuple[Action, ...]:
+    def _actions(self, thread: Snapshot, kind: PostKind) -> tuple[Action, ...]:
         message = self.message if kind == "edit" else " ".join(self.mentions)
-        return self.controls.actions(incident, self.words, message)
+        return self.controls.actions(thread, self.words, message)
 
-    def _root_prefix(self, incident: Incident, kind: PostKind) -> str | None:
-        if not incident.is_live:
-            return self.words(KIND_LABELS["closing"])
+    def _root_prefix(self, thread: Snapshot, kind: PostKind) -> str | None:
+        if not thread.is_live:
+            return self._label(thread, "closing")
         if kind in ("escalation", "graver", "reminder", "back", "acknowledged"):
-            return self._label(incident, kind)
-        if incident.returned:
+            return self._label(thread, kind)
+        if thread.returned:
             return self.words("Back again")
         return None
 
-    def _label(self, incident: Incident, kind: PostKind) -> str:
-        if kind == "graver" and incident.severity == "critical":
+    def _label(self, thread: Snapshot, kind: PostKind) -> str:
+        if kind == "closing" and thread.ended == "quiet":
+            return self.words("Went quiet")
+        if kind == "graver" and thread.severity == "critical":
             return self.words("Now critical")
-        if kind == "back" and incident.reopened_by is not None:
+        if kind == "back" and thread.reopened_by is not None:
             return self.words("Reopened")
-        if kind == "digest" and self.now - incident.last_seen > incident.rule.digest_every / 2:
+        if kind == "digest" and self.now - thread.last_seen > thread.rule.digest_every / 2:
             return self.words("Happened again")
         return self.words(KIND_LABELS[kind])
 
-    def _how_to_acknowledge(self, incident: Incident) -> list[Line]:
-        age = self.words.duration(self.now - (incident.steps_from or incident.opened_at or self.now))
+    def _how_to_acknowledge(self, thread: Snapshot) -> list[Line]:
+        age = self.words.duration(self.now - (thread.waiting_since or self.now))
         lines = [self.words.line("Nobody has acknowledged it for {age}.", age=age)]
         if not self.controls.public_url:
-            lines.append(self.words.line("To do so, run {command}.", command=Code(f"notif-router ack {incident.id}")))
+            lines.append(self.words.line("To do so, run {command}.", command=Code(f"notif-router ack {thread.id}")))
         return lines
 
     def _link_to(self, incident_link: str | None) -> list[Line]:
@@ -189,24 +196,24 @@ class Composer:
             return []
         return [(Link(self.words("See the incident"), incident_link),)]
 
-    def _root_notes(self, incident: Incident, kind: PostKind) -> list[Line]:
+    def _root_notes(self, thread: Snapshot, kind: PostKind) -> list[Line]:
         words, notes = self.words, []
         if kind == "escalation":
-            notes.append(self._tally(incident))
+            notes.append(self._tally(thread))
         if kind == "reminder":
-            notes += self._how_to_acknowledge(incident)
-        notes += self._state(incident)
-        if incident.was_held:
+            notes += self._how_to_acknowledge(thread)
+        notes += self._state(thread)
+        if thread.was_held:
             notes.append(words.line("It was held at first."))
         if kind != "edit":
-            notes += self._lateness(incident.first_seen)
-        if previous := incident.returned:
-            age = words.duration(incident.first_seen - previous.last_seen)
+            notes += self._lateness(thread.first_seen)
+        if previous := thread.returned:
+            age = words.duration(thread.first_seen - previous.last_seen)
             notes.append(words.line("Last seen {age} before this (×{count}).", age=age, count=previous.count))
-        if incident.silenced_by and incident.is_live:
-            by, until = Code(incident.silenced_by, _LONGEST_NAME), words.time(incident.silenced_until, self.now)
+        if thread.silenced_by:
+            by, until = Code(thread.silenced_by, _LONGEST_NAME), words.time(thread.standing.silenced_until, self.now)
             notes.append(words.line("Silenced by {by} until {until}.", by=by, until=until))
-        if incident.crowded:
+        if thread.crowded:
             notes.append(
                 words.line("Too many incidents are open, so this one gathers different faults. The first is shown.")
             )
@@ -236,54 +243,61 @@ class Composer:
         # Some clients draw nothing at all for a notice without text.
         return tuple(blocks) or (Paragraph((Code(event.event),)),)
 
-    def _tally(self, incident: Incident) -> Line:
-        first, last = self._time(incident.first_seen), self._time(incident.last_seen)
-        if incident.count == 1:
+    def _tally(self, thread: Snapshot) -> Line:
+        first, last = self._time(thread.first_seen), self._time(thread.last_seen)
+        if thread.count == 1:
             return self.words.line("Once, at {first}.", first=first)
         if first == last:
-            return self.words.line("**{count} times**, at {first}.", count=incident.count, first=first)
-        return self.words.line(
-            "**{count} times** from {first} to {last}.", count=incident.count, first=first, last=last
-        )
+            return self.words.line("**{count} times**, at {first}.", count=thread.count, first=first)
+        return self.words.line("**{count} times** from {first} to {last}.", count=thread.count, first=first, last=last)
 
-    def _state(self, incident: Incident) -> list[Line]:
-        return self._reopening(incident) + self._where_it_stands(incident) + self._returns(incident)
+    def _state(self, thread: Snapshot) -> list[Line]:
+        return self._reopening(thread) + self._where_it_stands(thread) + self._returns(thread)
 
-    def _reopening(self, incident: Incident) -> list[Line]:
-        if incident.reopened_by is None:
+    def _reopening(self, thread: Snapshot) -> list[Line]:
+        if thread.reopened_by is None:
             return []
-        return [self.words.line("Reopened by {by}.", by=Code(incident.reopened_by, _LONGEST_NAME))]
+        return [self.words.line("Reopened by {by}.", by=Code(thread.reopened_by, _LONGEST_NAME))]
 
-    def _returns(self, incident: Incident) -> list[Line]:
-        returns = incident.recoveries - (incident.recovered_at is not None)
-        if returns < 2:
+    def _returns(self, thread: Snapshot) -> list[Line]:
+        if thread.returns < 2:
             return []
-        return [self.words.line("It comes and goes: it has come back {count} times.", count=returns)]
+        return [self.words.line("It comes and goes: it has come back {count} times.", count=thread.returns)]
 
-    def _where_it_stands(self, incident: Incident) -> list[Line]:
-        words = self.words
-        if incident.recovery_message and incident.rule.details:
-            return [words.line("Recovered: {message}", message=Code(incident.recovery_message))]
-        if incident.recovered_at is not None:
-            return [words.line("Recovered: its sender says that it is over.")]
-        if incident.recovered and incident.event.ongoing:
-            return [words.line("Recovered: it was heard from again.")]
-        if incident.recovered:
-            return [words.line("Recovered: its calls succeed again.")]
-        if incident.acted_by:
-            return self._what_a_person_did(incident, Code(incident.acted_by, _LONGEST_NAME))
-        if incident.is_live:
-            return self._proportion(incident.proportion)
-        return [words.line("Resolved: quiet for {quiet}.", quiet=words.duration(incident.rule.resolve_after))]
-
-    def _what_a_person_did(self, incident: Incident, by: Code) -> list[Line]:
-        if incident.is_live:
-            lines = [self.words.line("Acknowledged by {by}.", by=by)]
-        else:
-            lines = [self.words.line("Resolved by {by}.", by=by)]
-        if incident.acted_because:
-            lines.append(self.words.line("Reason: {reason}", reason=Code(incident.acted_because, _LONGEST_REASON)))
+    def _where_it_stands(self, thread: Snapshot) -> list[Line]:
+        if thread.end:
+            return self._how_it_ended(thread, thread.end)
+        lines = self._proportion(thread.proportion)
+        if answer := thread.acknowledgement:
+            lines = [self.words.line("Acknowledged by {by}.", by=Code(answer.by, _LONGEST_NAME))]
+            lines += self._reason(answer.reason)
+        if thread.standing.is_in_doubt:
+            doubt = self.words.line(
+                "Some failures have recovered. The others were too varied to match, so it stays open."
+            )
+            lines.append(doubt)
         return lines
+
+    def _how_it_ended(self, thread: Snapshot, end: End) -> list[Line]:
+        words = self.words
+        if end.by:
+            return [words.line("Resolved by {by}.", by=Code(end.by, _LONGEST_NAME)), *self._reason(end.said)]
+        if end.said and thread.rule.details:
+            return [words.line("Recovered: {message}", message=Code(end.said))]
+        match end.evidence:
+            case "sender":
+                return [words.line("Recovered: its sender says that it is over.")]
+            case "beat":
+                return [words.line("Recovered: it was heard from again.")]
+            case "calls":
+                return [words.line("Recovered: its calls succeed again.")]
+            case "period":
+                return [words.line("Recovered: a new period has begun.")]
+        quiet = words.duration(thread.rule.resolve_after)
+        return [words.line("It has not happened for {quiet}. Nothing says that it is fixed.", quiet=quiet)]
+
+    def _reason(self, reason: str) -> list[Line]:
+        return [self.words.line("Reason: {reason}", reason=Code(reason, _LONGEST_REASON))] if reason else []
 
     def _proportion(self, proportion: Proportion | None) -> list[Line]:
         if proportion is None:
@@ -306,8 +320,8 @@ def _subject_of(delivery: Delivery, kind: PostKind) -> Subject:
     if isinstance(about, Summary):
         return Subject("summary", count=about.events, meant_for=meant_for)
     subject = Subject(kind, about.event.event, about.event.source, event_id=about.event.id, meant_for=meant_for)
-    if isinstance(about, Incident):
+    if isinstance(about, Snapshot):
         return replace(
-            subject, count=about.count, incident=about.thread or about.id, group=about.id if about.is_group else None
+            subject, count=about.count, incident=about.first_incident, group=about.id if about.is_group else None
         )
     return subject

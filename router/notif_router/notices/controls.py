@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from notif_router.model.incident import Incident
 from notif_router.model.notice import Action
+from notif_router.model.snapshot import Snapshot
 from notif_router.notices import passes
 from notif_router.notices.words import Words
 from notif_router.routing.schema import Channel
@@ -30,26 +30,26 @@ class Controls:
         keys = tuple(tokens.tokens(variables, tokens.ADMIN))
         return cls(url, keys if url and channel.buttons else (), next(iter(keys), None))
 
-    def link(self, incident: Incident, now: float) -> str | None:
+    def link(self, thread: Snapshot, now: float) -> str | None:
         if self.public_url is None:
             return None
-        page = f"{self.public_url}/incidents/{incident.id}"
-        return f"{page}?pass={passes.issue(incident, self.pass_key, now)}" if self.pass_key else page
+        page = f"{self.public_url}/incidents/{thread.id}"
+        return f"{page}?pass={passes.issue(thread, self.pass_key, now)}" if self.pass_key else page
 
-    def actions(self, incident: Incident, words: Words, message: str | None) -> tuple[Action, ...]:
+    def actions(self, thread: Snapshot, words: Words, message: str | None) -> tuple[Action, ...]:
         """The answer to a click replaces the post's message, so a button carries it. None if it is not known."""
-        if not self.keys or not incident.is_live:
+        if not self.keys or not thread.is_live:
             return ()
         labels = {}
-        if incident.state == "open":
+        if thread.state == "open":
             labels["ack"] = words("Acknowledge")
-        if not incident.silenced_by:
+        if not thread.silenced_by:
             labels["silence"] = words("Silence 1 h")
         labels["resolve"] = words("Resolve")
-        return tuple(self._action(incident, action, label, message) for action, label in labels.items())
+        return tuple(self._action(thread, action, label, message) for action, label in labels.items())
 
-    def _action(self, incident: Incident, action: str, label: str, message: str | None) -> Action:
-        context = {"incident": incident.id, "episode": incident.episode_id, "action": action}
+    def _action(self, thread: Snapshot, action: str, label: str, message: str | None) -> Action:
+        context = {"incident": thread.id, "episode": thread.episode_id, "action": action}
         if message is not None:
             context["message"] = message
         context["signature"] = _signatures(list(self.keys), context)[0]
@@ -60,14 +60,9 @@ def is_signed(context: Mapping[str, Any], variables: Mapping[str, str]) -> bool:
     return tokens.is_among(str(context.get("signature")), _signatures(tokens.tokens(variables, tokens.ADMIN), context))
 
 
-def is_about(context: Mapping[str, Any], incident: Incident) -> bool:
-    """False for a button of an earlier episode."""
-    return context.get("episode") == incident.episode_id
-
-
 def _signatures(keys: list[str], context: Mapping[str, Any]) -> list[str]:
     names = ["incident", "episode", "action"]
-    # The buttons that the first release posted have none.
+    # It is left out where the post's message is not known.
     if "message" in context:
         names.append("message")
     return tokens.signatures(keys, "button", *(repr(context.get(name)) for name in names))

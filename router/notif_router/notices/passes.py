@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from notif_router.limits import DAY
-from notif_router.model.incident import Incident
+from notif_router.model.snapshot import Snapshot
 from notif_router.support import tokens
 
 _LIFE = 7 * DAY
@@ -19,9 +19,9 @@ class Pass(NamedTuple):
     shows_details: bool
 
 
-def issue(incident: Incident, key: str, now: float) -> str:
-    claim = f"{int(now + _LIFE):x}-{incident.episode_id}-{int(incident.rule.details)}"
-    return f"{claim}-{_signatures([key], incident.id, claim)[0]}"
+def issue(thread: Snapshot, key: str, now: float) -> str:
+    claim = f"{int(now + _LIFE):x}-{thread.episode_id}-{int(thread.rule.details)}"
+    return f"{claim}-{_signatures([key], thread.id, claim)[0]}"
 
 
 def read(given: str, incident_id: str, keys: list[str], now: float) -> Pass | None:

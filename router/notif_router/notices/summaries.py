@@ -2,6 +2,7 @@
 
 from notif_router.model.notice import Block, Bullets, Code, Line, Paragraph, Text
 from notif_router.model.summary import Summary, SummaryLine, most_telling
+from notif_router.notices.affected import is_said_by_title
 from notif_router.notices.headline import headline
 from notif_router.notices.words import Words
 
@@ -34,7 +35,7 @@ def summary_blocks(summary: Summary, words: Words) -> list[Block]:
 def _bullet(summary: Summary, line: SummaryLine, words: Words) -> Line:
     title = headline(line.event, line.destination.rule, words, line.count)
     bullet: Line = Text(f"×{line.count}", "strong"), Text(" "), Code(title, 120 if summary.of_criticals else 160)
-    if len(line.names) > 1:
+    if not all(is_said_by_title(name, line.event) for name in line.names):
         bullet += Text(" · "), Code(", ".join(line.names), _LONGEST_NAMES)
     if summary.reason == "budget":
         return (*bullet, Text(f" · {line.id}"))

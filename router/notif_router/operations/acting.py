@@ -8,10 +8,9 @@ import redis
 from notif_router.model.command import Command
 from notif_router.operations import OperationError, Report
 from notif_router.operations.commands import RefusedCommandError, carry_out
-from notif_router.operations.incidents import describe_all, incidents_named
+from notif_router.operations.incidents import describe_named, incidents_named
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
-from notif_router.store.records import Records
 
 
 def act(
@@ -22,11 +21,10 @@ def act(
     refusals = []
     for incident_id in ids:
         try:
-            members = Records(client).member_ids(incident_id) if action == "reopen" else ()
-            carry_out(client, Command(new_id(), action, incident_id, by, reason=to_text(reason, 300), members=members))
+            carry_out(client, Command(new_id(), action, incident_id, by, reason=to_text(reason, 300)))
         except RefusedCommandError as error:
             refusals.append(str(error))
     if refusals:
         done = f" It was done for the {len(ids) - len(refusals)} other ids." if len(refusals) < len(ids) else ""
         raise OperationError("; ".join(refusals) + "." * bool(done) + done)
-    return describe_all(client, list(Records(client).incidents_by_id(ids).values()))
+    return describe_named(client, ids)

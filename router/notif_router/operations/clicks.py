@@ -6,14 +6,14 @@ import redis
 
 from notif_router.limits import HOUR
 from notif_router.model.delivery import Delivery, Lane
-from notif_router.model.incident import Incident
 from notif_router.model.progress import Progress
+from notif_router.model.snapshot import Snapshot
 from notif_router.notices.compose import Composer
-from notif_router.notices.controls import Controls, is_about
+from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words
 from notif_router.operations import Report, silences
 from notif_router.operations.acting import act
-from notif_router.operations.incidents import thread_of
+from notif_router.operations.incidents import snapshot_behind
 from notif_router.operations.language import words_in_force
 from notif_router.producer.envelope import label
 from notif_router.routing.schema import Channel
@@ -25,21 +25,20 @@ from notif_router.transports.mattermost.post import post_of
 
 def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[str, str], user: object) -> Report:
     """`context` has been checked against its signature. Gives Mattermost's kind of reply."""
-    records, words, by = Records(client), words_in_force(client), label(user, 60) or "Mattermost"
-    incident = records.incident(context["incident"])
-    if incident is None or not is_about(context, incident):
+    words, by = words_in_force(client), label(user, 60) or "Mattermost"
+    thread = snapshot_behind(client, context["incident"], context["episode"])
+    if thread is None:
         return {"ephemeral_text": words("This incident is over.")}
-    # The post that was clicked stands for the group that has taken it over.
-    incident = thread_of(client, incident)
-    # Only the post that is clicked can be changed by webhook, so the incident's other posts keep their buttons.
-    was_over, was_acknowledged = not incident.is_live, incident.state == "acknowledged"
-    if incident.is_live and context["action"] == "silence":
-        if not incident.silenced_by:
-            silences.add(client, {}, incident=incident.id, seconds=HOUR, author=by, reason="")
-    elif incident.is_live or (incident.settles_at is not None and context["action"] == "ack"):
-        act(client, "ack" if context["action"] == "ack" else "resolve", [incident.id], by)
+    # Only the post that is clicked can be changed by webhook, so the thread's other posts keep their buttons.
+    was_over, was_acknowledged = not thread.is_live, thread.state == "acknowledged"
+    if thread.is_live and context["action"] == "silence":
+        if not thread.silenced_by:
+            silences.add(client, {}, incident=thread.id, seconds=HOUR, author=by, reason="")
+    elif thread.is_live or (context["action"] == "ack" and not thread.is_over):
+        act(client, "ack" if context["action"] == "ack" else "resolve", [thread.id], by)
 
-    reply = _updated_post(client, variables, records.incident(incident.id) or incident, context, words)
+    thread = snapshot_behind(client, context["incident"], context["episode"]) or thread
+    reply = _updated_post(client, variables, thread, context, words)
     if was_over:
         reply["ephemeral_text"] = words("This incident is over.")
     elif was_acknowledged and context["action"] == "ack":
@@ -48,10 +47,10 @@ def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[st
 
 
 def _updated_post(
-    client: redis.Redis, variables: Mapping[str, str], incident: Incident, context: Mapping[str, str], words: Words
+    client: redis.Redis, variables: Mapping[str, str], thread: Snapshot, context: Mapping[str, str], words: Words
 ) -> Report:
-    now, channel = connection.now(client), incident.destination.channel
-    delivery = Delivery(incident.delivery_id(channel), channel, Lane.EDIT, now, incident)
+    now, channel = connection.now(client), thread.channel
+    delivery = Delivery(thread.delivery_id(channel), channel, Lane.EDIT, now, thread)
     progress = Records(client).delivery(delivery.id)[0] or Progress()
     told, message = progress.told, context.get("message", _message_of_the_root(progress))
     controls = Controls.of(Channel(buttons=True), variables)

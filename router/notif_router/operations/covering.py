@@ -1,11 +1,11 @@
-"""Which silences cover an incident or an event, as they stand now."""
+"""Which silences cover some cases or an event, as they stand now."""
 
 from collections.abc import Iterable
 
-from notif_router.incidents.inhibitions import as_shown
+from notif_router.incidents.holds.active import as_shown
+from notif_router.model.case import Case
 from notif_router.model.events import Event, Severity
 from notif_router.model.hold import Hold, Silence
-from notif_router.model.incident import Incident
 from notif_router.operations import Report, iso
 from notif_router.routing.matchers import format_matchers
 from notif_router.routing.matching import Matcher
@@ -15,14 +15,10 @@ class Silences:
     def __init__(self, holds: Iterable[Hold]) -> None:
         self._silences = [(hold, hold.silence, Matcher(hold.silence.match)) for hold in holds if hold.silence]
 
-    def covering(self, incident: Incident) -> list[Hold]:
-        """A matcher covers a group only while it holds it, since it may match just one of the members."""
-        if not self._silences:
-            return []
-        holds = self.covering_event(incident.event, incident.severity, (incident.id, incident.group))
-        if incident.is_group:
-            return [it for it in holds if it.id == incident.held_by or (it.silence and it.silence.incident)]
-        return holds
+    def covering(self, cases: Iterable[Case]) -> list[Hold]:
+        """Those that hold one of the cases, or would if another did not."""
+        ids = {key for case in cases if not case.is_over for key in (case.held_by, *case.silences)}
+        return [hold for hold, _, _ in self._silences if hold.id in ids]
 
     def covering_event(self, event: Event, severity: Severity, incident_ids: Iterable[str | None]) -> list[Hold]:
         about = {None, *incident_ids}
@@ -45,5 +41,5 @@ def describe_silence(hold: Hold) -> Report:
         "reason": silence.reason,
         "since": iso(hold.started_at),
         "until": iso(hold.until),
-        "held": hold.events_held,
+        "held": hold.events,
     }

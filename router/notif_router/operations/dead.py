@@ -7,10 +7,10 @@ from dataclasses import replace
 import redis
 
 from notif_router.delivery.planner.places import lane_for_news
-from notif_router.incidents import moving
+from notif_router.incidents.threads import rerouting
 from notif_router.model.command import Command
 from notif_router.model.delivery import Delivery, Single
-from notif_router.model.incident import Incident
+from notif_router.model.snapshot import Snapshot
 from notif_router.model.summary import Summary
 from notif_router.notices.affected import title_of
 from notif_router.notices.headline import headline
@@ -69,21 +69,21 @@ def _replay(client: redis.Redis, entry: Dead, table: RoutingTable | None, now: f
         return name_in(entry.id).partition("@")[0] if dead_list.replay(entry) else None
     # Its 24 hours of retries start again.
     delivery, subject = replace(delivery, queued_at=now), delivery.subject
-    if isinstance(subject, Incident):
+    if isinstance(subject, Snapshot):
         # Its last change may have been a mere count, but its channel has yet to hear of it.
         delivery = replace(delivery, lane=lane_for_news(subject))
     if isinstance(subject, Summary) or (table and delivery.channel in table.outbox_names):
         return delivery.id if dead_list.put_back(entry, delivery) else None
 
-    destination = table and isinstance(subject, Incident) and moving.destination_now(subject, table)
-    if not (destination and isinstance(subject, Incident)):
+    destination = table and rerouting.destination_now(subject.event, subject.destination, table)
+    if not (destination and isinstance(subject, Snapshot)):
         return subject.event.id if dead_list.route_anew(entry, subject.event) else None
-    # The incident itself moves, so that it keeps its count and owes the old channel nothing more.
+    # The thread itself moves, so that it keeps its count and owes the old channel nothing more.
     old_channel = delivery.addressee
-    channel = moving.channel_now(subject, old_channel, destination)
-    moved = Delivery(
-        subject.delivery_id(channel), channel, delivery.lane, now, moving.moved(subject, old_channel, destination)
-    )
+    channel = rerouting.channel_now(subject, old_channel, destination)
+    home, alarms = rerouting.renamed(subject, old_channel, channel)
+    subject = replace(subject, channel=home, alarms=alarms, destination=destination)
+    moved = Delivery(subject.delivery_id(channel), channel, delivery.lane, now, subject)
     if not dead_list.put_back(entry, moved):
         return None
     send_command(client, Command(new_id(), "move", subject.id, "", channel=old_channel))
@@ -109,7 +109,7 @@ def _what_becomes_of(client: redis.Redis, delivery_ids: list[str], since: float)
 
 def _when_it_happened(entry: Dead) -> float:
     subject = entry.delivery.subject if entry.delivery else None
-    if isinstance(subject, Incident):
+    if isinstance(subject, Snapshot):
         return subject.first_seen
     if isinstance(subject, Single):
         return subject.event.at
@@ -122,7 +122,7 @@ def _names_of(entry: Dead) -> set[str | None]:
 
 def _event_id(entry: Dead) -> str | None:
     subject = entry.delivery.subject if entry.delivery else None
-    return subject.event.id if isinstance(subject, Incident | Single) else None
+    return subject.event.id if isinstance(subject, Snapshot | Single) else None
 
 
 def _describe(entry: Dead, words: Words) -> Report:
@@ -138,7 +138,7 @@ def _describe(entry: Dead, words: Words) -> Report:
 
 def _title(entry: Dead, words: Words) -> str:
     subject = entry.delivery.subject if entry.delivery else None
-    if isinstance(subject, Incident):
+    if isinstance(subject, Snapshot):
         return title_of(subject, words)
     if isinstance(subject, Single):
         return headline(subject.event, subject.destination.rule, words)

@@ -10,7 +10,7 @@ from notif_router.model.command import Command
 from notif_router.operations import OperationError, Report
 from notif_router.operations.checks import check
 from notif_router.operations.commands import carry_out
-from notif_router.operations.status import upgrade_problems
+from notif_router.operations.status import damaged_records
 from notif_router.producer.receipt import new_id
 from notif_router.store import connection, presence, probe, troubles
 from notif_router.store.records import Records
@@ -32,7 +32,7 @@ def unreachable(error: redis.RedisError) -> Report:
 def redis_checks(client: redis.Redis) -> Iterator[Report]:
     client.ping()
     workers = presence.alive(client)
-    for problem in upgrade_problems(client, workers):
+    for problem in damaged_records(client):
         yield check("stored data", "failed", problem["cause"], problem["mend"])
     roles = {worker.role for worker in workers}
     for role in {"route", "deliver"} - roles:

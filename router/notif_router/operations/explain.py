@@ -6,17 +6,17 @@ from typing import Literal
 
 import redis
 
-from notif_router.incidents.naming import roster_of
+from notif_router.incidents.threads.snapshot import lead_of
 from notif_router.model.delivery import id_in_outbox, id_of_copy
 from notif_router.model.events import Event
-from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.progress import Attempt, Progress
+from notif_router.model.thread import Thread
 from notif_router.notices.headline import template_errors
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, OperationError, Report, iso
 from notif_router.operations.covering import Silences, describe_silence
-from notif_router.operations.incidents import describe_all, thread_of
+from notif_router.operations.incidents import Describer
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store.records import History, Records
@@ -34,8 +34,8 @@ def explain(
     if event := _find(wanted, Spool().waiting()):
         return _event(event, "spooled")
     records = Records(client)
-    if incident := records.incident(wanted):
-        return _incident(incident, client, words, most_members)
+    if thread := _thread_named(wanted, records):
+        return _incident(wanted, thread, client, words, most_members)
     # An event may move from the backlog to history between two looks.
     history = records.history(wanted)
     if history is None and (event := _find(wanted, records.unread())):
@@ -43,7 +43,7 @@ def explain(
     if history := history or records.history(wanted):
         return _routed(wanted, history, client)
     if wanted in map(name_in, records.unreadable_since(0)):
-        raise OperationError(f"{wanted} was set aside, since this release cannot read it. See `notif-router dead`.")
+        raise OperationError(f"{wanted} was set aside, since it cannot be read. See `notif-router dead`.")
     raise NotFoundError(
         f"no event or incident has the id {wanted}. Use the id in a receipt or in a post's footer; "
         "history keeps 7 days or 200,000 events."
@@ -53,8 +53,9 @@ def explain(
 def with_unposted(client: redis.Redis, described: Sequence[Report]) -> list[Report]:
     """Add to each incident of a list whether its first post is dead or still waits."""
     records, table = Records(client), Tables(client).in_force()
-    thread_ids = [report["group"] or report["id"] for report in described]
-    threads = records.incidents_by_id(set(thread_ids))
+    incidents = records.incidents_by_id([report["id"] for report in described])
+    thread_ids = [incidents[it["id"]].thread if it["id"] in incidents else it["id"] for it in described]
+    threads = records.threads_by_id(set(thread_ids))
     unposted = {key: _unposted(_deliveries_of_thread(thread, records, table)) for key, thread in threads.items()}
     return [report | {"unposted": unposted.get(key)} for report, key in zip(described, thread_ids, strict=True)]
 
@@ -114,7 +115,7 @@ def _outcome(outcome: Outcome, event: Event | None, records: Records, table: Rou
     return report
 
 
-def _deliveries_of_thread(thread: Incident, records: Records, table: RoutingTable | None) -> list[Report]:
+def _deliveries_of_thread(thread: Thread, records: Records, table: RoutingTable | None) -> list[Report]:
     reports = []
     for channel in thread.channels:
         reports += _deliveries(thread.delivery_id(channel), records, table)
@@ -166,24 +167,37 @@ def _attempt(attempt: Attempt) -> Report:
     return report | {"failed": attempt.failed, "pinged": list(attempt.pinged), "not_pinged": list(attempt.not_pinged)}
 
 
-def _incident(incident: Incident, client: redis.Redis, words: Words | None, most_members: int) -> Report:
-    records, table = Records(client), Tables(client).in_force()
-    deliveries = _deliveries_of_thread(thread_of(client, incident), records, table)
-    hold = next((hold for hold in records.holds() if hold.id == incident.held_by and incident.is_live), None)
-    report = describe_all(client, [incident], words)[0] | {"kind": "incident", "held_because": hold and hold.holder}
-    if incident.is_group:
-        members = describe_all(client, records.members(incident.id, most_members), words)
-        report |= {"kind": "group", "members": members, "member_count": roster_of(incident).members}
+def _thread_named(key: str, records: Records) -> Thread | None:
+    """An incident that has ended may outlast the record of its thread."""
+    thread, incident = records.thread_named(key), records.incident(key)
+    if thread is None and incident:
+        return Thread.begun_by(incident, incident.cases[0].destination.channel, 0)
+    return thread
+
+
+def _incident(key: str, thread: Thread, client: redis.Redis, words: Words | None, most_members: int) -> Report:
+    records, table, describer = Records(client), Tables(client).in_force(), Describer(client, words)
+    deliveries, holds = _deliveries_of_thread(thread, records, table), records.holds()
+    own = [incident for incident in thread.incidents if incident.id == key]
+    if own:
+        cases = own[0].cases
+        report = describer.describe(own)[0] | {"kind": "incident", "cases": describer.describe_cases(thread, cases)}
+    else:
+        cases, largest = thread.cases, sorted(thread.incidents, key=lambda incident: -incident.count)[:most_members]
+        report = describer.describe_group(thread) | {"kind": "group", "members": describer.describe(largest)}
+        report["member_count"] = len(thread.incident_ids)
+    lead = lead_of(cases)
     return report | {
-        "sample": incident.event.model_dump(include={"event", "source", "message", "error", "fields"}),
-        "route": incident.destination.route,
-        "template_errors": template_errors(incident.event, incident.rule, incident.count),
+        "held_because": next((hold.holder for hold in holds if hold.id == report["held_by"]), None),
+        "sample": lead.event.model_dump(include={"event", "source", "message", "error", "fields"}),
+        "route": lead.destination.route,
+        "template_errors": template_errors(lead.event, lead.rule, sum(case.count for case in cases)),
         "story": [
             {"at": iso(it.at), "what": it.what, "by": it.by, "detail": it.detail, "until": iso(it.until)}
-            for it in incident.story
+            for it in thread.story
         ],
-        "silences": [describe_silence(hold) for hold in Silences(records.holds()).covering(incident)],
-        "can_be_reopened": not incident.is_live and incident.acted_by is not None and incident.opened_at is not None,
+        "silences": [describe_silence(hold) for hold in Silences(holds).covering(cases)],
+        "can_be_reopened": report["ended"] == "resolved" and thread.revision > 0,
         "deliveries": deliveries,
         "unposted": _unposted(deliveries),
     }

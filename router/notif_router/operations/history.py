@@ -9,7 +9,7 @@ from functools import cache, partial
 import redis
 
 from notif_router.delivery.planner.policy import Policy
-from notif_router.incidents.targets import route
+from notif_router.incidents.decide import route
 from notif_router.model.events import Event
 from notif_router.operations import OperationError, Report, iso
 from notif_router.rehearsal.differences import Change, Differences
@@ -155,7 +155,7 @@ class _Trial:
         posts, pings = {}, {}
         for side, router in (("before", self._before), ("after", self._after)):
             channels = [router.channels[name] for name in names if name in router.channels]
-            posts[side] = sum(channel.posts + channel.waiting for channel in channels)
+            posts[side] = sum(channel.posts + channel.outbox.waiting for channel in channels)
             pings[side] = sum(channel.pings for channel in channels)
         return {"posts": posts, "pings": pings}
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import redis
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from notif_router.model.outcome import Outcome
+from notif_router.model.outcome import OutcomeName
 from notif_router.operations.status import status
 from notif_router.store import connection
 from notif_router.store.outbox import LATENCY_BOUNDS
@@ -31,7 +31,7 @@ class Metrics:
             return
         totals, now = Records(self._client).totals(), connection.now(self._client)
         events = CounterMetricFamily("notif_router_events", "Outcomes of events, one a channel.", labels=["outcome"])
-        for outcome in get_args(get_type_hints(Outcome)["outcome"]):
+        for outcome in get_args(OutcomeName):
             events.add_metric([outcome], report["outcomes"].get(outcome, 0))
         yield events
         yield _gauge("backlog_events", "Events not yet routed.", totals.backlog)

@@ -8,9 +8,9 @@ import redis
 
 from notif_router.delivery.planner.mentions import wanted_mentions
 from notif_router.delivery.planner.queueing import delivery_of
-from notif_router.incidents.groups.signs import may_gather
-from notif_router.incidents.inhibitions import as_shown
-from notif_router.incidents.targets import route
+from notif_router.incidents.decide import route
+from notif_router.incidents.grouping.keys import may_gather
+from notif_router.incidents.holds.active import as_shown
 from notif_router.model.delivery import Single
 from notif_router.model.events import RANK, Event
 from notif_router.model.hold import Hold

@@ -8,13 +8,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from notif_router.model.command import Command
 from notif_router.model.hold import Hold, Silence
-from notif_router.notices.affected import title_of
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, OperationError, Report, iso
 from notif_router.operations.commands import carry_out
 from notif_router.operations.covering import describe_silence
-from notif_router.operations.incidents import incidents_named
-from notif_router.operations.language import words_in_force
+from notif_router.operations.incidents import describe_named, incidents_named
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
 from notif_router.routing.loading import plain_message
@@ -62,13 +60,11 @@ def was_just_silenced(client: redis.Redis, incident_id: str) -> bool:
 
 
 def silences(client: redis.Redis, words: Words | None = None) -> list[Report]:
-    holds = sorted(Records(client).holds(), key=lambda hold: hold.until)
-    reports, words = [describe_silence(hold) for hold in holds if hold.silence], words or words_in_force(client)
-    incidents = Records(client).incidents_by_id({report["incident"] for report in reports if report["incident"]})
-    for report in reports:
-        incident = incidents.get(report["incident"])
-        report["title"] = incident and title_of(incident, words)
-    return reports
+    now, holds = connection.now(client), sorted(Records(client).holds(), key=lambda hold: hold.until)
+    reports = [describe_silence(hold) for hold in holds if hold.silence and hold.until > now]
+    silenced = describe_named(client, [report["incident"] for report in reports if report["incident"]], words)
+    titles = {incident["id"]: incident["title"] for incident in silenced}
+    return [report | {"title": titles.get(report["incident"])} for report in reports]
 
 
 def expire(client: redis.Redis, silence_id: str, by: str) -> Report:

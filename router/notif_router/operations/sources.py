@@ -2,12 +2,12 @@
 
 import redis
 
-from notif_router.incidents.origins import origin_of_fingerprint
+from notif_router.incidents.cases.failures import key_of_fingerprint
 from notif_router.model.events import Event, as_text
 from notif_router.model.incident import Incident
 from notif_router.operations import Report, iso
 from notif_router.store import connection, keys, signs_of_life
-from notif_router.store.prefetch import RedisReader
+from notif_router.store.reader import RedisReader
 from notif_router.store.records import Records
 
 _MOST_HEARTBEATS = 200
@@ -25,7 +25,7 @@ def sources(client: redis.Redis) -> Report:
     heard = sorted((min(at, now), source, sign) for sign, times in signs.items() for source, at in times.items())
     latest = {source: {"source": source, "last_at": iso(at), "sign": sign} for at, source, sign in heard}
     heartbeats = [
-        _heartbeat(incident.event, "missed", incident.first_seen) | {"incident": incident.id}
+        _heartbeat(incident.cases[0].event, "missed", incident.cases[0].first_seen) | {"incident": incident.id}
         for incident in _missed(client)
     ]
     heartbeats += [
@@ -40,8 +40,8 @@ def sources(client: redis.Redis) -> Report:
 
 def _missed(client: redis.Redis) -> list[Incident]:
     """A deadline that has passed is deleted, and lives on as its incident."""
-    origins = [origin_of_fingerprint(f"deadline {key}") for key in signs_of_life.missed_keys(client, _MOST_HEARTBEATS)]
-    listed = RedisReader(client).listed(origins) if origins else {}
+    missed = signs_of_life.missed_keys(client, _MOST_HEARTBEATS)
+    listed = RedisReader(client).listed([key_of_fingerprint(f"deadline {key}") for key in missed])
     return list(Records(client).incidents_by_id([next(iter(ids)) for ids in listed.values() if ids]).values())
 
 

@@ -78,7 +78,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
     if config_error:
         mend = "Mend the file and save it. Until then the last good one stays in force."
         problems.append(_problem(f"the routing file is broken: {config_error}", mend))
-    problems += upgrade_problems(client, workers)
+    problems += damaged_records(client)
     problems += [_problem(cause, mend) for cause, mend in troubles.current(client)]
     problems += _flood_problems(totals, channels, limit)
     problems += _database_problems(workers, totals)
@@ -105,7 +105,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Report:
             "path": table and table.path,
             "digest": table and table.digest,
             "loaded_at": iso(tables.in_force_since()),
-            "ok": table is not None and config_error is None and tables.problem is None,
+            "ok": table is not None and config_error is None,
             "error": config_error,
         },
         "redis": {"address": connection.redis_address(), "reachable": True, "used_bytes": used, "max_bytes": limit},
@@ -174,19 +174,10 @@ def _flood_problems(totals: Totals, channels: list[ChannelRecord], max_memory: i
         yield _problem(cause, mend)
 
 
-def upgrade_problems(client: redis.Redis, workers: list[presence.Worker]) -> Iterator[Report]:
-    """What a later release has written, or something has damaged."""
-    tables = Tables(client)
-    tables.in_force()
-    table_errors = {worker.table_error for worker in workers if worker.table_error}
-    if tables.problem and not table_errors:
-        table_errors.add(tables.problem)
-    unreadable = Records(client).unreadable_since(connection.now(client) - limits.DAY)
-    for cause in sorted(table_errors):
-        yield _problem(cause, "Upgrade notif-router on every machine, or save a routing file that this release reads.")
-    if unreadable:
+def damaged_records(client: redis.Redis) -> Iterator[Report]:
+    if unreadable := Records(client).unreadable_since(connection.now(client) - limits.DAY):
         named = ", ".join(unreadable[:_MOST_NAMED])
-        mend = "`notif-router dead` lists them. If a later release wrote them, upgrade and run `notif-router replay`."
+        mend = "`notif-router dead` lists them. A fault that is still there is posted anew."
         problem = _problem(f"stored records could not be read, and were set aside: {len(unreadable)} ({named})", mend)
         yield problem | _SEE_DEAD
 

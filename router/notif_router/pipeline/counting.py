@@ -14,7 +14,8 @@ from notif_router.store import codec
 from notif_router.store.signs_of_life import note_calls
 from notif_router.store.spending import Measure, Spending, Spent
 from notif_router.store.tables import Tables
-from notif_router.telemetry.budgets import Crossing, Meter, Period, alert_of, meters_of, recovery_of
+from notif_router.support.periods import Period
+from notif_router.telemetry.budgets import Crossing, Meter, alert_of, meters_of, recovery_of
 from notif_router.telemetry.rows import priced
 
 _MOST_REMEMBERED = 10_000
@@ -58,7 +59,8 @@ class CallCounter:
                 crossing = Crossing(total.ledger, total.spender, meter.limit, level)
                 if self._spending.was_told(total.ledger, crossing.name):
                     continue
-                (receipt,) = dispatch([seal(alert_of(meter, crossing, total.amount))])
+                alert = seal(alert_of(meter, crossing, total.amount), keep={"until": periods[total.ledger].end})
+                (receipt,) = dispatch([alert])
                 # If this worker dies in between, the next call alerts again, in the same incident.
                 if receipt.status != "rejected":
                     self._spending.note_told(total, crossing.name)
@@ -77,6 +79,9 @@ class CallCounter:
             recoveries = {it.fingerprint: seal_recovery(recovery_of(it)) for it in lifted}
             if lifted and all(receipt.status != "rejected" for receipt in dispatch(list(recoveries.values()))):
                 self._spending.forget_told(ledger, [it.name for it in lifted])
+            if self._table and self._table.file.timezone != table.file.timezone:
+                # The period now ends at another time, which the next call's alert will say.
+                self._spending.forget_told(ledger, self._spending.told(ledger))
         self._table = table
 
     def _remember(self, call_ids: list[str]) -> None:

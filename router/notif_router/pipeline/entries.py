@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from notif_router.incidents.batch import Routed
-from notif_router.incidents.targets import route
+from notif_router.incidents.decide import route
+from notif_router.incidents.turn import Routed
 from notif_router.model.command import Command
 from notif_router.model.events import Event
 from notif_router.routing.table import RoutingTable
@@ -26,12 +26,6 @@ class ReadEntries:
     set_aside: list[SetAside] = field(default_factory=list)
     # By source: the time of its last event.
     heard_at: dict[str, float] = field(default_factory=dict)
-    refused_commands: dict[str, str | None] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _AnyCommand:
-    id: str
 
 
 def read_entries(entries: list[Entry], table: RoutingTable) -> ReadEntries:
@@ -63,7 +57,5 @@ def set_aside(entry: Entry, reason: str) -> SetAside:
 def _read_command(entry: Entry, read: ReadEntries) -> None:
     if command := codec.decode_or_none(Command, entry.payload):
         read.inputs.append(command)
-        return
-    log.error("command_unreadable")
-    if unknown := codec.decode_or_none(_AnyCommand, entry.payload):
-        read.refused_commands[unknown.id] = "the route worker's release does not know this request. Upgrade it."
+    else:
+        log.error("command_unreadable")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import structlog
 
-from notif_router.incidents.batch import Changes, Routed
+from notif_router.incidents.turn import Changes, Routed
 from notif_router.model.command import Command
 from notif_router.model.events import Event
 from notif_router.model.outcome import Outcome

@@ -4,6 +4,9 @@ from datetime import UTC, datetime
 
 import redis
 
+from notif_router.incidents.threads.snapshot import lead_of
+from notif_router.model.case import ending_of
+from notif_router.model.events import RANK
 from notif_router.model.incident import Incident
 from notif_router.model.past_incident import PastIncident
 from notif_router.notices.headline import headline
@@ -27,26 +30,25 @@ def record_incidents(client: redis.Redis, table: PastIncidents, words: Words) ->
 
 
 def row_of(incident: Incident, words: Words) -> PastIncident:
-    event = incident.event
-    # Format 1 has it only in the story, which also tells of earlier episodes.
-    in_the_story = (it.at for it in incident.story if it.what == "acknowledged" and it.at >= incident.started_at)
+    cases = incident.cases
+    lead, end = lead_of(cases), ending_of(cases)
     return PastIncident(
         episode_id=f"{incident.id}.{incident.episode_id}",
         incident_id=incident.id,
         group_id=incident.group,
-        channel=incident.destination.channel,
-        event=encodable(event.event),
-        source=encodable(event.source),
-        severity=incident.severity,
-        title=headline(event, incident.rule, words, incident.count),
+        channel=lead.destination.channel,
+        event=encodable(lead.event.event),
+        source=encodable(lead.event.source),
+        severity=max((case.shown_severity for case in cases), key=RANK.__getitem__),
+        title=headline(lead.event, lead.rule, words, incident.count),
         events=incident.count,
-        came_back=incident.episode > 1 or incident.recoveries > (incident.recovered_at is not None),
-        first_seen=datetime.fromtimestamp(incident.first_seen, UTC),
+        came_back=incident.episode > 1 or any(case.returns for case in cases),
+        first_seen=datetime.fromtimestamp(min(case.first_seen for case in cases), UTC),
         last_seen=datetime.fromtimestamp(incident.last_seen, UTC),
-        opened_at=_time(incident.opened_at),
-        acknowledged_at=_time(incident.acknowledged_at or next(in_the_story, None)),
-        resolved_at=_time(incident.resolved_at),
-        resolved_by=None if incident.is_live else incident.acted_by,
+        opened_at=_time(min((case.opened_at for case in cases if case.opened_at), default=None)),
+        acknowledged_at=_time(incident.acknowledged_at),
+        resolved_at=_time(incident.ended_at if end else None),
+        resolved_by=end.by if end else None,
     )
 
 

@@ -3,14 +3,13 @@
 import redis
 
 from notif_router.delivery.planner.queueing import deliveries_for, undeliverable
-from notif_router.incidents.reading import prefetch
-from notif_router.incidents.turn import decide
+from notif_router.incidents.decide import decide
 from notif_router.pipeline.entries import read_entries
 from notif_router.pipeline.outcome_log import log_outcomes
 from notif_router.routing.table import RoutingTable
 from notif_router.store.commit import Decisions, commit
 from notif_router.store.jobs import Wakes
-from notif_router.store.prefetch import RedisReader
+from notif_router.store.reader import RedisReader
 from notif_router.store.turns import Batch
 
 
@@ -18,10 +17,8 @@ def route_batch(batch: Batch, table: RoutingTable, client: redis.Redis, wakes: W
     """Decide what becomes of each event, then commit the decisions and the batch's removal together."""
     situation = batch.situation
     read = read_entries(batch.entries, table)
-    prefetched = prefetch(read.inputs, situation, table, RedisReader(client))
 
-    changes = decide(read.inputs, situation, prefetched, table)
-    changes.replies |= read.refused_commands
+    changes = decide(read.inputs, situation, RedisReader(client), table)
     deliveries = deliveries_for(changes, table, situation.now)
     dead = undeliverable(changes, situation.now)
 

@@ -7,9 +7,10 @@ from enum import Enum, auto
 import redis
 import structlog
 
-from notif_router.incidents.batch import Changes
+from notif_router.incidents.turn import Changes
 from notif_router.model.delivery import Delivery
 from notif_router.model.incident import Incident
+from notif_router.model.thread import Thread
 from notif_router.pipeline.entries import set_aside
 from notif_router.pipeline.look_ahead import LookAhead
 from notif_router.pipeline.route_batch import route_batch
@@ -56,7 +57,7 @@ class Router:
         # After a batch has failed, so many turns take one input each.
         self._single_turns_left = 0
         self._chores_at = 0.0
-        codec.prepare(Incident, Delivery)
+        codec.prepare(Incident, Thread, Delivery)
 
     def turn(self) -> Result:
         started_at = time.monotonic()
@@ -95,8 +96,8 @@ class Router:
     def _give_up_on(self, batch: Batch, table: RoutingTable, reason: str) -> None:
         events = [set_aside(entry, reason) for entry in batch.entries if entry.kind == b"event"]
         again_at = batch.situation.now + _FAILED_TIMER_FIRES_AGAIN_AFTER
-        postponed = dict.fromkeys(batch.situation.timers, again_at)
-        commit(self._client, batch, table.digest, Decisions(Changes(), set_aside=events, postponed=postponed))
+        changes = Changes(timers=dict.fromkeys(batch.situation.timers, again_at))
+        commit(self._client, batch, table.digest, Decisions(changes, set_aside=events))
 
     def _do_chores(self, batch: Batch) -> None:
         is_time = time.monotonic() >= self._chores_at

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from notif_router.incidents.fingerprint import coarse_fingerprint, mask_variable_parts
+from notif_router.incidents.fingerprint.identity import coarse_fingerprint
+from notif_router.incidents.fingerprint.variable_parts import mask_variable_parts
 from notif_router.model.events import Event
 from notif_router.routing.table import Routing
 

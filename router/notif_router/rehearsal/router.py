@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 
 from notif_router.delivery.planner.policy import Policy
 from notif_router.delivery.planner.queueing import deliveries_for
-from notif_router.incidents.batch import Changes, Routed
-from notif_router.incidents.reading import prefetch
-from notif_router.incidents.turn import decide
+from notif_router.incidents.decide import decide
+from notif_router.incidents.turn import Changes, Routed
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
-from notif_router.rehearsal.channel import MemoryChannel
-from notif_router.rehearsal.store import MemoryStore
+from notif_router.rehearsal.channel import CountingChannel
 from notif_router.routing.table import RoutingTable
+from notif_router.store.memory.store import MemoryStore
 
 # An incident's id, and when its episode began.
 _Episode = tuple[str, float]
@@ -20,12 +19,11 @@ _Episode = tuple[str, float]
 class MemoryRouter:
     def __init__(self, table: RoutingTable, policy_of: Callable[[RoutingTable, str], Policy]) -> None:
         self.table = table
-        self.channels: dict[str, MemoryChannel] = {}
+        self.channels: dict[str, CountingChannel] = {}
         # The events that made an incident critical by escalating it.
         self.escalating: set[str] = set()
         self._policy_of = policy_of
         self._store = MemoryStore()
-        self._now = 0.0
         self._told_episodes: set[_Episode] = set()
         self._told_events: set[str] = set()
         # The events whose incidents had not been posted when they came.
@@ -39,48 +37,51 @@ class MemoryRouter:
             for outcome in outcomes:
                 self._note(event_id, outcome)
                 last_event_of[outcome.group or outcome.incident] = event_id
-        for before, after in changes.revisions:
-            has_escalated = after.severity_of_events and not (before and before.severity_of_events)
-            if has_escalated and after.severity == "critical" and after.id in last_event_of:
-                self.escalating.add(last_event_of[after.id])
+        for snapshot, *_ in changes.revisions:
+            has_escalated = any(it.kind == "escalation" and it.revision == snapshot.revision for it in snapshot.alarms)
+            if has_escalated and snapshot.is_critical_by_escalation and snapshot.id in last_event_of:
+                self.escalating.add(last_event_of[snapshot.id])
 
     def run_until(self, end: float) -> None:
         """Fire each timer, and serve each channel, at its moment."""
-        while (due := min([self._store.next_timer_at(), *(it.due_at for it in self.channels.values())])) < end:
-            self._now = max(self._now, due)
+        store = self._store
+        while (due := min([store.next_timer_at(), *(outbox.due_at for outbox in store.outboxes.values())])) < end:
+            store.now = max(store.now, due)
             self._turn([])
-        self._now = max(self._now, end)
+        store.now = max(store.now, end)
 
     def has_told(self, event_id: str) -> bool:
         return event_id in self._told_events or not self._told_episodes.isdisjoint(self._waiting.get(event_id, ()))
 
     def _turn(self, batch: Sequence[Routed]) -> Changes:
-        situation, changes = self._store.begin_turn(self._now), Changes()
+        store, situation, changes = self._store, self._store.begin_turn(), Changes()
         if batch or situation.timers:
-            changes = decide(batch, situation, prefetch(batch, situation, self.table, self._store), self.table)
-            self._store.commit(changes, self._now)
-        self._told_episodes.update(_episode(it) for it in changes.incidents.values() if it.opened_at is not None)
-        for delivery in deliveries_for(changes, self.table, self._now):
-            if delivery.channel not in self.channels:
-                policy = self._policy_of(self.table, delivery.channel)
-                self.channels[delivery.channel] = MemoryChannel(delivery.channel, policy)
-            self.channels[delivery.channel].add(delivery, self._now)
-        for channel in self.channels.values():
-            if channel.due_at <= self._now:
-                channel.serve(self._now)
+            changes = decide(batch, situation, store, self.table)
+            store.commit(changes, deliveries_for(changes, self.table, store.now))
+        self._told_episodes.update(_episode(incident) for incident in changes.incidents if _is_shown(incident))
+        for name, outbox in store.outboxes.items():
+            if name not in self.channels:
+                self.channels[name] = CountingChannel(outbox, self._policy_of(self.table, name))
+            if outbox.due_at <= store.now:
+                self.channels[name].serve()
         return changes
 
     def _note(self, event_id: str, outcome: Outcome) -> None:
-        incident = self._store.incidents.get(outcome.incident or "")
+        incident = self._store.all_incidents.get(outcome.incident or "")
         if outcome.outcome == "held":
             # Quiet hours end by themselves, and then all that they held is told.
-            is_told = outcome.reason == "quiet hours" and not (incident and incident.state == "pending")
+            is_pending = incident is not None and self._store.all_threads[incident.thread].is_pending
+            is_told = outcome.reason == "quiet hours" and not is_pending
         else:
             is_told = outcome.outcome == "queued"
-        if is_told or (incident and incident.opened_at is not None):
+        if is_told or (incident and _is_shown(incident)):
             self._told_events.add(event_id)
         elif incident:
             self._waiting.setdefault(event_id, []).append(_episode(incident))
+
+
+def _is_shown(incident: Incident) -> bool:
+    return any(case.is_shown for case in incident.cases)
 
 
 def _episode(incident: Incident) -> _Episode:

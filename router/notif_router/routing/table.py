@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from notif_router.limits import FORMAT
 from notif_router.model.delivery import channel_of, outbox_names
 from notif_router.model.events import Event
-from notif_router.model.rule import Destination, StoredRule, StoredSpan
+from notif_router.model.rule import Destination, StoredRule
 from notif_router.routing.inhibit import InhibitRule
 from notif_router.routing.matching import Matcher, compile_test, folded
 from notif_router.routing.schema import Channel, RoutingFile, Rule
@@ -66,11 +66,9 @@ class RouteVerdict:
 
 
 class RoutingTable:
-    def __init__(self, data: Any, path: str, *, is_published: bool = False) -> None:
+    def __init__(self, data: Any, path: str) -> None:
         """Raises pydantic's ValidationError. `${NAME}` stays unresolved."""
-        # A file may hold no unknown key, but a table that a later release has published may.
-        self.ignored_keys: set[str] = set()
-        self.file = RoutingFile.model_validate(data, context=self.ignored_keys if is_published else None)
+        self.file = RoutingFile.model_validate(data)
         self.path = path
         self.stored = json.dumps({"v": FORMAT, "path": path, "file": data})
         self.digest = hashlib.sha256(self.stored.encode()).hexdigest()[:12]
@@ -87,7 +85,7 @@ class RoutingTable:
         record = json.loads(stored)
         if not isinstance(record, dict) or not isinstance(record.get("path"), str):
             raise ValueError("it is not a routing table")
-        table = cls(record.get("file"), record["path"], is_published=True)
+        table = cls(record.get("file"), record["path"])
         table.digest = digest
         return table
 
@@ -114,11 +112,6 @@ class RoutingTable:
     @cached_property
     def rules(self) -> list[Rule]:
         return [self.file.defaults, *self.file.events.values(), *self.file.routes]
-
-    @cached_property
-    def all_quiet_hours(self) -> list[tuple[StoredSpan, ...]]:
-        """Those of each rule."""
-        return [tuple(StoredSpan(it.days, it.start, it.end) for it in rule.quiet_hours or ()) for rule in self.rules]
 
     @cached_property
     def channel_names(self) -> list[str]:

@@ -14,9 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationInfo,
     WithJsonSchema,
-    model_validator,
 )
 
 from notif_router.model.events import RANK
@@ -38,16 +36,6 @@ class Section(BaseModel):
         serialize_by_alias=True,
         coerce_numbers_to_str=True,
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_keys_of_another_release(cls, data: Any, info: ValidationInfo) -> Any:
-        """A published table is read with a set as its context. Unknown keys then go there, and are no error."""
-        if info.context is None or not isinstance(data, dict):
-            return data
-        known = {field.alias or name for name, field in cls.model_fields.items()}
-        info.context.update(data.keys() - known)
-        return {key: value for key, value in data.items() if key in known}
 
 
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:

@@ -1,32 +1,26 @@
 """Stored records as JSON. Defaults are left out, so they are part of the format and may not change."""
 
-import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from notif_router.limits import FORMAT
-from notif_router.model.record import UNKNOWN_KEYS, VERSION_KEY
-from notif_router.model.roster import Sighting
+from notif_router.limits import STORE_FORMAT
+from notif_router.model.candidate import Candidate
 
 T = TypeVar("T")
 
-_OPENING = b'{"%s":%d' % (VERSION_KEY.encode(), FORMAT)
-_UNKNOWN_KEYS_MARK = json.dumps(UNKNOWN_KEYS).encode() + b":"
+OPENING = b'{"v":%d' % STORE_FORMAT
 
-_SIGHTINGS = TypeAdapter(list[Sighting])
+_CANDIDATES = TypeAdapter(list[Candidate])
 _adapters: dict[type, TypeAdapter[Any]] = {}
 
 
 def encode(record: object) -> bytes:
     stored = _adapter(type(record)).dump_json(record, exclude_defaults=True, by_alias=True)
-    if _UNKNOWN_KEYS_MARK in stored:
-        flattened = json.loads(stored, object_hook=_with_unknown_keys_in_place)
-        stored = json.dumps(flattened, separators=(",", ":")).encode()
     if stored == b"{}":
-        return _OPENING + b"}"
-    return _OPENING + b"," + stored[1:]
+        return OPENING + b"}"
+    return OPENING + b"," + stored[1:]
 
 
 def decode(kind: type[T], stored: bytes) -> T:
@@ -35,8 +29,14 @@ def decode(kind: type[T], stored: bytes) -> T:
     return record
 
 
+def from_plain(kind: type[T], parsed: object) -> T:
+    """For JSON that has been parsed already. Raises ValueError."""
+    record: T = _adapter(kind).validate_python(parsed)
+    return record
+
+
 def decode_or_none(kind: type[T], stored: bytes | None) -> T | None:
-    """None for a record that is absent, or that this release cannot read."""
+    """None for a record that is absent or damaged."""
     if stored is None:
         return None
     try:
@@ -45,13 +45,13 @@ def decode_or_none(kind: type[T], stored: bytes | None) -> T | None:
         return None
 
 
-def encode_sightings(sightings: Sequence[Sighting]) -> bytes:
-    return _SIGHTINGS.dump_json(list(sightings))
+def encode_candidates(candidates: Sequence[Candidate]) -> bytes:
+    return _CANDIDATES.dump_json(list(candidates))
 
 
-def decode_sightings(stored: bytes | None) -> list[Sighting]:
+def decode_candidates(stored: bytes | None) -> list[Candidate]:
     try:
-        return _SIGHTINGS.validate_json(stored) if stored else []
+        return _CANDIDATES.validate_json(stored) if stored else []
     except ValueError:
         return []
 
@@ -66,9 +66,3 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
     if kind not in _adapters:
         _adapters[kind] = TypeAdapter(kind)
     return _adapters[kind]
-
-
-def _with_unknown_keys_in_place(members: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(members.get(UNKNOWN_KEYS), dict):
-        members |= members.pop(UNKNOWN_KEYS)
-    return members

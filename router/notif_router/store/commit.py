@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import redis
 
-from notif_router.incidents.batch import Changes
-from notif_router.incidents.timers import next_timer
+from notif_router.incidents.turn import Changes
 from notif_router.limits import FORMAT
 from notif_router.model.delivery import Delivery, Single
-from notif_router.model.events import RANK
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.summary import Summary
+from notif_router.model.thread import Thread
 from notif_router.store import codec
 from notif_router.store.jobs import Wake, wakes_of
 from notif_router.store.scripts import Argument, run, section
@@ -44,8 +43,6 @@ class Decisions(NamedTuple):
     # The events as they were read, by id.
     payloads: Mapping[str, bytes] = {}
     set_aside: Sequence[SetAside] = ()
-    # Timers that fire again at this time, although nothing changed.
-    postponed: Mapping[str, float] = {}
     # By source: the time of its last event.
     heard_at: Mapping[str, float] = {}
 
@@ -55,16 +52,16 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     changes = decisions.changes
     outcomes = changes.outcomes | {entry.id: [Outcome("dead", reason=entry.reason)] for entry in decisions.set_aside}
     history = _history(outcomes, decisions, batch.situation.now, table_digest)
-    incidents = [_incident_row(incident, changes) for incident in changes.incidents.values() if not incident.is_group]
-    groups = [_record_row(incident) for incident in changes.incidents.values() if incident.is_group]
-    signs = [(key, codec.encode_sightings(sightings)) for key, sightings in changes.sightings.items()]
-    listed = [listing for listing in changes.listings if listing.marks is not None]
-    unlisted = [(listing.origin, listing.incident) for listing in changes.listings if listing.marks is None]
-    recoveries = [(origin, codec.encode(latest)) for origin, latest in changes.recoveries.items()]
+    incidents = [_incident_row(incident, changes) for incident in changes.incidents]
+    threads = [_thread_row(thread, batch.situation.now) for thread in changes.threads]
+    candidates = [(key, codec.encode_candidates(latest)) for key, latest in changes.candidates.items()]
+    listed = [(*entry, digests) for entry, digests in changes.listed.items() if digests is not None]
+    held = [(*entry, -rank) for entry, rank in changes.held.items() if rank is not None]
+    recoveries = [(key, codec.encode(latest)) for key, latest in changes.recoveries.items()]
     unfinished = [(event.model_dump_json(),) for event in changes.unfinished]
     holds = [(hold.id, codec.encode(hold)) for hold in changes.holds.values() if hold]
     ended_holds = [(hold_id,) for hold_id, hold in changes.holds.items() if hold is None]
-    timers = _timers(batch, decisions)
+    timers = changes.timers
     deliveries = [_delivery_row(delivery, batch.shorten_from) for delivery in decisions.deliveries]
     dead = [(delivery.id, codec.encode(delivery), reason) for delivery, reason in decisions.undeliverable]
     reply = run(
@@ -73,21 +70,22 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         batch.token,
         *section("streams", "stream first_unread", _first_unread(batch).items()),
         *section("history", "id record", history),
+        *section("fire_all_timers", "all", [(1,)] * changes.fires_all_timers),
         *section("cleared_timers", "id", [(key,) for key, due in timers.items() if due is None]),
         *section("timers", "id due", [(key, min(due, _NEVER)) for key, due in timers.items() if due is not None]),
-        *section("incidents", "id incident is_live last_seen text group count", incidents),
-        *section("groups", "id group is_live last_seen", groups),
+        *section("incidents", "id incident is_live at text", incidents),
+        *section("threads", "id thread is_live is_group at", threads),
         *section("past_episodes", "record", [(codec.encode(it),) for it in changes.past_episodes]),
         *section("sources", "source at", decisions.heard_at.items()),
-        *section("moved_groups", "id", [(key,) for key in changes.moved_groups]),
-        *section("signs", "key sightings", signs),
-        *section("listed", "origin incident marks", [(it.origin, it.incident, it.marks or "") for it in listed]),
-        *section("unlisted", "origin incident", unlisted),
-        *section("recoveries", "origin latest", recoveries),
+        *section("candidates", "key candidates", candidates),
+        *section("listed", "key incident digests", listed),
+        *section("unlisted", "key incident", [entry for entry, digests in changes.listed.items() if digests is None]),
+        *section("recoveries", "key latest", recoveries),
         *section("unfinished", "event", unfinished),
         *section("reserve", "share increase", changes.reserve.items()),
         *section("holds", "id hold", holds),
-        *section("held", "hold incident is_waiting rank", _held(changes)),
+        *section("held", "hold thread rank", held),
+        *section("released", "hold thread", [entry for entry, rank in changes.held.items() if rank is None]),
         *section("ended_holds", "id", ended_holds),
         *section("deliveries", "channel id lane is_critical source delivery shortened shorten_from", deliveries),
         *section("dead", "id payload reason", [*decisions.set_aside, *dead]),
@@ -125,37 +123,16 @@ def _encoded(outcome: Outcome) -> bytes:
     return json.dumps({name: value for name, value in outcome._asdict().items() if value is not None}).encode()
 
 
-def _timers(batch: Batch, decisions: Decisions) -> dict[str, float | None]:
-    """The next time of each timer that fired or changed. None clears it."""
-    timers: dict[str, float | None] = dict.fromkeys(batch.situation.timers)
-    for incident in decisions.changes.incidents.values():
-        timers[incident.id] = next_timer(incident)
-    for hold_id, hold in decisions.changes.holds.items():
-        timers[hold_id] = hold.next_timer(batch.situation.now) if hold else None
-    timers.update(decisions.postponed)
-    return timers
-
-
 def _incident_row(incident: Incident, changes: Changes) -> tuple[Argument, ...]:
     text = search_text(incident) if incident.id in changes.reworded else ""
-    return *_record_row(incident), text, incident.group or "", incident.count
+    if incident.is_live:
+        return incident.id, codec.encode(incident), 1, incident.last_seen, text
+    return incident.id, codec.encode(incident), 0, incident.ended_at, text
 
 
-def _record_row(incident: Incident) -> tuple[Argument, ...]:
-    return incident.id, codec.encode(incident), int(incident.is_live), incident.last_seen
-
-
-def _held(changes: Changes) -> list[tuple[Argument, ...]]:
-    return [
-        (
-            incident.held_by,
-            incident.id,
-            int(incident.is_live or incident.settles_at is not None),
-            -RANK[incident.severity],
-        )
-        for incident in changes.incidents.values()
-        if incident.held_by
-    ]
+def _thread_row(thread: Thread, now: float) -> tuple[Argument, ...]:
+    is_live = thread.is_live
+    return thread.id, codec.encode(thread), int(is_live), int(thread.is_group), thread.touched_at if is_live else now
 
 
 def _delivery_row(delivery: Delivery, shorten_from: int | None) -> tuple[Argument, ...]:

@@ -10,8 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 from redis.sentinel import Sentinel, SentinelManagedConnection
 
-from notif_router import limits, settings
-from notif_router.store import keys
+from notif_router import settings
 
 _SENTINEL_PORT = 26379
 
@@ -111,17 +110,6 @@ def describe(error: Exception) -> str:
     if "maxmemory" in str(error):
         return "Redis is full"
     return f"Redis refused a command ({str(error)[:200]})"
-
-
-def claim_format(client: redis.Redis) -> None:
-    """Mark an empty Redis with our format version, and refuse one that a later release has written."""
-    found = client.get(keys.FORMAT)
-    if found is None:
-        client.set(keys.FORMAT, limits.FORMAT, nx=True)
-    elif int(found) > limits.FORMAT:
-        raise FormatError(
-            f"Redis holds format {int(found)}, and this release reads format {limits.FORMAT}. Upgrade notif-router."
-        )
 
 
 def now(client: redis.Redis) -> float:

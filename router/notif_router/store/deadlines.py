@@ -5,7 +5,7 @@ import os
 
 import redis
 
-from notif_router.incidents.beats import LateBeat, alert_of_miss, ends_the_miss
+from notif_router.incidents.cases.beats import LateBeat, alert_of_miss, ends_the_miss
 from notif_router.model.command import Command
 from notif_router.store import codec, keys, unreadable
 from notif_router.store.scripts import run

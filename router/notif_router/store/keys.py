@@ -3,6 +3,7 @@
 PREFIX = "notif:"
 
 FORMAT = PREFIX + "format"  # string: the format version, set by the first worker
+MIGRATING = PREFIX + "migrating"  # string: set while records of the format before are still to be converted
 EVENTS = PREFIX + "events"  # stream: events not yet routed
 URGENT = PREFIX + "urgent"  # stream: events that their producer marked as critical
 FIRST = PREFIX + "first"  # stream: commands, missed deadlines, and criticals that were taken out of a backlog
@@ -24,7 +25,6 @@ TABLE = PREFIX + "table"  # hash: digest, host and at of the routing table in fo
 TABLES = PREFIX + "tables"  # hash: digest -> table, kept so that old events can be explained
 TABLE_ORDER = PREFIX + "table-order"  # sorted set: digest by time
 PUBLISHED = PREFIX + "published"  # hash: host -> the digest that it published last
-KNOWN_CHANNELS = PREFIX + "known-channels"  # set: every channel that a published table has named
 
 HISTORY = PREFIX + "history"  # hash: event or command id -> outcomes, a newline, the event
 HISTORY_ORDER = PREFIX + "history-order"  # list: one "time id id ..." for each commit
@@ -36,19 +36,18 @@ UNRECORDED = PREFIX + "unrecorded"  # sorted set: incident id by when it changed
 PAST_EPISODES = PREFIX + "past-episodes"  # list: episodes that a later one has replaced, until it has them too
 LAST_EVENTS = PREFIX + "last-events"  # sorted set: source by its last event
 LAST_CALLS = PREFIX + "last-calls"  # sorted set: source by its last LLM call
-LIVE_GROUPS = PREFIX + "live-groups"  # sorted set: group id by its last event. A group's record is in INCIDENTS.
-RESOLVED_GROUPS = PREFIX + "resolved-groups"  # sorted set: group id by time
-MEMBERS = PREFIX + "members:"  # + a group's id. Sorted set: incident id by its count
-SIGNS = PREFIX + "signs"  # hash: the key of a sign of a cause -> the latest incidents that showed it
-SIGN_ORDER = PREFIX + "sign-order"  # sorted set: that key by time
-LISTED = PREFIX + "listed:"  # + an origin. Hash: id of each of its live incidents -> the marks of its fields
-ALL_LISTED = PREFIX + "all-listed"  # string: set once the incidents that format 1 left are listed too
-RECOVERIES = PREFIX + "recoveries"  # hash: origin -> its latest recoveries
-RECOVERY_ORDER = PREFIX + "recovery-order"  # sorted set: origin by time
+THREADS = PREFIX + "threads"  # hash: id -> thread
+LIVE_GROUPS = PREFIX + "live-groups"  # sorted set: id of each live thread with several incidents, by its last event
+ENDED_THREADS = PREFIX + "ended-threads"  # sorted set: thread id by time
+CANDIDATES = PREFIX + "signs"  # hash: the key of a cause -> the latest incidents that had it
+CANDIDATE_ORDER = PREFIX + "sign-order"  # sorted set: that key by time
+LISTED = PREFIX + "listed:"  # + a recovery key. Hash: id of each of its live incidents -> the digests of its fields
+RECOVERIES = PREFIX + "recoveries"  # hash: recovery key -> its latest recoveries
+RECOVERY_ORDER = PREFIX + "recovery-order"  # sorted set: recovery key by time
 HOLDS = PREFIX + "holds"  # hash: id -> silence, inhibition or stretch of quiet hours
-HELD = PREFIX + "held:"  # + a hold's id. Sorted set: the incidents that it holds, criticals first
+HELD = PREFIX + "held:"  # + a hold's id. Sorted set: the threads that it holds, criticals first
 RESERVE = PREFIX + "reserve"  # hash: a source's share of the reserve of incidents -> how many are live in it
-TIMERS = PREFIX + "timers"  # sorted set: id of each live incident and hold, by due time
+TIMERS = PREFIX + "timers"  # sorted set: id of each live thread and hold, by due time
 
 DELIVERIES = PREFIX + "deliveries"  # hash: id -> delivery that is in some outbox
 OUTBOX = PREFIX + "outbox:"  # + channel. Sorted set: delivery id by lane, then position

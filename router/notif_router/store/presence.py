@@ -22,8 +22,6 @@ class Worker:
     # A route worker: whether it holds the lease, and why its host's routing file is not in force.
     active: bool = True
     config_error: str | None = None
-    # Why it does not follow the routing table in force in full.
-    table_error: str | None = None
     # A deliver worker that has no Mattermost setting.
     draws_in_terminal: bool = False
     # A record worker that cannot write: the cause and the mend.

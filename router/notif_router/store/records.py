@@ -12,6 +12,7 @@ from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident
 from notif_router.model.outcome import Outcome
 from notif_router.model.progress import Progress
+from notif_router.model.thread import Thread
 from notif_router.store import codec, keys, unreadable
 from notif_router.store.scripts import by_name, run
 
@@ -136,21 +137,24 @@ class Records:
         stored = self._client.hmget(keys.INCIDENTS, list(ids)) if ids else []
         return {incident.id: incident for incident in self._readable(Incident, dict(zip(ids, stored, strict=True)))}
 
-    def members(self, group_id: str, most: int) -> list[Incident]:
-        """The largest first. One that has come back since, outside the group, is left out."""
-        ids = [key.decode() for key in self._client.zrange(keys.MEMBERS + group_id, 0, most - 1, desc=True)]
-        return [member for member in self.incidents_by_id(ids).values() if member.group == group_id]
+    def threads_by_id(self, ids: Collection[str]) -> dict[str, Thread]:
+        """Without their incidents."""
+        stored = self._client.hmget(keys.THREADS, list(ids)) if ids else []
+        return {thread.id: thread for thread in self._readable(Thread, dict(zip(ids, stored, strict=True)))}
 
-    def live_groups(self, most: int) -> list[Incident]:
-        """The latest first."""
+    def thread_named(self, key: str) -> Thread | None:
+        """With its incidents. `key` is its own id, or that of one of them."""
+        incident = self.incident(key)
+        threads = self.threads_by_id([incident.thread if incident else key])
+        return next(iter(self._with_incidents(threads.values())), None)
+
+    def live_groups(self, most: int) -> list[Thread]:
+        """With their incidents, the latest first."""
         ids = [key.decode() for key in self._client.zrange(keys.LIVE_GROUPS, 0, most - 1, desc=True)]
-        return list(self.incidents_by_id(ids).values())
-
-    def member_ids(self, group_id: str) -> tuple[str, ...]:
-        return tuple(key.decode() for key in self._client.zrange(keys.MEMBERS + group_id, 0, -1))
+        return self._with_incidents(self.threads_by_id(ids).values())
 
     def pages_of_incidents(self, resolved_since: float) -> Iterator[list[Incident]]:
-        """The live incidents, and those resolved since that time. Groups are left out."""
+        """The live incidents, and those resolved since that time."""
         pipeline = self._client.pipeline().zrange(keys.LIVE, 0, -1).zrangebyscore(keys.RESOLVED, resolved_since, "+inf")
         ids = [key.decode() for some in pipeline.execute() for key in some]
         for start in range(0, len(ids), _PAGE):
@@ -177,6 +181,12 @@ class Records:
         pipeline.hexists(keys.DELIVERIES, delivery_id).hget(keys.DEAD_WHY, delivery_id)
         progress, waiting, why = pipeline.execute()
         return codec.decode_or_none(Progress, progress), waiting, why.decode() if why else None
+
+    def _with_incidents(self, threads: Collection[Thread]) -> list[Thread]:
+        """One whose incidents have all gone on elsewhere, or been forgotten, is left out."""
+        for thread in threads:
+            thread.attach(list(self.incidents_by_id(thread.incident_ids).values()))
+        return [thread for thread in threads if thread.incidents]
 
     def _readable(self, kind: type[T], stored_by_id: Mapping[str, bytes | None]) -> list[T]:
         records = []

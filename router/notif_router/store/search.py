@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from notif_router.incidents.threads.snapshot import lead_of
 from notif_router.model.events import as_text
 from notif_router.model.incident import Incident
 from notif_router.notices.headline import headline
@@ -13,16 +14,18 @@ _MOST_WANTED = 10
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'"})
 # Nearly every incident is in one of these, so they would match all.
-_USUAL = ("open", "resolved", "error")
+_USUAL = ("open", "error")
 _LANGUAGES = (Words("en", "UTC"), Words("fr", "UTC"))
 
 
 def search_text(incident: Incident) -> str:
-    event = incident.event
-    texts = [incident.id, incident.group or "", incident.destination.channel, event.event, event.source]
-    texts += [words(it) for it in (incident.state, incident.severity) if it not in _USUAL for words in _LANGUAGES]
-    texts += [headline(event, incident.rule, words, incident.count) for words in _LANGUAGES]
-    texts += incident.roster.names if incident.roster else []
+    lead = lead_of(incident.cases)
+    event, state = lead.event, "acknowledged" if lead.is_live and lead.acknowledgement else "open"
+    texts = [incident.id, incident.group or "", lead.destination.channel, event.event, event.source]
+    texts += [words(it) for it in (state, lead.shown_severity) if it not in _USUAL for words in _LANGUAGES]
+    texts += [headline(event, lead.rule, words, incident.count) for words in _LANGUAGES]
+    for source, _, fields, addresses in (case.place for case in incident.cases):
+        texts += [source, *addresses, *(value for _, value in fields)]
     texts += [event.message, event.error, *map(as_text, event.fields.values())]
     return " ".join(_words(" ".join(texts)))[:_LONGEST_TEXT]
 

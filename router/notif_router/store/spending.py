@@ -89,7 +89,8 @@ class Spending:
         return [alert_id.decode() for alert_id in self._client.smembers(keys.SPENT_TOLD + ledger)]
 
     def forget_told(self, ledger: str, alert_ids: Sequence[str]) -> None:
-        self._client.srem(keys.SPENT_TOLD + ledger, *alert_ids)
+        if alert_ids:
+            self._client.srem(keys.SPENT_TOLD + ledger, *alert_ids)
 
     def largest(self, ledgers: Sequence[tuple[str, float]], most: int = limits.SPENDERS) -> list[dict[str, float]]:
         """For each ledger, those who have spent at least the amount beside it, the largest first."""

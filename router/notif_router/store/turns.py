@@ -7,7 +7,7 @@ from typing import NamedTuple
 import redis
 
 from notif_router import limits
-from notif_router.incidents.batch import Situation
+from notif_router.incidents.turn import Situation
 from notif_router.model.hold import Hold
 from notif_router.store import keys, unreadable
 from notif_router.store.scripts import by_name, run, section
@@ -65,7 +65,6 @@ class Turns:
             live_incidents=read["live"],
             incident_cap=incident_cap(read["max_memory"]),
             read_until=float(read["read_until"]),
-            known_channels=[name.decode() for name in read["known_channels"]],
         )
         return Batch(
             token=self._token,

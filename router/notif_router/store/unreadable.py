@@ -1,4 +1,4 @@
-"""A stored record that this release cannot read goes to the dead list, so that it stops nothing else."""
+"""A stored record that cannot be read goes to the dead list, so that it stops nothing else."""
 
 import contextlib
 from typing import Literal
@@ -14,7 +14,7 @@ from notif_router.store.scripts import checksum, run
 
 log = structlog.get_logger()
 
-Kind = Literal["incident", "hold", "beat", "delivery", "progress", "channel"]
+Kind = Literal["incident", "thread", "hold", "beat", "delivery", "progress", "channel"]
 
 _PREFIX = "unreadable:"
 
@@ -22,7 +22,8 @@ _PREFIX = "unreadable:"
 def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, channel: str = "") -> None:
     """For the worker that owns the record. A delivery needs its `channel`."""
     hash_key, field, *sorted_sets = {
-        "incident": (keys.INCIDENTS, name, keys.TIMERS, keys.LIVE, keys.RESOLVED, keys.LIVE_GROUPS),
+        "incident": (keys.INCIDENTS, name, keys.LIVE, keys.RESOLVED),
+        "thread": (keys.THREADS, name, keys.LIVE_GROUPS, keys.ENDED_THREADS),
         "hold": (keys.HOLDS, name, keys.TIMERS),
         "beat": (keys.BEATS, name, keys.DEADLINES),
         "delivery": (keys.DELIVERIES, name, keys.OUTBOX + channel),
@@ -30,15 +31,18 @@ def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, chan
         "channel": (keys.CHANNEL + name, "state"),
     }[kind]
     dead_id = name if kind == "delivery" else f"{_PREFIX}{kind}:{name.replace(' ', '-')}"
-    reason = f"this release cannot read the stored {kind}"
+    reason = f"the stored {kind} cannot be read"
     if run(client, "set_aside", hash_key, field, checksum(stored), dead_id, reason, *sorted_sets):
         log.error("record_unreadable", kind=kind, id=name)
+    if kind == "thread":
+        # Its incidents are not known any more. Each that is live finds out for itself, and is posted anew.
+        client.zunionstore(keys.TIMERS, {keys.TIMERS: 1, keys.LIVE: 0}, aggregate="MIN")
 
 
 def show_to_route_worker(client: redis.Redis, name: str) -> None:
-    """For a reader, which may be of an older release than the workers and so must move nothing.
+    """For a reader, which must move nothing.
 
-    The timer of this incident or hold fires at once. If the route worker cannot read it either, it sets it aside.
+    The timer of this incident, thread or hold fires at once, and the route worker sets the record aside.
     """
     # A full Redis refuses this, and the reader must still answer.
     with contextlib.suppress(redis.ResponseError):
@@ -54,7 +58,7 @@ def name_in(dead_id: str) -> str:
 
 
 def read_hold(stored: bytes) -> Hold:
-    """Raises ValueError, also for a silence whose match has a test that this release does not know."""
+    """Raises ValueError, also for a silence whose match is damaged."""
     hold = codec.decode(Hold, stored)
     if hold.silence:
         Matcher(hold.silence.match)

@@ -36,5 +36,5 @@ def finish_recording(client: redis.Redis, recorded: Unrecorded) -> None:
 
 
 def mark_all_unrecorded(client: redis.Redis) -> None:
-    """For those that an earlier release left, and for a database that is new."""
+    """For a database that is new."""
     client.zunionstore(keys.UNRECORDED, [keys.UNRECORDED, keys.LIVE, keys.RESOLVED], aggregate="MAX")

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -13,6 +13,7 @@ from notif_router.notices.words import Words
 from notif_router.routing.llm_schema import Budget
 from notif_router.routing.matching import compile_test
 from notif_router.routing.schema import RoutingFile
+from notif_router.support.periods import Period, period_at
 from notif_router.telemetry.prices import CURRENCY
 
 # A sum of many small costs may fall short of the limit by a rounding error.
@@ -21,11 +22,6 @@ ROUNDING = 1e-9
 _WARN_AT = 0.8
 _ENGLISH = Words("en", "UTC")
 _PERIODS = {"hour": "this hour", "day": "today", "month": "this month"}
-
-
-class Period(NamedTuple):
-    start: float
-    end: float
 
 
 class Meter:
@@ -61,15 +57,7 @@ class Meter:
         return {"cost": call.spent, "tokens": call.input_tokens + call.output_tokens, "calls": 1}[self.unit]
 
     def period_at(self, moment: float) -> Period:
-        start = datetime.fromtimestamp(moment, self._zone).replace(minute=0, second=0, microsecond=0)
-        if self.budget.per == "hour":
-            return Period(start.timestamp(), start.timestamp() + 3600)
-        start = start.replace(hour=0, fold=0)
-        end = start + timedelta(days=1)
-        if self.budget.per == "month":
-            start = start.replace(day=1)
-            end = (start + timedelta(days=32)).replace(day=1)
-        return Period(start.timestamp(), end.timestamp())
+        return period_at(moment, self.budget.per, self._zone)
 
     def ledger(self, period: Period) -> str:
         """The name under which that period's spending is kept."""

@@ -130,9 +130,9 @@ def _inert(text: str) -> str:
 
 
 def _type_of(notice: Notice) -> str:
-    if notice.state == "resolved":
+    if notice.look == "resolved":
         return "success"
-    return "info" if notice.state == "acknowledged" else _TYPES[notice.severity]
+    return _TYPES[notice.severity] if notice.state == "open" else "info"
 
 
 def _with_arguments(url: str, service: Any, notice: Notice) -> str:

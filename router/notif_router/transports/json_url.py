@@ -63,6 +63,7 @@ class JsonUrl(Transport):
             "text": title if minimal else plain_text.text_of(notice),
             "severity": notice.severity,
             "state": notice.state,
+            "ended": notice.ended,
             "channel": self._channel,
             **asdict(subject),
             "mentions": notice.mentions,

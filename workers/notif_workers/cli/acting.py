@@ -8,7 +8,7 @@ from datetime import datetime
 import click
 
 from notif_router.support.durations import parse_duration
-from notif_workers.cli.common import client, json_option, report_in_words
+from notif_workers.cli.common import json_option, migrated_client, report_in_words
 from notif_workers.cli.views import lists
 
 
@@ -31,11 +31,11 @@ reason_option = click.option("--reason", default="", help="Shown in the post and
 def ack(id: tuple[str, ...], author: str, reason: str) -> None:
     """Acknowledge incidents or groups: they are still counted, but their digests and steps stop.
 
-    Acknowledging a member acknowledges its group.
+    It covers the cases that a post has named, in the whole group. One that comes later is told as if it were alone.
     """
     from notif_router.operations.acting import act
 
-    report_in_words(act(client(), "ack", id, author, reason), lists.incidents)
+    report_in_words(act(migrated_client(), "ack", id, author, reason), lists.incidents)
 
 
 @click.command()
@@ -47,7 +47,7 @@ def resolve(id: tuple[str, ...], author: str, reason: str) -> None:
     """Close incidents or groups. If a fault returns, it is announced as back again."""
     from notif_router.operations.acting import act
 
-    report_in_words(act(client(), "resolve", id, author, reason), lists.incidents)
+    report_in_words(act(migrated_client(), "resolve", id, author, reason), lists.incidents)
 
 
 @click.command()
@@ -58,7 +58,7 @@ def reopen(id: tuple[str, ...], author: str) -> None:
     """Open incidents or groups again that someone has resolved by mistake."""
     from notif_router.operations.acting import act
 
-    report_in_words(act(client(), "reopen", id, author), lists.incidents)
+    report_in_words(act(migrated_client(), "reopen", id, author), lists.incidents)
 
 
 @click.group()
@@ -92,7 +92,7 @@ def add_silence(matchers: tuple[str, ...], duration: str | None, until: str | No
     if not (match or incidents) or len(incidents) > 1:
         raise click.UsageError("give a matcher such as source=hermes-perso, or one incident. event='*' holds all.")
     seconds, incident = _seconds(duration, until), next(iter(incidents), None)
-    added = silences.add(client(), match, incident=incident, seconds=seconds, author=author, reason=reason)
+    added = silences.add(migrated_client(), match, incident=incident, seconds=seconds, author=author, reason=reason)
     report_in_words(added, lambda added, words: lists.silences([added], words))
 
 
@@ -112,7 +112,7 @@ def list_silences() -> None:
     """List the silences in force."""
     from notif_router.operations import silences
 
-    report_in_words(silences.silences(client()), lists.silences)
+    report_in_words(silences.silences(migrated_client()), lists.silences)
 
 
 @silence.command("expire")
@@ -123,7 +123,7 @@ def expire_silence(id: str, author: str) -> None:
     """End a silence now."""
     from notif_router.operations import silences
 
-    report_in_words(silences.expire(client(), id, author), lists.expired)
+    report_in_words(silences.expire(migrated_client(), id, author), lists.expired)
 
 
 @click.command()
@@ -133,5 +133,5 @@ def replay(ids: tuple[str, ...]) -> None:
     """Send dead deliveries again: those named, or else all."""
     from notif_router.operations.dead import replay
 
-    result = replay(client(), ids)
+    result = replay(migrated_client(), ids)
     report_in_words(result, lists.replayed, ok=not (result["left"] or result["failed"]))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import json
 import sys
+import time
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 _AS_JSON = "notif-router.json"
 _LONG_LIST = 1000
 _SUMMARY_WIDTH = 120
+# Long enough for a worker that was killed to count as gone, and for its lease to end.
+_WAIT_FOR_MIGRATION = 8
 
 environment = cache(Environment)
 
@@ -73,6 +77,27 @@ def client() -> redis.Redis:
     from notif_router.store import connection
 
     return connection.connect()
+
+
+def migrated_client() -> redis.Redis:
+    """For a command that reads incidents. It may be the first thing that runs after an upgrade."""
+    import redis
+
+    from notif_router.limits import STORE_FORMAT
+    from notif_router.store import connection, keys
+
+    opened, give_up_at = client(), time.monotonic() + _WAIT_FOR_MIGRATION
+    # The command itself says what is wrong with Redis.
+    with contextlib.suppress(redis.RedisError):
+        if opened.mget(keys.FORMAT, keys.MIGRATING) in ([None, None], [b"%d" % STORE_FORMAT, None]):
+            return opened
+        from notif_router.store.migration.run import migrate
+
+        while waits_for := migrate(opened):
+            if time.monotonic() > give_up_at:
+                raise connection.FormatError(waits_for)
+            time.sleep(0.25)
+    return opened
 
 
 # Older releases of click crash on `ParamType[float]`.

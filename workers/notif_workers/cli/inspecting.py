@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from notif_workers.cli.common import DURATION, client, environment, json_option, report, report_in_words
+from notif_workers.cli.common import (
+    DURATION,
+    client,
+    environment,
+    json_option,
+    migrated_client,
+    report,
+    report_in_words,
+)
 from notif_workers.cli.event_options import emit_arguments, event_options
 from notif_workers.cli.views import health, history, lists, setup, stories
 from notif_workers.cli.views.progress import ProgressLine
@@ -95,7 +103,7 @@ def doctor(send: bool) -> None:
     """Test the routing file, Redis and every channel."""
     from notif_router.operations.doctor import doctor
 
-    result = doctor(client(), environment().current(), send=send)
+    result = doctor(migrated_client(), environment().current(), send=send)
     report_in_words(result, health.checks, ok=result["ok"])
 
 
@@ -106,7 +114,7 @@ def status() -> None:
     from notif_router.operations.sources import sources
     from notif_router.operations.status import status
 
-    result = status(client())
+    result = status(migrated_client())
     result |= sources(client()) if result["redis"]["reachable"] else {"sources": [], "heartbeats": []}
     report_in_words(result, health.status, ok=result["healthy"])
 
@@ -118,16 +126,16 @@ def explain(id: str) -> None:
     """Tell what became of an event, an incident or a group, and why."""
     from notif_router.operations.explain import explain
 
-    report_in_words(explain(client(), id), stories.explanation)
+    report_in_words(explain(migrated_client(), id), stories.explanation)
 
 
 @click.command()
 @json_option
 def incidents() -> None:
-    """List live incidents, then those resolved within a day."""
+    """List live incidents, then those that ended within a day."""
     from notif_router.operations.incidents import incidents
 
-    report_in_words(incidents(client()), lists.incidents)
+    report_in_words(incidents(migrated_client()), lists.incidents)
 
 
 @click.command()
@@ -136,4 +144,4 @@ def dead() -> None:
     """List the deliveries that were given up on."""
     from notif_router.operations.dead import dead
 
-    report_in_words(dead(client()), lists.dead)
+    report_in_words(dead(migrated_client()), lists.dead)

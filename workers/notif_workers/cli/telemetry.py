@@ -8,7 +8,15 @@ from notif_workers.cli.views import history, terminal
 
 if TYPE_CHECKING:
     from notif_router.notices.words import Words
-from notif_workers.cli.common import DURATION, client, environment, json_option, report, report_in_words
+from notif_workers.cli.common import (
+    DURATION,
+    client,
+    environment,
+    json_option,
+    migrated_client,
+    report,
+    report_in_words,
+)
 
 
 @click.command("report")
@@ -47,7 +55,9 @@ def recap(since: float) -> None:
     from notif_router.operations.database import file_to_report_by
     from notif_router.operations.recap import recap
 
-    report_in_words(recap(client(), environment().current(), file_to_report_by(client()), since), history.recap)
+    report_in_words(
+        recap(migrated_client(), environment().current(), file_to_report_by(client()), since), history.recap
+    )
 
 
 @click.group()

@@ -13,6 +13,7 @@ import redis
 import structlog
 
 from notif_router.store import connection, presence, troubles
+from notif_router.store.migration.run import migrate
 from notif_workers.runtime.spool_drainer import SpoolDrainer
 
 log = structlog.get_logger()
@@ -82,6 +83,7 @@ class Lifecycle:
         self._longest_task = longest_task
         self._redis_is_away = False
         self._ready = False
+        self._waits_for: str | None = None
         self._has_news = threading.Event()
 
     def describe(self, **facts: object) -> None:
@@ -89,11 +91,6 @@ class Lifecycle:
         if any(getattr(self.worker, name) != fact for name, fact in facts.items()):
             self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
             self._has_news.set()
-
-    def note_table_problem(self, problem: str | None) -> None:
-        if problem and problem != self.worker.table_error:
-            log.error("routing_table_not_understood", cause=problem)
-        self.describe(table_error=problem)
 
     def run(
         self,
@@ -106,9 +103,8 @@ class Lifecycle:
             threading.Thread(target=chore, daemon=True).start()
         while not self.stop.requested:
             try:
-                if not self._ready:
-                    self._arrive()
-                work()
+                if self._ready or self._arrive():
+                    work()
             except redis.RedisError as error:
                 self._ready = False
                 on_outage()
@@ -126,11 +122,18 @@ class Lifecycle:
             presence.leave(self.client, self.worker.name)
         log.info("stopped")
 
-    def _arrive(self) -> None:
-        connection.claim_format(self.client)
+    def _arrive(self) -> bool:
+        """False while the stored data is still of an earlier format."""
+        if waits_for := migrate(self.client):
+            if waits_for != self._waits_for:
+                log.warning("waiting_for_migration", cause=waits_for)
+            self._waits_for = waits_for
+            self.stop.sleep(0.25)
+            return False
         log.info("redis_back" if self._redis_is_away else "started", name=self.worker.name)
         self._ready, self._redis_is_away = True, False
         self._has_news.set()
+        return True
 
     def _stay_present(self) -> None:
         while not self.stop.requested:

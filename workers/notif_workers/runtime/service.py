@@ -12,6 +12,7 @@ from notif_router import settings
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
+from notif_router.store.migration.run import refuse_a_later_format
 from notif_router.store.tables import Tables
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
@@ -181,7 +182,7 @@ def _table_to_start_with() -> RoutingTable | None:
     """Raises RoutingFileError when the file is broken and there is no earlier good one."""
     client = connection.connect()
     with contextlib.suppress(redis.RedisError):
-        connection.claim_format(client)
+        refuse_a_later_format(client)
     try:
         return loading.load(loading.routing_file_path()).table
     except loading.RoutingFileError as error:

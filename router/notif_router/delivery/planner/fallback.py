@@ -7,13 +7,12 @@ from dataclasses import replace
 from notif_router.delivery.planner.owed import first_owed_at, owed, untold_alarms
 from notif_router.delivery.planner.places import keep, lane_for_news
 from notif_router.delivery.planner.policy import FallbackPolicy, Policy
-from notif_router.incidents.naming import roster_of
 from notif_router.model.channel import ChannelState
 from notif_router.model.delivery import CRITICAL_LANES, Delivery, Lane, id_of_copy
 from notif_router.model.events import RANK
-from notif_router.model.incident import Incident
 from notif_router.model.outbox import Item, Settlement, Update
 from notif_router.model.progress import Attempt, HandOver
+from notif_router.model.snapshot import Snapshot
 
 _LOOK_EVERY = 2.0
 # A failing channel is tried far more often than this, so nothing can be owed so long after its last try.
@@ -55,32 +54,31 @@ def hand_over(item: Item, state: ChannelState, policy: Policy, now: float) -> Up
     attempt = Attempt(now, kind, "handed over to the fallback")
     item = item._replace(progress=item.progress.with_attempt(attempt))
     subject = item.delivery.subject
-    lane = lane_for_news(subject) if isinstance(subject, Incident) else item.lane
+    lane = lane_for_news(subject) if isinstance(subject, Snapshot) else item.lane
     return _copy(item, replace(item.delivery, lane=lane), outboxes, state, now)
 
 
 def follow_up(item: Item, state: ChannelState, now: float) -> Update | None:
     """A fallback that was told of an incident also learns that it was acknowledged, is over, or is back."""
-    handed, incident = item.progress.handed, item.delivery.subject
-    if handed is None or not isinstance(incident, Incident) or incident.state == handed.state:
+    handed, thread = item.progress.handed, item.delivery.subject
+    if handed is None or not isinstance(thread, Snapshot) or thread.state == handed.state:
         return None
-    if incident.settles_at is not None:
+    if not (thread.is_live or thread.is_over):
         return None
     # Alarms since the hand-over were for the first channel, unless they are handed over in their turn.
-    alarms = tuple(alarm for alarm in incident.alarms if alarm.revision <= handed.revision or alarm.kind == "back")
-    lane = lane_for_news(incident) if handed.state == "resolved" else Lane.CLOSING
-    copy = replace(item.delivery, lane=lane, subject=replace(incident, alarms=alarms))
+    alarms = tuple(alarm for alarm in thread.alarms if alarm.revision <= handed.revision or alarm.kind == "back")
+    lane = lane_for_news(thread) if handed.state == "resolved" else Lane.CLOSING
+    copy = replace(item.delivery, lane=lane, subject=replace(thread, alarms=alarms))
     update = _copy(item, copy, handed.outboxes, state, now)
-    progress = replace(item.progress, handed=replace(handed, state=incident.state))
+    progress = replace(item.progress, handed=replace(handed, state=thread.state))
     return update._replace(settlements=[keep(item._replace(progress=progress))])
 
 
 def _copy(item: Item, copy: Delivery, outboxes: tuple[str, ...], state: ChannelState, now: float) -> Update:
     handed = HandOver(outboxes, now)
-    if isinstance(copy.subject, Incident):
-        incident = copy.subject
-        handed = replace(handed, revision=incident.revision, state=incident.state)
-        handed = replace(handed, newcomers=roster_of(incident).newcomers)
+    if isinstance(copy.subject, Snapshot):
+        thread = copy.subject
+        handed = replace(handed, revision=thread.revision, state=thread.state)
     meant_for = copy.addressee
     copies = [
         replace(copy, id=id_of_copy(copy.id, meant_for, outbox), channel=outbox, queued_at=now, meant_for=meant_for)
@@ -92,20 +90,16 @@ def _copy(item: Item, copy: Delivery, outboxes: tuple[str, ...], state: ChannelS
 def _due_at(item: Item, state: ChannelState, policy: Policy) -> float:
     """Never, for what is not grave enough, owes nothing that calls for attention, or was handed over already."""
     delivery, progress, fallback = item.delivery, item.progress, policy.fallback
-    if fallback is None or RANK[delivery.severity] < RANK[fallback.severity]:
+    severity = "critical" if item.lane.is_critical else delivery.severity
+    if fallback is None or RANK[severity] < RANK[fallback.severity]:
         return math.inf
     owed_since, failing_since = [], state.failure.since if state.failure else 0
-    if progress.handed is None and owed(delivery, progress.told, policy) in ("first", "escalation"):
-        escalated_at = delivery.subject.escalated_at if isinstance(delivery.subject, Incident) else None
-        owed_since.append(escalated_at if escalated_at and progress.told.shown else first_owed_at(delivery))
+    if progress.handed is None and owed(delivery, progress.told, policy) == "first":
+        owed_since.append(first_owed_at(delivery))
     for alarm in untold_alarms(delivery, progress.told):
         if progress.handed is None or alarm.revision > progress.handed.revision:
             # An alarm keeps only the time of its first raising. A repeat cannot have been owed before the failure.
             owed_since.append(alarm.at if alarm.times == 1 else max(alarm.at, failing_since))
-    if isinstance(delivery.subject, Incident) and delivery.subject.is_live and (roster := delivery.subject.roster):
-        told_of = max(progress.told.newcomers, progress.handed.newcomers if progress.handed else 0)
-        if roster.announced > told_of:
-            owed_since.append(max(roster.announced_at, failing_since))
     since = min(owed_since, default=math.inf)
     if state.failure and state.failure.tried_at + _AHEAD < since < math.inf:
         # The clock was set back since.

@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from notif_router.delivery.planner.owed import WHOLE_CHANNEL, needs_attention, owes_escalation, untold_alarms
+from notif_router.delivery.planner.owed import WHOLE_CHANNEL, untold_alarms
 from notif_router.limits import PING_PAUSE_SECONDS
 from notif_router.model.channel import ChannelState
 from notif_router.model.delivery import Delivery, Single
-from notif_router.model.incident import Incident
 from notif_router.model.progress import PostKind, Told
+from notif_router.model.snapshot import Snapshot
 from notif_router.model.summary import Summary
+from notif_router.model.thread import Alarm
 
 # A ping this recent stands for the next one too.
 _MERGE = 30
@@ -27,42 +28,27 @@ def wanted_mentions(delivery: Delivery, kind: PostKind, told: Told, *, is_only_p
     subject = delivery.subject
     if isinstance(subject, Summary):
         return subject.mention.split()
-    rule = subject.destination.rule
     if isinstance(subject, Single):
-        return (rule.mention or "").split()
-    if not needs_attention(subject):
-        return []
+        return (subject.destination.rule.mention or "").split()
 
-    says_escalation = kind == "escalation" or is_only_post or not subject.is_live or delivery.meant_for is not None
-    alarms = [alarm for alarm in untold_alarms(delivery, told) if says_escalation or alarm.kind != "escalation"]
-    written: list[str | None] = [alarm.mention for alarm in alarms]
-    # Format 1 stored no alarms, so the rule is asked too. A root that replaces a deleted one does not ping again.
-    is_first_news = kind == "first" and not told.posts and not told.summarised
-    if is_first_news and delivery.addressee == subject.destination.channel:
-        written.append(rule.mention)
-    if says_escalation and rule.escalate and owes_escalation(delivery, told):
-        written.append(rule.escalate.mention)
-    return list(dict.fromkeys(name for mention in written for name in (mention or "").split()))
+    alarms = _alarms_told_by(delivery, kind, told, is_only_post=is_only_post)
+    return list(dict.fromkeys(name for alarm in alarms for name in alarm.mention.split()))
 
 
 def mentions_for(delivery: Delivery, kind: PostKind, told: Told, state: ChannelState, now: float) -> Mentions:
-    wanted, incident = wanted_mentions(delivery, kind, told), delivery.subject
-    if not wanted or not isinstance(incident, Incident):
+    wanted, thread = wanted_mentions(delivery, kind, told), delivery.subject
+    if not wanted or not isinstance(thread, Snapshot):
         return Mentions(tuple(wanted))
-    urgent = [alarm for alarm in untold_alarms(delivery, told) if alarm.kind in ("graver", "reminder")]
-    never_paused = {name for alarm in urgent for name in alarm.mention.split()}
-    pinged, paused = [], []
-    for name in wanted:
-        pinged_at = state.pinged.get(_key(incident, name))
-        if name in never_paused or pinged_at is None or now - pinged_at >= _pause(incident, kind, name):
-            pinged.append(name)
-        else:
-            paused.append(name)
-    return Mentions(tuple(pinged), tuple(paused))
+    pinged = set()
+    for alarm in _alarms_told_by(delivery, kind, told):
+        for name in alarm.mention.split():
+            if not _is_paused(thread, alarm, name, state.pinged.get(_key(thread, name), 0), now):
+                pinged.add(name)
+    return Mentions(tuple(it for it in wanted if it in pinged), tuple(it for it in wanted if it not in pinged))
 
 
 def after_pinging(state: ChannelState, delivery: Delivery, names: tuple[str, ...], now: float) -> ChannelState:
-    if not names or not isinstance(delivery.subject, Incident):
+    if not names or not isinstance(delivery.subject, Snapshot):
         return state
     recent = {key: at for key, at in state.pinged.items() if now - at < PING_PAUSE_SECONDS}
     recent |= {_key(delivery.subject, name): now for name in names}
@@ -70,16 +56,25 @@ def after_pinging(state: ChannelState, delivery: Delivery, names: tuple[str, ...
     return replace(state, pinged=dict(newest))
 
 
-def _pause(incident: Incident, kind: PostKind, name: str) -> float:
-    """How long after a ping about this incident the same name is not pinged again."""
-    is_critical = incident.severity == "critical"
-    if kind == "escalation":
-        has_become_critical = is_critical and incident.severity_of_events is not None
-        return _MERGE if has_become_critical else PING_PAUSE_SECONDS
+def _alarms_told_by(delivery: Delivery, kind: PostKind, told: Told, *, is_only_post: bool = False) -> list[Alarm]:
+    """An escalation has a post of its own after the first, and pings there."""
+    is_live = isinstance(delivery.subject, Snapshot) and delivery.subject.is_live
+    says_escalation = kind == "escalation" or is_only_post or not is_live or delivery.meant_for is not None
+    return [alarm for alarm in untold_alarms(delivery, told) if says_escalation or alarm.kind != "escalation"]
+
+
+def _is_paused(thread: Snapshot, alarm: Alarm, name: str, pinged_at: float, now: float) -> bool:
+    """Whether a ping about this incident at that time stands for this one."""
+    if alarm.kind == "escalation":
+        # One from before the unanswered cases began was about others.
+        pause = _MERGE if thread.is_critical_by_escalation else PING_PAUSE_SECONDS
+        return pinged_at >= thread.waiting_since and now - pinged_at < pause
     # A fault that is back again pings a person every time. Only a critical one does so for the whole channel.
-    return PING_PAUSE_SECONDS if name in WHOLE_CHANNEL and not is_critical else 0
+    is_back = alarm.kind == "back" or (alarm.kind == "mention" and thread.returned is not None)
+    is_mild = not any(entry.is_critical for entry in thread.affected) and thread.severity != "critical"
+    return is_back and is_mild and name in WHOLE_CHANNEL and now - pinged_at < PING_PAUSE_SECONDS
 
 
-def _key(incident: Incident, name: str) -> str:
+def _key(thread: Snapshot, name: str) -> str:
     # @here reaches fewer people than the other two, so it does not stand for them.
-    return f"{incident.thread or incident.id} {'@channel' if name == '@all' else name}"
+    return f"{thread.first_incident} {'@channel' if name == '@all' else name}"

@@ -12,30 +12,26 @@ from notif_router.delivery.planner.policy import Policy
 from notif_router.model.channel import ChannelState
 from notif_router.model.delivery import Delivery, Lane, Single
 from notif_router.model.events import RANK, Severity
-from notif_router.model.incident import Incident
 from notif_router.model.outbox import Item, Settlement, Update
 from notif_router.model.progress import Attempt, PostKind
-from notif_router.model.summary import Summary, SummaryLine, most_telling, origin_of
+from notif_router.model.snapshot import Snapshot
+from notif_router.model.summary import Summary, SummaryBuilder, SummaryLine, sender_of
 
-# Lines are thinned out whenever there are this many, so that a long outbox needs little memory.
-_MOST_LINES_HELD = 250
+_LINES_IN_A_SUMMARY = 10
 # They fit in a push notification of 4 KB, and in the 8,000 characters that older Mattermost servers allow.
 _CRITICALS_PER_POST = 25
-_MOST_ORIGINS_NAMED = 300
-_MOST_NAMES_IN_A_LINE = 70
+_MOST_SENDERS_NAMED = 300
 MOST_CRITICALS_AT_ONCE = 2000
 
 
 def summarise(items: Iterable[Item], channel: str, state: ChannelState, policy: Policy, now: float) -> Update:
     """The waiting incidents are swapped for their summary in one write, so that each is counted exactly once."""
-    tally = _Tally(policy, now)
+    tally = _Tally(policy, now, _LINES_IN_A_SUMMARY)
     for item in items:
         tally.add(item)
-        if len(tally.lines) >= _MOST_LINES_HELD:
-            tally.lines = most_telling(tally.lines)
     summaries = []
     if tally.alerts:
-        summaries.append(tally.summary(most_telling(tally.lines)))
+        summaries.append(tally.summary(_LINES_IN_A_SUMMARY))
     state = replace(state, summarised_at=now, over_budget_since=None)
     return Update(state, list(tally.settlements.values()), _deliveries("summary", summaries, channel, now))
 
@@ -46,17 +42,17 @@ def fold_criticals(items: list[Item], channel: str, state: ChannelState, policy:
         delivery, told = items[0].delivery, items[0].progress.told
         if kind := owed(delivery, told, policy):
             return Send(items[0], kind, mentions_for(delivery, kind, told, state, now))
-    tally = _Tally(policy, now)
+    tally = _Tally(policy, now, MOST_CRITICALS_AT_ONCE)
     for item in items:
         tally.add(item)
-    # In a flood not all can be named, but each origin is.
-    origins = min(len({origin_of(line.event) for line in tally.lines}), _MOST_ORIGINS_NAMED)
+    # In a flood not all can be named, but each sender is.
+    senders = min(len({sender_of(line.event) for line in tally.builder.lines.values()}), _MOST_SENDERS_NAMED)
     posts = max(1, rate_limit.spare_critical_posts(state, policy.posts_per_minute, now))
-    named = most_telling(tally.lines, max(origins, posts * _CRITICALS_PER_POST))
+    most_lines = max(senders, posts * _CRITICALS_PER_POST)
 
     has_more = len(items) >= MOST_CRITICALS_AT_ONCE
     state = replace(state, criticals_due_at=now if has_more else now + rate_limit.GATHER_CRITICALS_FOR)
-    summaries = _in_parts(replace(tally.summary(named), of_criticals=True))
+    summaries = _in_parts(replace(tally.summary(most_lines), of_criticals=True))
     return Update(state, list(tally.settlements.values()), _deliveries("criticals", summaries, channel, now))
 
 
@@ -82,13 +78,12 @@ def _deliveries(name: str, summaries: list[Summary], channel: str, now: float) -
 
 
 class _Tally:
-    def __init__(self, policy: Policy, now: float) -> None:
+    def __init__(self, policy: Policy, now: float, most_lines: int) -> None:
         self.alerts = 0
-        self.lines: list[SummaryLine] = []
+        self.builder = SummaryBuilder(Summary("budget"), most_lines)
         self.settlements: dict[str, Settlement] = {}
         self._policy = policy
         self._now = now
-        self._events = 0
         self._severity: Severity = "info"
         self._mentions: dict[str, None] = {}
 
@@ -102,20 +97,19 @@ class _Tally:
             item = self._count(item, subject, kind)
         self.settlements[delivery.id] = next_place(item, self._policy, self._now)
 
-    def summary(self, named: list[SummaryLine]) -> Summary:
-        lines = tuple(replace(line, event=line.event.brief()) for line in named)
-        return Summary("budget", lines, self._events, self.alerts, self._severity, " ".join(self._mentions))
+    def summary(self, most_lines: int) -> Summary:
+        summary = self.builder.build(most_lines)
+        return replace(summary, incidents=self.alerts, severity=self._severity, mention=" ".join(self._mentions))
 
-    def _count(self, item: Item, subject: Incident | Single, kind: PostKind) -> Item:
-        if isinstance(subject, Incident):
-            names = tuple(subject.roster.names[:_MOST_NAMES_IN_A_LINE]) if subject.roster else ()
+    def _count(self, item: Item, subject: Snapshot | Single, kind: PostKind) -> Item:
+        if isinstance(subject, Snapshot):
+            names = tuple(entry.name for entry in subject.newest_first(item.progress.told.revision))
             line = SummaryLine(subject.id, subject.event, subject.destination, subject.count, names)
         else:
             line = SummaryLine(subject.event.id, subject.event, subject.destination, 1)
         mentions = wanted_mentions(item.delivery, kind, item.progress.told, is_only_post=True)
         self.alerts += 1
-        self.lines.append(line)
-        self._events += line.count
+        self.builder.add(line)
         self._severity = max(self._severity, item.delivery.severity, key=RANK.__getitem__)
         self._mentions |= dict.fromkeys(mentions)
 

@@ -79,7 +79,9 @@ CONSOLE = {
     "partly recovered": "rétabli en partie",
     "resent": "renvoyé",
     "unmatched": "sans incident",
-    "resolved after going quiet": "résolu faute de répétition",
+    "went quiet": "plus de nouvelles",
+    # In the stories that format 1 wrote.
+    "resolved after going quiet": "plus de nouvelles",
     "ended below its threshold": "terminé sous son seuil",
     "posted": "publié",
     "waiting": "en attente",
@@ -144,7 +146,7 @@ CONSOLE = {
     "wasted": "gaspillé",
     "Failures by kind": "Échecs par type",
     "Latency": "Latence",
-    "tab: Resolved": "Résolus",
+    "Ended": "Terminés",
     "The template of {key} fails, so the built-in text is used: {cause}": (
         "Le gabarit de {key} échoue, le texte intégré le remplace : {cause}"
     ),
@@ -271,7 +273,7 @@ CONSOLE = {
     "a member of group {group}, whose posts stand for it": (
         "membre du groupe {group}, dont les messages valent pour lui"
     ),
-    "sources: {names}": "sources : {names}",
+    "Where": "Où",
     "its posts are held by {holder}": "ses messages sont retenus par {holder}",
     "next step, unless it is acknowledged: {at}": "prochaine étape, sauf prise en charge : {at}",
     "Given up on": "Abandonné",

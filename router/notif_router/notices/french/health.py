@@ -126,28 +126,13 @@ HEALTH = {
         'Trouvez la source dans `notif-router incidents`, et donnez un "group_by" à sa route. Les alertes critiques '
         "restent affichées."
     ),
-    "Upgrade notif-router on every machine, or save a routing file that this release reads.": (
-        "Mettez notif-router à jour sur chaque machine, ou enregistrez un fichier de routage que cette version sait "
-        "lire."
-    ),
-    "`notif-router dead` lists them. If a later release wrote them, upgrade and run `notif-router replay`.": (
-        "`notif-router dead` les liste. Si une version plus récente les a écrits, mettez à jour et lancez "
-        "`notif-router replay`."
+    "`notif-router dead` lists them. A fault that is still there is posted anew.": (
+        "`notif-router dead` les liste. Une panne qui dure encore est publiée de nouveau."
     ),
     "stored records could not be read, and were set aside: {count} ({names})": (
         "des enregistrements illisibles ont été mis de côté : {count} ({names})"
     ),
-    "this release cannot read the routing table {digest}": (
-        "cette version ne sait pas lire la table de routage {digest}"
-    ),
-    "this release cannot read the routing table {digest}, so it keeps the last one that it could ({last})": (
-        "cette version ne sait pas lire la table de routage {digest} : elle garde la dernière qu’elle a pu lire "
-        "({last})"
-    ),
-    "this release ignores keys of the routing table that it does not know: {keys}": (
-        "cette version ignore les clés de la table de routage qu’elle ne connaît pas : {keys}"
-    ),
-    "this release cannot read the stored {kind}": "cette version ne sait pas lire cet enregistrement ({kind})",
+    "the stored {kind} cannot be read": "cet enregistrement est illisible ({kind})",
     # Notes
     "No Mattermost setting: alerts are drawn in the terminal of `up`, and posted nowhere.": (
         "Aucun réglage Mattermost : les alertes s’affichent dans le terminal de `up`, et ne sont publiées nulle part."
@@ -283,6 +268,12 @@ HEALTH = {
     "unix:///path/redis.sock or redis+sentinel://host:26379,host:26379/name": (
         "ROUTER_REDIS_URL est illisible. Sa forme est redis://:password@host:6379/0, rediss://…, "
         "unix:///path/redis.sock ou redis+sentinel://host:26379,host:26379/name"
+    ),
+    "workers of an earlier release still use this Redis. Stop them all, so that it can be upgraded.": (
+        "des processus d’une version antérieure utilisent encore ce Redis. Arrêtez-les tous pour qu’il soit mis à niveau."
+    ),
+    "another process is upgrading the data in this Redis. Try again in a moment.": (
+        "un autre processus met à niveau les données de ce Redis. Réessayez dans un instant."
     ),
     "Redis holds format {found}, and this release reads format {known}. Upgrade notif-router.": (
         "Redis contient le format {found}, et cette version lit le format {known}. Mettez notif-router à jour."

@@ -29,7 +29,15 @@ POSTS = {
     "{more} more since the last post.": "{more} de plus depuis le dernier message.",
     "Acknowledged by {by}.": "Pris en charge par {by}.",
     "Resolved by {by}.": "Résolu par {by}.",
-    "Resolved: quiet for {quiet}.": "Résolu : plus rien depuis {quiet}.",
+    "Where: {name}": "Où : {name}",
+    "Went quiet": "Plus de nouvelles",
+    "It has not happened for {quiet}. Nothing says that it is fixed.": (
+        "Cela ne s’est pas reproduit depuis {quiet}. Rien n’indique que ce soit réparé."
+    ),
+    "Some failures have recovered. The others were too varied to match, so it stays open.": (
+        "Certains échecs sont rétablis. Les autres étaient trop variés pour être rapprochés : il reste ouvert."
+    ),
+    "Recovered: a new period has begun.": "Rétabli : une nouvelle période a commencé.",
     "Recovered: its calls succeed again.": "Rétabli : ses appels réussissent de nouveau.",
     "{monitor} is down": "{monitor} ne répond plus",
     "Error in {source}": "Erreur dans {source}",

@@ -14,9 +14,7 @@ _REFUSED_IDS = {
     "{id} ended by itself or was never posted, so it cannot be reopened": (
         "{id} s’est terminé seul ou n’a jamais été publié : il ne peut pas être rouvert"
     ),
-    "the group of {id} is over, so it cannot be reopened": (
-        "le groupe de {id} est terminé : il ne peut pas être rouvert"
-    ),
+    "{id} is over, so there is nothing to silence": "{id} est terminé : il n’y a rien à mettre en silence",
 }
 
 REASONS = {
@@ -57,6 +55,9 @@ REASONS = {
     "no live incident has this source, this event and these fields": (
         "aucun incident en cours n’a cette source, cet événement et ces champs"
     ),
+    "its failures had too many different fields to tell whether all are over, so it stays open": (
+        "ses échecs avaient trop de champs différents pour savoir si tous sont terminés : il reste ouvert"
+    ),
     "it was sent before its recovery": "il a été envoyé avant son rétablissement",
     "it still fails for other sources or other fields": "il échoue encore pour d’autres sources ou d’autres champs",
     "too many incidents are open, so unlike faults share this one": (
@@ -73,14 +74,11 @@ REASONS = {
     "no route worker answered, so the request was withdrawn. See `notif-router status`.": (
         "aucun processus route n’a répondu : la demande a été retirée. Voir `notif-router status`."
     ),
-    "the route worker's release does not know this request. Upgrade it.": (
-        "la version du processus route ne connaît pas cette demande. Mettez-le à jour."
-    ),
     "nothing dead has the id {id}. `notif-router dead` lists what is.": (
         "aucun abandon n’a l’identifiant {id}. `notif-router dead` les liste."
     ),
-    "{id} was set aside, since this release cannot read it. See `notif-router dead`.": (
-        "{id} a été mis de côté, car cette version ne sait pas le lire. Voir `notif-router dead`."
+    "{id} was set aside, since it cannot be read. See `notif-router dead`.": (
+        "{id} a été mis de côté, car il est illisible. Voir `notif-router dead`."
     ),
     "no event or incident has the id {id}. Use the id in a receipt or in a post's footer; history keeps 7 days "
     "or 200,000 events.": (

@@ -60,7 +60,6 @@ return {
   'holds', has_work and redis.call('HGETALL', K.HOLDS) or {},
   'read_until', read_until < now and string.format('%.3f', read_until) or now_as_text,
   'unread', redis.call('XLEN', K.URGENT) + redis.call('XLEN', K.EVENTS),
-  'known_channels', #first + #urgent > 0 and redis.call('SMEMBERS', K.KNOWN_CHANNELS) or {},
   'live', redis.call('ZCARD', K.LIVE),
   'max_memory', limit,
   'is_short_of_memory', share > LIMIT.SHORTEN_DELIVERIES_AT and 1 or 0,

@@ -8,6 +8,7 @@
 --include dead
 --include outbox
 --include leases
+--include timers
 --include wakes
 
 if redis.call('HGET', K.ROUTE_LEASE, 'holder') ~= ARGV[1] then return redis.error_reply('LEASE_LOST') end
@@ -27,26 +28,30 @@ if #records > 0 then
   redis.call('RPUSH', K.HISTORY_ORDER, table.concat(order, ' '))
 end
 
+for _ in sections.fire_all_timers() do fire_all_timers() end
 for row in sections.cleared_timers() do redis.call('ZREM', K.TIMERS, row.id) end
 for row in sections.timers() do redis.call('ZADD', K.TIMERS, row.due, row.id) end
 
-local function save(row, record, live, resolved)
-  redis.call('HSET', K.INCIDENTS, row.id, record)
-  if row.is_live == '1' then
-    redis.call('ZREM', resolved, row.id)
-    redis.call('ZADD', live, row.last_seen, row.id)
-  else
-    redis.call('ZREM', live, row.id)
-    redis.call('ZADD', resolved, now, row.id)
-  end
+local function list(id, at, listed, unlisted)
+  redis.call('ZREM', unlisted, id)
+  redis.call('ZADD', listed, at, id)
 end
 for row in sections.incidents() do
-  save(row, row.incident, K.LIVE, K.RESOLVED)
+  redis.call('HSET', K.INCIDENTS, row.id, row.incident)
+  if row.is_live == '1' then list(row.id, row.at, K.LIVE, K.RESOLVED) else list(row.id, row.at, K.RESOLVED, K.LIVE) end
   redis.call('ZADD', K.UNRECORDED, now_as_text, row.id)
   if row.text ~= '' then redis.call('HSET', K.SEARCH, row.id, row.text) end
-  if row.group ~= '' then redis.call('ZADD', K.MEMBERS .. row.group, row.count, row.id) end
 end
-for row in sections.groups() do save(row, row.group, K.LIVE_GROUPS, K.RESOLVED_GROUPS) end
+for row in sections.threads() do
+  redis.call('HSET', K.THREADS, row.id, row.thread)
+  if row.is_live == '0' then
+    list(row.id, row.at, K.ENDED_THREADS, K.LIVE_GROUPS)
+  elseif row.is_group == '1' then
+    list(row.id, row.at, K.LIVE_GROUPS, K.ENDED_THREADS)
+  else
+    redis.call('ZREM', K.ENDED_THREADS, row.id)
+  end
+end
 for row in sections.past_episodes() do
   if redis.call('RPUSH', K.PAST_EPISODES, row.record) > LIMIT.UNRECORDED_EPISODES then redis.call('LPOP', K.PAST_EPISODES) end
 end
@@ -54,20 +59,15 @@ for row in sections.sources() do
   local is_new = redis.call('ZADD', K.LAST_EVENTS, 'GT', row.at, row.source) == 1
   if is_new then redis.call('ZREMRANGEBYRANK', K.LAST_EVENTS, 0, -LIMIT.SOURCES - 1) end
 end
-for row in sections.moved_groups() do
-  for _, id in ipairs(redis.call('ZRANGE', K.MEMBERS .. row.id, 0, -1)) do
-    if redis.call('ZSCORE', K.LIVE, id) then redis.call('ZADD', K.TIMERS, 'LT', now, id) end
-  end
+for row in sections.candidates() do
+  redis.call('HSET', K.CANDIDATES, row.key, row.candidates)
+  redis.call('ZADD', K.CANDIDATE_ORDER, now, row.key)
 end
-for row in sections.signs() do
-  redis.call('HSET', K.SIGNS, row.key, row.sightings)
-  redis.call('ZADD', K.SIGN_ORDER, now, row.key)
-end
-for row in sections.unlisted() do redis.call('HDEL', K.LISTED .. row.origin, row.incident) end
-for row in sections.listed() do redis.call('HSET', K.LISTED .. row.origin, row.incident, row.marks) end
+for row in sections.unlisted() do redis.call('HDEL', K.LISTED .. row.key, row.incident) end
+for row in sections.listed() do redis.call('HSET', K.LISTED .. row.key, row.incident, row.digests) end
 for row in sections.recoveries() do
-  redis.call('HSET', K.RECOVERIES, row.origin, row.latest)
-  redis.call('ZADD', K.RECOVERY_ORDER, now, row.origin)
+  redis.call('HSET', K.RECOVERIES, row.key, row.latest)
+  redis.call('ZADD', K.RECOVERY_ORDER, now, row.key)
 end
 for row in sections.unfinished() do redis.call('XADD', K.FIRST, '*', 'event', row.event) end
 for row in sections.reserve() do
@@ -75,18 +75,10 @@ for row in sections.reserve() do
 end
 
 for row in sections.holds() do redis.call('HSET', K.HOLDS, row.id, row.hold) end
-for row in sections.held() do
-  if row.is_waiting == '0' then
-    redis.call('ZREM', K.HELD .. row.hold, row.incident)
-  elseif redis.call('HEXISTS', K.HOLDS, row.hold) == 1 then
-    redis.call('ZADD', K.HELD .. row.hold, row.rank, row.incident)
-  end
-end
+for row in sections.released() do redis.call('ZREM', K.HELD .. row.hold, row.thread) end
+for row in sections.held() do redis.call('ZADD', K.HELD .. row.hold, row.rank, row.thread) end
 for row in sections.ended_holds() do
   redis.call('HDEL', K.HOLDS, row.id)
-  -- The timers of what it held fire now. A rank is a time long past, so it only orders them.
-  local ranked = redis.call('ZRANGE', K.HELD .. row.id, 0, -1, 'WITHSCORES')
-  for at = 1, #ranked, 2 do redis.call('ZADD', K.TIMERS, 'XX', ranked[at + 1], ranked[at]) end
   redis.call('DEL', K.HELD .. row.id)
 end
 
@@ -98,7 +90,7 @@ for row in sections.deliveries() do
     redis.call('HINCRBY', K.COUNTS, 'shortened', 1)
   end
   if take_room(row.channel, row.id, row.lane, row.source) then
-    -- The incident's new state replaces one that was given up on.
+    -- The thread's new state replaces one that was given up on.
     if has_dead then remove_from_dead_list(row.id) end
     enqueue(row.channel, row.id, row.lane, delivery, row.is_critical == '1')
   else

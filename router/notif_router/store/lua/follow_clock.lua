@@ -3,6 +3,7 @@
 -- Invariant: a timer or a channel that is looked at early only has its time worked out again.
 --include clock
 --include full_redis
+--include timers
 
 local went_back = (tonumber(redis.call('GET', K.CLOCK)) or now) - now
 go_on_even_if_full()
@@ -13,7 +14,7 @@ for _, channel in ipairs(redis.call('ZRANGE', K.DUE, 0, -1)) do
   redis.call('HDEL', K.CHANNEL .. channel, 'not_before', 'woken', 'critical_at')
   redis.call('ZADD', K.DUE, 'LT', now, channel)
 end
-for _, id in ipairs(redis.call('ZRANGE', K.TIMERS, 0, -1)) do redis.call('ZADD', K.TIMERS, 'LT', now, id) end
+fire_all_timers()
 for _, id in ipairs(redis.call('ZRANGE', K.DEADLINES, 0, -1)) do
   local period = tonumber(string.match(redis.call('HGET', K.BEATS, id) or '', '%S*')) or 0
   redis.call('ZADD', K.DEADLINES, 'LT', now + period, id)

@@ -40,7 +40,6 @@ local function forget(order, records, cap, is_needed)
       redis.call('HDEL', K.SEARCH, id)
       redis.call('ZREM', K.UNRECORDED, id)
     end
-    if order == K.RESOLVED_GROUPS then redis.call('DEL', K.MEMBERS .. id) end
   end
   return #ids
 end
@@ -48,7 +47,7 @@ end
 if needs_room then redis.call('LTRIM', K.PAST_EPISODES, most, -1) end
 local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS)
 local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS)
-local groups = forget(K.RESOLVED_GROUPS, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS / 10)
-local signs = forget(K.SIGN_ORDER, K.SIGNS, LIMIT.SIGNS, redis.call('ZCARD', K.SIGN_ORDER) < MOST)
-local recoveries = forget(K.RECOVERY_ORDER, K.RECOVERIES, LIMIT.ORIGINS_OF_RECOVERIES)
-return math.max(forgotten, finished, resolved, groups, signs, recoveries) >= most and 1 or 0
+local threads = forget(K.ENDED_THREADS, K.THREADS, LIMIT.RESOLVED_INCIDENTS)
+local keys = forget(K.CANDIDATE_ORDER, K.CANDIDATES, LIMIT.GROUP_KEYS, redis.call('ZCARD', K.CANDIDATE_ORDER) < MOST)
+local recoveries = forget(K.RECOVERY_ORDER, K.RECOVERIES, LIMIT.RECOVERY_KEYS)
+return math.max(forgotten, finished, resolved, threads, keys, recoveries) >= most and 1 or 0

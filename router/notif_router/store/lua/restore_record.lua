@@ -1,4 +1,4 @@
--- Put a record that has become readable back from the dead list.
+-- Put a record that has been mended back from the dead list.
 -- ARGV: its id there, its hash, its field. Returns 1 if it was put back.
 -- Invariant: a record that has taken its place since then stays.
 --include clock

@@ -22,8 +22,13 @@ def incidents(data: list[Report], words: Words) -> None:
     table(headings, rows, words("No incidents."))
 
 
+def state_in_words(incident: Report, words: Words) -> str:
+    """What merely stopped repeating is not called resolved."""
+    return words("went quiet") if incident["ended"] == "quiet" else words(incident["state"])
+
+
 def _state(incident: Report, words: Words) -> str:
-    state = words(incident["state"])
+    state = state_in_words(incident, words)
     is_held = incident["held_by"] or (incident["silenced_until"] and incident["state"] != "resolved")
     return f"{state}, {words('held')}" if is_held else state
 

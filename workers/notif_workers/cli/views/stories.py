@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from notif_router.support.text import clip, one_line
+from notif_workers.cli.views.lists import state_in_words
 from notif_workers.cli.views.terminal import Report, say, table
 
 if TYPE_CHECKING:
@@ -144,6 +145,9 @@ def _incident_story(data: Report, words: Words) -> None:
     for line in _about_incident(data, words):
         say(f"  {line}")
     _template_errors(data, words)
+    if len(data.get("cases", ())) > 1:
+        rows = [(it["name"], _state_of_case(it, words), it["count"], it["last_seen"]) for it in data["cases"]]
+        table((words("Where"), words("State"), words("Count"), words("Last seen")), rows, "")
     say(words("Story"))
     for moment in data["story"]:
         say(f"  {moment['at']}  {_moment(moment, words)}")
@@ -151,9 +155,16 @@ def _incident_story(data: Report, words: Words) -> None:
         _posts(delivery, words)
     if data["kind"] == "group":
         say(f"{words('Members')}{words(': ')}{data['member_count']}")
-        rows = [(it["id"], words(it["state"]), it["count"], clip(it["title"], 120)) for it in data["members"]]
+        members = [(it["id"], state_in_words(it, words), it["count"], clip(it["title"], 120)) for it in data["members"]]
         headings = ("ID", words("State"), words("Count"), words("Title"))
-        table(headings, rows, words("They have all come back since, apart from it."))
+        table(headings, members, words("They have all come back since, apart from it."))
+
+
+def _state_of_case(case: Report, words: Words) -> str:
+    state = state_in_words(case, words)
+    if case["by"]:
+        state += words(" by {name}", name=case["by"])
+    return f"{state}, {words('held')}" if case["held_by"] else state
 
 
 def _about_incident(data: Report, words: Words) -> list[str]:
@@ -166,11 +177,11 @@ def _about_incident(data: Report, words: Words) -> list[str]:
     if data["held"]:
         events += words(", {count} of them held", count=data["held"])
 
-    lines = [f"{words(data['state'])}, {words(data['severity'])}, {place}", events]
+    lines = [f"{state_in_words(data, words)}, {words(data['severity'])}, {place}", events]
+    if len(cases := data.get("cases", ())) == 1 and cases[0]["where"]:
+        lines.append(words("Where") + words(": ") + cases[0]["name"])
     if data["group"]:
         lines.append(words("a member of group {group}, whose posts stand for it", group=data["group"]))
-    if data["kind"] == "incident" and len(data["affected"]) > 1:
-        lines.append(words("sources: {names}", names=", ".join(data["affected"])))
     if data["held_because"]:
         lines.append(words("its posts are held by {holder}", holder=data["held_because"]))
     lines += [words("{id} silences it until {until}", id=it["id"], until=it["until"]) for it in data["silences"]]

@@ -1,0 +1,122 @@
+"""What one more event does to its case."""
+
+from notif_router.incidents.cases import failures
+from notif_router.incidents.desk import Desk
+from notif_router.incidents.holds import holding
+from notif_router.model.calls import caller_of
+from notif_router.model.case import Case, Proportion
+from notif_router.model.events import RANK, Event
+from notif_router.model.hold import Hold
+from notif_router.model.incident import Incident
+from notif_router.model.rule import Destination
+from notif_router.model.thread import Thread
+
+# The second of two Alertmanagers may repeat an alert after the first has resolved it. By default, an alert that
+# really fires again is not sent within five minutes.
+_STALE_RESEND_WITHIN = 240
+
+
+def count(
+    desk: Desk, thread: Thread, incident: Incident, case: Case, event: Event, destination: Destination
+) -> Hold | None:
+    """Gives the hold that holds this event."""
+    if destination is not case.destination:
+        _take_rule(thread, case, event, destination, desk.now)
+    if event.lasts:
+        # Its resends are known by this one's start, and its end by this one's time.
+        case.event = event.sample()
+    at = add_to_counts(thread, incident, case, event, desk.now)
+    failures.track(case, event.fields, at)
+    case.proportion = proportion_of(desk, event)
+    hold = holding.follow_event(desk, thread, case, event)
+    if hold or case.acknowledgement:
+        thread.announced_count += 1
+    else:
+        thread.digest_can_wait = False
+    if _counts_towards_escalation(case, event, hold):
+        case.recent.append(at)
+    return hold
+
+
+def add_to_counts(thread: Thread, incident: Incident, case: Case, event: Event, now: float) -> float:
+    """Gives the event's time. A producer's clock may run ahead of ours."""
+    at = min(event.at, now)
+    case.count += 1
+    thread.count += 1
+    case.first_seen, case.last_seen = min(case.first_seen, at), max(case.last_seen, at)
+    case.touched_at = thread.touched_at = now
+    incident.count_activity(at)
+    return at
+
+
+def is_resend(case: Case, event: Event, now: float) -> bool:
+    """A monitor sends its alert again while it lasts. That is no occurrence, and only shows that it still does."""
+    if event.firing_since is None or event.firing_since != case.event.firing_since:
+        return False
+    if case.end:
+        return event.firing_since > 0 and now - case.end.at < _STALE_RESEND_WITHIN
+    case.last_seen = max(case.last_seen, min(event.at, now))
+    case.failures = dict.fromkeys(case.failures, case.last_seen)
+    return True
+
+
+def goes_on(thread: Thread, now: float) -> bool:
+    """Whether a case that fails again belongs in this thread, rather than in a new one."""
+    if not thread.is_over:
+        return True
+    if thread.is_history or not thread.revision:
+        return False
+    last = max(thread.cases, key=lambda case: case.end.at if case.end else 0)
+    return _is_soon_after_its_recovery(last, now)
+
+
+def come_back(case: Case, event: Event, destination: Destination, now: float) -> None:
+    was_told_over, is_flapping = case.is_over, _is_soon_after_its_recovery(case, now)
+    case.end, case.event, case.failures, case.untracked = None, event.sample(), {}, None
+    if RANK[destination.rule.severity] < RANK[case.severity]:
+        case.was_critical |= case.severity == "critical"
+        case.severity, case.destination, case.escalated_to = destination.rule.severity, destination, None
+    if not was_told_over:
+        return
+    case.wait_anew()
+    case.set_news("back" if case.is_shown else "new", now)
+    if not is_flapping:
+        case.escalated_to, case.recoveries = None, 0
+        case.restart_steps(0)
+
+
+def proportion_of(desk: Desk, event: Event) -> Proportion | None:
+    caller = caller_of(event)
+    calls = desk.calls.get(caller) if caller else None
+    return calls.proportion if calls else None
+
+
+def _is_soon_after_its_recovery(case: Case, now: float) -> bool:
+    if case.end is None or case.end.how != "recovered":
+        return False
+    return now - case.end.at < case.rule.resolve_after
+
+
+def _take_rule(thread: Thread, case: Case, event: Event, destination: Destination, now: float) -> None:
+    """A milder event takes away no mention and no step. A graver one is news even to whoever acknowledged the case."""
+    severity = destination.rule.severity
+    if RANK[severity] < RANK[case.severity]:
+        return
+    case.destination = destination
+    if severity == case.severity:
+        return
+    if case.escalated_to:
+        case.escalated_to = max(case.escalated_to, severity, key=RANK.__getitem__)
+    case.severity, case.event = severity, event.sample()
+    case.wait_anew()
+    case.set_news("graver" if case.is_shown else "new", now)
+    thread.note(f"became {severity}", now)
+
+
+def _counts_towards_escalation(case: Case, event: Event, hold: Hold | None) -> bool:
+    escalation = case.rule.escalate
+    if escalation is None or case.escalated_to or case.acknowledgement:
+        return False
+    if event.firing_since is not None and event.severity == "info":
+        return False
+    return hold is None or (hold.is_quiet_hours and escalation.in_quiet_hours)

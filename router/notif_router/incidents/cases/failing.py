@@ -1,0 +1,256 @@
+"""What a failure does in one channel: it is a post of its own, or it finds or makes its case and counts there."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from notif_router import limits
+from notif_router.incidents.cases import counting, reach, recovering
+from notif_router.incidents.cases.failures import recovery_keys
+from notif_router.incidents.cases.places import place_of
+from notif_router.incidents.desk import Desk
+from notif_router.incidents.fingerprint import crowding
+from notif_router.incidents.fingerprint.identity import incident_id
+from notif_router.incidents.grouping import finding
+from notif_router.incidents.grouping.keys import Cause, cause_of
+from notif_router.incidents.holds import inhibit
+from notif_router.incidents.threads import escalation
+from notif_router.incidents.turn import Routed
+from notif_router.model.calls import caller_of
+from notif_router.model.case import Case, Place
+from notif_router.model.delivery import Single
+from notif_router.model.events import Event
+from notif_router.model.hold import Hold
+from notif_router.model.incident import Incident, PreviousEpisode
+from notif_router.model.outcome import Outcome, OutcomeName
+from notif_router.model.rule import Destination
+from notif_router.model.summary import SummaryLine
+from notif_router.model.thread import Thread
+
+_IS_CROWDED = "too many incidents are open, so unlike faults share this one"
+# A crowded incident has one case for all its faults.
+_ANYWHERE = Place("", "")
+
+
+class _Failure(NamedTuple):
+    routed: Routed
+    event: Event
+    destination: Destination
+    place: Place
+
+
+class Failures:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._causes: dict[tuple[str, str], Cause] = {}
+        self._taken_from_reserve: Counter[str] = Counter()
+
+    def read_ahead(self, events: Sequence[Routed]) -> None:
+        """In a storm of new incidents, a round trip for each would take longer than all the rest."""
+        desk, firsts = self._desk, dict[str, tuple[Event, Destination]]()
+        for event, routing, ids in events:
+            for key, destination in zip(ids, routing.destinations, strict=True):
+                firsts.setdefault(key, (event, destination))
+        desk.calls.read_ahead(filter(None, (caller_of(event) for event, _ in firsts.values())))
+        new = [first for key, first in firsts.items() if first[1].rule.fold and not self._is_live(key)]
+        desk.candidates.read_ahead(key.name for first in new for key in self._cause(*first).keys)
+        desk.recoveries.read_ahead(key for event, _ in new for key in recovery_keys(event))
+
+    def take(self, routed: Routed, destination: Destination, key: str) -> Outcome:
+        event = routed.event
+        # A monitor's alert needs an incident whatever its rule says, or each resend would be a post.
+        if not destination.rule.fold and event.firing_since is None:
+            hold = self._desk.holds.on_event_alone(event, destination, key)
+            # A fault that lasts is reported once, so only an incident can bring it through a hold.
+            if not (hold and event.lasts):
+                return self._send_alone(event, destination, key, hold)
+        return self._fold(_Failure(routed, event, destination, place_of(event)), key)
+
+    def _fold(self, failure: _Failure, key: str, parent: Thread | None = None) -> Outcome:
+        desk, incident = self._desk, self._desk.incidents.get(key)
+        thread = desk.thread_of(incident) if incident else None
+        if incident is None or thread is None:
+            return self._begin(failure, key, parent)
+        case = _case_at(incident, failure)
+        if case is None:
+            return self._add_case(failure, thread, incident)
+        if counting.is_resend(case, failure.event, desk.now):
+            return _outcome("resent", failure, incident)
+        if case.is_live:
+            return self._count(failure, thread, incident, case)
+        if recovering.has_overtaken(desk, case, failure.event, failure.destination):
+            counting.add_to_counts(thread, incident, case, failure.event, desk.now)
+            return _outcome("counted", failure, incident)._replace(reason="it was sent before its recovery")
+        if not counting.goes_on(thread, desk.now):
+            return self._begin(failure, key, parent)
+        desk.live_incidents += not incident.is_live
+        counting.come_back(case, failure.event, failure.destination, desk.now)
+        return self._count_newcomer(failure, thread, incident, case)
+
+    def _add_case(self, failure: _Failure, thread: Thread, incident: Incident) -> Outcome:
+        if thread.is_over:
+            return self._begin(failure, incident.id)
+        is_full = len(incident.cases) >= limits.CASES_IN_AN_INCIDENT
+        if is_full or not finding.has_room(thread, failure.destination.rule.severity):
+            return self._fold(failure, incident_id(incident.id, repr(failure.place)), thread)
+        case = self._new_case(failure, incident.id)
+        self._desk.live_incidents += not incident.is_live
+        incident.cases.append(case)
+        thread.cases.append(case)
+        finding.remember(self._desk, self._cause(failure.event, failure.destination).keys, incident.id)
+        return self._count_newcomer(failure, thread, incident, case)
+
+    def _begin(self, failure: _Failure, key: str, parent: Thread | None = None) -> Outcome:
+        """A new episode. `parent` is the thread of an incident that had no room for this place."""
+        desk, share = self._desk, None
+        is_crowded = failure.place is _ANYWHERE
+        if not (desk.live_incidents < desk.situation.incident_cap or is_crowded or failure.event.is_missed_deadline):
+            share = self._take_from_reserve(failure)
+            if share is None:
+                return self._past_the_reserve(failure, key)
+        previous, case = desk.incidents.get(key), self._new_case(failure, key)
+        incident = Incident(key, "", desk.now, [case], crowded=is_crowded, reserve=share)
+        if previous:
+            _follow_on(previous, incident, failure)
+        keys = [] if is_crowded else self._cause(failure.event, failure.destination).keys
+        thread = finding.thread_for(desk, case, keys, parent)
+        desk.begin_episode(incident)
+        desk.live_incidents += 1
+        if thread:
+            thread.add(incident)
+            if len(thread.incident_ids) == 2:
+                thread.note("gathered", desk.now)
+        else:
+            thread = self._begin_thread(incident, previous)
+        finding.remember(desk, keys, key)
+        return self._count_newcomer(failure, thread, incident, case)
+
+    def _begin_thread(self, incident: Incident, previous: Incident | None) -> Thread:
+        thread = self._desk.begin_thread(incident)
+        thread.is_pending = True
+        if previous and (earlier := self._desk.threads.get(previous.thread)):
+            thread.story = earlier.story
+        return thread
+
+    def _new_case(self, failure: _Failure, key: str) -> Case:
+        _, event, destination, place = failure
+        now, at = self._desk.now, min(event.at, self._desk.now)
+        case = Case(key, place, event.sample(), destination, destination.rule.severity, at, at, now)
+        case.set_news("new", now)
+        if place is not _ANYWHERE:
+            reach.describe(case, event, self._cause(event, destination).things)
+        return case
+
+    def _count_newcomer(self, failure: _Failure, thread: Thread, incident: Incident, case: Case) -> Outcome:
+        desk = self._desk
+        if not incident.crowded:
+            for key in recovery_keys(failure.event):
+                desk.just_failed[key][incident.id] = None
+        reach.cover_if_answered_for(desk, thread, case)
+        outcome = self._count(failure, thread, incident, case)
+        recovering.end_if_overtaken(desk, thread, case, failure.event)
+        return outcome
+
+    def _count(self, failure: _Failure, thread: Thread, incident: Incident, case: Case) -> Outcome:
+        desk, (routed, event, destination, _) = self._desk, failure
+        if len(routed.incident_ids) > 1:
+            incident.copies = _copies(routed, destination)
+        hold = counting.count(desk, thread, incident, case, event, destination)
+        has_opened = case.count == len(incident.cases) == 1
+        if thread.is_pending:
+            has_opened = True
+            escalation.open_if_past_threshold(thread, event, destination.rule, desk.now)
+        if desk.table.inhibit:
+            inhibit.follow_causes(desk.holds, thread, [incident])
+
+        channel, delivery = destination.channel, thread.delivery_id(destination.channel)
+        if hold:
+            delivery = delivery if case.is_waiting else hold.delivery_id(channel)
+            return Outcome("held", channel, destination.route, incident.id, delivery, hold.holder, incident.group)
+        if thread.is_pending:
+            return _outcome("counted", failure, incident)._replace(reason="below its threshold")
+        what: OutcomeName = "opened" if has_opened else "counted"
+        reason = _IS_CROWDED if incident.crowded else None
+        return Outcome(what, channel, destination.route, incident.id, delivery, reason, incident.group)
+
+    def _send_alone(self, event: Event, destination: Destination, key: str, hold: Hold | None) -> Outcome:
+        desk, channel = self._desk, destination.channel
+        if hold:
+            desk.holds.count_event(hold)
+            desk.holds.sum_up(hold.id, SummaryLine(key, event, destination, 1))
+            return Outcome("held", channel, destination.route, delivery=hold.delivery_id(channel), reason=hold.holder)
+        single = Single(event.sample(), destination, counting.proportion_of(desk, event))
+        if event.post_to and channel not in desk.table.channel_names:
+            reason = f'the routing file names no channel "{channel}". Add it under "channels", then replay.'
+            desk.changes.misdirected.append((single, reason))
+            return Outcome("dead", channel, delivery=single.delivery_id(channel), reason=reason)
+        desk.changes.singles.append(single)
+        return Outcome("queued", channel, destination.route, delivery=single.delivery_id(channel))
+
+    def _take_from_reserve(self, failure: _Failure) -> str | None:
+        desk, share = self._desk, crowding.share_of(failure.event, failure.destination)
+        in_share = (desk.reserve.get(share) or 0) + self._taken_from_reserve[share]
+        if not crowding.reserve_has_room(
+            failure.destination, in_share, desk.live_incidents, desk.situation.incident_cap
+        ):
+            return None
+        self._taken_from_reserve[share] += 1
+        return share
+
+    def _past_the_reserve(self, failure: _Failure, key: str) -> Outcome:
+        desk, (_, event, destination, _) = self._desk, failure
+        desk.changes.crowded += 1
+        if destination.rule.severity == "critical":
+            # Merged with another fault, it would never be shown.
+            alone = self._send_alone(event, destination, key, desk.holds.on_event_alone(event, destination, key))
+            return alone._replace(reason=alone.reason or "too many incidents are open, so it is posted without one")
+        of_its_kind, of_all = crowding.crowded_ids(event, destination)
+        has_room = crowding.has_room_for_coarse(desk.live_incidents, desk.situation.incident_cap)
+        has_own = has_room or self._is_live(of_its_kind)
+        return self._fold(failure._replace(place=_ANYWHERE), of_its_kind if has_own else of_all)
+
+    def _is_live(self, key: str) -> bool:
+        incident = self._desk.incidents.get(key)
+        return incident is not None and incident.is_live
+
+    def _cause(self, event: Event, destination: Destination) -> Cause:
+        key = event.id, destination.channel
+        if key not in self._causes:
+            self._causes[key] = cause_of(event, destination)
+        return self._causes[key]
+
+
+def _case_at(incident: Incident, failure: _Failure) -> Case | None:
+    """Another route makes another case. But one that only makes it graver or milder is still about the same."""
+    if incident.crowded:
+        return incident.cases[0]
+    found = None
+    for case in incident.cases:
+        if case.place != failure.place:
+            continue
+        if case.destination.route == failure.destination.route:
+            return case
+        if case.severity != failure.destination.rule.severity:
+            found = case
+    return found
+
+
+def _follow_on(previous: Incident, incident: Incident, failure: _Failure) -> None:
+    incident.episode = previous.episode + 1
+    earlier = _case_at(previous, failure)
+    if earlier is None:
+        return
+    if earlier.is_shown:
+        incident.returned = PreviousEpisode(previous.last_seen, previous.count)
+    if earlier.escalated_to is None:
+        # A loop slower than `resolve_after` must still reach its escalation.
+        incident.cases[0].recent = list(earlier.recent)
+
+
+def _copies(routed: Routed, destination: Destination) -> tuple[str, ...]:
+    places = zip(routed.routing.destinations, routed.incident_ids, strict=True)
+    return tuple(key for other, key in places if other is not destination)
+
+
+def _outcome(what: OutcomeName, failure: _Failure, incident: Incident) -> Outcome:
+    return Outcome(what, failure.destination.channel, failure.destination.route, incident.id, group=incident.group)

@@ -1,0 +1,100 @@
+"""Where a failure happened. A field that only varies, such as an attempt, an id or a customer, does not say where."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from notif_router.incidents.fingerprint.error_codes import is_service_port, word_set
+from notif_router.incidents.fingerprint.variable_parts import mask_variable_parts
+from notif_router.incidents.grouping.keys import what_it_says
+from notif_router.model.case import Place
+from notif_router.model.events import Event, as_text
+
+# A field says where if its name ends in one of these words, as `host` and `db_host` do. Posts show them in this order.
+_WHAT_RUNS = "workflow monitor agent job service app application table queue topic bucket project target"
+_WHERE_IT_RUNS = (
+    "host hostname hôte hote server serveur instance machine vm pod container device disk mount mountpoint volume "
+    "database db env environment environnement site region zone dc datacenter cluster namespace"
+)
+_ORDER = {word: rank for rank, word in enumerate(f"{_WHAT_RUNS} {_WHERE_IT_RUNS}".split())}
+_SURROUNDINGS = word_set(_WHERE_IT_RUNS)
+# `user_agent` and `client_host` are about whoever was being served.
+_SERVED = word_set("user client customer remote peer visitor")
+_LONGEST_VALUE = 200
+_MOST_FIELDS, _MOST_ADDRESSES = 8, 4
+
+_MAY_HOLD_AN_ADDRESS = re.compile(r"\d\.\d{1,3}\.\d{1,3}\.\d|::[\da-f]|-\d[\w.-]{0,80}:\d")
+# The hosts that a fingerprint masks: an address, or a numbered name that has a port.
+_ADDRESS = re.compile(
+    r"(?<![\w./-])(?://)?(?P<host>\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|\[[\da-f]*:[\da-f:]+\]"
+    r"|[a-z][a-z-]{0,40}-\d[a-z\d.-]{0,80}(?=:\d{2,5}\b))(?:(?::|', |\)?,? port )(?P<port>\d{1,5})\b)?"
+)
+_PRIVATE = re.compile(r"10\.|127\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.")
+_BEFORE_A_CLIENT = re.compile(
+    r"(?i)(?:\b(?:client|peer|user|remote|visitor)(?:[ _](?:ip|addr|address))?"
+    r"|(?<!\d\d\d )(?<!timeout )(?<!response )(?<!reply )(?<!answer )\b(?:from|depuis))\W{1,3}$"
+)
+_MAY_BE_BEFORE_A_CLIENT = re.compile(r"(?i)\b(?:for|by|ip|pour|blocked|banned)\W{1,3}$")
+_WEB_PORTS = ("80", "443")
+
+
+def place_of(event: Event) -> Place:
+    has_address = _MAY_HOLD_AN_ADDRESS.search(f"{event.message}\n{event.error}")
+    addresses = _server_addresses(what_it_says(event)[1]) if has_address else ()
+    return Place(event.source, event.event, fields_that_say_where(event.fields), addresses)
+
+
+def fields_that_say_where(fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    if found := sorted(_ranked_fields(fields)):
+        return tuple((name, value) for _, name, value in found[:_MOST_FIELDS])
+    return ()
+
+
+def surroundings_of(place: Place) -> list[str]:
+    """What tells one `localhost` from another."""
+    return [value for name, value in place.fields if _last_word(name) in _SURROUNDINGS]
+
+
+def _ranked_fields(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[int, str, str]]:
+    for name, value in fields.items():
+        if type(value) is dict:
+            yield from _ranked_fields(value, f"{prefix}{name}.")
+        elif (word := _last_word(prefix + name)) in _ORDER and value not in (None, ""):
+            text = as_text(value)[:_LONGEST_VALUE]
+            # `job` holds a job's name, or the number of one run.
+            if word != "job" or mask_variable_parts(text) == text:
+                yield _ORDER[word], prefix + name, text
+
+
+@lru_cache(maxsize=4096)
+def _last_word(name: str) -> str:
+    """`serverName` and `instance_id` say where, but `job_id` does not."""
+    words: list[str] = [word.lower() for word in re.findall(r"[A-Z]+(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*", name)]
+    if _SERVED.intersection(words):
+        return ""
+    match words:
+        case [*_, word, "name"]:
+            return word
+        case [*_, word, "id"] if word in _SURROUNDINGS:
+            return word
+    return "".join(words[-1:])
+
+
+@lru_cache(maxsize=1024)
+def _server_addresses(said: str) -> tuple[str, ...]:
+    hosts = (found["host"] for found in _ADDRESS.finditer(said[:1500]) if _is_a_server(found))
+    return tuple(sorted(set(hosts))[:_MOST_ADDRESSES])
+
+
+def _is_a_server(found: re.Match[str]) -> bool:
+    before, port = found.string[max(0, found.start() - 24) : found.start()], found["port"]
+    is_private = _PRIVATE.match(found["host"])
+    if port in _WEB_PORTS and not is_private:
+        # A web service answers from many addresses, and its name is in the fingerprint.
+        return not re.search(r"://[a-z]", found.string)
+    if port:
+        return is_service_port(port, before)
+    if _BEFORE_A_CLIENT.search(before):
+        return False
+    return bool(is_private) or not _MAY_BE_BEFORE_A_CLIENT.search(before)

@@ -1,0 +1,149 @@
+"""All that one turn has in hand. A record is read when it is first needed, and written if it has changed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+from notif_router.incidents.cases.failures import listings_of
+from notif_router.incidents.holds.active import Holds
+from notif_router.incidents.threads import clock, rerouting
+from notif_router.incidents.turn import Changes, Situation, Store
+from notif_router.model.incident import Incident
+from notif_router.model.thread import Thread
+from notif_router.routing.table import RoutingTable
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class OnDemand(Generic[K, V]):
+    def __init__(self, read: Callable[[Collection[K]], Mapping[K, V]]) -> None:
+        self.known: dict[K, V | None] = {}
+        self._read = read
+
+    def read_ahead(self, keys: Iterable[K]) -> None:
+        """It only saves round trips. No rule depends on it."""
+        if unread := [key for key in dict.fromkeys(keys) if key not in self.known]:
+            self.known |= dict.fromkeys(unread)
+            self.known.update(self._read(unread))
+
+    def get(self, key: K) -> V | None:
+        if key not in self.known:
+            self.read_ahead([key])
+        return self.known[key]
+
+    def existing(self, keys: Collection[K]) -> list[V]:
+        self.read_ahead(keys)
+        return [value for key in keys if (value := self.known[key]) is not None]
+
+
+class _AsRead(NamedTuple):
+    values: object = None
+    is_live: bool = False
+    wording: object = None
+
+
+class Desk:
+    def __init__(self, situation: Situation, store: Store, table: RoutingTable) -> None:
+        self.now = situation.now
+        self.situation = situation
+        self.store = store
+        self.table = table
+        self.changes = Changes()
+        self.holds = Holds(situation.holds, table, situation.now)
+        self.incidents = OnDemand(self._read_incidents)
+        self.stored_threads = OnDemand(store.threads)
+        self.candidates = OnDemand(store.candidates)
+        self.calls = OnDemand(store.recent_calls)
+        self.reserve = OnDemand(store.reserve)
+        self.listed = OnDemand(store.listed)
+        self.recoveries = OnDemand(store.recoveries)
+        # Each is settled when the turn ends.
+        self.threads: dict[str, Thread] = {}
+        # By recovery key: the incidents that have failed in this turn, which the store has yet to list.
+        self.just_failed: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self.live_incidents = situation.live_incidents
+        self._incidents_as_read: dict[str, _AsRead] = {}
+        self._threads_as_read: dict[str, object] = {}
+
+    def thread(self, thread_id: str) -> Thread | None:
+        """With its incidents, under the routing table in force."""
+        if thread_id in self.threads:
+            return self.threads[thread_id]
+        thread = self.stored_threads.get(thread_id)
+        if thread is None:
+            return None
+        self.threads[thread_id] = thread
+        thread.attach(self.incidents.existing(thread.incident_ids))
+        self._threads_as_read[thread_id] = tuple(vars(thread).values())
+        clock.mend_if_set_back(thread, self.now)
+        if thread.table != self.table.digest:
+            rerouting.take_rules_in_force(thread, self.table)
+            self.changes.reworded.update(thread.incident_ids)
+        return thread
+
+    def thread_of(self, incident: Incident) -> Thread | None:
+        """A live incident whose thread's record is lost is posted anew."""
+        thread = self.thread(incident.thread)
+        if thread or not incident.is_live:
+            return thread
+        incident.episode, incident.started_at = incident.episode + 1, self.now
+        for case in incident.cases:
+            case.opened_at = None
+            case.set_news("new", self.now)
+        thread = self.begin_thread(incident)
+        thread.count = incident.count
+        return thread
+
+    def thread_named(self, key: str) -> Thread | None:
+        """By its own id, or by that of one of its incidents."""
+        incident = self.incidents.get(key) if key.startswith("inc-") else None
+        return self.thread_of(incident) if incident else self.thread(key)
+
+    def begin_thread(self, incident: Incident) -> Thread:
+        thread = Thread.begun_by(incident, incident.cases[0].destination.channel, self.now)
+        thread.table = self.table.digest
+        self.threads[thread.id] = thread
+        return thread
+
+    def begin_episode(self, incident: Incident) -> None:
+        if previous := self.incidents.get(incident.id):
+            self.changes.past_episodes.append(previous)
+            self._account_for(previous, was_live=self._incidents_as_read.pop(incident.id, _AsRead()).is_live)
+        self.incidents.known[incident.id] = incident
+
+    def rewrite(self, incident_id: str) -> None:
+        """Though it has not changed, since `replay` has put its record back and no list has it."""
+        self._incidents_as_read.pop(incident_id, None)
+
+    def note_what_changed(self) -> None:
+        for thread in self.threads.values():
+            if tuple(vars(thread).values()) != self._threads_as_read.get(thread.id):
+                self.changes.threads.append(thread)
+        for incident in filter(None, self.incidents.known.values()):
+            as_read = self._incidents_as_read.get(incident.id, _AsRead())
+            if _values(incident) != as_read.values or incident.id in self.changes.reworded:
+                self.changes.incidents.append(incident)
+                self._account_for(incident, was_live=as_read.is_live)
+                if _wording(incident) != as_read.wording:
+                    self.changes.reworded.add(incident.id)
+
+    def _account_for(self, incident: Incident, *, was_live: bool) -> None:
+        self.changes.listed |= listings_of(incident)
+        if incident.reserve:
+            self.changes.reserve[incident.reserve] += incident.is_live - was_live
+
+    def _read_incidents(self, ids: Collection[str]) -> Mapping[str, Incident]:
+        incidents = self.store.incidents(ids)
+        for key, incident in incidents.items():
+            self._incidents_as_read[key] = _AsRead(_values(incident), incident.is_live, _wording(incident))
+        return incidents
+
+
+def _values(incident: Incident) -> object:
+    """A list or a dict of a record changes in place only together with a count."""
+    return [tuple(vars(record).values()) for record in (incident, *incident.cases)]
+
+
+def _wording(incident: Incident) -> object:
+    return incident.group, [(it.event.id, it.shown_severity, it.acknowledgement, it.end) for it in incident.cases]

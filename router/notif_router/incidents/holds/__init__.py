@@ -1,0 +1,1 @@
+"""Silences, quiet hours and `inhibit`. A hold delays posts, not facts."""

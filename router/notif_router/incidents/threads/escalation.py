@@ -1,0 +1,82 @@
+"""Thresholds and escalations. They count the events of all the cases that nobody has answered."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from notif_router.incidents.desk import Desk
+from notif_router.incidents.holds import holding
+from notif_router.incidents.threads import steps
+from notif_router.model.case import Case
+from notif_router.model.events import RANK, Event
+from notif_router.model.hold import QUIET_HOURS
+from notif_router.model.rule import StoredEscalation, StoredRule
+from notif_router.model.thread import Thread
+
+
+def open_if_past_threshold(thread: Thread, event: Event, rule: StoredRule, now: float) -> None:
+    # A fault that lasts counts once, so it could never reach a threshold.
+    if rule.threshold and not event.lasts:
+        thread.recent = tuple(sorted((*thread.recent, min(event.at, now)))[-rule.threshold.count :])
+        if not _has_reached(thread.recent, rule.threshold.count, rule.threshold.within):
+            return
+    thread.is_pending, thread.recent = False, ()
+
+
+def escalate(desk: Desk, thread: Thread) -> None:
+    heard = [] if thread.is_pending else [case for case in thread.cases if _is_heard(case)]
+    by_rule: dict[StoredEscalation, list[Case]] = {}
+    for case in heard:
+        if case.rule.escalate:
+            by_rule.setdefault(case.rule.escalate, []).append(case)
+    for rule, cases in by_rule.items():
+        # A monitor has judged its alert itself. Only its coming back makes it worse, and not that other hosts have it.
+        for alert in (case for case in cases if _is_of_a_monitor(case)):
+            _escalate_if_due(desk, thread, rule, [alert], [alert])
+        others = [case for case in cases if not _is_of_a_monitor(case)]
+        _escalate_if_due(desk, thread, rule, others, [case for case in heard if not _is_of_a_monitor(case)])
+    for case in thread.cases:
+        if case.rule.escalate and len(case.recent) > case.rule.escalate.after:
+            case.recent = sorted(case.recent)[-case.rule.escalate.after :]
+
+
+def _escalate_if_due(
+    desk: Desk, thread: Thread, rule: StoredEscalation, cases: list[Case], counted: list[Case]
+) -> None:
+    calm = [case for case in cases if case.escalated_to is None]
+    if not calm:
+        return
+    if loud := [case for case in cases if case.escalated_to and case.is_calling]:
+        # Its people are being called already.
+        for case in calm:
+            _join_escalation(case, rule, loud[0])
+            holding.follow(desk, thread, case)
+        return
+    earliest = min((at for case in calm for at in case.recent), default=float("inf"))
+    times = sorted(at for case in counted for at in case.recent)
+    if not _has_reached(times[bisect_left(times, earliest - rule.within) :], rule.after, rule.within):
+        return
+    for case in calm:
+        _join_escalation(case, rule, calm[0])
+        holding.move(desk, thread, case, None)
+    thread.raise_alarm("escalation", rule.channel or (thread.channel,), rule.mention or "", desk.now)
+    thread.note("escalated", desk.now)
+
+
+def _join_escalation(case: Case, rule: StoredEscalation, first: Case) -> None:
+    """Steps that only the escalation gives it are those of the whole, and count from its first case."""
+    if not steps.steps_of(case):
+        case.waiting_since, case.steps_taken = first.waiting_since, first.steps_taken
+    case.escalated_to = max(case.severity, rule.severity, key=RANK.__getitem__)
+
+
+def _is_heard(case: Case) -> bool:
+    """Quiet hours may let an escalation through. No other hold does."""
+    return case.is_waiting and (case.held_by or QUIET_HOURS).startswith(QUIET_HOURS)
+
+
+def _is_of_a_monitor(case: Case) -> bool:
+    return case.event.firing_since is not None
+
+
+def _has_reached(times: Sequence[float], number: int, within: float) -> bool:
+    return any(last - first <= within for first, last in zip(times, times[number - 1 :], strict=False))

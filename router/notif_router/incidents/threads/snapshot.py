@@ -1,0 +1,158 @@
+"""All that is said of a thread or an incident as a whole is derived here, from its cases."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from notif_router.incidents.cases.failures import is_in_doubt
+from notif_router.model.case import Case, ending_of
+from notif_router.model.events import RANK
+from notif_router.model.hold import Hold
+from notif_router.model.incident import Incident
+from notif_router.model.snapshot import Affected, Snapshot, State
+from notif_router.model.thread import Standing, Thread
+from notif_router.support.text import clip
+
+_MOST_NAMED, _LARGEST_NAMED = 120, 20
+_LONGEST_CAUSE = 100
+
+
+def state_of(thread: Thread, cases: list[Case]) -> State:
+    live = [case for case in cases if case.is_live]
+    if not live:
+        return "resolved"
+    if thread.is_pending:
+        return "pending"
+    return "open" if any(case.is_waiting for case in live) else "acknowledged"
+
+
+def lead_of(cases: list[Case]) -> Case:
+    """The first of those that most need someone."""
+    return max(
+        cases, key=lambda it: (it.is_live, it.is_waiting, it.is_calling, RANK[it.shown_severity], RANK[it.severity])
+    )
+
+
+def standing_of(thread: Thread, holds: Mapping[str, Hold], now: float) -> Standing:
+    shown = _shown(thread.cases)
+    live = [case for case in shown if case.is_live]
+    state: str = _shown_state(thread, shown)
+    if end := ending_of(thread.cases):
+        state = end.how if thread.is_over else f"{end.how}, not yet told"
+    silence = _silence_of_all(live, holds, now)
+    return Standing(
+        state,
+        is_held=bool(live) and all(case.held_by for case in live),
+        silenced_until=silence.until if silence else 0,
+        ended=len(shown) - len(live),
+        acknowledged=sum(case.acknowledgement is not None for case in live),
+        is_in_doubt=any(map(is_in_doubt, live)),
+    )
+
+
+def snapshot_of(thread: Thread, holds: Mapping[str, Hold], now: float, cases: list[Case] | None = None) -> Snapshot:
+    """By default a case that has been held from its start is left out, but it keeps the thread from being over."""
+    shown, first = cases or _shown(thread.cases), thread.incidents[0]
+    lead, live = lead_of(shown), [case for case in shown if case.is_live]
+    end, silence = ending_of(thread.cases), _silence_of_all(live, holds, now)
+    state = _shown_state(thread, shown)
+    acknowledgements = [case.acknowledgement for case in live if case.acknowledgement]
+    waiting_since = [case.waiting_since for case in live if case.is_waiting]
+    affected = affected_of(shown)
+    return Snapshot(
+        id=thread.public_id,
+        first_incident=thread.incident_ids[0],
+        episode_id=thread.episode_id,
+        channel=thread.channel,
+        event=lead.event,
+        destination=lead.destination,
+        severity=lead.shown_severity,
+        state=state,
+        count=thread.count - sum(case.count for case in thread.cases) + sum(case.count for case in shown),
+        first_seen=min(case.first_seen for case in shown),
+        last_seen=max(case.last_seen for case in shown),
+        opened_at=min(case.opened_at or now for case in shown),
+        affected=affected,
+        unnamed=len(shown) - len(affected),
+        end=replace(end, is_settled=thread.is_over) if end else None,
+        acknowledgement=max(acknowledgements, key=lambda it: it.at, default=None) if state == "acknowledged" else None,
+        needs_attention=any(map(_needs_attention, shown)),
+        waiting_since=min(waiting_since, default=0),
+        is_critical_by_escalation=lead.shown_severity == "critical" != lead.severity,
+        was_held=shown[0].held > 0 and shown[0].opened_at != first.started_at,
+        silenced_by=silence.silence.author if silence and silence.silence else None,
+        reopened_by=None if end else _reopened_by(thread, first),
+        returned=first.returned,
+        returns=max(case.returns for case in shown),
+        crowded=first.crowded,
+        proportion=None if thread.is_group else lead.proportion,
+        standing=thread.standing,
+        revision=thread.revision,
+        revised_at=thread.revised_at,
+        acknowledged_revision=thread.acknowledged_revision,
+        alarms=thread.alarms,
+        digests=thread.digests,
+        announced_count=thread.announced_count,
+        digest_can_wait=thread.digest_can_wait,
+    )
+
+
+def affected_of(cases: list[Case]) -> tuple[Affected, ...]:
+    """Criticals first, then the largest. Past the bound, the largest and those that a post has most need to name."""
+    if len(cases) > _MOST_NAMED:
+        largest = sorted(cases, key=lambda case: -case.count)[:_LARGEST_NAMED]
+        neediest = sorted(cases, key=lambda it: (not it.is_live, it.severity != "critical", -it.named_in))
+        cases = list({id(case): case for case in largest + neediest}.values())[:_MOST_NAMED]
+    cases = sorted(cases, key=lambda case: (case.severity != "critical", -case.count))
+    return tuple(
+        _affected(case, name, is_alone=len(cases) == 1) for case, name in zip(cases, names_of(cases), strict=True)
+    )
+
+
+def names_of(cases: list[Case]) -> list[str]:
+    """A server's address is added where nothing else tells two cases of one incident apart."""
+    names = [case.name for case in cases]
+    uses = Counter(zip((case.incident for case in cases), names, strict=True))
+    for index, case in enumerate(cases):
+        if uses[case.incident, names[index]] > 1 and case.rule.details and case.place.addresses:
+            names[index] = f"{', '.join(case.place.addresses)} · {names[index]}"
+    return names
+
+
+def _affected(case: Case, name: str, *, is_alone: bool) -> Affected:
+    cause = clip(case.event.cause, _LONGEST_CAUSE) if case.rule.details > is_alone else ""
+    is_acknowledged, ended = case.acknowledgement is not None, case.end.how if case.end else None
+    return Affected(name, case.count, case.named_in, cause, case.severity == "critical", is_acknowledged, ended)
+
+
+def _shown(cases: list[Case]) -> list[Case]:
+    """All of them while none has been shown, as for a page about an incident that is held."""
+    return [case for case in cases if case.is_shown] or cases
+
+
+def _shown_state(thread: Thread, shown: list[Case]) -> State:
+    return state_of(thread, shown if any(case.is_live for case in shown) else thread.cases)
+
+
+def _needs_attention(case: Case) -> bool:
+    """A critical that ended by itself before anyone was told still does."""
+    if case.acknowledgement or case.end is None:
+        return case.is_waiting
+    return case.end.by is None and (case.was_critical or case.shown_severity == "critical")
+
+
+def _silence_of_all(live: list[Case], holds: Mapping[str, Hold], now: float) -> Hold | None:
+    """The longest of the incident's own silences that reach every live case."""
+    shared = set(live[0].silences).intersection(*(case.silences for case in live)) if live else set()
+    in_force = [holds[key] for key in shared.intersection(holds) if holds[key].until > now]
+    return max(in_force, key=lambda hold: hold.until, default=None)
+
+
+def _reopened_by(thread: Thread, first: Incident) -> str | None:
+    """None once it has come back by itself. The story goes on from one episode to the next."""
+    for moment in reversed(thread.story):
+        if moment.at < first.started_at or moment.what in ("came back", "back again"):
+            return None
+        if moment.what == "reopened":
+            return moment.by
+    return None
