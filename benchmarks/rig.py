@@ -31,7 +31,7 @@ def rig():
         try:
             service.start_redis("--maxmemory", str(limits.PRIVATE_REDIS_BYTES))
             keep_synced(service.folder)
-            service.redis.set("notif:format", limits.FORMAT)
+            service.redis.set("notif:format", limits.STORE_FORMAT)
             yield service, mattermost
         finally:
             service.close()

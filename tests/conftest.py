@@ -9,6 +9,7 @@ import pytest
 import trustme
 from hypothesis import HealthCheck, settings
 
+from notif_router import limits
 from notif_router.store import keys
 from notif_router.support import swallow
 from notif_router.testing import capture
@@ -129,7 +130,7 @@ def alerts():
 def told(service):
     """Gives the events and the rows that this process has put in a real Redis."""
     service.start_redis()
-    service.redis.set(keys.FORMAT, 1)
+    service.redis.set(keys.FORMAT, limits.STORE_FORMAT)
 
     def read():
         streams = (service.redis.xrange(stream) for stream in (keys.EVENTS, keys.CALLS))

@@ -1,6 +1,6 @@
 """Judge a record by three promises.
 
-- A critical is heard: it is named in a new post within 5 s, pings within 30 s, and takes its steps until it is answered.
+- A critical is heard: it is named in a new post within 5 s, pings within 30 s, and takes its steps until answered.
 - Green needs evidence: "Resolved" means that a person or a recovery said so, for every case.
 - An acknowledgement covers the cases that had been named, and no others.
 """
@@ -22,7 +22,9 @@ def broken_promises(record):
     lives = lives_of(record)
     broken = list(_false_greens(record, lives))
     for life in lives:
-        broken += [f"{sentence}: {life.case} at {life.first.at:.1f}" for sentence in _Judge(record, life, lives).faults()]
+        broken += [
+            f"{sentence}: {life.case} at {life.first.at:.1f}" for sentence in _Judge(record, life, lives).faults()
+        ]
     return broken
 
 
@@ -110,14 +112,18 @@ class _Judge:
         life, escalation = self._life, self._life.rule.escalation
         if escalation is None or life.is_critical or life.is_covered or not self._is_first_of_its_case():
             return
-        counted = [it for it in life.failures if it.at == it.sent_at and it.rule == life.rule and not self._is_held(it.at)]
+        counted = [
+            it for it in life.failures if it.at == it.sent_at and it.rule == life.rule and not self._is_held(it.at)
+        ]
         for first, last in zip(counted, counted[escalation.after - 1 :], strict=False):
             if last.at - first.at <= escalation.within:
                 pinged_by = self._deadline(last.at, PINGED_WITHIN, life.rule.channel)
                 # The others that call may have escalated for it, before it came.
                 since = self._start if self._has_nobody_to_speak_for_it() else 0
                 if life.waits_until > pinged_by and pinged_by < self._record.end:
-                    yield from self._missing_pings(escalation.mention, since, pinged_by, life.rule.channel, "unescalated")
+                    yield from self._missing_pings(
+                        escalation.mention, since, pinged_by, life.rule.channel, "unescalated"
+                    )
                 return
 
     def _takes_its_steps(self):
@@ -155,7 +161,9 @@ class _Judge:
     def _comes_back_from_silences(self):
         life = self._life
         for hold in (hold for hold in self._holds if hold.is_a_silence and hold.at > self._start):
-            was_posted = any(names(post, life.case) for post in self._between(self._start, hold.at - 1, life.rule.channel))
+            was_posted = any(
+                names(post, life.case) for post in self._between(self._start, hold.at - 1, life.rule.channel)
+            )
             was_live = life.is_critical or life.first.lasts or hold.at < self._start + life.rule.resolve_after
             holds_all = all(hold.fields.items() <= failure.fields.items() for failure in life.failures)
             reminded_by = self._deadline(hold.until, NAMED_WITHIN, life.rule.channel)
@@ -178,8 +186,12 @@ class _Judge:
     def _others_in_its_threads(self):
         threads = {post.thread for post in self._about_it}
         posts = [post for post in self._record.posts if post.thread in threads]
-        beside = [it for it in self._lives if it.case != self._life.case and it.first.at <= self._start < it.replaced_at]
-        return [it for it in beside if it.first.fault == self._life.first.fault or any(names(p, it.case) for p in posts)]
+        beside = [
+            it for it in self._lives if it.case != self._life.case and it.first.at <= self._start < it.replaced_at
+        ]
+        return [
+            it for it in beside if it.first.fault == self._life.first.fault or any(names(p, it.case) for p in posts)
+        ]
 
     def _threads_since(self, moment):
         return [post.thread for post in self._about_it if post.at >= moment and names(post, self._life.case)] or [None]

@@ -65,6 +65,10 @@ def holds_on(record, life):
     return [hold for hold in holds if not (hold.spares_criticals and life.is_critical)] + life.holds
 
 
+def _is_matched(failure, recovery):
+    return failure.sent_at <= recovery.sent_at and has_all(failure.fields, recovery.fields)
+
+
 def lives_of(record):
     story = _Story(record)
     for item in record.inputs:
@@ -87,9 +91,7 @@ class _Story:
         is_late = any(failure.sent_at < it.sent_at and has_all(failure.fields, it.fields) for it in self._recoveries)
         if is_late and life:
             life.may_stay_open = True
-        elif life is None or life.ended_at < math.inf or self._is_graver(failure, life):
-            self._begin(failure, life)
-        elif self._may_have_gone_quiet(life, failure.at):
+        elif life is None or self._is_another_life(failure, life):
             self._begin(failure, life)
         else:
             life.failures.append(failure)
@@ -101,7 +103,7 @@ class _Story:
     def recover(self, recovery):
         self._recoveries.append(recovery)
         for life in self._latest.values():
-            left = [it for it in life.unmatched if it.sent_at > recovery.sent_at or not has_all(it.fields, recovery.fields)]
+            left = [it for it in life.unmatched if not _is_matched(it, recovery)]
             if life.unmatched and not left:
                 life.ended_at = min(life.ended_at, recovery.at)
                 self._times_recovered[life.case] = self._times_recovered.get(life.case, 0) + 1
@@ -150,6 +152,9 @@ class _Story:
                     self._act(Click(failure.at, click.action, click.thread, 0, click.until), life, is_sure=False)
         self._latest[failure.case] = life
         self.lives.append(life)
+
+    def _is_another_life(self, failure, life):
+        return life.ended_at < math.inf or self._is_graver(failure, life) or self._may_have_gone_quiet(life, failure.at)
 
     def _is_graver(self, failure, life):
         return RANK[failure.rule.severity] > life.gravest

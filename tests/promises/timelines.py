@@ -138,7 +138,9 @@ class Play:
             self._recover({"workflow": job}, 0, lambda: self.timeline.beat(job))
             return
         fields = {"workflow": job, "kind": "missed_heartbeat"}
-        self.timeline.emit("workflow_error", "No heartbeat for 1 h", source="cron", fingerprint=job, ongoing=True, **fields)
+        self.timeline.emit(
+            "workflow_error", "No heartbeat for 1 h", source="cron", fingerprint=job, ongoing=True, **fields
+        )
         rule = rule_of("workflow_error", "error", fields)
         self.record.inputs.append(Failure(self.now, self.now, job, job, fields | {"source": "cron"}, rule, lasts=True))
 
@@ -150,7 +152,9 @@ class Play:
             given = {name: fields[name] for name in ("source", *chosen)}
             sent_at = self.timeline.now - age
             self._recover(
-                given | {"event": fields["event"]}, age, lambda: self.timeline.recover(fields["event"], at=sent_at, **given)
+                given | {"event": fields["event"]},
+                age,
+                lambda: self.timeline.recover(fields["event"], at=sent_at, **given),
             )
 
     def click(self):
@@ -167,7 +171,9 @@ class Play:
         seconds = self.chance.choice([20, HOUR, DAY])
         self.record.inputs.append(Click(self.now, action, post.thread, len(sent), self.now + seconds))
         if action == "silence":
-            self.timeline.command(action, f"sil-{len(sent)}-{self.now}", silence=Silence("alice", "", {}, target), seconds=seconds)
+            self.timeline.command(
+                action, f"sil-{len(sent)}-{self.now}", silence=Silence("alice", "", {}, target), seconds=seconds
+            )
         else:
             self.timeline.command(action, target)
 

@@ -97,7 +97,7 @@ def test_idle_workers_stop_even_when_redis_hangs(service, mattermost):
 
 def test_a_redis_of_a_later_format_is_refused(service):
     service.start_redis()
-    service.redis.set("notif:format", 2)
+    service.redis.set("notif:format", 3)
     result = service.run("worker", "route")
     assert result.returncode == 1
     assert "Upgrade notif-router" in result.stderr

@@ -105,7 +105,7 @@ def test_what_is_owed_during_an_outage_collapses_to_the_latest(service, mattermo
     mattermost.fail_with(503)
     for count in range(2, 6):
         emit("llm_error")
-        wait_until(lambda count=count: f"digest at {count} " in str(service.redis.hvals("notif:incidents")))
+        wait_until(lambda count=count: f"digest at {count} " in str(service.redis.hvals("notif:threads")))
     assert service.status()["outbox"] == 1
     mattermost.recover()
     service.settle()

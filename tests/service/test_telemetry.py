@@ -6,7 +6,7 @@ import pytest
 
 from notif_router import agent_call, emit, log_llm_call
 from notif_router.model.calls import RecentCalls
-from notif_router.model.incident import Proportion
+from notif_router.model.case import Proportion
 from tests.support.provider import USAGE, answer, failure
 from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
@@ -137,7 +137,9 @@ def test_an_alert_gives_its_proportion_and_closes_once_calls_succeed_steadily(se
 )
 def test_neither_one_lucky_call_nor_successes_after_a_truncation_close_an_incident(kind, successes, state):
     timeline = Timeline({})
-    timeline.calls["app", "m"] = RecentCalls(Proportion(1, 9), [timeline.now + 1] * successes + [timeline.now - 1] * 9)
+    timeline.store.calls["app", "m"] = RecentCalls(
+        Proportion(1, 9), [timeline.now + 1] * successes + [timeline.now - 1] * 9
+    )
     timeline.emit(kind=kind, model="m")
     assert timeline.at(600).incident.state == state
 
@@ -146,5 +148,5 @@ def test_a_false_recovery_makes_the_next_one_harder():
     timeline = Timeline({})
     for start, successes, state in ((0, 5, "resolved"), (100, 19, "open"), (200, 20, "resolved")):
         timeline.at(start).emit(kind="timeout", model="m")
-        timeline.calls["app", "m"] = RecentCalls(None, [timeline.now + 1] * successes)
+        timeline.store.calls["app", "m"] = RecentCalls(None, [timeline.now + 1] * successes)
         assert timeline.at(start + 50).incident.state == state

@@ -1,6 +1,6 @@
 """The router without Redis or a clock: events, commands and time in, what each channel is sent out.
 
-It runs the real `decide`, the real planner and the real `serve`, on the store in memory. Only the receiver is a stand-in.
+It runs the real `decide`, planner and `serve`, on the store in memory. Only the receiver is a stand-in.
 """
 
 import itertools

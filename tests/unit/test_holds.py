@@ -99,7 +99,9 @@ def test_a_posted_incident_that_stops_repeating_in_a_silence_comes_back_with_a_r
     timeline.emit()
     timeline.silence(HOUR, event="*")
     timeline.emit()
-    titles = [(sent.at, sent.title.partition(" (")[0]) for sent in timeline.at(2 * HOUR).sent[1:] if sent.kind != "edit"]
+    titles = [
+        (sent.at, sent.title.partition(" (")[0]) for sent in timeline.at(2 * HOUR).sent[1:] if sent.kind != "edit"
+    ]
     assert titles == [(HOUR, "Not acknowledged"), (HOUR + 5 * MINUTE, "Went quiet")]
 
 

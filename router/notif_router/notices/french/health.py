@@ -270,7 +270,7 @@ HEALTH = {
         "unix:///path/redis.sock ou redis+sentinel://host:26379,host:26379/name"
     ),
     "workers of an earlier release still use this Redis. Stop them all, so that it can be upgraded.": (
-        "des processus d’une version antérieure utilisent encore ce Redis. Arrêtez-les tous pour qu’il soit mis à niveau."
+        "des processus d’une version antérieure utilisent encore ce Redis. Arrêtez-les tous pour le mettre à niveau."
     ),
     "another process is upgrading the data in this Redis. Try again in a moment.": (
         "un autre processus met à niveau les données de ce Redis. Réessayez dans un instant."

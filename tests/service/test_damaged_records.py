@@ -1,4 +1,4 @@
-"""A half-upgraded fleet: records and tables that hold what this release does not know, or cannot read at all."""
+"""A record that cannot be read is set aside, and stops nothing."""
 
 import json
 
@@ -9,16 +9,6 @@ from notif_router.store import keys
 from tests.support.waiting import wait_until
 
 ROUTING = {"defaults": {"escalate": {"after": 50}, "quiet_hours": []}}
-
-
-def with_later_keys(value):
-    """In every object that is a record. Those that hold a user's names are left alone."""
-    if isinstance(value, list):
-        return [with_later_keys(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    free = ("activity", "fields", "match", "held", "posts", "critical_posts", "pinged")
-    return {key: it if key in free else with_later_keys(it) for key, it in value.items()} | {"later": {"a": [1]}}
 
 
 def rewrite(service, key, field, change):
@@ -36,34 +26,7 @@ def open_incident(service, mattermost):
     return service.json("incidents")[0]["id"]
 
 
-def test_records_keep_the_keys_that_a_later_release_wrote(service, mattermost):
-    incident_id = open_incident(service, mattermost)
-    silence_id = service.json("silence", "add", "event=noise")["id"]
-    (delivery_id,) = service.redis.hkeys(keys.PROGRESS)
-    places = [
-        (keys.INCIDENTS, incident_id),
-        (keys.HOLDS, silence_id),
-        (keys.PROGRESS, delivery_id),
-        (keys.CHANNEL + "system-errors", "state"),
-    ]
-    for place in places:
-        rewrite(service, *place, with_later_keys)
-
-    emit("noise")
-    assert service.json("ack", incident_id)[0]["state"] == "acknowledged"
-    wait_until(lambda: "Acknowledged" in mattermost.posts[0].everything)
-    assert service.settle()["healthy"]
-    incident, hold, progress, state = (json.loads(service.redis.hget(*place)) for place in places)
-    rule = incident["destination"]["rule"]
-    kept = [incident, incident["event"], rule, rule["escalate"], hold, hold["silence"], progress["told"], state]
-    assert [record["later"] for record in kept] == [{"a": [1]}] * len(kept)
-
-    emit("x", "boom")
-    assert (service.settle()["dead"], service.json("explain", incident_id)["count"]) == (0, 2)
-    assert service.redis.zscore(keys.TIMERS, incident_id)
-
-
-@pytest.mark.parametrize("damage", [b"\xff not JSON", b'{"v":1,"state":"snoozed"}'])
+@pytest.mark.parametrize("damage", [b"\xff not JSON", b'{"v":2,"cases":"none"}'])
 def test_an_unreadable_incident_is_set_aside_and_its_fault_is_still_told(service, mattermost, damage):
     incident_id = open_incident(service, mattermost)
     service.redis.hset(keys.INCIDENTS, incident_id, damage)
@@ -75,6 +38,15 @@ def test_an_unreadable_incident_is_set_aside_and_its_fault_is_still_told(service
 
     emit("x", "boom")
     assert (service.settle()["incidents"], service.json("incidents")[0]["count"]) == (1, 1)
+
+
+def test_a_live_incident_whose_thread_is_unreadable_is_posted_anew(service, mattermost):
+    open_incident(service, mattermost)
+    (thread_id,) = service.redis.hkeys(keys.THREADS)
+    service.redis.hset(keys.THREADS, thread_id, "damaged")
+    emit("x", "boom")
+    assert mattermost.wait_for_posts(2)[1].count == 2
+    assert service.redis.hvals(keys.DEAD) == [b"damaged"]
 
 
 def test_replay_puts_a_record_back_once_it_can_be_read(service, mattermost):
@@ -100,48 +72,15 @@ def test_other_unreadable_records_stop_nothing(service, mattermost):
     service.redis.zadd(keys.DEADLINES, {beat: 0})
     service.redis.hset(keys.DELIVERIES, "a@system-errors", "damaged")
     service.redis.zadd(keys.OUTBOX + "system-errors", {"a@system-errors": 0})
-    service.redis.xadd(keys.URGENT, {"command": '{"v":1,"id":"c1","command":"snooze","target":"","by":""}'})
 
     service.json("ack", incident_id)
     emit("noise")
     wait_until(lambda: any("noise" in post.title for post in mattermost.posts))
     wait_until(lambda: "set aside: 5" in problems(service))
     assert service.run("status").returncode == 1
-    assert b"does not know this request" in service.redis.hget(keys.HISTORY, "c1")
 
 
-def publish(service, file):
-    service.redis.hset(keys.TABLES, "later", json.dumps({"v": 1, "path": "later.json", "file": file}))
-    service.redis.hset(keys.TABLE, "digest", "later")
-
-
-def test_unknown_keys_of_a_published_table_are_ignored_and_named(service, mattermost):
-    service.start(mattermost.as_webhook, {})
-    publish(service, {"novelty": 1, "routes": [{"channel": "ops", "snooze": True}]})
-    emit("x")
-    assert mattermost.wait_for_posts(1)[0].channel == "ops"
-    assert "does not know: novelty, snooze" in problems(service)
-
-
-def test_workers_keep_their_last_table_when_they_cannot_read_the_new_one(service, mattermost):
-    service.start(mattermost.as_webhook, {"defaults": {"channel": "ops"}})
-    publish(service, {"defaults": {"severity": "apocalyptic"}})
-    emit("x")
-    assert mattermost.wait_for_posts(1)[0].channel == "ops"
-    assert "cannot read the routing table later, so it keeps the last one" in problems(service)
-    assert len(service.logged("routing_table_not_understood")) == 2
-
-    for worker in (service.route, *service.deliver):
-        worker.terminate()
-        worker.wait()
-    service.start({})
-    emit("y")
-    assert mattermost.wait_for_posts(2)[1].channel == "ops"
-    service.configure({})
-    service.wait_for(lambda status: status["healthy"])
-
-
-def test_a_silence_with_a_test_of_a_later_release_is_set_aside(service, mattermost):
+def test_a_silence_whose_matcher_cannot_be_read_is_set_aside(service, mattermost):
     service.start(mattermost.as_webhook)
     silence_id = service.json("silence", "add", "event=noise")["id"]
     match = {"event": {"prefix": "noi"}}
