@@ -1,6 +1,6 @@
-"""The router without Redis or a clock: events, commands and time in, what each channel is sent out.
+"""The router without workers or a clock: events, commands and time in, what each channel is sent out.
 
-It runs the real `decide`, planner and `serve`, on the store in memory. Only the receiver is a stand-in.
+It runs the real `decide`, planner and `serve`. Only the receiver is a stand-in.
 """
 
 import itertools
@@ -124,6 +124,12 @@ class InMemory(MemoryStore):
         written = {name: list(map(stored, getattr(changes, name))) for name in ("incidents", "threads")}
         super().commit(replace(changes, **written), deliveries)
 
+    def outbox(self, channel):
+        return self.outboxes[channel]
+
+    def due_times(self):
+        return {channel: outbox.due_at for channel, outbox in self.outboxes.items()}
+
     def serve(self, channel, work):
         outbox = self.outboxes[channel]
         until = work(outbox).until
@@ -148,7 +154,7 @@ class Standing:
 
 
 class Timeline:
-    # The tests in tests/service/ put a real Redis here.
+    # The tests in tests/timelines/ put a real Redis here too.
     new_store = InMemory
 
     def __init__(self, routing=None, *, bot=False, start=START, incident_cap=1000):
@@ -168,10 +174,6 @@ class Timeline:
     @property
     def now(self):
         return self.store.now
-
-    @property
-    def outboxes(self):
-        return self.store.outboxes
 
     @property
     def incidents(self):
@@ -206,7 +208,7 @@ class Timeline:
     def _until(self, until):
         """Let time pass, firing each timer and serving each channel at its moment."""
         store = self.store
-        while (due := min([store.next_timer_at(), *(it.due_at for it in store.outboxes.values())])) <= until:
+        while (due := min([store.next_timer_at(), *store.due_times().values()])) <= until:
             store.now = max(store.now, due)
             self.turn([])
         store.now = until
@@ -258,7 +260,7 @@ class Timeline:
         store.commit(changes, deliveries_for(changes, self.table, self.now))
         self.outcomes |= changes.outcomes
         self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
-        while due := [channel for channel, outbox in store.outboxes.items() if outbox.due_at <= self.now]:
+        while due := sorted(channel for channel, at in store.due_times().items() if at <= self.now):
             store.serve(due[0], self._serve)
         return changes
 

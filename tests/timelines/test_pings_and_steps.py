@@ -25,7 +25,7 @@ def test_the_same_incident_does_not_ping_the_same_name_again_within_15_minutes()
     timeline.emit(severity="critical")
     timeline.at(5 * MINUTE).emit(severity="critical")
     assert (timeline.kinds[-1], timeline.pings) == ((5 * MINUTE, "escalation"), [(0, "@channel")])
-    (progress,) = timeline.outboxes["system-errors"].progress.values()
+    (progress,) = timeline.store.outbox("system-errors").progress.values()
     assert progress.attempts[-1].not_pinged == ("@channel",)
 
 
@@ -156,18 +156,18 @@ def test_a_refused_incident_is_tried_again_when_it_escalates():
     timeline.refused_word = "poison"
     timeline.emit(message="poison")
     timeline.emit(message="harmless")
-    assert timeline.at(MINUTE).outboxes["system-errors"].dead
+    assert timeline.at(MINUTE).store.outbox("system-errors").dead
     timeline.refused_word = None
     timeline.emit(message="poison")
     timeline.at(2 * MINUTE).emit(message="poison")
-    assert (timeline.pings, timeline.outboxes["system-errors"].dead) == ([(2 * MINUTE, "@channel")], {})
+    assert (timeline.pings, timeline.store.outbox("system-errors").dead) == ([(2 * MINUTE, "@channel")], {})
 
 
 def test_a_new_critical_does_not_sit_out_the_wait_after_an_outage():
     timeline = Timeline({})
     timeline.down.add("system-errors")
     timeline.emit()
-    failure = timeline.at(10 * MINUTE).outboxes["system-errors"].state.failure
+    failure = timeline.at(10 * MINUTE).store.outbox("system-errors").state.failure
     timeline.at(failure.retry_at - timeline.start + 0.1).down.clear()
     timeline.emit(message="fire", severity="critical")
     assert "fire" in timeline.wait(2).sent[0].title
