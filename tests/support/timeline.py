@@ -4,6 +4,7 @@ It runs the real `decide`, planner and `serve`. Only the receiver is a stand-in.
 """
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from notif_router.delivery.channel import OpenChannel
@@ -28,6 +29,7 @@ MINUTE = 60
 HOUR = 3600
 DAY = 24 * HOUR
 
+_MOST_AT_ONE_MOMENT = 2000
 _numbers = itertools.count()
 _BUILT_IN = ("severity", "mode", "fingerprint", "post_to", "ongoing", "firing_since", "recovered", "variant", "until")
 
@@ -207,9 +209,11 @@ class Timeline:
 
     def _until(self, until):
         """Let time pass, firing each timer and serving each channel at its moment."""
-        store = self.store
+        store, turns_at = self.store, Counter()
         while (due := min([store.next_timer_at(), *store.due_times().values()])) <= until:
             store.now = max(store.now, due)
+            turns_at[store.now] += 1
+            assert turns_at[store.now] < _MOST_AT_ONE_MOMENT, "a timer fires again and again"
             self.turn([])
         store.now = until
         return self
@@ -260,9 +264,12 @@ class Timeline:
         store.commit(changes, deliveries_for(changes, self.table, self.now))
         self.outcomes |= changes.outcomes
         self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
-        while due := sorted(channel for channel, at in store.due_times().items() if at <= self.now):
+        for _ in range(_MOST_AT_ONE_MOMENT):
+            due = sorted(channel for channel, at in store.due_times().items() if at <= self.now)
+            if not due:
+                return changes
             store.serve(due[0], self._serve)
-        return changes
+        raise AssertionError("a channel is served again and again")
 
     def _serve(self, outbox):
         receiver = _Receiver(self, outbox.channel, has_threads=self._bot)
