@@ -56,8 +56,8 @@ class InRedis(RedisReader):
 
     @now.setter
     def now(self, moment):
-        # Redis counts in microseconds.
-        self._now = max(moment, math.ceil(moment * 1e6) / 1e6)
+        # Scripts round their clock to microseconds, so one that stood still just short of a timer would never fire it.
+        self._now = math.ceil(moment * 64) / 64
         self._client.set("clock", f"{self._now:.6f}")
 
     @property

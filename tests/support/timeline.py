@@ -172,6 +172,8 @@ class Timeline:
         # Of the holds that have ended.
         self.summaries = []
         self._bot = bot
+        # They are served in the order of their first deliveries, on any store.
+        self._channels = []
 
     @property
     def now(self):
@@ -261,14 +263,16 @@ class Timeline:
     def turn(self, inputs):
         store = self.store
         changes = decide(inputs, store.begin_turn(), store, self.table)
-        store.commit(changes, deliveries_for(changes, self.table, self.now))
+        deliveries = deliveries_for(changes, self.table, self.now)
+        store.commit(changes, deliveries)
+        self._channels += [it.channel for it in deliveries if it.channel not in self._channels]
         self.outcomes |= changes.outcomes
         self.summaries += [summary for hold in changes.ended_holds for summary in hold.held.values()]
         for _ in range(_MOST_AT_ONE_MOMENT):
-            due = sorted(channel for channel, at in store.due_times().items() if at <= self.now)
+            due = [channel for channel, at in store.due_times().items() if at <= self.now]
             if not due:
                 return changes
-            store.serve(due[0], self._serve)
+            store.serve(min(due, key=[*self._channels, *sorted(due)].index), self._serve)
         raise AssertionError("a channel is served again and again")
 
     def _serve(self, outbox):
