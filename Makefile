@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-lowest test-tls test-valkey test-n8n test-hermes lint chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
+.PHONY: run demo test test-lowest test-tls test-valkey test-n8n test-hermes lint timelines chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -51,6 +51,10 @@ lint: dev-setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+# 2,000 random timelines with fresh seeds. SEED=17 COUNT=1 repeats one.
+timelines: dev-setup
+	SEED=$(SEED) COUNT=$(COUNT) $(BIN)/python -m tests.promises
 
 SEEDS ?= 1 2 3
 EVENTS ?= 100000
