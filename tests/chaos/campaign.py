@@ -22,7 +22,7 @@ _UNFOLDED_EVENTS = 5000
 
 
 def run(service, mattermost, postgres, *, seed, events, seconds, faults, machine=Machine(), release=None):  # noqa: B008
-    """With `release`, the storm begins under that release's workers."""
+    """With `release`, it is the whole campaign: the storm begins under that release, and criticals are timed."""
     with contextlib.closing(Provider()) as provider, contextlib.closing(JsonReceiver()) as phone:
         chance, routing = random.Random(seed), routing_with(provider.url)
         _set_up(service, mattermost, postgres, phone)
@@ -32,14 +32,15 @@ def run(service, mattermost, postgres, *, seed, events, seconds, faults, machine
         service.configure(routing)
         breaker = Faults(service, mattermost, postgres, chance, routing, machine)
         service.spawn("worker", "record")
-        criticals = Criticals(service, service.start_gateway()[1])
+        criticals = Criticals(service, mattermost, service.start_gateway()[1], is_timed=release is not None)
         service.wait_for(lambda status: len(status["workers"]) == 6, 60)
 
         recoveries = {}
         for name in chance.sample(faults, len(faults)):
-            criticals.send(name)
+            criticals.as_it_begins(name)
             getattr(breaker, name)()
             recoveries[name] = _time_to_flow(service, mattermost, name)
+            criticals.after_it(name)
         was_under_load = all(process.poll() is None for process in producers)
         assert [process.wait(3 * seconds) for process in producers] == [0] * _PRODUCERS, service.output[-2000:]
 
@@ -47,7 +48,7 @@ def run(service, mattermost, postgres, *, seed, events, seconds, faults, machine
         verdict = verdict_of(service, mattermost, postgres, other_events=other_events, gateway_calls=criticals.times)
         return (
             verdict
-            | criticals.verdict(mattermost, phone)
+            | criticals.verdict(phone)
             | {
                 "slowest_recovery": max((round(seconds, 1), name) for name, seconds in recoveries.items()),
                 "every_fault_met_the_load": was_under_load,

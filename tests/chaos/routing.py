@@ -15,14 +15,14 @@ FIRST_ROUTING = {
         "perso": {"webhook_url": "${PERSO_HOOK}"},
     },
 }
-MENTION, STEP = "@alice", "@bob"
+MENTION, STEP, STEP_AFTER = "@alice", "@bob", 3
 CRITICALS, FALLBACK = "town-square", "phone"
 
 
 def routing_with(upstream):
     """Criticals have a channel of their own, with a mention, a step and a fallback."""
     critical = {"match": {"severity": "critical"}, "channel": CRITICALS, "mention": MENTION}
-    critical["unacknowledged"] = [{"after": "3s", "mention": STEP}]
+    critical["unacknowledged"] = [{"after": f"{STEP_AFTER}s", "mention": STEP}]
     channels = {CRITICALS: {"fallback": {"channel": FALLBACK, "after": "2s"}}, FALLBACK: {"json_url": "${PHONE_URL}"}}
     return FIRST_ROUTING | {
         # The folded faults read alike, and each must keep its own count.

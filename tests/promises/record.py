@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 RANK = {"info": 0, "warning": 1, "error": 2, "critical": 3}
+# Any other is loud.
+COLOURS = {"#2da44e": "green", "#8b949e": "grey"}
 
 
 class Step(NamedTuple):

@@ -8,7 +8,7 @@ import structlog
 
 from notif_router.model.hold import Silence
 from notif_router.transports.colours import colour_of
-from tests.promises.record import Click, Escalation, Failure, Hold, Outage, Post, Record, Recovery, Rule, Step
+from tests.promises.record import COLOURS, Click, Escalation, Failure, Hold, Outage, Post, Record, Recovery, Rule, Step
 from tests.support.timeline import HOUR, MINUTE, START, Timeline, event
 
 DAY = 24 * HOUR
@@ -16,7 +16,6 @@ DAY = 24 * HOUR
 LONGEST_BACKOFF = 16
 # An outage does not last through a longer pause, in which it would only be tried again and again.
 LONGEST_OUTAGE_PAUSE = 400
-COLOURS = {"#2da44e": "green", "#8b949e": "grey"}
 
 FILE = {
     "defaults": {

@@ -8,7 +8,7 @@ import socket
 import struct
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -38,6 +38,8 @@ class Post:
     id: str = field(default_factory=lambda: secrets.token_hex(13))
     at: float = field(default_factory=time.time)
     edits: list = field(default_factory=list)
+    # The post as it stood before each of them.
+    before_edits: list = field(default_factory=list, repr=False)
     deleted: bool = False
 
     @property
@@ -331,6 +333,7 @@ class Mattermost:
                     raise Refusal(400, "api.post.update_post.permissions_time_limit.app_error")
                 if post.channel in self.archived:
                     raise Refusal(400, "api.post.patch_post.can_not_update_post_in_deleted.error")
+                post.before_edits.append(replace(post))
                 post.message, post.props = patch.get("message", post.message), patch.get("props", post.props)
                 post.edits.append(time.time())
                 return 200, post.as_json()

@@ -30,12 +30,12 @@ def test_what_stops_repeating_goes_quiet_in_grey(language, words, bot):
     assert greens(timeline) == []
 
 
-def test_a_recovery_that_comes_after_it_went_quiet_makes_it_green():
+def test_one_host_that_recovers_does_not_vouch_for_one_that_went_quiet():
     timeline = Timeline(bot=True)
     disk_full(timeline, "db1")
-    timeline.at(3 * HOUR).recover("disk_full", host="db1")
-    assert timeline.wait(MINUTE).incident.ended == "recovered"
-    assert set(greens(timeline)) == {3 * HOUR}
+    disk_full(timeline.at(30 * MINUTE), "db2")
+    timeline.at(70 * MINUTE).recover("disk_full", host="db2")
+    assert (timeline.at(DAY).incident.ended, greens(timeline)) == ("quiet", [])
 
 
 @BOTH_WAYS
