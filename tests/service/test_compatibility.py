@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 
 from notif_router.store import keys
+from notif_router.store.records import Records
 from tests.support.service import REPOSITORY
 from tests.support.surface import surface
 from tests.support.waiting import wait_until
@@ -59,7 +60,7 @@ def test_data_of_format_1_opens_whole(service, mattermost):
     incident = service.json("explain", incident_id)
     assert (incident["count"], incident["escalated"], incident["deliveries"][0]["state"]) == (3, True, "posted")
     assert service.json("explain", incident["first_event"])["routes"][0]["route"] == "billing"
-    assert [silence["held"] for silence in service.json("silence", "list")] == [1]
+    assert [hold.events for hold in Records(service.redis).holds()] == [1]
     assert [entry["channel"] for entry in service.json("dead")] == ["nowhere"]
 
     # With no routing file of its own, this host keeps the stored table.

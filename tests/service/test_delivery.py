@@ -189,10 +189,10 @@ def test_an_unreadable_entry_is_set_aside_and_its_neighbours_go_on(service, matt
 
 
 ROUTE_WORKER_WITH_A_BUG = """
-from notif_router.incidents import targets
+from notif_router.incidents import decide
 from notif_workers.cli import main
 
-targets.fingerprint = lambda event, rule: event.event + str(1 / (event.event != "culprit"))
+decide.fingerprint = lambda event, rule: event.event + str(1 / (event.event != "culprit"))
 main()
 """
 

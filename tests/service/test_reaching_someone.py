@@ -1,12 +1,14 @@
 """Steps, links, heartbeats and mentions, with real processes."""
 
 import time
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 
 from notif_router import emit, heartbeat
+from notif_router.model.rule import StoredRule
 from notif_router.notices import passes
 from notif_router.store import keys
 from notif_router.store.records import Records
@@ -82,7 +84,10 @@ def test_a_link_respects_details_expires_and_gives_nothing_else(service, matterm
     shown = requests.get(link, timeout=30)
     assert (shown.status_code, "Acknowledge" in shown.text, "PRIVATE" in shown.text) == (200, True, False)
 
-    expired = passes.issue(Records(service.redis).incident(mine), "admin-token", time.time() - 8 * 24 * 3600)
+    episode = Records(service.redis).incident(mine).episode_id
+    told = SimpleNamespace(id=mine, episode_id=episode, rule=StoredRule(details=False))
+    fresh, expired = (passes.issue(told, "admin-token", time.time() - days * 24 * 3600) for days in (6, 8))
+    assert requests.get(f"{page}?pass={fresh}", timeout=30).ok
     refused = [f"{other}?pass={given}", f"{page}?pass={expired}", f"{page}?pass={given.replace('-0-', '-1-')}", page]
     elsewhere = [f"{service.url}{path}?pass={given}" for path in ("/", f"/events/{mine}", f"/v1/incidents/{mine}")]
     assert {requests.get(url, timeout=30).status_code for url in refused + elsewhere} == {401}

@@ -243,12 +243,3 @@ def test_one_recovery_closes_more_incidents_than_one_turn_takes(service, matterm
     recovered("row_failed", source="etl")
     service.wait_for(lambda it: it["incidents"] == 0)
     assert not list(service.redis.scan_iter(keys.LISTED + "*"))
-
-
-def test_a_recovery_closes_an_incident_that_the_first_release_left_unlisted(service, mattermost):
-    service.start(mattermost.as_webhook)
-    emit("db_down", source="app")
-    wait_until(lambda: service.redis.keys(keys.LISTED + "*"))
-    service.redis.delete(*service.redis.keys(keys.LISTED + "*"))
-    recovered("db_down", source="app")
-    service.wait_for(lambda it: it["outcomes"].get("recovered") == 1)

@@ -26,6 +26,8 @@ class CallCounter:
         self._client = client
         self._spending = Spending(client)
         self._tables = Tables(client)
+        # Their periods now end at another time, which the next call's alert will say.
+        self._told_in_another_zone: set[tuple[str, str]] = set()
         self._table: RoutingTable | None = None
         # A producer sends a call again when it does not know whether Redis took it.
         self._counted: OrderedDict[str, None] = OrderedDict()
@@ -57,13 +59,15 @@ class CallCounter:
                 if meter.ledger(periods[total.ledger]) != total.ledger or level is None:
                     continue
                 crossing = Crossing(total.ledger, total.spender, meter.limit, level)
-                if self._spending.was_told(total.ledger, crossing.name):
+                told = total.ledger, crossing.name
+                if told not in self._told_in_another_zone and self._spending.was_told(*told):
                     continue
                 alert = seal(alert_of(meter, crossing, total.amount), keep={"until": periods[total.ledger].end})
                 (receipt,) = dispatch([alert])
                 # If this worker dies in between, the next call alerts again, in the same incident.
                 if receipt.status != "rejected":
                     self._spending.note_told(total, crossing.name)
+                    self._told_in_another_zone.discard(told)
 
     def _follow(self, table: RoutingTable) -> None:
         """Close the alerts of budgets that this table raises or removes, so that nobody is reminded of them."""
@@ -80,8 +84,7 @@ class CallCounter:
             if lifted and all(receipt.status != "rejected" for receipt in dispatch(list(recoveries.values()))):
                 self._spending.forget_told(ledger, [it.name for it in lifted])
             if self._table and self._table.file.timezone != table.file.timezone:
-                # The period now ends at another time, which the next call's alert will say.
-                self._spending.forget_told(ledger, self._spending.told(ledger))
+                self._told_in_another_zone.update((ledger, name) for name in self._spending.told(ledger))
         self._table = table
 
     def _remember(self, call_ids: list[str]) -> None:

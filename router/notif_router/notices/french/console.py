@@ -79,9 +79,9 @@ CONSOLE = {
     "partly recovered": "rétabli en partie",
     "resent": "renvoyé",
     "unmatched": "sans incident",
-    "went quiet": "plus de nouvelles",
+    "went quiet": "ne se répète plus",
     # In the stories that format 1 wrote.
-    "resolved after going quiet": "plus de nouvelles",
+    "resolved after going quiet": "ne se répète plus",
     "ended below its threshold": "terminé sous son seuil",
     "posted": "publié",
     "waiting": "en attente",

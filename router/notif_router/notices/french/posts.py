@@ -30,7 +30,7 @@ POSTS = {
     "Acknowledged by {by}.": "Pris en charge par {by}.",
     "Resolved by {by}.": "Résolu par {by}.",
     "Where: {name}": "Où : {name}",
-    "Went quiet": "Plus de nouvelles",
+    "Went quiet": "Ne se répète plus",
     "It has not happened for {quiet}. Nothing says that it is fixed.": (
         "Cela ne s’est pas reproduit depuis {quiet}. Rien n’indique que ce soit réparé."
     ),
