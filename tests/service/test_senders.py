@@ -15,7 +15,6 @@ from notif_router.limits import MIB, REQUESTS_PER_MINUTE
 from notif_router.store import keys
 from tests.support.alertmanager import start_alertmanager
 from tests.support.service import REPOSITORY
-from tests.support.waiting import wait_until
 
 PYTHON_CRASH = """
 import sentry_sdk

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.support.timeline import DAY, HOUR, MINUTE, Timeline
+from tests.support.timeline import DAY, MINUTE, Timeline
 
 BOTH_WAYS = pytest.mark.parametrize("bot", [False, True])
 REFUSED = "connect ECONNREFUSED 10.0.0.5:5432"
@@ -23,7 +23,9 @@ def frozen_agent(timeline, name):
 
 def instance_down(timeline, name):
     alert = {"severity": "critical", "fingerprint": name, "ongoing": True, "firing_since": next(_starts)}
-    timeline.emit("monitoring_alert", f"{name} is down", source="prom", alertname="InstanceDown", instance=name, **alert)
+    timeline.emit(
+        "monitoring_alert", f"{name} is down", source="prom", alertname="InstanceDown", instance=name, **alert
+    )
 
 
 def loop(timeline, name):

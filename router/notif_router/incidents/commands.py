@@ -62,20 +62,20 @@ def _resolve(desk: Desk, thread: Thread, target: list[Case], command: Command) -
     seen = reach.seen(desk, thread, target, live)
     # Otherwise the same critical would go on calling in its other channels.
     reach.acknowledge_copies(desk, seen, Acknowledgement(desk.now, command.by, command.reason))
-    gone_quiet = [case for case in target if ending.went_quiet(case)]
+    gone_quiet = [case for case in target if case.ended == "quiet"]
     for case in seen + gone_quiet:
         ending.end_case(desk, case, End("resolved", desk.now, command.by, said=command.reason))
-    thread.note("resolved", desk.now, command.by, command.reason or None)
+    thread.note("resolved", desk.now, command.by, command.reason)
     reach.tell_the_unseen(desk, thread)
 
 
 def _reopen(desk: Desk, thread: Thread, target: list[Case], command: Command) -> str | None:
-    resolved_at = [(case, case.end.at) for case in target if case.end and case.end.by]
-    if not (resolved_at and thread.revision):
+    resolved = [case for case in target if case.ended == "resolved"]
+    if not (resolved and thread.revision):
         is_live = any(case.is_live for case in target)
         return None if is_live else f"{command.target} ended by itself or was never posted, so it cannot be reopened"
-    latest = max(at for _, at in resolved_at)
-    for case in (case for case, at in resolved_at if at == latest):
+    latest = max(case.ended_at for case in resolved)
+    for case in [case for case in resolved if case.ended_at == latest]:
         case.wait_anew()
         case.restart_steps(desk.now)
         case.end, case.kept_at = None, desk.now
@@ -101,14 +101,14 @@ def _add_silence(desk: Desk, command: Command) -> str | None:
     if desk.holds.silences >= limits.SILENCES:
         return f"there are already {limits.SILENCES} silences. Expire one first."
     hold = Hold(command.target, desk.now, desk.now + command.seconds, command.silence)
-    if command.silence and command.silence.incident:
-        return _silence_incident(desk, hold, command.silence.incident, command.silence.reason, command.by)
+    if hold.incident:
+        return _silence_incident(desk, hold, hold.incident, command.by)
     desk.holds.save(hold)
     desk.changes.fires_all_timers = True
     return None
 
 
-def _silence_incident(desk: Desk, hold: Hold, key: str, reason: str, by: str) -> str | None:
+def _silence_incident(desk: Desk, hold: Hold, key: str, by: str) -> str | None:
     thread = desk.thread_named(key)
     target = _cases_named(thread, key) if thread else []
     if thread is None or all(case.is_over for case in target):
@@ -118,7 +118,7 @@ def _silence_incident(desk: Desk, hold: Hold, key: str, reason: str, by: str) ->
         case.silences = (*filter(desk.holds.in_force, case.silences), hold.id)
         if case.news == "new" and case.is_shown:
             case.news = "covered"
-    thread.note("silenced", desk.now, by, reason or None, until=hold.until)
+    thread.note("silenced", desk.now, by, hold.reason, until=hold.until)
     reach.tell_the_unseen(desk, thread)
     return None
 

@@ -111,6 +111,6 @@ def _release_some(desk: Desk, hold: Hold) -> bool:
     desk.holds.save(hold)
     if len(keys) == _MOST_RELEASED_AT_ONCE:
         return False
-    if hold.silence and hold.silence.incident and (thread := desk.thread_named(hold.silence.incident)):
+    if hold.incident and (thread := desk.thread_named(hold.incident)):
         thread.note("silence ended", desk.now, detail=hold.id)
     return True

@@ -8,6 +8,8 @@ from notif_router.incidents.cases.failures import listings_of
 from notif_router.incidents.holds.active import Holds
 from notif_router.incidents.threads import clock, rerouting
 from notif_router.incidents.turn import Changes, Situation, Store
+from notif_router.model.calls import RecentCalls, caller_of
+from notif_router.model.events import Event
 from notif_router.model.incident import Incident
 from notif_router.model.thread import Thread
 from notif_router.routing.table import RoutingTable
@@ -31,6 +33,10 @@ class OnDemand(Generic[K, V]):
         if key not in self.known:
             self.read_ahead([key])
         return self.known[key]
+
+    def get_or(self, key: K, default: V) -> V:
+        value = self.get(key)
+        return default if value is None else value
 
     def existing(self, keys: Collection[K]) -> list[V]:
         self.read_ahead(keys)
@@ -99,6 +105,11 @@ class Desk:
         """By its own id, or by that of one of its incidents."""
         incident = self.incidents.get(key) if key.startswith("inc-") else None
         return self.thread_of(incident) if incident else self.thread(key)
+
+    def calls_around(self, event: Event) -> RecentCalls | None:
+        """Those of the source and the model that this event is about."""
+        caller = caller_of(event)
+        return self.calls.get(caller) if caller else None
 
     def begin_thread(self, incident: Incident) -> Thread:
         thread = Thread.begun_by(incident, incident.cases[0].destination.channel, self.now)

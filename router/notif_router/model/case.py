@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from notif_router.model.events import Event, Severity
+from notif_router.model.hold import QUIET_HOURS
 from notif_router.model.rule import Destination, StoredRule
 
 Ending = Literal["resolved", "recovered", "quiet"]
@@ -117,6 +118,19 @@ class Case:
         return self.end is not None and self.end.is_settled
 
     @property
+    def ended(self) -> Ending | None:
+        return self.end.how if self.end else None
+
+    @property
+    def ended_at(self) -> float:
+        return self.end.at if self.end else 0
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Recoveries have matched every failure that was kept apart, and the others may or may not be over."""
+        return self.is_live and not self.failures
+
+    @property
     def is_waiting(self) -> bool:
         """For someone to acknowledge it."""
         return self.end is None and self.acknowledgement is None
@@ -126,8 +140,35 @@ class Case:
         return self.held_by is None and self.is_waiting
 
     @property
+    def is_heard(self) -> bool:
+        """By an escalation, which quiet hours may let through. No other hold does."""
+        return self.is_calling or (self.is_waiting and str(self.held_by).startswith(QUIET_HOURS))
+
+    @property
+    def may_escalate(self) -> bool:
+        return self.escalated_to is None and self.acknowledgement is None
+
+    @property
+    def needs_attention(self) -> bool:
+        """A critical that ended by itself before anyone was told still does."""
+        if self.acknowledgement or self.ended == "resolved":
+            return False
+        return self.is_live or self.was_critical or self.shown_severity == "critical"
+
+    @property
     def is_shown(self) -> bool:
         return self.opened_at is not None
+
+    @property
+    def is_held_unseen(self) -> bool:
+        return self.held_by is not None and not self.is_shown
+
+    @property
+    def is_kept_back(self) -> bool:
+        """Its news waits for the end of its hold. A newcomer that its own thread's silence covers is named at once."""
+        if self.news is None or self.held_by is None:
+            return False
+        return self.news != "covered" or self.held_by not in self.silences
 
     @property
     def shown_severity(self) -> Severity:
@@ -142,7 +183,7 @@ class Case:
     @property
     def returns(self) -> int:
         """How often it has come back after a recovery."""
-        return self.recoveries - (self.end is not None and self.end.how == "recovered")
+        return self.recoveries - (self.ended == "recovered")
 
     @property
     def name(self) -> str:
@@ -151,6 +192,16 @@ class Case:
         if values and self.rule.details:
             return f"{', '.join(values)} ({source})"
         return source
+
+    def still_fails(self, now: float) -> bool:
+        return self.is_live and self.stale_at > now
+
+    def fails_unanswered(self, now: float) -> bool:
+        return self.is_waiting and self.stale_at > now
+
+    def show(self, now: float) -> None:
+        """From here on it is owed to its channel, and its steps count."""
+        self.opened_at, self.waiting_since = self.opened_at or now, self.waiting_since or now
 
     def set_news(self, news: News, now: float) -> None:
         """Until a post has said so, no acknowledgement reaches it."""

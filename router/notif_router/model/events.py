@@ -66,6 +66,15 @@ class Event(BaseModel):
         return self.ongoing or self.until is not None
 
     @property
+    def ends_at(self) -> float:
+        """When it is over by itself."""
+        return float("inf") if self.until is None else self.until
+
+    @property
+    def is_from_a_monitor(self) -> bool:
+        return self.firing_since is not None
+
+    @property
     def is_missed_deadline(self) -> bool:
         return self.ongoing and self.firing_since is None
 

@@ -58,12 +58,33 @@ class Hold:
         return self.silence is None and self.inhibition is None
 
     @property
+    def incident(self) -> str | None:
+        """The incident or the group that it silences."""
+        return self.silence.incident if self.silence else None
+
+    @property
+    def author(self) -> str | None:
+        return self.silence.author if self.silence else None
+
+    @property
+    def reason(self) -> str:
+        return self.silence.reason if self.silence else ""
+
+    @property
+    def causes(self) -> dict[str, Inhibitor]:
+        return self.inhibition.causes if self.inhibition else {}
+
+    @property
     def holder(self) -> str:
         if self.silence:
             return f"silence {self.id}, by {self.silence.author}"
         if self.inhibition:
             return f"inhibit, while {next(iter(self.inhibition.causes))} is live ({self.inhibition.about})"
         return "quiet hours"
+
+    def reaches(self, silences_of_a_case: tuple[str, ...]) -> bool:
+        """The silence of an incident holds only the cases that it was given."""
+        return self.incident is None or self.id in silences_of_a_case
 
     def next_timer(self, now: float) -> float:
         """An inhibition ends with its causes. It is looked at all the same, in case one of their records is lost."""

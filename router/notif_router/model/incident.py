@@ -62,7 +62,7 @@ class Incident:
     @property
     def ended_at(self) -> float:
         """When the latest of its cases ended."""
-        return max((case.end.at for case in self.cases if case.end), default=0)
+        return max(case.ended_at for case in self.cases)
 
     def count_activity(self, at: float) -> None:
         span = int(at // ACTIVITY_SECONDS)

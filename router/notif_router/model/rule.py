@@ -63,6 +63,15 @@ class StoredRule:
     quiet_hours: tuple[StoredSpan, ...] | None = None
     unacknowledged: tuple[StoredStep, ...] | None = None
 
+    @property
+    def steps(self) -> tuple[StoredStep, ...]:
+        return self.unacknowledged or ()
+
+    @property
+    def names(self) -> list[str]:
+        """Those that it mentions."""
+        return self.mention.split() if self.mention else []
+
 
 @dataclass(frozen=True)
 class Destination:

@@ -57,6 +57,18 @@ class Standing(NamedTuple):
     def is_over(self) -> bool:
         return self.state in get_args(Ending)
 
+    @property
+    def is_live(self) -> bool:
+        return self.state in ("open", "acknowledged")
+
+    def is_back_since(self, before: "Standing") -> bool:
+        """From an end, or from a hold."""
+        is_let_go = before.is_held and not self.is_held
+        return self.is_live and (is_let_go or not before.is_live)
+
+    def is_in_doubt_since(self, before: "Standing") -> bool:
+        return self.is_in_doubt and not before.is_in_doubt
+
 
 @dataclass
 class Thread:
@@ -135,6 +147,15 @@ class Thread:
         """Its own channel, then those that an escalation or a step has brought in."""
         return list(dict.fromkeys([self.channel, *(alarm.channel for alarm in self.alarms)]))
 
+    @property
+    def new_alarms(self) -> list[Alarm]:
+        """Those that go out with the next revision."""
+        return [alarm for alarm in self.alarms if alarm.revision > self.revision]
+
+    @property
+    def has_untold_repeats(self) -> bool:
+        return self.revision > 0 and self.count > self.announced_count
+
     def delivery_id(self, channel: str) -> str:
         return f"{self.incident_ids[0]}.{self.episode_id}@{channel}"
 
@@ -151,8 +172,8 @@ class Thread:
         self.cases += incident.cases
         self.incidents[0].is_member = incident.is_member = self.is_group
 
-    def raise_alarm(self, kind: AlarmKind, channels: Collection[str], mention: str, now: float) -> None:
-        """It goes out with the next revision."""
+    def raise_alarm(self, kind: AlarmKind, channels: Collection[str], mention: str | None, now: float) -> None:
+        mention = mention or ""
         alarms = {(alarm.kind, alarm.channel, alarm.mention): alarm for alarm in self.alarms}
         for channel in channels:
             key = kind, channel, mention
@@ -165,7 +186,7 @@ class Thread:
     def note(
         self, what: str, now: float, by: str | None = None, detail: str | None = None, *, until: float | None = None
     ) -> None:
-        moment = Moment(now, what, by, detail, until)
+        moment = Moment(now, what, by, detail or None, until)
         if moment not in self.story[-1:]:
             self.story = (*self.story, moment)[-_LONGEST_STORY:]
 

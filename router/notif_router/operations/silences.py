@@ -56,7 +56,7 @@ def add(
 def was_just_silenced(client: redis.Redis, incident_id: str) -> bool:
     since = connection.now(client) - _JUST_NOW_SECONDS
     holds = Records(client).holds()
-    return any(hold.silence and hold.silence.incident == incident_id and hold.started_at > since for hold in holds)
+    return any(hold.incident == incident_id and hold.started_at > since for hold in holds)
 
 
 def silences(client: redis.Redis, words: Words | None = None) -> list[Report]:

@@ -23,9 +23,12 @@ def alert_of_miss(of_last_beat: dict[str, Any], event_id: str, now: float) -> di
 
 
 def ends_the_miss(beat: LateBeat) -> bool:
-    if beat.action == "arm":
-        return False
-    if beat.run == beat.missed_run or beat.action in ("start", "touch"):
-        return True
-    # A run that was killed never beats again. A later one that has gone through whole shows that the job works.
-    return beat.action == "end" and beat.was_expected
+    match beat.action:
+        case "arm":
+            return False
+        case "start" | "touch":
+            return True
+        case "end" if beat.was_expected:
+            # A run that was killed never beats again. A later one that has gone through whole shows that the job works.
+            return True
+    return beat.run == beat.missed_run

@@ -3,7 +3,6 @@
 from notif_router.incidents.cases import failures
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.holds import holding
-from notif_router.model.calls import caller_of
 from notif_router.model.case import Case, Proportion
 from notif_router.model.events import RANK, Event
 from notif_router.model.hold import Hold
@@ -66,7 +65,7 @@ def goes_on(thread: Thread, now: float) -> bool:
         return True
     if thread.is_history or not thread.revision:
         return False
-    last = max(thread.cases, key=lambda case: case.end.at if case.end else 0)
+    last = max(thread.cases, key=lambda case: case.ended_at)
     return _is_soon_after_its_recovery(last, now)
 
 
@@ -86,15 +85,12 @@ def come_back(case: Case, event: Event, destination: Destination, now: float) ->
 
 
 def proportion_of(desk: Desk, event: Event) -> Proportion | None:
-    caller = caller_of(event)
-    calls = desk.calls.get(caller) if caller else None
+    calls = desk.calls_around(event)
     return calls.proportion if calls else None
 
 
 def _is_soon_after_its_recovery(case: Case, now: float) -> bool:
-    if case.end is None or case.end.how != "recovered":
-        return False
-    return now - case.end.at < case.rule.resolve_after
+    return case.ended == "recovered" and now - case.ended_at < case.rule.resolve_after
 
 
 def _take_rule(thread: Thread, case: Case, event: Event, destination: Destination, now: float) -> None:
@@ -115,8 +111,10 @@ def _take_rule(thread: Thread, case: Case, event: Event, destination: Destinatio
 
 def _counts_towards_escalation(case: Case, event: Event, hold: Hold | None) -> bool:
     escalation = case.rule.escalate
-    if escalation is None or case.escalated_to or case.acknowledgement:
+    if escalation is None or not case.may_escalate:
         return False
-    if event.firing_since is not None and event.severity == "info":
+    if event.is_from_a_monitor and event.severity == "info":
         return False
-    return hold is None or (hold.is_quiet_hours and escalation.in_quiet_hours)
+    if hold:
+        return hold.is_quiet_hours and escalation.in_quiet_hours
+    return True

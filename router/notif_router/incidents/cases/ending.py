@@ -24,10 +24,10 @@ def end_case(desk: Desk, case: Case, end: End) -> None:
     if case.held_by and case.news in ("new", "back"):
         # No channel knows that it was failing, so the hold's summary says it all.
         case.news, end = None, replace(end, is_settled=True)
-    if case.news == "unsilenced" or end.by:
-        case.news = None
     if end.by:
-        case.recent = []
+        case.news, case.recent = None, []
+    elif case.news == "unsilenced":
+        case.news = None
     case.end = end
     holding.sum_up_untold(desk, case)
 
@@ -37,10 +37,6 @@ def recover(desk: Desk, thread: Thread, case: Case, evidence: Evidence, said: st
     holding.follow(desk, thread, case)
     waits = case.held_by is not None or case.recoveries > _ENDS_TOLD_AT_ONCE
     end_case(desk, case, End("recovered", desk.now, evidence=evidence, said=said, is_settled=not waits))
-
-
-def went_quiet(case: Case) -> bool:
-    return case.end is not None and case.end.how == "quiet"
 
 
 def end_what_is_due(desk: Desk, thread: Thread) -> float:
@@ -60,19 +56,19 @@ def quiet_at(thread: Thread, case: Case) -> float:
 
 
 def _end_if_due(desk: Desk, thread: Thread, case: Case) -> float:
-    now, until = desk.now, case.event.until
+    now, until = desk.now, case.event.ends_at
     if case.end:
         return _settle_end(case, case.end, now)
-    if until is not None and until <= now:
+    if until <= now:
         recover(desk, thread, case, "period")
         return math.inf if case.is_over else now
     if case.held_by and case.is_shown:
         # Its end would be news too.
-        return until or math.inf
+        return until
     due_at = quiet_at(thread, case)
     # One of the events that are still unread may be its own.
     if due_at > min(now, desk.situation.read_until):
-        return min(due_at, until or math.inf)
+        return min(due_at, until)
     end_case(desk, case, End("quiet", now))
     return math.inf
 
@@ -118,7 +114,7 @@ def _next_look(thread: Thread, outages: list[Case]) -> float:
 
 def _calls_succeed_again(desk: Desk, case: Case) -> bool:
     """Each time a recovery proves false, the next takes four times the successes, so a flaky model cannot flap."""
-    caller = caller_of(case.event)
-    calls = desk.calls.get(caller) if caller else None
+    calls = desk.calls_around(case.event)
     needed = min(LONGEST_STREAK, _LEAST_STREAK << 2 * min(case.recoveries, 9))
-    return calls is not None and sum(at > case.last_seen for at in calls.successes) >= needed
+    successes = calls.successes if calls else ()
+    return sum(at > case.last_seen for at in successes) >= needed

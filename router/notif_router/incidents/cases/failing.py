@@ -59,7 +59,7 @@ class Failures:
     def take(self, routed: Routed, destination: Destination, key: str) -> Outcome:
         event = routed.event
         # A monitor's alert needs an incident whatever its rule says, or each resend would be a post.
-        if not destination.rule.fold and event.firing_since is None:
+        if not destination.rule.fold and not event.is_from_a_monitor:
             hold = self._desk.holds.on_event_alone(event, destination, key)
             # A fault that lasts is reported once, so only an incident can bring it through a hold.
             if not (hold and event.lasts):
@@ -189,7 +189,7 @@ class Failures:
 
     def _take_from_reserve(self, failure: _Failure) -> str | None:
         desk, share = self._desk, crowding.share_of(failure.event, failure.destination)
-        in_share = (desk.reserve.get(share) or 0) + self._taken_from_reserve[share]
+        in_share = desk.reserve.get_or(share, 0) + self._taken_from_reserve[share]
         if not crowding.reserve_has_room(
             failure.destination, in_share, desk.live_incidents, desk.situation.incident_cap
         ):
@@ -210,8 +210,7 @@ class Failures:
         return self._fold(failure._replace(place=_ANYWHERE), of_its_kind if has_own else of_all)
 
     def _is_live(self, key: str) -> bool:
-        incident = self._desk.incidents.get(key)
-        return incident is not None and incident.is_live
+        return any(incident.is_live for incident in self._desk.incidents.existing([key]))
 
     def _cause(self, event: Event, destination: Destination) -> Cause:
         key = event.id, destination.channel

@@ -57,11 +57,6 @@ def all_of(case: Case) -> list[str]:
     return [*case.failures, case.untracked[0]] if case.untracked else list(case.failures)
 
 
-def is_in_doubt(case: Case) -> bool:
-    """Recoveries have matched every failure that was kept apart, and the others may or may not be over."""
-    return case.is_live and not case.failures
-
-
 def agree_on(case: Case, names: Iterable[str]) -> bool:
     """Whether all its failures had the values that its event shows, for those of the names that are its fields."""
     fields = case.event.fields

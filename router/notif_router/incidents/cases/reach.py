@@ -37,7 +37,7 @@ class Answer(NamedTuple):
 
 def describe(case: Case, event: Event, things: Things) -> None:
     """Record what a new case may have in common with others."""
-    surroundings = case.place.fields if event.firing_since is not None else surroundings_of(case.place)
+    surroundings = case.place.fields if event.is_from_a_monitor else surroundings_of(case.place)
     names = [f"service {name}" for name in things.services]
     for host, port in things.endpoints:
         # "localhost" or "db" is another server on each machine.
@@ -60,12 +60,9 @@ def seen(desk: Desk, thread: Thread, among: list[Case], target: list[Case]) -> l
         # No post has given its id, so the author has found it in a list.
         reached += target
     answered = {case.rule.mention: case for case in reached}.values()
-    things = {thing for case in reached for thing in case.unreachable}
-    likenesses = {case.likeness for case in reached} - {""}
-    for case in among:
-        is_alike = case.likeness in likenesses or not things.isdisjoint(case.unreachable)
-        if is_alike and any(_may_answer_for(other, case) for other in answered):
-            reached.append(case)
+    shared = {trait for case in reached for trait in _traits(case)}
+    alike = [case for case in among if not shared.isdisjoint(_traits(case))]
+    reached += [case for case in alike if any(_may_answer_for(other, case) for other in answered)]
     return list({id(case): case for case in reached if not case.is_over}.values())
 
 
@@ -76,7 +73,7 @@ def acknowledge(desk: Desk, thread: Thread, cases: list[Case], acknowledgement: 
     for case in unanswered:
         _acknowledge(desk, case, acknowledgement)
     thread.acknowledged_revision = thread.revision + 1
-    thread.note("acknowledged", desk.now, acknowledgement.by, acknowledgement.reason or None)
+    thread.note("acknowledged", desk.now, acknowledgement.by, acknowledgement.reason)
     tell_the_unseen(desk, thread)
 
 
@@ -93,8 +90,9 @@ def acknowledge_copies(desk: Desk, cases: list[Case], acknowledgement: Acknowled
 def tell_the_unseen(desk: Desk, thread: Thread) -> None:
     """A case that a command did not reach can no longer count on the posts about the others."""
     told = _told_revision(desk, thread)
-    for case in thread.cases:
-        if case.is_waiting and not any((_was_named(case, told), case.news, case.silences)):
+    unseen = [case for case in thread.cases if not _was_named(case, told)]
+    for case in unseen:
+        if case.is_waiting and not case.news and not case.silences:
             case.set_news("new", desk.now)
 
 
@@ -118,11 +116,11 @@ def cover_if_answered_for(desk: Desk, thread: Thread, case: Case) -> None:
 
 def _answers(desk: Desk, thread: Thread, case: Case) -> Iterator[Answer]:
     things = set(case.unreachable)
-    for other in thread.cases:
-        if other is case or not _may_answer_for(other, case):
-            continue
-        silences = list(filter(None, map(desk.holds.in_force, other.silences)))
-        said_at = [hold.started_at for hold in silences] + [it.at for it in [other.acknowledgement] if it]
+    others = [other for other in thread.cases if other is not case and _may_answer_for(other, case)]
+    for other in others:
+        said_at = [hold.started_at for hold in map(desk.holds.in_force, other.silences) if hold]
+        if other.acknowledgement:
+            said_at.append(other.acknowledgement.at)
         if other.end or not said_at:
             continue
         answer = Answer(other.acknowledgement, other.silences, is_the_same_fault=False)
@@ -132,14 +130,17 @@ def _answers(desk: Desk, thread: Thread, case: Case) -> Iterator[Answer]:
             yield answer
 
 
+def _traits(case: Case) -> list[str]:
+    return list(filter(None, (case.likeness, *case.unreachable)))
+
+
 def _was_named(case: Case, told_revision: int) -> bool:
     return 0 < case.named_in <= told_revision
 
 
 def _may_answer_for(other: Case, case: Case) -> bool:
     """Not for a critical, nor for a case that would call someone else."""
-    names, called = (set(str(it.rule.mention or "").split()) for it in (case, other))
-    return case.severity != "critical" and names <= called
+    return case.severity != "critical" and set(case.rule.names) <= set(other.rule.names)
 
 
 def _acknowledge(desk: Desk, case: Case, acknowledgement: Acknowledgement) -> None:

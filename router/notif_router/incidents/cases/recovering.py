@@ -6,7 +6,6 @@ So they are ordered by the times at which they were sent.
 
 import hashlib
 
-from notif_router import limits
 from notif_router.incidents.cases import ending, failures
 from notif_router.incidents.cases.failures import ANY_DIGEST, digests_of, has_all, recovery_keys
 from notif_router.incidents.cases.places import fields_that_say_where
@@ -30,7 +29,8 @@ def take_recovery(desk: Desk, event: Event) -> list[Outcome]:
     key, digests = recovery_keys(event)[-1], () if event.fingerprint else tuple(digests_of(event.fields))
     message, place = clip(event.cause, _LONGEST_MESSAGE), fields_that_say_where(event.fields)
     recovery = Recovery(event.at, message, digests, place, event.firing_since)
-    _remember(desk, key, recovery)
+    remembered = desk.recoveries.get_or(key, Recoveries()).with_one_more(recovery)
+    desk.recoveries.known[key] = desk.changes.recoveries[key] = remembered
     ids = _ids_under(desk, key, recovery)
     incidents = [incident for incident in desk.incidents.existing(ids[:_MOST_ENDED_AT_ONCE]) if incident.is_live]
     desk.stored_threads.read_ahead(incident.thread for incident in incidents)
@@ -66,21 +66,21 @@ def end_if_overtaken(desk: Desk, thread: Thread, case: Case, event: Event) -> No
 def _later_recoveries(desk: Desk, case: Case, event: Event) -> list[Recovery]:
     later = []
     for key in recovery_keys(event):
-        for recovery in (desk.recoveries.get(key) or Recoveries()).latest:
+        for recovery in desk.recoveries.get_or(key, Recoveries()).latest:
             if event.at < recovery.at <= desk.now and _is_about(key, recovery, case):
                 later.append(recovery)
     return [it for it in later if has_all(" ".join(digests_of(event.fields)), it.digests)]
 
 
 def _ids_under(desk: Desk, key: str, recovery: Recovery) -> list[str]:
-    listed = desk.listed.get(key) or {}
+    listed = desk.listed.get_or(key, {})
     agreeing = [it for it, digests in listed.items() if digests == ANY_DIGEST or has_all(digests, recovery.digests)]
     return list(dict.fromkeys([*desk.just_failed[key], *agreeing]))
 
 
 def _apply(desk: Desk, incident: Incident, key: str, recovery: Recovery, evidence: Evidence) -> bool:
     """Gives whether it matched any failure. A case that had only gone quiet is now known to be over."""
-    cases = [case for case in incident.cases if case.is_live or ending.went_quiet(case)]
+    cases = [case for case in incident.cases if case.ended in (None, "quiet")]
     cases = [case for case in cases if _is_about(key, recovery, case)]
     thread = desk.thread_of(incident) if cases else None
     if thread is None:
@@ -95,7 +95,7 @@ def _apply(desk: Desk, incident: Incident, key: str, recovery: Recovery, evidenc
 
 
 def _is_about(key: str, recovery: Recovery, case: Case) -> bool:
-    if recovery.firing_since and recovery.firing_since < (case.event.firing_since or 0):
+    if recovery.ends_an_earlier_alert_than(case.event):
         return False
     own = dict(case.place.fields)
     is_elsewhere = any(own.get(name, value) != value for name, value in recovery.place)
@@ -104,7 +104,7 @@ def _is_about(key: str, recovery: Recovery, case: Case) -> bool:
 
 def _outcome(incident: Incident) -> Outcome:
     destination, reason = incident.cases[0].destination, None
-    if any(map(failures.is_in_doubt, incident.cases)):
+    if any(case.is_in_doubt for case in incident.cases):
         reason = _TOO_VARIED
     elif incident.is_live:
         reason = "it still fails for other sources or other fields"
@@ -120,12 +120,3 @@ def _why_unmatched(event: Event, recovery: Recovery, cases: list[Case]) -> str:
     if event.fingerprint:
         return "no live incident has this fingerprint"
     return "no live incident has this source, this event and these fields"
-
-
-def _remember(desk: Desk, key: str, recovery: Recovery) -> None:
-    def is_replaced(earlier: Recovery) -> bool:
-        return (earlier.digests, earlier.place) == (recovery.digests, recovery.place) and earlier.at <= recovery.at
-
-    others = [it for it in (desk.recoveries.get(key) or Recoveries()).latest if not is_replaced(it)]
-    latest = Recoveries((recovery, *others)[: limits.RECOVERIES_OF_ONE_KEY])
-    desk.recoveries.known[key] = desk.changes.recoveries[key] = latest

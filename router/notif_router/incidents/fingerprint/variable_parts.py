@@ -28,7 +28,15 @@ _MEASURE = re.compile(
     r"(?:[nµum]?s|secs?|min|[mhdx]|[kmgt]i?[bo]?|b|st|nd|rd|th)?(?=\d|\Z))++",
     re.IGNORECASE,
 )
-_HEX = re.compile(r"0x[0-9a-f]+|(?=\D*\d)[0-9a-f]{7,}", re.IGNORECASE)
+_HEX = re.compile(r"0x[0-9a-f]+|(?=\D*\d)[0-9a-f]{7,}|(?-i:[a-f]{8,})", re.IGNORECASE)
+_MANY_LETTERS = re.compile(r"[^\W\d_]{16,}")
+_LETTERS_AND_DIGITS = re.compile(r"(?=\D*\d)[^\W_]{8,}")
+# As against a word with a digit in it, such as s3, 2fa or oauth2.
+_SERIAL = re.compile(r"\d+|(?=.{5})\D*\d\D*\d.*")
+_MODEL_SIZE = re.compile(r":[\d.]+b")
+_BEFORE_A_VERSION_OR_A_DEVICE = re.compile(
+    r"(?:(?i:\b(?:gemini|claude|sonnet|opus|haiku|gpt|llama|grok|qwen|python|tls|version) )|/dev/)\Z"
+)
 
 _VARIABLE_PARTS = (
     r"(?P<uuid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)",
@@ -86,7 +94,7 @@ def _replacement(found: re.Match[str]) -> str:
         name = found[0].rpartition("/")[2].rstrip(".")
         return f"#/{name}" if _SOCKET.fullmatch(name) else "#"
     if found.lastgroup == "address":
-        port, before = found["port"] or "", found.string[max(0, found.start() - 16) : found.start()]
+        port, before = found.groupdict("")["port"], found.string[max(0, found.start() - 16) : found.start()]
         return f"#:{port}" if error_codes.is_service_port(port, before) else "#"
     if found.lastgroup == "issued":
         return re.sub(r"(?<=[-_]).*", "#", found[0])
@@ -96,18 +104,19 @@ def _replacement(found: re.Match[str]) -> str:
     before, after = found.string[max(0, start - 16) : start], found.string[found.end() : found.end() + 24]
     if word.isdecimal():
         return word if error_codes.names_the_fault(word, before, after) else "#"
-    if (
-        _ERROR_CODE.fullmatch(word)
-        or error_codes.is_an_sql_state(word, before, after)
-        or (len(word) <= 6 and error_codes.follows_a_naming_word(before) and not word[-1].islower())
-    ):
+    if _is_a_code(word, before, after):
         return word
-    is_model_size = before.endswith(":") and re.fullmatch(r"[\d.]+b", word)
-    if is_model_size or error_codes.is_a_version(before) or before.endswith("/dev/"):
+    if _MODEL_SIZE.fullmatch(before[-1:] + word) or _BEFORE_A_VERSION_OR_A_DEVICE.search(before):
         return word
     if _MEASURE.fullmatch(word) or (error_codes.ID_LABEL.search(before) and not word.replace("_", "").isalpha()):
         return "#"
     return _mask_compound(word)
+
+
+def _is_a_code(word: str, before: str, after: str) -> bool:
+    if _ERROR_CODE.fullmatch(word) or error_codes.is_an_sql_state(word, before, after):
+        return True
+    return len(word) <= 6 and error_codes.follows_a_naming_word(before) and not word[-1].islower()
 
 
 def _mask_compound(word: str) -> str:
@@ -116,10 +125,8 @@ def _mask_compound(word: str) -> str:
     is_constant = "_" in word and word.isupper()
     for index in range(0, len(parts), 2):
         part = parts[index]
-        is_numbered = index > 0 and parts[index - 2].lower() in error_codes.NUMBERED_THINGS and not is_constant
-        # address_line_1 is a key's name.
-        is_numbered &= index == 2 or parts[index - 1] == "-"
-        if _looks_random(part) or (is_numbered and _is_a_serial(part)):
+        is_a_serial = not is_constant and _ends_in_a_numbered_thing(parts[:index]) and _SERIAL.fullmatch(part)
+        if is_a_serial or _looks_random(part):
             # What follows a random part is random too, as in a pod's name.
             return "".join(parts[:index]) + "#"
         if part.isdecimal() and len(part) >= 3 and not is_constant:
@@ -127,18 +134,21 @@ def _mask_compound(word: str) -> str:
     return re.sub(r"(?<=[A-Za-z])\d{5,}", "#", "".join(parts))
 
 
-def _is_a_serial(part: str) -> bool:
-    """As against a word with a digit in it, such as s3, 2fa or oauth2."""
-    return part.isdecimal() or (len(part) >= 5 and sum(char.isdigit() for char in part) >= 2)
+def _ends_in_a_numbered_thing(parts: list[str]) -> bool:
+    """`job_` and `my-job-` do. `address_line_` is the start of a key's name."""
+    match parts:
+        case [thing, _] | [*_, thing, "-"]:
+            return thing.lower() in error_codes.NUMBERED_THINGS
+    return False
 
 
 def _looks_random(part: str) -> bool:
-    if _HEX.fullmatch(part) or re.fullmatch("[a-f]{8,}", part):
+    if _HEX.fullmatch(part):
         return True
-    if len(part) >= 16 and part.isalpha():
+    if _MANY_LETTERS.fullmatch(part):
         return 3 * len(re.findall("[A-Z]?[a-z]+|[A-Z]+", part)) > len(part)
-    # Names such as Base64DecodeError and Http2Session are words around one short number.
-    if len(part) < 8 or not part.isalnum() or part.isalpha():
+    if not _LETTERS_AND_DIGITS.fullmatch(part):
         return False
+    # Names such as Base64DecodeError and Http2Session are words around one short number.
     is_words = re.fullmatch(r"(?:[A-Z]|[a-z]{2,}+)++\d{1,4}[A-Za-z]*", part)
     return not is_words or len(re.findall("[A-Z][a-z]{2}(?![a-z])", part)) > 2

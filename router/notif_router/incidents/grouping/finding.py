@@ -54,7 +54,7 @@ def _threads(desk: Desk, keys: Sequence[GroupKey]) -> Iterator[Thread]:
         fitting = [it for it in _under(desk, key) if fits(key, it)]
         for thread_id, forms in _by_thread(desk, fitting).items():
             thread = desk.thread(thread_id)
-            if thread and (key.kind != "port" or _may_be_one_host(desk, key, thread, forms)):
+            if thread and _is_likely(desk, key, thread, forms):
                 yield thread
 
 
@@ -68,8 +68,10 @@ def _by_thread(desk: Desk, candidates: list[Candidate]) -> dict[str, set[str]]:
     return details
 
 
-def _may_be_one_host(desk: Desk, key: GroupKey, thread: Thread, its_forms: set[str]) -> bool:
-    """If the thread had a host in the same form, it would have been found by that."""
+def _is_likely(desk: Desk, key: GroupKey, thread: Thread, its_forms: set[str]) -> bool:
+    """Only a port is a guess. If the thread had a host in the same form, it would have been found by that."""
+    if key.kind != "port":
+        return True
     return its_forms.isdisjoint(key.detail) and desk.now - thread.touched_at < _GUESS_WITHIN
 
 
@@ -86,7 +88,7 @@ def _criticals(thread: Thread) -> list[Case]:
 
 def _stand_alike(desk: Desk, newcomer: Case, other: Case) -> bool:
     """Whether the other still fails, waits for an answer, and is held as the newcomer would be beside it."""
-    if not other.is_waiting or other.stale_at <= desk.now:
+    if not other.fails_unanswered(desk.now):
         return False
     shares_escalation = other.rule.escalate == newcomer.rule.escalate
     own_hold = desk.holds.on_case(newcomer, other.escalated_to if shares_escalation else None)
@@ -98,7 +100,7 @@ def _id_of(hold: Hold | None) -> str | None:
 
 
 def _under(desk: Desk, key: GroupKey) -> Sequence[Candidate]:
-    return desk.candidates.get(key.name) or ()
+    return desk.candidates.get_or(key.name, ())
 
 
 def _one_for_each_thread_and_form(desk: Desk, candidates: list[Candidate]) -> list[Candidate]:

@@ -53,7 +53,7 @@ def cause_of(event: Event, destination: Destination) -> Cause:
     if not may_gather(event, destination):
         return Cause([], things)
     keys = list(_keys_of_things(things, _sender(event)))
-    if event.firing_since is not None and (alert := event.fields.get("alertname")):
+    if event.is_from_a_monitor and (alert := event.fields.get("alertname")):
         # One rule of a monitor that fires on many hosts.
         keys.append(GroupKey("thing", f"alert {event.source} {alert}", (_sender(event), "")))
     if not things.endpoints:

@@ -38,7 +38,8 @@ _WITHOUT_A_PORT = re.compile(
     rf"|connect(?:ing|ion)? to|reach) ?{_QUOTE}{_HOST}(?![\w/-]|:\S)",
     re.IGNORECASE,
 )
-_SHOWS_A_HOST = re.compile(r"[\"'`‘:=]|ENOTFOUND|EAI_AGAIN|ESERVFAIL|getaddrinfo|lookup|resolve")
+# A bare word may be any word. A dot, quotes or a resolver's code show that it is a host.
+_SHOWS_A_HOST = re.compile(r"[.\"'`‘:=]|ENOTFOUND|EAI_AGAIN|ESERVFAIL|getaddrinfo|lookup|resolve")
 _IS_DOWN = re.compile(rf"{_HOST} (?:is|est) (?:down|unreachable|unavailable|injoignable)", re.IGNORECASE)
 _DOMAIN = re.compile(
     rf"(?<![\w.@/-])(?P<host>{_IP}|(?:[a-z\d][\w-]{{0,62}}\.){{1,8}}"
@@ -85,7 +86,7 @@ class Endpoint(NamedTuple):
 
     @property
     def is_address(self) -> bool:
-        return self.host[0].isdigit() or ":" in self.host
+        return bool(re.search(r"^\d|:", self.host))
 
 
 class Things(NamedTuple):
@@ -149,9 +150,7 @@ def _in_a_url(said: str) -> list[Endpoint]:
 
 def _without_a_port(said: str) -> list[Endpoint]:
     for found in (*_WITHOUT_A_PORT.finditer(said), *_IS_DOWN.finditer(said), *_DOMAIN.finditer(said)):
-        # A bare word may be any word. A dot, quotes or a resolver's code show that it is a host.
-        is_a_host = "." in found["host"] or _SHOWS_A_HOST.search(found[0])
-        if is_a_host and not _NO_HOST.fullmatch(found["host"].lower()):
+        if _SHOWS_A_HOST.search(found[0]) and not _NO_HOST.fullmatch(found["host"].lower()):
             return [_endpoint(found["host"], "")]
     return []
 
@@ -163,8 +162,10 @@ def _endpoint(host: str, port: str) -> Endpoint:
 
 def _service_at(host: str) -> str | None:
     """api.stripe.com is the Stripe API."""
-    labels = host.split(".")
-    return labels[1] if len(labels) == 3 and labels[0] == "api" else None
+    match host.split("."):
+        case ["api", name, _]:
+            return name
+    return None
 
 
 def _provider_of(event: Event) -> str | None:

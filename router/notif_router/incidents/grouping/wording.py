@@ -33,6 +33,9 @@ _SMALL_WORDS = word_set(
     "a an the is are was were be been has have to of in on at by for from with and or it this that "
     "le la les un une de du des est à au en pour sur et"
 )
+_SAYS_LITTLE = _SMALL_WORDS | {WILDCARD}
+# In quotes only a code such as "invalid_api_key" may name a fault. Anything else there is data.
+_QUOTED_DATA = re.compile(r"""["'`][^_]*""")
 _NAMES_A_FAULT = re.compile(
     r"(?:^|_)(?:not?|cannot|denied|refused|rejected|expired|missing|invalid|unknown|timeout|timed|full|empty|locked"
     r"|forbidden|unauthori[sz]ed|unavailable|unreachable|exceeded|limit|quota|failed|succeeded|down|up|duplicate"
@@ -72,7 +75,7 @@ def merged(template: tuple[str, ...], words: tuple[str, ...]) -> tuple[str, ...]
             plain_words += max(_plain_words(side, before) for side in sides)
         values += 1
         result.append(WILDCARD)
-    in_common = sum(word != WILDCARD and word.lower() not in _SMALL_WORDS for word in result)
+    in_common = sum(word.lower() not in _SAYS_LITTLE for word in result)
     needed = max(_LEAST_IN_COMMON, values, plain_words * _IN_COMMON_PER_PLAIN_WORD)
     return tuple(result) if not values or in_common >= needed else None
 
@@ -93,20 +96,18 @@ def _names_a_fault(words: Sequence[str], before: str) -> bool:
     label = before.strip("\"'").lower()
     if words and label in _BEFORE_A_CODE:
         return True
-    if label in NUMBERED_THINGS and len(words) == 1:
+    if _is_the_number_of(label, words):
         return False
-    for word in words:
-        is_quoted = word[0] in "\"'`"
-        # In quotes only a code such as "invalid_api_key" counts. Anything else there is data.
-        if (not is_quoted or "_" in word) and _NAMES_A_FAULT.search(word.strip("\"'`").lower()):
-            return True
-        if _CODE.fullmatch(word):
-            return True
-    return False
+    said = [word.strip("\"'`").lower() for word in words if not _QUOTED_DATA.fullmatch(word)]
+    return any(map(_NAMES_A_FAULT.search, said)) or any(map(_CODE.fullmatch, words))
+
+
+def _is_the_number_of(thing: str, words: Sequence[str]) -> bool:
+    return thing in NUMBERED_THINGS and len(words) == 1
 
 
 def _plain_words(words: Sequence[str], before: str) -> int:
-    if before.lower() in NUMBERED_THINGS and len(words) == 1:
+    if _is_the_number_of(before.lower(), words):
         return 0
     # Inside a sentence, a capital starts a name.
     names = [word for word in words if before and word[0].isupper()]

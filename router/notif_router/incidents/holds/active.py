@@ -8,7 +8,7 @@ from typing import NamedTuple
 from notif_router.incidents.cases.failures import agree_on
 from notif_router.model.case import Case
 from notif_router.model.events import RANK, Event, Severity
-from notif_router.model.hold import QUIET_HOURS, Hold, Inhibition
+from notif_router.model.hold import QUIET_HOURS, Hold
 from notif_router.model.rule import Destination, StoredRule
 from notif_router.model.summary import Summary, SummaryBuilder, SummaryLine
 from notif_router.routing.matching import Matcher
@@ -66,9 +66,8 @@ class Holds:
         if not self._may_hold(case.rule):
             return None
         # One that has held all its events may have matched a part of them that the case does not keep.
-        matcher = self._matchers.get(case.held_by or "")
-        if matcher and "severity" not in matcher.match:
-            return self.by_id[str(case.held_by)]
+        if case.held_by in self._matchers and "severity" not in self._matchers[case.held_by].match:
+            return self.by_id[case.held_by]
         subject = _subject_of(case)
         if escalated_to:
             subject = subject._replace(severity=max(escalated_to, case.severity, key=RANK.__getitem__))
@@ -115,8 +114,7 @@ class Holds:
         shown = as_shown(subject.event, subject.severity)
         for hold_id, matcher in self._matchers.items():
             hold = self.by_id[hold_id]
-            is_of_an_incident = hold.silence and hold.silence.incident
-            if (hold_id in subject.silences or not is_of_an_incident) and matcher.matches(shown):
+            if hold.reaches(subject.silences) and matcher.matches(shown):
                 yield hold
         for rule in self.table.inhibit if self.inhibitions else ():
             inhibiting = self.inhibitions.get(rule.key_for(shown)) if rule.held.matches(shown) else None
@@ -127,8 +125,8 @@ class Holds:
 
     def _has_another_cause(self, hold: Hold, subject: _Subject) -> bool:
         """An incident never holds itself: not directly, not from another channel, and not through one that it holds."""
-        own = {other.id for other in self.inhibitions.values() if subject.incident in inhibition_of(other).causes}
-        others = [cause for key, cause in inhibition_of(hold).causes.items() if key != subject.incident]
+        own = {other.id for other in self.inhibitions.values() if subject.incident in other.causes}
+        others = [cause for key, cause in hold.causes.items() if key != subject.incident]
         return any(cause.first_event != subject.first_event and cause.held_by not in own for cause in others)
 
     def _quiet_hours(self, rule: StoredRule, severity: Severity) -> Hold | None:
@@ -171,10 +169,6 @@ class Holds:
 def as_shown(event: Event, severity: Severity) -> Event:
     """Whoever writes a matcher has seen the post, so its `severity` means the one that the post shows."""
     return event if event.severity == severity else event.model_copy(update={"severity": severity})
-
-
-def inhibition_of(hold: Hold) -> Inhibition:
-    return hold.inhibition or Inhibition("", "", {})
 
 
 def _subject_of(case: Case) -> _Subject:

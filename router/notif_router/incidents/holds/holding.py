@@ -77,7 +77,7 @@ def _release(desk: Desk, thread: Thread, case: Case) -> None:
     if case.news:
         # Its own post will tell what was held.
         case.kept_at = desk.now
-    elif case.is_waiting and case.stale_at > desk.now:
+    elif case.fails_unanswered(desk.now):
         thread.announced_count -= case.untold
         thread.digest_at = desk.now if case.untold else thread.digest_at
     else:

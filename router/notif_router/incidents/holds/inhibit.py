@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from notif_router import limits
-from notif_router.incidents.holds.active import Holds, as_shown, inhibition_of
+from notif_router.incidents.holds.active import Holds, as_shown
 from notif_router.model.case import Case
 from notif_router.model.hold import INHIBITION, NO_END, Hold, Inhibition, Inhibitor
 from notif_router.model.incident import Incident
@@ -26,7 +26,7 @@ def follow_causes(holds: Holds, thread: Thread, incidents: Iterable[Incident]) -
 
 def look_at_causes(holds: Holds, hold: Hold, read: Callable[[str], Incident | None]) -> None:
     """In case the record of one is lost."""
-    for key in inhibition_of(hold).causes:
+    for key in hold.causes:
         if read(key) is None:
             _update(holds, key, {})
 
@@ -35,7 +35,7 @@ def _causes_in(holds: Holds, incident: Incident) -> dict[str, Case]:
     """By the key of each inhibition."""
     causes: dict[str, Case] = {}
     for case in incident.cases:
-        if case.is_live and case.stale_at > holds.now:
+        if case.still_fails(holds.now):
             shown = as_shown(case.event, case.shown_severity)
             causes |= {rule.key_for(shown): case for rule in holds.table.inhibit if rule.cause.matches(shown)}
     return causes
@@ -47,14 +47,13 @@ def _update(holds: Holds, incident_id: str, causes: dict[str, Case]) -> None:
         if len(holds.inhibitions) < limits.INHIBITIONS:
             holds.save(_begun_by(causes[key], key, holds.now))
     for key, hold in list(holds.inhibitions.items()):
-        inhibition = inhibition_of(hold)
-        after = _with_cause(inhibition.causes, incident_id, causes.get(key))
-        if after == inhibition.causes:
+        after = _with_cause(hold.causes, incident_id, causes.get(key))
+        if after == hold.causes:
             continue
         if all(cause.held_by == hold.id for cause in after.values()):
             holds.save(replace(hold, until=holds.now))
-        else:
-            holds.save(replace(hold, inhibition=replace(inhibition, causes=after)))
+        elif hold.inhibition:
+            holds.save(replace(hold, inhibition=replace(hold.inhibition, causes=after)))
 
 
 def _begun_by(case: Case, key: str, now: float) -> Hold:

@@ -34,11 +34,8 @@ NO_NEWS = News([], [], is_alone=False, due_at=math.inf)
 
 
 def show_newcomers(thread: Thread, now: float) -> None:
-    """From here on, each that no hold keeps back is owed to its channel."""
     for case in _with_news(thread):
-        if case.opened_at is None:
-            case.opened_at = now
-        case.waiting_since = case.waiting_since or now
+        case.show(now)
 
 
 def news_of(thread: Thread) -> News:
@@ -48,9 +45,11 @@ def news_of(thread: Thread) -> News:
     calling = [case for case in thread.cases if case.is_calling and not case.news]
     called = set(_mentions(calling))
     urgent = [case for case in cases if _is_urgent(case, called, is_alone=not calling)]
-    if thread.revision == 0 or urgent:
-        is_a_burst = thread.revision > 0 and len(thread.cases) > 1
-        return News(cases, urgent, not calling, thread.announced_at + _MERGE_FOR * is_a_burst)
+    if thread.revision == 0:
+        return News(cases, urgent, not calling, thread.announced_at)
+    if urgent:
+        pause = _MERGE_FOR if len(thread.cases) > 1 else 0
+        return News(cases, urgent, not calling, thread.announced_at + pause)
     known = {case.name for case in thread.cases if case.named_in and case.news != "new"}
     for case in cases:
         if case.name in known and case.news != "covered":
@@ -91,18 +90,16 @@ def ping(thread: Thread, now: float) -> None:
 def mark_as_named(thread: Thread) -> list[Case]:
     """Gives the cases that the revision being made is the first to show as they are."""
     unnamed = [case for case in thread.cases if not case.named_in and case.is_shown]
-    named = [case for case in unnamed if not (case.held_by and case.news)]
+    named = [case for case in unnamed if not case.is_kept_back]
     for case in named:
         case.named_in = thread.revision
     return named
 
 
 def _with_news(thread: Thread) -> list[Case]:
-    """A newcomer that the thread's own silence covers is still named."""
     if thread.is_pending:
         return []
-    cases = [case for case in thread.cases if case.news]
-    return [case for case in cases if not case.held_by or (case.news == "covered" and case.held_by in case.silences)]
+    return [case for case in thread.cases if case.news and not case.is_kept_back]
 
 
 def _is_urgent(case: Case, called: set[str], *, is_alone: bool) -> bool:
@@ -144,10 +141,9 @@ def _raise_urgent(thread: Thread, news: News, now: float) -> None:
 
 def _raise_joined(thread: Thread, news: News, mentions: list[str], now: float) -> None:
     called = {name for alarm in thread.alarms if alarm.at <= thread.pinged_at for name in alarm.mention.split()}
-    may_wait = called.issuperset(mentions) and not news.is_alone
     thread.raise_alarm("joined", [thread.channel], "", now)
     thread.ping_owed = " ".join(dict.fromkeys(thread.ping_owed.split() + mentions))
-    if not may_wait or ping_due_at(thread) <= now:
+    if news.is_alone or not called.issuperset(mentions) or ping_due_at(thread) <= now:
         ping(thread, now)
 
 
@@ -161,5 +157,4 @@ def _call_again(thread: Thread, kind: AlarmKind, channels: list[str], mentions: 
 
 
 def _mentions(cases: Iterable[Case]) -> list[str]:
-    written = dict.fromkeys(case.rule.mention for case in cases)
-    return list(dict.fromkeys(" ".join(filter(None, written)).split()))
+    return list(dict.fromkeys(name for case in cases for name in case.rule.names))

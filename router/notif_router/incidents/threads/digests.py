@@ -11,8 +11,7 @@ _SHORTEST_LULL = 60
 
 
 def due_at(thread: Thread) -> float:
-    has_repeats = thread.revision > 0 and thread.count > thread.announced_count
-    if has_repeats and any(case.is_calling for case in thread.cases):
+    if thread.has_untold_repeats and any(case.is_calling for case in thread.cases):
         return thread.digest_at
     return math.inf
 
@@ -22,7 +21,8 @@ def send(thread: Thread, now: float) -> None:
     # What a hold has kept back is told however old it is.
     is_of_held_events = thread.digest_at == now and any(case.held for case in thread.cases)
     has_ended = now - max(case.last_seen for case in thread.cases) > max(_SHORTEST_LULL, every / 2)
-    thread.digests, thread.digest_can_wait = thread.digests + 1, has_ended > is_of_held_events
+    thread.digests += 1
+    thread.digest_can_wait = has_ended and not is_of_held_events
     thread.digest_wait = max(every, min(2 * thread.digest_wait, _LONGEST_WAIT))
     thread.note(f"digest at {thread.count} events", now)
     count_as_told(thread, now)

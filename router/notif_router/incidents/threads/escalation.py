@@ -8,7 +8,6 @@ from notif_router.incidents.holds import holding
 from notif_router.incidents.threads import steps
 from notif_router.model.case import Case
 from notif_router.model.events import RANK, Event
-from notif_router.model.hold import QUIET_HOURS
 from notif_router.model.rule import StoredEscalation, StoredRule
 from notif_router.model.thread import Thread
 
@@ -23,19 +22,19 @@ def open_if_past_threshold(thread: Thread, event: Event, rule: StoredRule, now: 
 
 
 def escalate(desk: Desk, thread: Thread) -> None:
-    heard = [] if thread.is_pending else [case for case in thread.cases if _is_heard(case)]
+    heard = [] if thread.is_pending else [case for case in thread.cases if case.is_heard]
     by_rule: dict[StoredEscalation, list[Case]] = {}
     for case in heard:
         if case.rule.escalate:
             by_rule.setdefault(case.rule.escalate, []).append(case)
     for rule, cases in by_rule.items():
         # A monitor has judged its alert itself. Only its coming back makes it worse, and not that other hosts have it.
-        for alert in (case for case in cases if _is_of_a_monitor(case)):
+        for alert in (case for case in cases if case.event.is_from_a_monitor):
             _escalate_if_due(desk, thread, rule, [alert], [alert])
-        others = [case for case in cases if not _is_of_a_monitor(case)]
-        _escalate_if_due(desk, thread, rule, others, [case for case in heard if not _is_of_a_monitor(case)])
+        others = [case for case in cases if not case.event.is_from_a_monitor]
+        _escalate_if_due(desk, thread, rule, others, [case for case in heard if not case.event.is_from_a_monitor])
     for case in thread.cases:
-        if case.rule.escalate and len(case.recent) > case.rule.escalate.after:
+        if case.rule.escalate:
             case.recent = sorted(case.recent)[-case.rule.escalate.after :]
 
 
@@ -58,7 +57,7 @@ def _escalate_if_due(
     for case in calm:
         _join_escalation(case, rule, calm[0])
         holding.move(desk, thread, case, None)
-    thread.raise_alarm("escalation", rule.channel or (thread.channel,), rule.mention or "", desk.now)
+    thread.raise_alarm("escalation", rule.channel or (thread.channel,), rule.mention, desk.now)
     thread.note("escalated", desk.now)
 
 
@@ -67,15 +66,6 @@ def _join_escalation(case: Case, rule: StoredEscalation, first: Case) -> None:
     if not steps.steps_of(case):
         case.waiting_since, case.steps_taken = first.waiting_since, first.steps_taken
     case.escalated_to = max(case.severity, rule.severity, key=RANK.__getitem__)
-
-
-def _is_heard(case: Case) -> bool:
-    """Quiet hours may let an escalation through. No other hold does."""
-    return case.is_waiting and (case.held_by or QUIET_HOURS).startswith(QUIET_HOURS)
-
-
-def _is_of_a_monitor(case: Case) -> bool:
-    return case.event.firing_since is not None
 
 
 def _has_reached(times: Sequence[float], number: int, within: float) -> bool:

@@ -31,7 +31,7 @@ def channel_now(thread: Thread | Snapshot, old_channel: str, destination: Destin
         return destination.channel
     rule, kinds = destination.rule, {alarm.kind for alarm in thread.alarms if alarm.channel == old_channel}
     named = list(rule.escalate.channel) if rule.escalate and "escalation" in kinds else []
-    named += [channel for step in rule.unacknowledged or () for channel in step.channel]
+    named += [channel for step in rule.steps for channel in step.channel]
     return next((channel for channel in named if channel not in thread.channels), destination.channel)
 
 

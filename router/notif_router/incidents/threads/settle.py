@@ -46,8 +46,7 @@ def settle(desk: Desk, thread: Thread) -> None:
 
 
 def _follow_holds(desk: Desk, thread: Thread, case: Case) -> None:
-    is_unknown = case.held_by is not None and not case.is_shown
-    if is_unknown and ending.quiet_at(thread, case) <= desk.now:
+    if case.is_held_unseen and ending.quiet_at(thread, case) <= desk.now:
         # It belongs in its hold's summary, however late the timers fire.
         ending.end_case(desk, case, End("quiet", desk.now))
     else:
@@ -65,20 +64,20 @@ def _tell(desk: Desk, thread: Thread) -> float:
     has_new_state = standing.state != thread.standing.state
     if has_new_state or announcing.ping_due_at(thread) <= now:
         announcing.ping(thread, now)
-    has_alarm = any(alarm.revision > thread.revision for alarm in thread.alarms)
-    if news.is_urgent and news.due_at > now and not (has_alarm or thread.is_over):
+    must_speak = bool(thread.new_alarms) or thread.is_over
+    if news.is_urgent and news.due_at > now and not must_speak:
         # All that has changed goes out with it, in a moment.
         return min(news.due_at, announcing.ping_due_at(thread))
 
     has_digest = digests.due_at(thread) <= now
-    if any((news.due_at <= now, has_alarm, has_new_state, has_digest)):
+    # A post that is made anyway takes the news with it.
+    if news.due_at <= now or thread.new_alarms or has_new_state or has_digest:
         announcing.announce(thread, news, now)
         news = announcing.NO_NEWS
-    if standing.is_in_doubt > thread.standing.is_in_doubt:
+    if standing.is_in_doubt_since(thread.standing):
         thread.raise_alarm("mention", [thread.channel], "", now)
-    news_in = {alarm.channel for alarm in thread.alarms if alarm.revision > thread.revision}
-    is_back = thread.standing.state not in ("open", "acknowledged") or thread.standing.is_held > standing.is_held
-    if thread.revision == 0 or (is_back and thread.is_live):
+    news_in = {alarm.channel for alarm in thread.new_alarms}
+    if thread.revision == 0 or standing.is_back_since(thread.standing):
         news_in.add(thread.channel)
     if thread.channel in news_in:
         digests.count_as_told(thread, now)

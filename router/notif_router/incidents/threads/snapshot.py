@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from notif_router.incidents.cases.failures import is_in_doubt
 from notif_router.model.case import Case, ending_of
 from notif_router.model.events import RANK
 from notif_router.model.hold import Hold
@@ -46,7 +45,7 @@ def standing_of(thread: Thread, holds: Mapping[str, Hold], now: float) -> Standi
         silenced_until=silence.until if silence else 0,
         ended=len(shown) - len(live),
         acknowledged=sum(case.acknowledgement is not None for case in live),
-        is_in_doubt=any(map(is_in_doubt, live)),
+        is_in_doubt=any(case.is_in_doubt for case in live),
     )
 
 
@@ -76,11 +75,11 @@ def snapshot_of(thread: Thread, holds: Mapping[str, Hold], now: float, cases: li
         unnamed=len(shown) - len(affected),
         end=replace(end, is_settled=thread.is_over) if end else None,
         acknowledgement=max(acknowledgements, key=lambda it: it.at, default=None) if state == "acknowledged" else None,
-        needs_attention=any(map(_needs_attention, shown)),
+        needs_attention=any(case.needs_attention for case in shown),
         waiting_since=min(waiting_since, default=0),
         is_critical_by_escalation=lead.shown_severity == "critical" != lead.severity,
         was_held=shown[0].held > 0 and shown[0].opened_at != first.started_at,
-        silenced_by=silence.silence.author if silence and silence.silence else None,
+        silenced_by=silence.author if silence else None,
         reopened_by=None if end else _reopened_by(thread, first),
         returned=first.returned,
         returns=max(case.returns for case in shown),
@@ -120,9 +119,9 @@ def names_of(cases: list[Case]) -> list[str]:
 
 
 def _affected(case: Case, name: str, *, is_alone: bool) -> Affected:
-    cause = clip(case.event.cause, _LONGEST_CAUSE) if case.rule.details > is_alone else ""
-    is_acknowledged, ended = case.acknowledgement is not None, case.end.how if case.end else None
-    return Affected(name, case.count, case.named_in, cause, case.severity == "critical", is_acknowledged, ended)
+    cause = clip(case.event.cause, _LONGEST_CAUSE) if case.rule.details and not is_alone else ""
+    is_critical, is_acknowledged = case.severity == "critical", case.acknowledgement is not None
+    return Affected(name, case.count, case.named_in, cause, is_critical, is_acknowledged, case.ended)
 
 
 def _shown(cases: list[Case]) -> list[Case]:
@@ -132,13 +131,6 @@ def _shown(cases: list[Case]) -> list[Case]:
 
 def _shown_state(thread: Thread, shown: list[Case]) -> State:
     return state_of(thread, shown if any(case.is_live for case in shown) else thread.cases)
-
-
-def _needs_attention(case: Case) -> bool:
-    """A critical that ended by itself before anyone was told still does."""
-    if case.acknowledgement or case.end is None:
-        return case.is_waiting
-    return case.end.by is None and (case.was_critical or case.shown_severity == "critical")
 
 
 def _silence_of_all(live: list[Case], holds: Mapping[str, Hold], now: float) -> Hold | None:

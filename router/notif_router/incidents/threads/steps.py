@@ -17,7 +17,7 @@ _TIME_TO_ANSWER = 15 * 60
 
 def steps_of(case: Case) -> dict[str, StoredStep]:
     """Those that apply at its severity, by name."""
-    return _named(case.rule.unacknowledged or (), case.shown_severity)
+    return _named(case.rule.steps, case.shown_severity)
 
 
 def next_step_at(cases: Iterable[Case]) -> float:
@@ -28,7 +28,7 @@ def next_step_at(cases: Iterable[Case]) -> float:
 
 def take_due_steps(thread: Thread, now: float) -> float:
     """A step that was due several times while nothing ran is taken once. Gives when the next is due."""
-    calling = [case for case in thread.cases if case.rule.unacknowledged and case.is_calling]
+    calling = [case for case in thread.cases if case.is_calling]
     if (due_at := next_step_at(calling)) > now:
         return due_at
     for case in filter(attrgetter("waiting_since"), calling):
@@ -65,7 +65,7 @@ def _named(steps: tuple[StoredStep, ...], severity: Severity) -> dict[str, Store
 
 
 def _take(thread: Thread, channels: tuple[str, ...], mention: str | None, now: float) -> None:
-    thread.raise_alarm("reminder", channels, mention or "", now)
+    thread.raise_alarm("reminder", channels, mention, now)
     whom = " ".join(filter(None, [mention, *(f"~{channel}" for channel in channels)]))
     thread.note("step taken", now, detail=whom)
 

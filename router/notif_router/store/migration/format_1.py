@@ -145,8 +145,7 @@ class Converter:
         case.end, case.acknowledgement = _end(standing, event, told), _acknowledgement(told)
         case.recoveries = max(old.get("recoveries", 0), old.get("false_recoveries", 0) + old.get("recovered", False))
         case.held_by = None if case.is_over else old.get("held_by", told.get("held_by"))
-        silences = [(hold.id, hold.silence.incident) for hold in self._holds.values() if hold.silence]
-        case.silences = tuple(key for key, about in silences if about in (old["id"], told["id"]))
+        case.silences = tuple(hold.id for hold in self._holds.values() if hold.incident in (old["id"], told["id"]))
         if told.get("opened_at") is None:
             case.news = "new" if case.is_live else None
             return case
@@ -253,7 +252,7 @@ def _end(old: Old, event: Event, told: Old) -> End | None:
 def _steps_taken(told: Old, destination: Destination) -> dict[str, float]:
     """A step with a mention was known by that alone."""
     taken, old_names, names = {}, Counter[str](), Counter[str]()
-    for step in sorted(destination.rule.unacknowledged or (), key=lambda step: step.after):
+    for step in sorted(destination.rule.steps, key=lambda step: step.after):
         old_whom, whom = step.mention or " ".join(step.channel), step_name(step)
         old_names[old_whom] += 1
         names[whom] += 1
