@@ -150,10 +150,10 @@ class _Judge:
                 wait = step.every
 
     def _stays(self):
-        life = self._life
+        life, its_thread = self._life, self._threads_since(self._start)[-1]
         for post in self._about_it if life.is_news else ():
             is_unanswered = self._start + NAMED_WITHIN < post.at < life.waits_until
-            is_its_own = names(post, life.case) and post.thread == self._threads_since(self._start)[-1]
+            is_its_own = names(post, life.case) and post.thread == its_thread
             if is_unanswered and is_its_own and post.colour != "loud" and not self._was_held_until(post.at):
                 yield f"shown as answered or quiet at {post.at:.1f}"
                 return
@@ -178,17 +178,18 @@ class _Judge:
         return [f"{what} {name}" for name in sorted(set(mention.split()) - pinged)]
 
     def _has_nobody_to_speak_for_it(self):
-        """Whether every other case of its threads had been answered or had ended when it came."""
+        """Whether every other case of its threads had been answered or had ended before it came."""
         others = self._others_in_its_threads()
-        is_silent = [it.is_surely_answered or (it.ended_at <= self._start and not it.may_stay_open) for it in others]
+        is_silent = [it.is_surely_answered or (it.ended_at < self._start and not it.may_stay_open) for it in others]
         return not self._life.is_covered and all(is_silent) and all(it.waits_until <= self._start for it in others)
 
     def _others_in_its_threads(self):
         threads = {post.thread for post in self._about_it}
         posts = [post for post in self._record.posts if post.thread in threads]
-        beside = [
-            it for it in self._lives if it.case != self._life.case and it.first.at <= self._start < it.replaced_at
-        ]
+        # While a hold keeps it, others may come and be posted first.
+        let_go_at = self._deadline(self._start, 0, self._life.rule.channel)
+        others = [it for it in self._lives if it.case != self._life.case]
+        beside = [it for it in others if it.first.at <= let_go_at and self._start < it.replaced_at]
         return [
             it for it in beside if it.first.fault == self._life.first.fault or any(names(p, it.case) for p in posts)
         ]

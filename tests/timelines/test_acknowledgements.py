@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.support.timeline import DAY, MINUTE, Timeline
+from tests.support.timeline import DAY, HOUR, MINUTE, Timeline
 
 BOTH_WAYS = pytest.mark.parametrize("bot", [False, True])
 REFUSED = "connect ECONNREFUSED 10.0.0.5:5432"
@@ -169,3 +169,14 @@ def test_a_silence_by_matcher_holds_the_cases_that_match_and_no_others(bot):
     timeline.recover("disk_full", host="db2")
     assert timeline.at(DAY).pings == [(15 * MINUTE, "@channel")]
     assert timeline.wait(2 * MINUTE).pings[1:] == [(DAY + MINUTE, "@channel")]
+
+
+@pytest.mark.parametrize("how", ["ack", "resolve"])
+def test_a_click_on_the_post_of_what_has_ended_does_not_reach_a_case_that_a_hold_keeps(how):
+    timeline = Timeline()
+    timeline.emit("disk_full", "No space left", host="db1", severity="critical")
+    timeline.silence(HOUR, host="db2")
+    timeline.emit("disk_full", "No space left", host="db2", severity="critical")
+    timeline.wait(MINUTE).recover("disk_full", host="db1")
+    assert "no post has named yet" in timeline.command(how, timeline.incident.id)
+    assert [case.name for case in waiting(timeline.at(HOUR))] == ["db2 (app)"]

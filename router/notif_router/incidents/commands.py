@@ -31,7 +31,7 @@ def carry_out(desk: Desk, command: Command) -> str | None:
         case "ack":
             return _acknowledge(desk, thread, target, command)
         case "resolve":
-            _resolve(desk, thread, target, command)
+            return _resolve(desk, thread, target, command)
         case "reopen":
             return _reopen(desk, thread, target, command)
         case "move":
@@ -49,17 +49,20 @@ def _acknowledge(desk: Desk, thread: Thread, target: list[Case], command: Comman
         return f"{command.target} is {state_of(thread, target)}, so there is nothing to acknowledge"
     # Whoever takes on one member has taken on its cause.
     seen = reach.seen(desk, thread, thread.cases, target)
+    if not seen:
+        return _only_unnamed(command)
     acknowledgement = Acknowledgement(desk.now, command.by, command.reason)
     reach.acknowledge(desk, thread, seen, acknowledgement)
     reach.acknowledge_copies(desk, seen, acknowledgement)
     return None
 
 
-def _resolve(desk: Desk, thread: Thread, target: list[Case], command: Command) -> None:
-    live = [case for case in target if case.is_live]
-    if not live:
-        return
-    seen = reach.seen(desk, thread, target, live)
+def _resolve(desk: Desk, thread: Thread, target: list[Case], command: Command) -> str | None:
+    if not any(case.is_live for case in target):
+        return None
+    seen = reach.seen(desk, thread, target, target)
+    if not seen:
+        return _only_unnamed(command)
     # Otherwise the same critical would go on calling in its other channels.
     reach.acknowledge_copies(desk, seen, Acknowledgement(desk.now, command.by, command.reason))
     gone_quiet = [case for case in target if case.ended == "quiet"]
@@ -67,6 +70,11 @@ def _resolve(desk: Desk, thread: Thread, target: list[Case], command: Command) -
         ending.end_case(desk, case, End("resolved", desk.now, command.by, said=command.reason))
     thread.note("resolved", desk.now, command.by, command.reason)
     reach.tell_the_unseen(desk, thread)
+    return None
+
+
+def _only_unnamed(command: Command) -> str:
+    return f"{command.target} now fails only in places that no post has named yet, so it stays open"
 
 
 def _reopen(desk: Desk, thread: Thread, target: list[Case], command: Command) -> str | None:

@@ -14,6 +14,9 @@ _REFUSED_IDS = {
     "{id} ended by itself or was never posted, so it cannot be reopened": (
         "{id} s’est terminé seul ou n’a jamais été publié : il ne peut pas être rouvert"
     ),
+    "{id} now fails only in places that no post has named yet, so it stays open": (
+        "{id} n’échoue plus que là où aucun message ne l’a encore signalé : il reste ouvert"
+    ),
     "{id} is over, so there is nothing to silence": "{id} est terminé : il n’y a rien à mettre en silence",
 }
 
