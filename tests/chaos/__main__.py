@@ -25,7 +25,8 @@ def run(seed):
         disk = stack.enter_context(contextlib.closing(SmallDisk(service.home / "redis", 400)))
         parts = [stack.enter_context(contextlib.closing(part)) for part in (service, Mattermost(), Postgres())]
         os.environ.update(service.variables)
-        more = {"machine": Machine(disk, ShiftedClock(service)), "release": unpack_release(service.folder / "release")}
+        release = unpack_release("0.2.0", service.folder / "release")
+        more = {"machine": Machine(disk, ShiftedClock(service)), "release": release}
         seconds = max(_SHORTEST_STORM, EVENTS // _MOST_PER_SECOND)
         return campaign.run(*parts, seed=seed, events=EVENTS, seconds=seconds, faults=ALL_FAULTS, **more)
 

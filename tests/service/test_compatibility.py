@@ -1,12 +1,18 @@
 """What a release offered and stored keeps working. The files in tests/stored/ are added to, never edited."""
 
+import itertools
 import json
 import re
 import shutil
+import signal
 import sqlite3
 
+import pytest
+
 from notif_router.store import keys
+from notif_router.store.migration.run import migrate
 from notif_router.store.records import Records
+from tests.support.outage import commands_that_rebuild, load_sample
 from tests.support.service import REPOSITORY
 from tests.support.surface import surface
 from tests.support.waiting import wait_until
@@ -41,8 +47,7 @@ def test_metrics_and_the_keys_of_json_reports_are_as_pinned(service, mattermost)
 def test_data_of_format_1_opens_whole(service, mattermost):
     sample = STORED / "format-1"
     service.start_redis()
-    for command in (sample / "redis.jsonl").read_text("utf-8").splitlines():
-        service.redis.execute_command(*json.loads(command))
+    load_sample(service.redis, sample)
     shutil.copytree(sample / "home", service.home)
     database = sqlite3.connect(service.home / "telemetry.sqlite3")
     database.executescript((sample / "telemetry.sql").read_text())
@@ -70,3 +75,55 @@ def test_data_of_format_1_opens_whole(service, mattermost):
     assert all(words in titles for words in ("in the outbox", "in the backlog", "in the spool", "Fin du silence"))
     wait_until(lambda: database.execute("SELECT count(*) FROM appels_llm").fetchone() == (3,))
     assert service.redis.zcard(keys.DEADLINES) == 1
+
+
+@pytest.mark.parametrize("name", ["format-1-outage", "format-2-outage"])
+def test_the_middle_of_an_outage_opens_whole(service, mattermost, name):
+    def facts(incidents):
+        names = ("id", "group", "state", "by", "count", "severity", "escalated", "first_seen", "last_seen", "title")
+        return sorted([str(incident[name]) for name in names] for incident in incidents)
+
+    service.start_redis()
+    load_sample(service.redis, STORED / name)
+    assert facts(service.json("incidents")) == facts(json.loads((STORED / name / "incidents.json").read_text("utf-8")))
+    assert service.start(mattermost.as_webhook).settle()["dead"] == 0
+    assert any("It waits in the outbox" in post.title for post in mattermost.posts)
+
+
+KILLED_AFTER_SOME_SCRIPTS = """
+import itertools, os, redis
+from notif_router.store.migration.run import migrate
+
+scripts = itertools.count(1)
+
+class Doomed(redis.Redis):
+    def execute_command(self, name, *arguments, **options):
+        reply = super().execute_command(name, *arguments, **options)
+        if name.startswith("EVAL") and next(scripts) == int(os.environ["SCRIPTS"]):
+            os.kill(os.getpid(), 9)
+        return reply
+
+migrate(Doomed.from_url(os.environ["ROUTER_REDIS_URL"]))
+"""
+
+
+def test_a_migration_that_is_killed_after_any_of_its_writes_ends_the_same(service):
+    def migrated(killed_after=None):
+        client.flushall()
+        load_sample(client, STORED / "format-1-outage")
+        was_killed = killed_after and service.python(KILLED_AFTER_SOME_SCRIPTS, SCRIPTS=str(killed_after)).returncode
+        # As it would be a few seconds later.
+        client.delete(keys.ROUTE_LEASE)
+        assert migrate(client) is None
+        return was_killed, [command for command in commands_that_rebuild(client) if command[1] != keys.COUNTS]
+
+    service.start_redis()
+    client = service.redis
+    _, whole = migrated()
+    assert client.get(keys.FORMAT) == b"2"
+    for scripts in itertools.count(1):
+        exit_code, stored = migrated(killed_after=scripts)
+        assert stored == whole
+        if exit_code != -signal.SIGKILL:
+            break
+    assert (exit_code, scripts > 10) == (0, True)

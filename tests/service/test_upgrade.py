@@ -1,27 +1,33 @@
-"""Release 0110ad4 itself, taken from git's history, beside today's code."""
+"""Earlier releases themselves, taken from git's history, and then today's code."""
 
 import sqlite3
 
 import pytest
+import requests
 
-from notif_router import emit, heartbeat
+from notif_router import emit, heartbeat, recovered
 from notif_router.store import keys
 from tests.support.machine import UnavailableError
-from tests.support.release import IS_THE_RELEASE, spawn_worker_of, unpack_release
+from tests.support.outage import DOWN, FIRST_STEP, ROUTING, leave_an_outage
+from tests.support.release import IS_A_RELEASE, RELEASES, spawn_worker_of, unpack_release
 from tests.support.waiting import wait_until
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """The variables with which a process runs the release's code."""
+def unpacked(version, folder):
     try:
-        return unpack_release(tmp_path_factory.mktemp("release"))
+        return unpack_release(version, folder)
     except UnavailableError as error:
         pytest.skip(str(error))
 
 
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request, tmp_path_factory):
+    """The variables with which a process runs the release's code."""
+    return unpacked(request.param, tmp_path_factory.mktemp("release"))
+
+
 def run_in(release, service, code, **more):
-    result = service.python(IS_THE_RELEASE + "from notif_router import *\n" + code, **release, **more)
+    result = service.python(IS_A_RELEASE + "from notif_router import *\n" + code, **release, **more)
     assert result.returncode == 0, result.stderr
 
 
@@ -73,6 +79,49 @@ log_llm_call(model="m", success=True)
     titles = " ".join(post.title for post in mattermost.posts)
     assert [titles.count(words) for words in ("in the outbox", "in the spool", "Silence ended")] == [1, 1, 1]
     assert [post.mentions for post in mattermost.posts if post.root_id == root.id] == [{"@alice"}]
+
+
+@pytest.mark.parametrize("way", ["as_bot", "as_webhook"])
+def test_the_threads_of_an_outage_keep_their_ids_posts_answers_steps_links_and_buttons(
+    service, mattermost, way, tmp_path
+):
+    def about(words):
+        return [post for post in mattermost.posts if words in post.everything]
+
+    def now(*names):
+        return {it["source"]: tuple(it[name] for name in names) for it in service.json("incidents")}
+
+    service.variables |= getattr(mattermost, way)
+    before = leave_an_outage(service, mattermost, unpacked("0.2.0", tmp_path))
+    posted_before = len(mattermost.posts)
+    mattermost.recover()
+    service.start({}).start_web()
+    service.settle()
+    kept = ("id", "group", "state", "by", "count", "severity", "escalated")
+    assert now(*kept) == {it["source"]: tuple(it[name] for name in kept) for it in before}
+    assert ["in the outbox" in post.title for post in mattermost.posts[posted_before:]] == [True]
+
+    # A step that was taken is not taken again, and one that is added is.
+    steps = [FIRST_STEP, {"after": "2s", "mention": "@frank"}]
+    service.configure(ROUTING | {"routes": [ROUTING["routes"][0] | {"unacknowledged": steps}]})
+    wait_until(lambda: about("@frank"))
+    assert sum("@bob" in post.mentions for post in mattermost.posts) == 1
+    disk = about("No space left")[0]
+    assert about("@frank")[0].root_id == (disk.id if way == "as_bot" else "")
+    assert mattermost.click(disk, "ack").ok
+
+    emit("export_failed", "The export was rejected", source="etl")
+    emit("workflow_error", DOWN, source="reports")
+    wait_until(lambda: about("reports"), 60)
+    assert requests.post(about("orders")[0].attachment["title_link"], data={"name": "Zoé"}, timeout=30).ok
+    groups = now("group")
+    assert groups["reports"] == groups["orders"]
+    assert now("by", "count") == {
+        **dict.fromkeys(("orders", "billing", "search", "reports"), ("Zoé", 1)),
+        **{"app": ("alice", 1), "etl": ("dana", 2), "crm": ("erin", 1), "noisy": (None, 1), "mail": (None, 1)},
+    }
+    recovered("disk_full", source="app", host="db1")
+    wait_until(lambda: about("No space left")[-1].title.startswith("Resolved"))
 
 
 def test_a_beat_by_hand_from_the_releases_producer_does_not_disarm_a_heartbeat(service, mattermost, release):
