@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import sqlite3
+import time
 
 import pytest
 
@@ -85,7 +86,8 @@ def test_the_middle_of_an_outage_opens_whole(service, mattermost, name):
 
     service.start_redis()
     load_sample(service.redis, STORED / name)
-    assert facts(service.json("incidents")) == facts(json.loads((STORED / name / "incidents.json").read_text("utf-8")))
+    as_it_was_reported = json.loads((STORED / name / "incidents.json").read_text("utf-8"))
+    assert facts(service.json("explain", it["id"]) for it in as_it_was_reported) == facts(as_it_was_reported)
     assert service.start(mattermost.as_webhook).settle()["dead"] == 0
     assert any("It waits in the outbox" in post.title for post in mattermost.posts)
 
@@ -111,14 +113,17 @@ def test_a_migration_that_is_killed_after_any_of_its_writes_ends_the_same(servic
     def migrated(killed_after=None):
         client.flushall()
         load_sample(client, STORED / "format-1-outage")
-        was_killed = killed_after and service.python(KILLED_AFTER_SOME_SCRIPTS, SCRIPTS=str(killed_after)).returncode
+        exit_code = killed_after and service.python(KILLED_AFTER_SOME_SCRIPTS, SCRIPTS=str(killed_after)).returncode
         # As it would be a few seconds later.
         client.delete(keys.ROUTE_LEASE)
         assert migrate(client) is None
-        return was_killed, [command for command in commands_that_rebuild(client) if command[1] != keys.COUNTS]
+        return exit_code, [list(map(without_the_clock, command)) for command in commands_that_rebuild(client)]
+
+    def without_the_clock(value):
+        return "now" if re.fullmatch(r"\d{10}\.\d+", value) and float(value) >= started_at else value
 
     service.start_redis()
-    client = service.redis
+    client, started_at = service.redis, time.time()
     _, whole = migrated()
     assert client.get(keys.FORMAT) == b"2"
     for scripts in itertools.count(1):

@@ -51,7 +51,7 @@ def test_what_the_release_left_behind_is_carried_on(service, mattermost, release
         """
 emit("llm_error", "overloaded", source="agent")
 emit("llm_error", "overloaded", source="agent")
-emit("x", "held", source="noisy")
+emit("x", "in the silence", source="noisy")
 heartbeat("backup", every=0.1)
 log_llm_call(model="m", success=True)
 """,
@@ -76,8 +76,8 @@ log_llm_call(model="m", success=True)
     assert service.json("silence", "expire", silence["id"])["held"] == 1
     wait_until(lambda: missed.title.startswith("Resolved") and root.count == 3 and rows(service) == 2, 40)
     assert service.settle()["healthy"]
-    titles = " ".join(post.title for post in mattermost.posts)
-    assert [titles.count(words) for words in ("in the outbox", "in the spool", "Silence ended")] == [1, 1, 1]
+    for words in ("in the outbox", "in the spool", "in the silence"):
+        assert sum(words in post.everything for post in mattermost.posts) == 1
     assert [post.mentions for post in mattermost.posts if post.root_id == root.id] == [{"@alice"}]
 
 
@@ -124,6 +124,7 @@ def test_the_threads_of_an_outage_keep_their_ids_posts_answers_steps_links_and_b
     wait_until(lambda: about("No space left")[-1].title.startswith("Resolved"))
 
 
+@pytest.mark.parametrize("release", ["0.1.0"], indirect=True)
 def test_a_beat_by_hand_from_the_releases_producer_does_not_disarm_a_heartbeat(service, mattermost, release):
     service.start(mattermost.as_webhook)
     heartbeat("backup", every="1h")
