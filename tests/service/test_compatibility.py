@@ -94,18 +94,17 @@ def test_the_middle_of_an_outage_opens_whole(service, mattermost, name):
 
 KILLED_AFTER_SOME_SCRIPTS = """
 import itertools, os, redis
+from notif_router.store import scripts
 from notif_router.store.migration.run import migrate
 
-scripts = itertools.count(1)
+def run_on(*arguments, real=scripts.run_on, count=itertools.count(1)):
+    reply = real(*arguments)
+    if next(count) == int(os.environ["SCRIPTS"]):
+        os.kill(os.getpid(), 9)
+    return reply
 
-class Doomed(redis.Redis):
-    def execute_command(self, name, *arguments, **options):
-        reply = super().execute_command(name, *arguments, **options)
-        if name.startswith("EVAL") and next(scripts) == int(os.environ["SCRIPTS"]):
-            os.kill(os.getpid(), 9)
-        return reply
-
-migrate(Doomed.from_url(os.environ["ROUTER_REDIS_URL"]))
+scripts.run_on = run_on
+migrate(redis.Redis.from_url(os.environ["ROUTER_REDIS_URL"]))
 """
 
 
