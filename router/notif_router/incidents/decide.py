@@ -39,6 +39,7 @@ def decide(batch: Sequence[Routed | Command], situation: Situation, store: Store
 
     for item in batch:
         if isinstance(item, Command):
+            failures.repeats.count_all()
             changes.replies[item.id] = commands.carry_out(desk, item)
         elif item.event.id in seen:
             changes.duplicates += 1
@@ -46,6 +47,7 @@ def decide(batch: Sequence[Routed | Command], situation: Situation, store: Store
             seen.add(item.event.id)
             changes.outcomes[item.event.id] = _take_event(desk, failures, item)
 
+    failures.repeats.count_all()
     drained = _take_timers(desk)
     for thread in list(desk.threads.values()):
         settle(desk, thread)
@@ -75,6 +77,7 @@ def _take_event(desk: Desk, failures: Failures, routed: Routed) -> list[Outcome]
     if routing.suppressed:
         return [Outcome("suppressed", reason=routing.suppressed)]
     if event.recovered:
+        failures.repeats.count_all()
         return recovering.take_recovery(desk, event)
     places = zip(routing.destinations, incident_ids, strict=True)
     outcomes = [failures.take(routed, destination, key) for destination, key in places]

@@ -24,28 +24,27 @@ def count(
     if event.lasts:
         # Its resends are known by this one's start, and its end by this one's time.
         case.event = event.sample()
-    at = add_to_counts(thread, incident, case, event, desk.now)
-    failures.track(case, event.fields, at)
-    case.proportion = proportion_of(desk, event)
+    times = _add(desk, thread, incident, case, [event])
     hold = holding.follow_event(desk, thread, case, event)
-    if hold or case.acknowledgement:
-        thread.announced_count += 1
-    else:
-        thread.digest_can_wait = False
-    if _counts_towards_escalation(case, event, hold):
-        case.recent.append(at)
+    _owe(thread, case, event, times, hold)
     return hold
 
 
-def add_to_counts(thread: Thread, incident: Incident, case: Case, event: Event, now: float) -> float:
-    """Gives the event's time. A producer's clock may run ahead of ours."""
-    at = min(event.at, now)
-    case.count += 1
-    thread.count += 1
-    case.first_seen, case.last_seen = min(case.first_seen, at), max(case.last_seen, at)
+def count_repeats(desk: Desk, thread: Thread, incident: Incident, case: Case, events: list[Event]) -> None:
+    """Events under the case's own rule, which nothing holds."""
+    _owe(thread, case, events[-1], _add(desk, thread, incident, case, events), None)
+
+
+def add_to_counts(thread: Thread, incident: Incident, case: Case, events: list[Event], now: float) -> list[float]:
+    """Gives their times. A producer's clock may run ahead of ours."""
+    times = [min(event.at, now) for event in events]
+    case.count += len(times)
+    thread.count += len(times)
+    case.first_seen, case.last_seen = min(case.first_seen, *times), max(case.last_seen, *times)
     case.touched_at = thread.touched_at = now
-    incident.count_activity(at)
-    return at
+    for at in times:
+        incident.count_activity(at)
+    return times
 
 
 def is_resend(case: Case, event: Event, now: float) -> bool:
@@ -87,6 +86,23 @@ def come_back(case: Case, event: Event, destination: Destination, now: float) ->
 def proportion_of(desk: Desk, event: Event) -> Proportion | None:
     calls = desk.calls_around(event)
     return calls.proportion if calls else None
+
+
+def _add(desk: Desk, thread: Thread, incident: Incident, case: Case, events: list[Event]) -> list[float]:
+    times = add_to_counts(thread, incident, case, events, desk.now)
+    failures.track(case, [event.fields for event in events], times)
+    case.proportion = proportion_of(desk, events[-1])
+    return times
+
+
+def _owe(thread: Thread, case: Case, event: Event, times: list[float], hold: Hold | None) -> None:
+    """Events that nobody has answered for are owed a digest, and may escalate."""
+    if hold or case.acknowledgement:
+        thread.announced_count += len(times)
+    else:
+        thread.digest_can_wait = False
+    if _counts_towards_escalation(case, event, hold):
+        case.recent += times
 
 
 def _is_soon_after_its_recovery(case: Case, now: float) -> bool:

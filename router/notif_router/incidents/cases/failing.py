@@ -8,6 +8,7 @@ from notif_router import limits
 from notif_router.incidents.cases import counting, reach, recovering
 from notif_router.incidents.cases.failures import recovery_keys
 from notif_router.incidents.cases.places import place_of
+from notif_router.incidents.cases.repeats import Repeats
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.fingerprint import crowding
 from notif_router.incidents.fingerprint.identity import incident_id
@@ -42,15 +43,19 @@ class _Failure(NamedTuple):
 class Failures:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
+        self.repeats = Repeats(desk)
         self._causes: dict[tuple[str, str], Cause] = {}
         self._taken_from_reserve: Counter[str] = Counter()
 
     def read_ahead(self, events: Sequence[Routed]) -> None:
         """In a storm of new incidents, a round trip for each would take longer than all the rest."""
-        desk, firsts = self._desk, dict[str, tuple[Event, Destination]]()
-        for event, routing, ids in events:
-            for key, destination in zip(ids, routing.destinations, strict=True):
-                firsts.setdefault(key, (event, destination))
+        desk = self._desk
+        by_ids = {tuple(routed.incident_ids): routed for routed in reversed(events)}
+        firsts = {
+            key: (event, destination)
+            for event, routing, ids in by_ids.values()
+            for key, destination in zip(ids, routing.destinations, strict=True)
+        }
         desk.calls.read_ahead(filter(None, (caller_of(event) for event, _ in firsts.values())))
         new = [first for key, first in firsts.items() if first[1].rule.fold and not self._is_live(key)]
         desk.candidates.read_ahead(key.name for first in new for key in self._cause(*first).keys)
@@ -64,7 +69,10 @@ class Failures:
             # A fault that lasts is reported once, so only an incident can bring it through a hold.
             if not (hold and event.lasts):
                 return self._send_alone(event, destination, key, hold)
-        return self._fold(_Failure(routed, event, destination, place_of(event)), key)
+        place = place_of(event)
+        if outcome := self.repeats.take(event, destination, key, place):
+            return outcome
+        return self._fold(_Failure(routed, event, destination, place), key)
 
     def _fold(self, failure: _Failure, key: str, parent: Thread | None = None) -> Outcome:
         desk, incident = self._desk, self._desk.incidents.get(key)
@@ -77,9 +85,11 @@ class Failures:
         if counting.is_resend(case, failure.event, desk.now):
             return _outcome("resent", failure, incident)
         if case.is_live:
-            return self._count(failure, thread, incident, case)
+            outcome = self._count(failure, thread, incident, case)
+            self.repeats.expect(thread, incident, case, outcome._replace(outcome="counted"))
+            return outcome
         if recovering.has_overtaken(desk, case, failure.event, failure.destination):
-            counting.add_to_counts(thread, incident, case, failure.event, desk.now)
+            counting.add_to_counts(thread, incident, case, [failure.event], desk.now)
             return _outcome("counted", failure, incident)._replace(reason="it was sent before its recovery")
         if not counting.goes_on(thread, desk.now):
             return self._begin(failure, key, parent)

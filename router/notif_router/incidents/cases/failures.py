@@ -29,15 +29,17 @@ def has_all(failure: str, digests: Iterable[str]) -> bool:
     return all(digest in failure for digest in digests)
 
 
-def track(case: Case, fields: Mapping[str, Any], at: float) -> None:
-    digests = digests_of(fields)
-    failure = " ".join(digests)
-    if failure in case.failures or len(case.failures) < FAILURES_OF_A_CASE:
+def track(case: Case, fields_of_each: list[dict[str, Any]], times: list[float]) -> None:
+    for index, (fields, at) in enumerate(zip(fields_of_each, times, strict=True)):
+        failure = " ".join(digests_of(fields))
+        is_full = len(case.failures) >= FAILURES_OF_A_CASE and failure not in case.failures
+        if case.untracked or is_full:
+            # Only a recovery that matches what they all share can vouch for these.
+            shared, latest = case.untracked or (failure, at)
+            common = digests_of(_in_common(fields_of_each[index:]))
+            case.untracked = " ".join(digest for digest in common if digest in shared), max(latest, *times[index:])
+            return
         case.failures[failure] = max(at, case.failures.get(failure, at))
-        return
-    # Only a recovery that matches what they all share can vouch for these.
-    shared, latest = case.untracked or (failure, at)
-    case.untracked = " ".join([digest for digest in digests if digest in shared]), max(at, latest)
 
 
 def forget_matching(case: Case, digests: Iterable[str], sent_at: float) -> bool:
@@ -86,6 +88,14 @@ def listings_of(incident: Incident) -> dict[tuple[str, str], str | None]:
     if len(incident.cases) > 1 or incident.cases[0].untracked:
         return dict.fromkeys(keys, ANY_DIGEST)
     return dict.fromkeys(keys, " ".join(dict.fromkeys(" ".join(incident.cases[0].failures).split())))
+
+
+def _in_common(fields_of_each: list[dict[str, Any]]) -> dict[str, Any]:
+    common = fields_of_each[0]
+    for fields in fields_of_each:
+        if not common.items() <= fields.items():
+            common = {name: value for name, value in common.items() if fields.get(name) == value}
+    return common
 
 
 def _digest(name: str, text: str) -> str:

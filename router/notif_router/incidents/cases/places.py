@@ -40,20 +40,28 @@ _WEB_PORTS = ("80", "443")
 
 
 def place_of(event: Event) -> Place:
-    has_address = _MAY_HOLD_AN_ADDRESS.search(f"{event.message}\n{event.error}")
-    addresses = _server_addresses(what_it_says(event)[1]) if has_address else ()
-    return Place(event.source, event.event, fields_that_say_where(event.fields), addresses)
+    addresses = _server_addresses(what_it_says(event)[1]) if _may_hold_an_address(event.message, event.error) else ()
+    fields = fields_that_say_where(event.fields) if _may_say_where(event.fields) else ()
+    return Place(event.source, event.event, fields, addresses)
 
 
 def fields_that_say_where(fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
-    if found := sorted(_ranked_fields(fields)):
-        return tuple((name, value) for _, name, value in found[:_MOST_FIELDS])
-    return ()
+    return tuple(field[1:] for field in sorted(_ranked_fields(fields))[:_MOST_FIELDS])
 
 
 def surroundings_of(place: Place) -> list[str]:
     """What tells one `localhost` from another."""
     return [value for name, value in place.fields if _last_word(name) in _SURROUNDINGS]
+
+
+def _may_say_where(fields: Mapping[str, Any]) -> bool:
+    """A quick look, since it is taken at every event."""
+    return not _ORDER.keys().isdisjoint(map(_last_word, fields)) or dict in map(type, fields.values())
+
+
+@lru_cache(maxsize=256)
+def _may_hold_an_address(message: str, error: str) -> bool:
+    return bool(_MAY_HOLD_AN_ADDRESS.search(f"{message}\n{error}"))
 
 
 def _ranked_fields(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[int, str, str]]:

@@ -33,7 +33,7 @@ def _what_is_said(message: str, error: str) -> str:
 
 def coarse_fingerprint(event: Event) -> str:
     fields = event.fields
-    telling = [f"{name}={as_text(fields[name])}" for name in TELLING_FIELDS if fields.get(name) is not None]
+    telling = [f"{name}={as_text(value)}" for name in TELLING_FIELDS if (value := fields.get(name)) is not None]
     if event.variant:
         telling.append(event.variant)
     return "\0".join((event.event, event.source, *telling))

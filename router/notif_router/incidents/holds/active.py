@@ -51,19 +51,22 @@ class Holds:
         hold = self.by_id.get(hold_id)
         return hold if hold and hold.until > self.now else None
 
+    def may_hold(self, rule: StoredRule) -> bool:
+        return bool(self.by_id or rule.quiet_hours)
+
     def on_event_alone(self, event: Event, destination: Destination, key: str) -> Hold | None:
-        if event.post_to or not self._may_hold(destination.rule):
+        if event.post_to or not self.may_hold(destination.rule):
             return None
         return next(self._holding(_Subject(event, destination.rule.severity, destination.rule, key, event.id)), None)
 
     def on_event(self, event: Event, case: Case) -> Hold | None:
-        if not self._may_hold(case.rule):
+        if not self.may_hold(case.rule):
             return None
         return next(self._holding(_subject_of(case)._replace(event=event)), None)
 
     def on_case(self, case: Case, escalated_to: Severity | None = None) -> Hold | None:
         """A silence holds a case only if it matches all of its failures."""
-        if not self._may_hold(case.rule):
+        if not self.may_hold(case.rule):
             return None
         # One that has held all its events may have matched a part of them that the case does not keep.
         if case.held_by in self._matchers and "severity" not in self._matchers[case.held_by].match:
@@ -106,9 +109,6 @@ class Holds:
 
     def changed(self) -> dict[str, Hold | None]:
         return {key: self._with_tally(key) if key in self.by_id else None for key in self._changed}
-
-    def _may_hold(self, rule: StoredRule) -> bool:
-        return bool(self.by_id or rule.quiet_hours)
 
     def _holding(self, subject: _Subject) -> Iterator[Hold]:
         shown = as_shown(subject.event, subject.severity)
