@@ -118,7 +118,11 @@ def test_the_threads_of_an_outage_keep_their_ids_posts_answers_steps_links_and_b
     assert groups["reports"] == groups["orders"]
     assert now("by", "count") == {
         **dict.fromkeys(("orders", "billing", "search", "reports"), ("Zoé", 1)),
-        **{"app": ("alice", 1), "etl": ("dana", 2), "crm": ("erin", 1), "noisy": (None, 1), "mail": (None, 1)},
+        "app": ("alice", 1),
+        "etl": ("dana", 2),
+        "crm": ("erin", 1),
+        "noisy": (None, 1),
+        "mail": (None, 1),
     }
     recovered("disk_full", source="app", host="db1")
     wait_until(lambda: about("No space left")[-1].title.startswith("Resolved"))

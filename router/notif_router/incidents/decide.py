@@ -62,8 +62,7 @@ def decide(batch: Sequence[Routed | Command], situation: Situation, store: Store
 
 def _read_the_obvious(desk: Desk, events: Sequence[Routed]) -> None:
     timers = desk.situation.timers
-    ids = [key for routed in events for key in routed.incident_ids]
-    incidents = desk.incidents.existing(dict.fromkeys(ids))
+    incidents = desk.incidents.existing({key: None for routed in events for key in routed.incident_ids})
     _read_threads(desk, [incident.thread for incident in incidents] + [it for it in timers if it.startswith("grp-")])
 
 

@@ -64,8 +64,9 @@ class Incident:
         """When the latest of its cases ended."""
         return max(case.ended_at for case in self.cases)
 
-    def count_activity(self, at: float) -> None:
-        span = int(at // ACTIVITY_SECONDS)
-        self.activity[span] = self.activity.get(span, 0) + 1
-        if len(self.activity) > ACTIVITY_SPANS:
+    def count_activity(self, times: list[float]) -> None:
+        for at in times:
+            span = int(at // ACTIVITY_SECONDS)
+            self.activity[span] = self.activity.get(span, 0) + 1
+        while len(self.activity) > ACTIVITY_SPANS:
             del self.activity[min(self.activity)]

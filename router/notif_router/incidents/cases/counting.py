@@ -42,8 +42,7 @@ def add_to_counts(thread: Thread, incident: Incident, case: Case, events: list[E
     thread.count += len(times)
     case.first_seen, case.last_seen = min(case.first_seen, *times), max(case.last_seen, *times)
     case.touched_at = thread.touched_at = now
-    for at in times:
-        incident.count_activity(at)
+    incident.count_activity(times)
     return times
 
 

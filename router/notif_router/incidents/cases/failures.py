@@ -30,6 +30,8 @@ def has_all(failure: str, digests: Iterable[str]) -> bool:
 
 
 def track(case: Case, fields_of_each: list[dict[str, Any]], times: list[float]) -> None:
+    if fields_of_each.count(fields_of_each[0]) == len(fields_of_each):
+        fields_of_each, times = fields_of_each[:1], [max(times)]
     for index, (fields, at) in enumerate(zip(fields_of_each, times, strict=True)):
         failure = " ".join(digests_of(fields))
         is_full = len(case.failures) >= FAILURES_OF_A_CASE and failure not in case.failures
