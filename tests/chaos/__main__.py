@@ -16,7 +16,7 @@ from tests.support.release import unpack_release
 from tests.support.service import Service
 
 EVENTS = int(os.environ.get("EVENTS") or 100_000)
-_SHORTEST_STORM, _MOST_PER_SECOND = 300, 2000
+_SHORTEST_STORM, _MOST_PER_SECOND = 400, 2000
 
 
 def run(seed):
