@@ -1,5 +1,6 @@
 """Earlier releases themselves, taken from git's history."""
 
+import compileall
 import subprocess
 import sys
 
@@ -18,6 +19,8 @@ def unpack_release(version, folder):
         raise UnavailableError("this checkout has no git history, and the release is taken from it")
     folder.mkdir(exist_ok=True)
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    # Otherwise, where Python may not write bytecode, each of its processes compiles it again.
+    compileall.compile_dir(folder, quiet=2)
     return {"PYTHONPATH": f"{folder}/router:{folder}/workers", "RELEASE_FOLDER": str(folder)}
 
 

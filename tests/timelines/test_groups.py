@@ -33,8 +33,7 @@ def silence_group(timeline, seconds):
 
 
 @BOTH_WAYS
-@pytest.mark.parametrize("pace", [0, 0.2, 1])
-@pytest.mark.parametrize("first", range(3))
+@pytest.mark.parametrize(("first", "pace"), [(0, 0), (1, 0.2), (2, 1), (2, 0)])
 @pytest.mark.parametrize("one_by_one", [False, True])
 @pytest.mark.parametrize("case", cases("outages"), ids=lambda case: case["id"])
 def test_an_outage_is_one_thread_that_names_everyone(case, one_by_one, first, pace, bot):

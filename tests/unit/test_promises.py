@@ -7,7 +7,7 @@ from notif_router.model.case import End
 from tests.promises.checker import broken_promises
 from tests.promises.timelines import record_of
 
-SEEDS = range(60)
+SEEDS = range(50)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -51,8 +51,32 @@ class Proportion:
     total: int
 
 
+class MayEnd:
+    """What a case has in common with the snapshot of a whole thread."""
+
+    destination: Destination
+    end: End | None
+
+    @property
+    def rule(self) -> StoredRule:
+        return self.destination.rule
+
+    @property
+    def is_live(self) -> bool:
+        return self.end is None
+
+    @property
+    def is_over(self) -> bool:
+        """It has ended, and nothing keeps that from being told."""
+        return self.end is not None and self.end.is_settled
+
+    @property
+    def ended(self) -> Ending | None:
+        return self.end.how if self.end else None
+
+
 @dataclass
-class Case:
+class Case(MayEnd):
     incident: str
     place: Place
     event: Event
@@ -103,23 +127,6 @@ class Case:
     held_by: str | None = None
     # Held events that neither a post nor a summary has accounted for.
     untold: int = 0
-
-    @property
-    def rule(self) -> StoredRule:
-        return self.destination.rule
-
-    @property
-    def is_live(self) -> bool:
-        return self.end is None
-
-    @property
-    def is_over(self) -> bool:
-        """It has ended, and nothing keeps that from being told."""
-        return self.end is not None and self.end.is_settled
-
-    @property
-    def ended(self) -> Ending | None:
-        return self.end.how if self.end else None
 
     @property
     def ended_at(self) -> float:

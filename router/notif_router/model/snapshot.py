@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from notif_router.model.case import Acknowledgement, End, Ending, Proportion
+from notif_router.model.case import Acknowledgement, End, Ending, MayEnd, Proportion
 from notif_router.model.events import Event, Severity
 from notif_router.model.incident import PreviousEpisode
-from notif_router.model.rule import Destination, StoredRule
+from notif_router.model.rule import Destination
 from notif_router.model.thread import Alarm, Standing
 
 State = Literal["pending", "open", "acknowledged", "resolved"]
@@ -27,7 +27,7 @@ class Affected:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class Snapshot(MayEnd):
     # The group's id, or that of the only incident.
     id: str
     first_incident: str
@@ -71,23 +71,6 @@ class Snapshot:
     digests: int = 0
     announced_count: int = 0
     digest_can_wait: bool = False
-
-    @property
-    def rule(self) -> StoredRule:
-        return self.destination.rule
-
-    @property
-    def is_live(self) -> bool:
-        return self.end is None
-
-    @property
-    def is_over(self) -> bool:
-        """It has ended, and nothing keeps that from being told."""
-        return self.end is not None and self.end.is_settled
-
-    @property
-    def ended(self) -> Ending | None:
-        return self.end.how if self.end else None
 
     @property
     def is_group(self) -> bool:
