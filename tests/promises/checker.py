@@ -105,7 +105,8 @@ class _Judge:
         if not [post for post in posts if not (post.is_edit and is_alone)]:
             yield "unnamed in time"
         pinged_by = self._deadline(self._start, PINGED_WITHIN, rule.channel)
-        if is_alone and not self._is_excused(pinged_by) and (life.is_critical or self._is_first_of_its_case()):
+        needs_a_ping = life.is_critical or (self._is_first_of_its_case() and life.ended_at > named_by)
+        if is_alone and needs_a_ping and not self._is_excused(pinged_by):
             yield from self._missing_pings(rule.mention, self._start, pinged_by, rule.channel, "unpinged")
 
     def _escalates(self):
@@ -161,9 +162,8 @@ class _Judge:
     def _comes_back_from_silences(self):
         life = self._life
         for hold in (hold for hold in self._holds if hold.is_a_silence and hold.at > self._start):
-            was_posted = any(
-                names(post, life.case) for post in self._between(self._start, hold.at - 1, life.rule.channel)
-            )
+            before = self._between(self._start, hold.at - 1, life.rule.channel)
+            was_posted = any(names(post, life.case) for post in before if not post.is_edit)
             was_live = life.is_critical or life.first.lasts or hold.at < self._start + life.rule.resolve_after
             holds_all = all(hold.fields.items() <= failure.fields.items() for failure in life.failures)
             reminded_by = self._deadline(hold.until, NAMED_WITHIN, life.rule.channel)
@@ -180,8 +180,8 @@ class _Judge:
     def _has_nobody_to_speak_for_it(self):
         """Whether every other case of its threads had been answered or had ended before it came."""
         others = self._others_in_its_threads()
-        is_silent = [it.is_surely_answered or (it.ended_at < self._start and not it.may_stay_open) for it in others]
-        return not self._life.is_covered and all(is_silent) and all(it.waits_until <= self._start for it in others)
+        silent_from = [min(it.surely_answered_at, math.inf if it.may_stay_open else it.ended_at) for it in others]
+        return not self._life.is_covered and all(at < self._start for at in silent_from)
 
     def _others_in_its_threads(self):
         threads = {post.thread for post in self._about_it}
@@ -209,7 +209,10 @@ class _Judge:
         was_held = self._was_held_until(deadline)
         is_answered = (when_answered or life.is_resolved) and life.answered_at <= deadline
         is_replaced = life.replaced_at <= deadline and not life.is_critical
-        return deadline >= self._record.end or is_answered or is_replaced or (was_held and stops_at <= deadline)
+        # After an outage a channel gets the latest state. Below critical, it may be the one that it knew.
+        came_and_went = not (life.is_critical or self._is_first_of_its_case()) and self._was_down_until(deadline)
+        is_kept = (was_held or came_and_went) and stops_at <= deadline
+        return deadline >= self._record.end or is_answered or is_replaced or is_kept
 
     def _between(self, since, until, channel):
         return [post for post in self._about_it if since <= post.at <= until and post.channel == channel]
@@ -219,6 +222,10 @@ class _Judge:
 
     def _was_held_until(self, moment):
         return any(hold.at <= moment and hold.until >= self._start for hold in self._holds)
+
+    def _was_down_until(self, moment):
+        outages = [it for it in self._record.outages if it.channel in (None, self._life.rule.channel)]
+        return any(outage.at <= moment and outage.until >= self._start for outage in outages)
 
     def _deadline(self, since, seconds, channel):
         """The end of the first stretch of so many seconds in which nothing held it and its channel worked."""

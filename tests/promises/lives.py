@@ -25,7 +25,7 @@ class Life:
     unmatched: list = field(default_factory=list)
     # From when someone has, or may have, answered for it.
     answered_at: float = math.inf
-    is_surely_answered: bool = False
+    surely_answered_at: float = math.inf
     # When evidence or a person ended it.
     ended_at: float = math.inf
     is_resolved: bool = False
@@ -128,7 +128,8 @@ class _Story:
             life.holds.append(Hold(click.at, click.until, {}, is_a_silence=is_sure))
             return
         life.answered_at = min(life.answered_at, click.at)
-        life.is_surely_answered |= is_sure and click.action == "ack"
+        if is_sure and click.action == "ack":
+            life.surely_answered_at = min(life.surely_answered_at, click.at)
         if click.action == "resolve" and life.ended_at == math.inf:
             life.ended_at, life.is_resolved = click.at, True
             life.may_stay_open |= not is_sure
@@ -169,7 +170,7 @@ class _Story:
         if life.may_stay_open or any(it.at <= now and it.until >= last for it in holds_on(self._record, life)):
             return False
         if life.ended_at == math.inf:
-            quiet_from = max(life.failures[-1].at, life.answered_at)
-            return life.is_surely_answered and now - quiet_from > life.rule.resolve_after + 5
+            quiet_from = max(life.failures[-1].at, life.surely_answered_at)
+            return now - quiet_from > life.rule.resolve_after + 5
         flaps = self._times_recovered.get(life.case, 0) > ENDS_TOLD_AT_ONCE
         return life.is_resolved or not flaps or now - life.ended_at > life.rule.digest_every

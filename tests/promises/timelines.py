@@ -64,6 +64,8 @@ def rule_of(name, severity, fields):
 
 
 def record_of(seed):
+    # For the jitter of retries.
+    random.seed(seed)
     # Each failed attempt of an outage is a log line.
     with structlog.testing.capture_logs():
         return Play(seed).run()

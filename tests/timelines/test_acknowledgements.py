@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.support.timeline import DAY, HOUR, MINUTE, Timeline
+from tests.support.timeline import DAY, HOUR, MINUTE, Timeline, event
 
 BOTH_WAYS = pytest.mark.parametrize("bot", [False, True])
 REFUSED = "connect ECONNREFUSED 10.0.0.5:5432"
@@ -180,3 +180,15 @@ def test_a_click_on_the_post_of_what_has_ended_does_not_reach_a_case_that_a_hold
     timeline.wait(MINUTE).recover("disk_full", host="db1")
     assert "no post has named yet" in timeline.command(how, timeline.incident.id)
     assert [case.name for case in waiting(timeline.at(HOUR))] == ["db2 (app)"]
+
+
+def test_an_acknowledgement_does_not_reach_a_case_whose_summary_is_still_owed():
+    timeline = Timeline({"defaults": {"severity": "critical"}})
+    timeline.emit("disk_full", "No space left", host="db1")
+    first = timeline.incident.id
+    for number in range(19):
+        timeline.emit(f"other{number}", "It broke")
+    timeline.wait(3).down.add("system-errors")
+    timeline.emit_in_one_turn([event("disk_full", "No space left", host="db2"), event("last", "It broke")])
+    timeline.wait(5).command("ack", first)
+    assert [case.is_waiting for case in timeline.incidents[first].cases] == [False, True]

@@ -67,3 +67,34 @@ def test_a_place_past_the_bound_is_still_a_case_of_its_own():
     live = [case.name for incident in timeline.incidents.values() for case in incident.cases if case.is_live]
     assert live == [f"{hosts[-1]} (app)"]
     assert timeline.wait(20 * MINUTE).group.is_live
+
+
+def test_a_critical_keeps_its_route_through_a_milder_event_a_silence_and_a_reload():
+    routing = {"routes": [{"match": {"severity": "critical"}, "unacknowledged": [{"after": "15m", "mention": "@bob"}]}]}
+    timeline = Timeline(routing)
+    timeline.emit(severity="critical", customer="acme")
+    timeline.silence(HOUR, customer="acme")
+    timeline.emit(severity="warning", customer="globex")
+    assert timeline.reload(routing | {"language": "fr"}).at(20 * MINUTE).pings == [(15 * MINUTE, "@bob")]
+
+
+def test_a_host_that_comes_back_beside_one_that_still_calls_is_named_in_a_new_post():
+    timeline = Timeline({})
+    timeline.emit(host="db1", severity="critical")
+    timeline.emit(host="db2")
+    timeline.at(MINUTE).recover(host="db2")
+    timeline.at(5 * HOUR).emit(host="db2")
+    assert [(sent.kind, "db2" in sent.everything) for sent in timeline.wait(MINUTE).sent if sent.at >= 5 * HOUR] == [
+        ("spread", True)
+    ]
+
+
+def test_a_host_that_fails_and_recovers_during_an_outage_is_still_named():
+    timeline = Timeline({})
+    timeline.emit(host="db1")
+    timeline.command("ack", timeline.incident.id)
+    timeline.at(MINUTE).down.add("system-errors")
+    timeline.emit(host="db2")
+    timeline.wait(MINUTE).recover(host="db2")
+    timeline.down.clear()
+    assert "db2" in timeline.wait(MINUTE).sent[-1].everything

@@ -156,6 +156,10 @@ class Case(MayEnd):
         return self.escalated_to is None and self.acknowledgement is None
 
     @property
+    def has_been_critical(self) -> bool:
+        return self.was_critical or self.severity == "critical"
+
+    @property
     def needs_attention(self) -> bool:
         """A critical that ended by itself before anyone was told still does."""
         if self.acknowledgement or self.ended == "resolved":
@@ -209,6 +213,10 @@ class Case(MayEnd):
     def show(self, now: float) -> None:
         """From here on it is owed to its channel, and its steps count."""
         self.opened_at, self.waiting_since = self.opened_at or now, self.waiting_since or now
+
+    def show_instead(self, event: Event) -> None:
+        """It keeps its severity, since a reloaded file routes the case by the event that it shows."""
+        self.event = event.sample().model_copy(update={"severity": self.event.severity})
 
     def set_news(self, news: News, now: float) -> None:
         """Until a post has said so, no acknowledgement reaches it."""

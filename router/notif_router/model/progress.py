@@ -20,6 +20,8 @@ class Told:
     root_key: str | None = None
     summarised: bool = False
     revision: int = 0
+    # While later ones have only been counted in summaries: the revision of its own last post.
+    before_summaries: int = 0
     digests: int = 0
     # The count in the last post.
     count: int = 0
@@ -38,6 +40,11 @@ class Told:
     is_followed_by_all: bool = False
     # The revision at which the root could not be edited.
     refused_edit: int | None = None
+
+    @property
+    def seen_revision(self) -> int:
+        """A summary may still wait in the outbox, and names few cases. It counts only where no other post was made."""
+        return self.before_summaries or self.revision
 
     def is_listed_in(self, kind: PostKind) -> bool:
         """Whether the next post lists who is affected. In a thread the root does, so most replies need not."""

@@ -72,7 +72,8 @@ def untold_alarms(delivery: Delivery, told: Told) -> list[Alarm]:
         if alarm.kind == "escalation" and not delivery.meant_for:
             # It has a post of its own, which may follow the first post of the same revision.
             is_untold |= not told.escalated
-        if is_untold and alarm.channel == delivery.addressee and (thread.needs_attention or alarm.kind == "spread"):
+        only_names = alarm.kind in ("spread", "joined") and not alarm.mention
+        if is_untold and alarm.channel == delivery.addressee and (thread.needs_attention or only_names):
             untold.append(alarm)
     return untold
 
@@ -147,6 +148,7 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str, mention
         root_shows=_what_the_root_shows(thread) if is_root else told.root_shows,
         root_cases=_cases_in(thread) if is_root else told.root_cases,
         revision=thread.revision,
+        before_summaries=0,
         digests=thread.digests,
         count=thread.count,
         escalated=not owes_escalation,
@@ -161,7 +163,7 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str, mention
 
 def after_edit(thread: Snapshot, told: Told, now: float) -> Told:
     told = replace(told, root_shows=_what_the_root_shows(thread), root_cases=_cases_in(thread))
-    return replace(told, edited_at=now, revision=thread.revision)
+    return replace(told, edited_at=now, revision=thread.revision, before_summaries=0)
 
 
 def after_refused_edit(thread: Snapshot, told: Told, now: float) -> Told:
@@ -173,6 +175,8 @@ def after_summary(subject: Snapshot | Single, told: Told) -> Told:
     if isinstance(subject, Single):
         return replace(told, summarised=True)
     told = replace(told, closed=told.closed and not subject.is_live)
+    if told.shown:
+        told = replace(told, before_summaries=told.seen_revision)
     return replace(told, summarised=True, revision=subject.revision, digests=subject.digests, escalated=True)
 
 

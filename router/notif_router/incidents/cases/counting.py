@@ -23,7 +23,7 @@ def count(
         _take_rule(thread, case, event, destination, desk.now)
     if event.lasts:
         # Its resends are known by this one's start, and its end by this one's time.
-        case.event = event.sample()
+        case.show_instead(event)
     times = _add(desk, thread, incident, case, [event])
     hold = holding.follow_event(desk, thread, case, event)
     _owe(thread, case, event, times, hold)

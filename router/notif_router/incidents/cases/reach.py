@@ -140,7 +140,7 @@ def _was_named(case: Case, told_revision: int) -> bool:
 
 def _may_answer_for(other: Case, case: Case) -> bool:
     """Not for a critical, nor for a case that would call someone else."""
-    return case.severity != "critical" and set(case.rule.names) <= set(other.rule.names)
+    return not case.has_been_critical and set(case.rule.names) <= set(other.rule.names)
 
 
 def _acknowledge(desk: Desk, case: Case, acknowledgement: Acknowledgement) -> None:
@@ -159,4 +159,4 @@ def _told_revision(desk: Desk, thread: Thread) -> int:
         read |= found
         handed = [(key, outbox) for key, it in found.items() if it.handed for outbox in it.handed.outboxes]
         ids = [id_of_copy(key, channel, outbox) for key, outbox in handed for channel in thread.channels]
-    return max((progress.told.revision for progress in read.values()), default=0)
+    return max((progress.told.seen_revision for progress in read.values()), default=0)

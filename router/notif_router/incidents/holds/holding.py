@@ -14,7 +14,7 @@ def follow_event(desk: Desk, thread: Thread, case: Case, event: Event) -> Hold |
     if hold is None:
         if case.held_by:
             # This is the failure that the hold does not match, so it is the one to show.
-            case.event = event.sample()
+            case.show_instead(event)
             move(desk, thread, case, None)
         return None
     desk.holds.count_event(hold)

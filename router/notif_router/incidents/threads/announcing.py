@@ -50,7 +50,7 @@ def news_of(thread: Thread) -> News:
     if urgent:
         pause = _MERGE_FOR if len(thread.cases) > 1 else 0
         return News(cases, urgent, not calling, thread.announced_at + pause)
-    known = {case.name for case in thread.cases if case.named_in and case.news != "new"}
+    known = {case.name for case in thread.cases if case.named_in and not case.news}
     for case in cases:
         if case.name in known and case.news != "covered":
             # The same sender with other values. The next post or edit lists it.
