@@ -192,3 +192,12 @@ def test_an_acknowledgement_does_not_reach_a_case_whose_summary_is_still_owed():
     timeline.emit_in_one_turn([event("disk_full", "No space left", host="db2"), event("last", "It broke")])
     timeline.wait(5).command("ack", first)
     assert [case.is_waiting for case in timeline.incidents[first].cases] == [False, True]
+
+
+def test_the_silence_of_an_incident_ends_when_it_turns_critical_even_under_another_silence():
+    timeline = Timeline({"routes": [{"match": {"severity": "critical"}, "mention": "@alice"}]})
+    timeline.emit(host="db1")
+    answer(timeline, "silence")
+    timeline.silence(HOUR, host="db1")
+    timeline.at(MINUTE).emit(host="db1", severity="critical")
+    assert timeline.at(DAY).pings == [(HOUR, "@alice")]

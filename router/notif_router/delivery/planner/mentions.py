@@ -48,7 +48,8 @@ def mentions_for(delivery: Delivery, kind: PostKind, told: Told, state: ChannelS
 
 
 def after_pinging(state: ChannelState, delivery: Delivery, names: tuple[str, ...], now: float) -> ChannelState:
-    if not names or not isinstance(delivery.subject, Snapshot):
+    # A ping in a post that says that all is over stands for no later one.
+    if not (names and isinstance(delivery.subject, Snapshot) and delivery.subject.is_live):
         return state
     recent = {key: at for key, at in state.pinged.items() if now - at < PING_PAUSE_SECONDS}
     recent |= {_key(delivery.subject, name): now for name in names}

@@ -69,7 +69,7 @@ class Holds:
         if not self.may_hold(case.rule):
             return None
         # One that has held all its events may have matched a part of them that the case does not keep.
-        if case.held_by in self._matchers and "severity" not in self._matchers[case.held_by].match:
+        if case.held_by in self._matchers and self._lasts_for(case, self.by_id[case.held_by]):
             return self.by_id[case.held_by]
         subject = _subject_of(case)
         if escalated_to:
@@ -109,6 +109,9 @@ class Holds:
 
     def changed(self) -> dict[str, Hold | None]:
         return {key: self._with_tally(key) if key in self.by_id else None for key in self._changed}
+
+    def _lasts_for(self, case: Case, silence: Hold) -> bool:
+        return silence.reaches(case.silences) and "severity" not in self._matchers[silence.id].match
 
     def _holding(self, subject: _Subject) -> Iterator[Hold]:
         shown = as_shown(subject.event, subject.severity)
