@@ -118,13 +118,16 @@ def test_the_threads_of_an_outage_keep_their_ids_posts_answers_steps_links_and_b
     assert groups["reports"] == groups["orders"]
     assert now("by", "count") == {
         **dict.fromkeys(("orders", "billing", "search", "reports"), ("Zoé", 1)),
-        "app": ("alice", 1),
+        "app": ("alice", 2),
         "etl": ("dana", 2),
         "crm": ("erin", 1),
         "noisy": (None, 1),
         "mail": (None, 1),
     }
     recovered("disk_full", source="app", host="db1")
+    service.settle()
+    assert now("state")["app"] == ("acknowledged",)
+    recovered("disk_full", source="app", host="db2")
     wait_until(lambda: about("No space left")[-1].title.startswith("Resolved"))
 
 

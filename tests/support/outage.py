@@ -52,6 +52,7 @@ def leave_an_outage(service, mattermost, release):
     emit(f"""
 {run_by_all}
 emit("disk_full", "No space left", source="app", severity="critical", host="db1")
+emit("disk_full", "No space left", source="app", severity="critical", host="db2")
 emit("export_failed", "The export was rejected", source="etl")
 emit("sync_failed", "The sync was refused", source="crm")
 emit("chatter", "It is held", source="noisy")

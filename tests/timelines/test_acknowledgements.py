@@ -201,3 +201,52 @@ def test_the_silence_of_an_incident_ends_when_it_turns_critical_even_under_anoth
     timeline.silence(HOUR, host="db1")
     timeline.at(MINUTE).emit(host="db1", severity="critical")
     assert timeline.at(DAY).pings == [(HOUR, "@alice")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_covered"),
+    [
+        ("La commande pg_dump a échoué", "La commande rsync a échoué", False),
+        ("The user service is unavailable", "The user database is unavailable", False),
+        ("Sync failed: client timeout", "Sync failed: client unauthorized", False),
+        ("Payment failed: account locked", "Payment failed: account deleted", False),
+        ("Export of the order table failed", "Export of the order archive failed", False),
+        ("The nightly job cannot sync tenant acme", "The nightly job cannot sync tenant globex", True),
+        ("The card was declined for user alice", "The card was declined for user bob", True),
+    ],
+)
+def test_only_a_customers_name_may_differ_in_what_is_covered(first, second, is_covered):
+    timeline = Timeline()
+    timeline.emit("workflow_error", first)
+    answer(timeline, "ack")
+    timeline.at(30 * MINUTE).emit("workflow_error", second)
+    assert len(new_posts(timeline.wait(MINUTE), MINUTE)) == (not is_covered)
+
+
+@BOTH_WAYS
+def test_an_acknowledged_trickle_that_becomes_a_flood_days_later_calls_again(bot):
+    timeline = Timeline(bot=bot)
+    timeline.emit("llm_error", "Request timed out")
+    answer(timeline, "ack")
+    for at in [*range(0, 4 * DAY, 40 * MINUTE), *range(4 * DAY, 4 * DAY + 10 * MINUTE, 3)]:
+        timeline.at(at).emit("llm_error", "Request timed out")
+    (at, who), *_ = timeline.pings
+    assert (4 * DAY < at < 4 * DAY + 2 * MINUTE, who, timeline.incident.state) == (True, "@channel", "open")
+
+
+@BOTH_WAYS
+def test_each_of_sixty_hosts_is_named_before_it_can_be_acknowledged(bot):
+    timeline, hosts = Timeline(bot=bot), [f"web{number}x" for number in range(60)]
+    for host in hosts:
+        timeline.wait(0.1).emit("disk_full", "No space left", host=host)
+    said = " ".join(sent.everything for sent in timeline.wait(MINUTE).sent)
+    assert [host for host in hosts if host not in said] == []
+
+
+def test_a_milder_failure_under_another_route_is_not_covered():
+    timeline = Timeline({"routes": [{"name": "live", "match": {"tier": "live"}, "mention": "@oncall"}]})
+    timeline.emit(tier="test", severity="critical")
+    answer(timeline, "ack")
+    timeline.at(MINUTE).emit(tier="live")
+    assert timeline.wait(5).pings == [(MINUTE, "@oncall")]
+    assert "live · app" in timeline.sent[-1].everything

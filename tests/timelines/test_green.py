@@ -126,3 +126,13 @@ def test_a_spooled_critical_is_posted_although_another_host_has_recovered_since(
     (post,) = [sent for sent in timeline.wait(5).sent if sent.key and sent.at >= 5 * MINUTE]
     assert ("db2" in post.everything, post.notice.state) == (True, "open")
     assert timeline.at(HOUR).pings == [(20 * MINUTE, "@channel")]
+
+
+@pytest.mark.parametrize("key", ["source", "node", "host"])
+def test_a_recovery_by_fingerprint_speaks_only_for_its_own_place(key):
+    timeline = Timeline()
+    for place in "ab":
+        timeline.emit(fingerprint="db", **{key: place})
+    for _ in range(2):
+        timeline.wait(1).recover(fingerprint="db", **{key: "a"})
+    assert [case.is_live for case in timeline.incident.cases] == [False, True]

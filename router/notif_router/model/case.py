@@ -10,7 +10,8 @@ from notif_router.model.rule import Destination, StoredRule
 Ending = Literal["resolved", "recovered", "quiet"]
 Evidence = Literal["sender", "beat", "calls", "period"]
 # Why a case waits to be told. "covered" is a newcomer that an acknowledgement or a silence already answers for.
-News = Literal["new", "covered", "graver", "back", "unsilenced"]
+# "unanswered" is one whose silence has ended, or that has outgrown its acknowledgement.
+News = Literal["new", "covered", "graver", "back", "unanswered"]
 
 
 class Place(NamedTuple):

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from notif_router.model.case import Case
+from notif_router.limits import DAY, HOUR
+from notif_router.model.case import Acknowledgement, Case
 
 # The sparkline has 24 spans of 5 minutes.
 ACTIVITY_SECONDS = 300
 ACTIVITY_SPANS = 24
+_SURGE = 10
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class Incident:
     def ended_at(self) -> float:
         """When the latest of its cases ended."""
         return max(case.ended_at for case in self.cases)
+
+    def has_outgrown(self, acknowledgement: Acknowledgement | None, now: float) -> bool:
+        """Whoever acknowledged a trickle over a day ago has not seen the flood that it has just become."""
+        if acknowledgement is None or now - acknowledgement.at < DAY:
+            return False
+        last_hour = sum(count for span, count in self.activity.items() if span * ACTIVITY_SECONDS > now - HOUR)
+        usual_hour = (self.count - last_hour) * HOUR / (now - self.started_at)
+        return last_hour >= _SURGE * max(usual_hour, 2)
 
     def count_activity(self, times: list[float]) -> None:
         for at in times:

@@ -48,7 +48,7 @@ class Told:
 
     def is_listed_in(self, kind: PostKind) -> bool:
         """Whether the next post lists who is affected. In a thread the root does, so most replies need not."""
-        if kind in ("first", "edit", "spread") or not self.shown:
+        if kind in ("first", "edit", "spread", "reminder") or not self.shown:
             return True
         return self.root_id is None and kind != "acknowledged"
 

@@ -30,14 +30,14 @@ def title_of(thread: Snapshot, words: Words) -> str:
     return clip(words("{count} affected", count=count) + words(": ") + title, _LONGEST_TITLE)
 
 
-def list_of(thread: Snapshot, words: Words, link: str | None, told: Told, *, names_all: bool) -> list[Block]:
-    """The largest have a line each, and before them any that are news. Without `names_all`, few are named beyond."""
+def list_of(thread: Snapshot, words: Words, link: str | None, told: Told) -> list[Block]:
+    """The largest have a line each, and before them any that are news. The others are named in a sentence."""
     if len(thread.affected) == 1:
         return []
     entries = thread.newest_first(told.revision) if len(thread.affected) > _MOST_LINES else list(thread.affected)
     listed, others = entries[:_MOST_LINES], entries[_MOST_LINES:]
     blocks: list[Block] = [Bullets(_lines(listed, thread, words))]
-    named = _that_fit([entry for entry in others if names_all or _must_be_named(entry, thread)], listed)
+    named = _that_fit(others, listed)
     if named:
         spans: list[Span] = [Text(words("Also") + words(": "))]
         for entry in named:
@@ -90,11 +90,6 @@ def _state_apart(entry: Affected, thread: Snapshot, words: Words) -> str:
     if entry.ended == thread.ended:
         return words("acknowledged") if entry.is_acknowledged and thread.state == "open" else ""
     return words("went quiet") if entry.ended == "quiet" else words("over")
-
-
-def _must_be_named(entry: Affected, thread: Snapshot) -> bool:
-    """A critical, or one that an acknowledgement has covered since it was made."""
-    return entry.is_critical or 0 < thread.acknowledged_revision <= entry.named_in
 
 
 def _that_fit(entries: list[Affected], listed: list[Affected]) -> list[Affected]:

@@ -107,7 +107,7 @@ class Composer:
             # They are one member's, and the list names all.
             fields = [field for field in fields if field.label not in (words("Source"), words("Workflow"))]
         notes, incident_link = self._root_notes(thread, kind), self.controls.link(thread, self.now)
-        listed = affected.list_of(thread, words, incident_link, told, names_all=not self.has_threads)
+        listed = affected.list_of(thread, words, incident_link, told)
         return Notice(
             title=title,
             severity=thread.severity,
@@ -141,7 +141,7 @@ class Composer:
         if where := affected.place_of_the_only(thread):
             blocks += paragraph([words.line("Where: {name}", name=where)])
         if told.is_listed_in(kind) or thread.has_untold_cases(told.revision):
-            blocks += affected.list_of(thread, words, incident_link, told, names_all=not self.has_threads)
+            blocks += affected.list_of(thread, words, incident_link, told)
         if kind == "graver":
             blocks += message_blocks(event, rule, thread.count, words)
         return Notice(
@@ -293,7 +293,7 @@ class Composer:
                 return [words.line("Recovered: its calls succeed again.")]
             case "period":
                 return [words.line("Recovered: a new period has begun.")]
-        quiet = words.duration(thread.rule.resolve_after)
+        quiet = words.duration(max(thread.rule.resolve_after, (end.at - thread.last_seen) // 60 * 60))
         return [words.line("It has not happened for {quiet}. Nothing says that it is fixed.", quiet=quiet)]
 
     def _reason(self, reason: str) -> list[Line]:

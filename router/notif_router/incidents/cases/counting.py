@@ -91,6 +91,10 @@ def _add(desk: Desk, thread: Thread, incident: Incident, case: Case, events: lis
     times = add_to_counts(thread, incident, case, events, desk.now)
     failures.track(case, [event.fields for event in events], times)
     case.proportion = proportion_of(desk, events[-1])
+    if incident.has_outgrown(case.acknowledgement, desk.now):
+        case.wait_anew()
+        case.set_news("unanswered", desk.now)
+        thread.note("came back", desk.now)
     return times
 
 

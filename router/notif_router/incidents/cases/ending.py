@@ -26,7 +26,7 @@ def end_case(desk: Desk, case: Case, end: End) -> None:
         case.news, end = None, replace(end, is_settled=True)
     if end.by:
         case.news, case.recent = None, []
-    elif case.news == "unsilenced":
+    elif case.news == "unanswered":
         case.news = None
     case.end = end
     holding.sum_up_untold(desk, case)

@@ -20,13 +20,14 @@ from notif_router.incidents.turn import Routed
 from notif_router.model.calls import caller_of
 from notif_router.model.case import Case, Place
 from notif_router.model.delivery import Single
-from notif_router.model.events import Event
+from notif_router.model.events import RANK, Event
 from notif_router.model.hold import Hold
 from notif_router.model.incident import Incident, PreviousEpisode
 from notif_router.model.outcome import Outcome, OutcomeName
 from notif_router.model.rule import Destination
 from notif_router.model.summary import SummaryLine
 from notif_router.model.thread import Thread
+from notif_router.routing.table import RoutingTable
 
 _IS_CROWDED = "too many incidents are open, so unlike faults share this one"
 # A crowded incident has one case for all its faults.
@@ -79,7 +80,7 @@ class Failures:
         thread = desk.thread_of(incident) if incident else None
         if incident is None or thread is None:
             return self._begin(failure, key, parent)
-        case = _case_at(incident, failure)
+        case = _case_at(incident, failure, desk.table)
         if case is None:
             return self._add_case(failure, thread, incident)
         if counting.is_resend(case, failure.event, desk.now):
@@ -121,7 +122,7 @@ class Failures:
         previous, case = desk.incidents.get(key), self._new_case(failure, key)
         incident = Incident(key, "", desk.now, [case], crowded=is_crowded, reserve=share)
         if previous:
-            _follow_on(previous, incident, failure)
+            _follow_on(previous, incident, _case_at(previous, failure, desk.table))
         keys = [] if is_crowded else self._cause(failure.event, failure.destination).keys
         thread = finding.thread_for(desk, case, keys, parent)
         desk.begin_episode(incident)
@@ -229,24 +230,26 @@ class Failures:
         return self._causes[key]
 
 
-def _case_at(incident: Incident, failure: _Failure) -> Case | None:
-    """Another route makes another case. But one that only makes it graver or milder is still about the same."""
+def _case_at(incident: Incident, failure: _Failure, table: RoutingTable) -> Case | None:
+    """Another route makes another case, unless the event is graver, or only its being milder has changed its route."""
     if incident.crowded:
         return incident.cases[0]
-    found = None
-    for case in incident.cases:
-        if case.place != failure.place:
-            continue
+    here = [case for case in incident.cases if case.place == failure.place]
+    for case in here:
         if case.destination.route == failure.destination.route:
             return case
-        if case.severity != failure.destination.rule.severity:
-            found = case
-    return found
+    return next((case for case in here if _differs_only_in_severity(failure, case, table)), None)
 
 
-def _follow_on(previous: Incident, incident: Incident, failure: _Failure) -> None:
+def _differs_only_in_severity(failure: _Failure, case: Case, table: RoutingTable) -> bool:
+    if RANK[failure.destination.rule.severity] > RANK[case.severity]:
+        return True
+    as_grave = table.route(failure.event.model_copy(update={"severity": case.event.severity}))
+    return any(other.route == case.destination.route for other in as_grave.destinations)
+
+
+def _follow_on(previous: Incident, incident: Incident, earlier: Case | None) -> None:
     incident.episode = previous.episode + 1
-    earlier = _case_at(previous, failure)
     if earlier is None:
         return
     if earlier.is_shown:

@@ -12,10 +12,11 @@ from notif_router.model.case import Place
 from notif_router.model.events import Event, as_text
 
 # A field says where if its name ends in one of these words, as `host` and `db_host` do. Posts show them in this order.
-_WHAT_RUNS = "workflow monitor agent job service app application table queue topic bucket project target"
+_WHAT_RUNS = "workflow monitor agent job service app application table queue topic bucket project target endpoint"
 _WHERE_IT_RUNS = (
     "host hostname hôte hote server serveur instance machine vm pod container device disk mount mountpoint volume "
-    "database db env environment environnement site region zone dc datacenter cluster namespace"
+    "database db env environment environnement site region zone dc datacenter cluster namespace stage domain "
+    "node shard broker replica ip address addr"
 )
 _ORDER = {word: rank for rank, word in enumerate(f"{_WHAT_RUNS} {_WHERE_IT_RUNS}".split())}
 _SURROUNDINGS = word_set(_WHERE_IT_RUNS)
@@ -24,7 +25,7 @@ _SERVED = word_set("user client customer remote peer visitor")
 _LONGEST_VALUE = 200
 _MOST_FIELDS, _MOST_ADDRESSES = 8, 4
 
-_MAY_HOLD_AN_ADDRESS = re.compile(r"\d\.\d{1,3}\.\d{1,3}\.\d|::[\da-f]|-\d[\w.-]{0,80}:\d")
+_MAY_HOLD_AN_ADDRESS = re.compile(r"\d\.\d{1,3}\.\d{1,3}\.\d|::[\da-f]|-\d[\w.-]{0,80}:\d|[rdae][ #]{1,2}\d\d?\b")
 # The hosts that a fingerprint masks: an address, or a numbered name that has a port.
 _ADDRESS = re.compile(
     r"(?<![\w./-])(?://)?(?P<host>\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|\[[\da-f]*:[\da-f:]+\]"
@@ -37,6 +38,9 @@ _BEFORE_A_CLIENT = re.compile(
 )
 _MAY_BE_BEFORE_A_CLIENT = re.compile(r"(?i)\b(?:for|by|ip|pour|blocked|banned)\W{1,3}$")
 _WEB_PORTS = ("80", "443")
+_NUMBERED_SERVER = re.compile(r"\b(?i:broker|shard|replica|node)[ #]{1,2}\d\d?\b(?![.:]\d)")
+# What Kubernetes adds to a name, anew for each pod.
+_POD_SUFFIX = re.compile(r"(?:-[\da-z]{8,10})?-[b-df-hj-np-tv-xz24-9]{5}$")
 
 
 def place_of(event: Event) -> Place:
@@ -70,9 +74,23 @@ def _ranked_fields(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tupl
             yield from _ranked_fields(value, f"{prefix}{name}.")
         elif (word := _last_word(prefix + name)) in _ORDER and value not in (None, ""):
             text = as_text(value)[:_LONGEST_VALUE]
-            # `job` holds a job's name, or the number of one run.
-            if word != "job" or mask_variable_parts(text) == text:
+            text = _POD_SUFFIX.sub("", text) if word == "pod" else text
+            if _names_a_place(word, text, fields):
                 yield _ORDER[word], prefix + name, text
+
+
+def _names_a_place(word: str, text: str, fields: Mapping[str, Any]) -> bool:
+    match word:
+        case "job" | "endpoint" | "container":
+            # It holds a name, or the id of one run.
+            return mask_variable_parts(text) == text
+        case "ip" | "address" | "addr":
+            # A public address is mostly a visitor's.
+            return bool(_PRIVATE.match(text))
+        case "node":
+            # In n8n it is a step of the workflow.
+            return "workflow" not in fields
+    return True
 
 
 @lru_cache(maxsize=4096)
@@ -91,8 +109,8 @@ def _last_word(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _server_addresses(said: str) -> tuple[str, ...]:
-    hosts = (found["host"] for found in _ADDRESS.finditer(said[:1500]) if _is_a_server(found))
-    return tuple(sorted(set(hosts))[:_MOST_ADDRESSES])
+    hosts = {found["host"] for found in _ADDRESS.finditer(said[:1500]) if _is_a_server(found)}
+    return tuple(sorted(hosts.union(_NUMBERED_SERVER.findall(said[:1500])))[:_MOST_ADDRESSES])
 
 
 def _is_a_server(found: re.Match[str]) -> bool:

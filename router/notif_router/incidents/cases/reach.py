@@ -4,10 +4,10 @@ An acknowledgement, a resolve and the silence of an incident all go by this. Bel
 answered for too: one that names the same unreachable thing within the hour, and the same fault for another customer.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from notif_router.incidents.cases.customers import without_customers
 from notif_router.incidents.cases.places import surroundings_of
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.fingerprint.identity import coarse_fingerprint
@@ -20,11 +20,6 @@ from notif_router.model.delivery import id_of_copy
 from notif_router.model.events import RANK, Event
 from notif_router.model.progress import Progress
 from notif_router.model.thread import Thread
-
-_CUSTOMER = re.compile(
-    r"""\b((?i:customer|client|user|account|order|invoice|utilisateur|compte|commande|facture)):? """
-    r"""(?:"[^"]*"|'[^']*'|[A-Z][\w'.-]*(?: [A-Z][\w'.-]*)*|[\w'.@-]+)|(?<=\))=\([^)]*\)"""
-)
 
 
 class Answer(NamedTuple):
@@ -46,8 +41,8 @@ def describe(case: Case, event: Event, things: Things) -> None:
     if things.usual_port:
         names.append(f"unnamed:{things.usual_port} {surroundings}")
     case.unreachable = tuple(digest(f"{name} {things.trouble}") for name in names)
-    without_customer, found = _CUSTOMER.subn(r"\1 *", event.cause)
-    if found:
+    without_customer = without_customers(event.cause)
+    if without_customer != event.cause:
         case.likeness = digest(f"{coarse_fingerprint(event)} {case.place} {mask_variable_parts(without_customer)}")
 
 
@@ -145,7 +140,7 @@ def _may_answer_for(other: Case, case: Case) -> bool:
 
 def _acknowledge(desk: Desk, case: Case, acknowledgement: Acknowledgement) -> None:
     case.acknowledge(acknowledgement)
-    if case.news == "unsilenced":
+    if case.news == "unanswered":
         case.news = None
     if incident := desk.incidents.get(case.incident):
         incident.acknowledged_at = incident.acknowledged_at or desk.now

@@ -34,7 +34,7 @@ def take_recovery(desk: Desk, event: Event) -> list[Outcome]:
     ids = _ids_under(desk, key, recovery)
     incidents = [incident for incident in desk.incidents.existing(ids[:_MOST_ENDED_AT_ONCE]) if incident.is_live]
     desk.stored_threads.read_ahead(incident.thread for incident in incidents)
-    outcomes = [_outcome(incident) for incident in incidents if _apply(desk, incident, key, recovery, "sender")]
+    outcomes = [_outcome(incident) for incident in incidents if _apply(desk, incident, key, recovery, event.source)]
     if not outcomes:
         cases = [case for incident in incidents for case in incident.cases if _is_about(key, recovery, case)]
         return [Outcome("unmatched", reason=_why_unmatched(event, recovery, cases))]
@@ -48,7 +48,7 @@ def take_beat(desk: Desk, fingerprint: str) -> None:
     """A deadline that was missed has been heard from again."""
     key, recovery = failures.key_of_fingerprint(fingerprint), Recovery(desk.now)
     for incident in desk.incidents.existing(_ids_under(desk, key, recovery)):
-        _apply(desk, incident, key, recovery, "beat")
+        _apply(desk, incident, key, recovery, None)
 
 
 def has_overtaken(desk: Desk, case: Case, event: Event, destination: Destination) -> bool:
@@ -78,9 +78,12 @@ def _ids_under(desk: Desk, key: str, recovery: Recovery) -> list[str]:
     return list(dict.fromkeys([*desk.just_failed[key], *agreeing]))
 
 
-def _apply(desk: Desk, incident: Incident, key: str, recovery: Recovery, evidence: Evidence) -> bool:
+def _apply(desk: Desk, incident: Incident, key: str, recovery: Recovery, source: str | None) -> bool:
     """Gives whether it matched any failure. A case that had only gone quiet is now known to be over."""
-    cases = [case for case in incident.cases if case.ended in (None, "quiet")]
+    evidence: Evidence = "sender" if source else "beat"
+    # One of several sources speaks only for itself.
+    own = [case for case in incident.cases if case.place.source == source]
+    cases = [case for case in own or incident.cases if case.ended in (None, "quiet")]
     cases = [case for case in cases if _is_about(key, recovery, case)]
     thread = desk.thread_of(incident) if cases else None
     if thread is None:

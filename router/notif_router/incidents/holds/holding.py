@@ -45,7 +45,7 @@ def move(desk: Desk, thread: Thread, case: Case, hold: Hold | None) -> None:
         desk.changes.held[earlier, thread.id] = None
         if earlier.startswith(SILENCE) and case.is_waiting and not case.news:
             # No evidence has ended it meanwhile.
-            case.news, case.news_at = "unsilenced", desk.now
+            case.news, case.news_at = "unanswered", desk.now
     if hold:
         _note_hold(thread, hold, desk.now)
         case.held_by = hold.id

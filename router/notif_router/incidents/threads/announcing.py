@@ -1,4 +1,4 @@
-"""Tell a channel of the cases that are new, back, graver or no longer silenced."""
+"""Tell a channel of the cases that are new, back, graver or no longer answered for."""
 
 import math
 from collections.abc import Iterable
@@ -105,7 +105,7 @@ def _with_news(thread: Thread) -> list[Case]:
 def _is_urgent(case: Case, called: set[str], *, is_alone: bool) -> bool:
     if case.acknowledgement or case.news == "covered":
         return False
-    if case.severity == "critical" or case.news in ("graver", "unsilenced"):
+    if case.severity == "critical" or case.news in ("graver", "unanswered"):
         return True
     return case.is_live and (is_alone or not called.issuperset(_mentions([case])))
 
@@ -135,7 +135,7 @@ def _raise_urgent(thread: Thread, news: News, now: float) -> None:
     if "graver" in kinds:
         thread.raise_alarm("graver", [home], " ".join(mentions), now)
         thread.raise_alarm("graver", others, "", now)
-    if "unsilenced" in kinds:
+    if "unanswered" in kinds:
         _call_again(thread, "reminder", [home], mentions, now)
 
 

@@ -109,13 +109,14 @@ def affected_of(cases: list[Case]) -> tuple[Affected, ...]:
 
 
 def names_of(cases: list[Case]) -> list[str]:
-    """A server's address is added where nothing else tells two cases of one incident apart."""
-    names = [case.name for case in cases]
-    uses = Counter(zip((case.incident for case in cases), names, strict=True))
-    for index, case in enumerate(cases):
-        if uses[case.incident, names[index]] > 1 and case.rule.details and case.place.addresses:
-            names[index] = f"{', '.join(case.place.addresses)} · {names[index]}"
-    return names
+    """Where nothing else tells two cases of one incident apart, a server's address is added, or else the route."""
+    uses = Counter((case.incident, case.name) for case in cases)
+    return [_with_what_sets_it_apart(case) if uses[case.incident, case.name] > 1 else case.name for case in cases]
+
+
+def _with_what_sets_it_apart(case: Case) -> str:
+    addresses = ", ".join(case.place.addresses) if case.rule.details else ""
+    return " · ".join(filter(None, (addresses or case.destination.route, case.name)))
 
 
 def _affected(case: Case, name: str, *, is_alone: bool) -> Affected:

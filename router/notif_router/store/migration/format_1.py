@@ -132,6 +132,9 @@ class Converter:
         reach.describe(case, event, cause_of(event, destination).things)
         tracked = old.get("cases") or [" ".join(failures.digests_of(event.fields))]
         case.failures = dict.fromkeys(tracked, case.last_seen)
+        # It kept one event for all its hosts, so the case stands for every place at which they differ.
+        shared = tuple(field for field in case.place.fields if failures.agree_on(case, [field[0]]))
+        case.place = case.place._replace(fields=shared)
         if len(tracked) >= _MOST_FAILURES:
             case.untracked = "", case.last_seen
         if "proportion" in old:
