@@ -151,7 +151,7 @@ class _Judge:
                 wait = step.every
 
     def _stays(self):
-        life, its_thread = self._life, self._threads_since(self._start)[-1]
+        life, its_thread = self._life, self._its_thread()
         for post in self._about_it if life.is_news else ():
             is_unanswered = self._start + NAMED_WITHIN < post.at < life.waits_until
             is_its_own = names(post, life.case) and post.thread == its_thread
@@ -194,8 +194,11 @@ class _Judge:
             it for it in beside if it.first.fault == self._life.first.fault or any(names(p, it.case) for p in posts)
         ]
 
-    def _threads_since(self, moment):
-        return [post.thread for post in self._about_it if post.at >= moment and names(post, self._life.case)] or [None]
+    def _its_thread(self):
+        """After an outage, the end of its last thread may be posted later than the start of this one."""
+        posts = [post for post in self._about_it if post.at >= self._start and names(post, self._life.case)]
+        loud = [post for post in posts if post.colour == "loud"]
+        return (loud or posts)[-1].thread if posts else None
 
     def _is_first_of_its_case(self):
         return next(it for it in self._lives if it.case == self._life.case) is self._life
