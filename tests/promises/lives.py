@@ -90,7 +90,7 @@ class _Story:
         life = self._latest.get(failure.case)
         is_late = any(failure.sent_at < it.sent_at and has_all(failure.fields, it.fields) for it in self._recoveries)
         if is_late and life:
-            life.may_stay_open = True
+            life.may_stay_open, life.gravest = True, max(life.gravest, RANK[failure.rule.severity])
         elif life is None or self._is_another_life(failure, life):
             self._begin(failure, life)
         else:
