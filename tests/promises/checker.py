@@ -94,7 +94,9 @@ class _Judge:
     def _is_heard(self):
         life, rule = self._life, self._life.rule
         is_alone = life.is_critical or self._has_nobody_to_speak_for_it()
-        within = NAMED_WITHIN if is_alone else NEWCOMER_NAMED_WITHIN if life.is_covered else LONGEST_GATHERING + 5
+        within = (
+            NAMED_WITHIN if is_alone else NEWCOMER_NAMED_WITHIN if life.is_surely_covered else LONGEST_GATHERING + 5
+        )
         if life.is_covered and any(other.answered_at > self._start for other in self._others_in_its_threads()):
             # It may as well have joined those that still call.
             within = LONGEST_GATHERING + 5
@@ -119,13 +121,18 @@ class _Judge:
         for first, last in zip(counted, counted[escalation.after - 1 :], strict=False):
             if last.at - first.at <= escalation.within:
                 pinged_by = self._deadline(last.at, PINGED_WITHIN, life.rule.channel)
-                # The others that call may have escalated for it, before it came.
-                since = self._start if self._has_nobody_to_speak_for_it() else 0
-                if life.waits_until > pinged_by and pinged_by < self._record.end:
+                if life.waits_until > pinged_by and pinged_by < self._record.end and not self._others_have_escalated():
                     yield from self._missing_pings(
-                        escalation.mention, since, pinged_by, life.rule.channel, "unescalated"
+                        escalation.mention, self._start, pinged_by, life.rule.channel, "unescalated"
                     )
                 return
+
+    def _others_have_escalated(self):
+        """Those that call may have done so for it, before it came."""
+        others = [] if self._has_nobody_to_speak_for_it() else self._others_in_its_threads()
+        threads = {post.thread for post in self._record.posts for other in others if names(post, other.case)}
+        before = [post for post in self._record.posts if post.at < self._start and post.thread in threads]
+        return any(self._life.rule.escalation.mention in post.mentions for post in before)
 
     def _takes_its_steps(self):
         life = self._life

@@ -36,6 +36,8 @@ class Life:
     holds: list = field(default_factory=list)
     # It came within the hour in which a click answers for its outage.
     is_covered: bool = False
+    # And a case of that outage, which the click had reached, was still failing.
+    is_surely_covered: bool = False
     # The rank of the gravest event that the router may still hold of it.
     gravest: int = 0
 
@@ -67,6 +69,13 @@ def holds_on(record, life):
 
 def _is_matched(failure, recovery):
     return failure.sent_at <= recovery.sent_at and has_all(failure.fields, recovery.fields)
+
+
+def _covers(other, failure):
+    still_fails = other.ended_at == math.inf and failure.at - other.failures[-1].at < other.rule.resolve_after
+    return (
+        other.first.thing == failure.thing and failure.at - HOUR < other.surely_answered_at < math.inf and still_fails
+    )
 
 
 def lives_of(record):
@@ -151,6 +160,7 @@ class _Story:
                 life.is_covered = True
                 if click.action != "resolve":
                     self._act(Click(failure.at, click.action, click.thread, 0, click.until), life, is_sure=False)
+        life.is_surely_covered = life.is_covered and any(_covers(other, failure) for other in self._latest.values())
         self._latest[failure.case] = life
         self.lives.append(life)
 
