@@ -48,8 +48,11 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "back"
     if thread.is_over and not told.closed and _hears_of_closing(delivery, thread, policy):
         return "closing"
-    if _owes_digest(delivery, thread, told, policy) and not told.closed:
+    owes_a_count = _owes_digest(delivery, thread, told, policy) and not told.closed
+    if owes_a_count and thread.is_live:
         return "digest"
+    if owes_a_count and thread.is_over:
+        return "closing"
     is_behind = alarms or (told.root_shows, told.root_cases) != (_what_the_root_shows(thread), _cases_in(thread))
     return "edit" if can_edit and told.root_id and is_behind else None
 
