@@ -71,7 +71,7 @@ class Incident:
         if acknowledgement is None or now - acknowledgement.at < DAY:
             return False
         last_hour = sum(count for span, count in self.activity.items() if span * ACTIVITY_SECONDS > now - HOUR)
-        usual_hour = (self.count - last_hour) * HOUR / (now - self.started_at)
+        usual_hour = (self.count - last_hour) * HOUR / max(now - self.started_at, HOUR)
         return last_hour >= _SURGE * max(usual_hour, 2)
 
     def count_activity(self, times: list[float]) -> None:
