@@ -79,5 +79,11 @@ class Destination:
 
     channel: str
     rule: StoredRule
+    # The route that chose the channel, or else the first that set a key.
     route: str | None = None
     undeclared: bool = False
+    # The routes that only set keys, in their order.
+    setters: tuple[str, ...] = ()
+
+    def has_the_routes_of(self, other: "Destination") -> bool:
+        return (self.route, self.setters) == (other.route, other.setters)

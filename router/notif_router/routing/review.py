@@ -100,9 +100,7 @@ def _never_matches(table: RoutingTable, index: int) -> Iterator[Finding]:
     by_field = {key.removeprefix("fields."): wanted for key, wanted in match.items()}
     for earlier, route in enumerate(table.file.routes[:index]):
         tests = ((key.removeprefix("fields."), wanted) for key, wanted in route.match.items())
-        if table.ends_search(earlier) and all(
-            key in by_field and _covers(wanted, by_field[key]) for key, wanted in tests
-        ):
+        if route.ends_search and all(key in by_field and _covers(wanted, by_field[key]) for key, wanted in tests):
             name = table.route_names[earlier]
             mend = "Move it up." if route.drop else f'Move it up, or give "{name}" "continue": true.'
             yield ("routes", index), f'this route can never match: "{name}" takes its events first. {mend}'

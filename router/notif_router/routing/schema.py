@@ -146,7 +146,15 @@ class Route(Rule):
     drop: Flag = False
     """Discard the event. Earlier destinations are kept."""
     carry_on: Flag = Field(False, alias="continue")
-    """Try later routes too."""
+    """Try later routes too. A route with none of "channel", "drop" and "continue" only sets keys, and always does."""
+
+    @property
+    def only_sets_keys(self) -> bool:
+        return self.model_fields_set.isdisjoint(("channel", "drop", "carry_on"))
+
+    @property
+    def ends_search(self) -> bool:
+        return self.drop or not (self.carry_on or self.only_sets_keys)
 
 
 class Inhibit(Section):

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from itertools import combinations
+from typing import Any, NamedTuple, Self
 
 from pydantic import TypeAdapter
 
@@ -63,6 +64,14 @@ class RouteVerdict:
     route: str
     matched: bool
     why: str
+    # Its keys that apply, since no earlier route has set them.
+    sets: tuple[str, ...] = ()
+
+
+class _Choice(NamedTuple):
+    keys: dict[str, Any]
+    route: str | None
+    setters: tuple[str, ...]
 
 
 class RoutingTable:
@@ -143,7 +152,7 @@ class RoutingTable:
         for index, matcher in enumerate(self._matchers):
             if matcher.matches(event):
                 matched.append(index)
-                if self.ends_search(index):
+                if self.file.routes[index].ends_search:
                     break
         name = _folded_name(event.event)
         key = name if name in self._declared else None, event.severity, tuple(matched), event.is_business
@@ -157,15 +166,20 @@ class RoutingTable:
     def verdicts(self, event: Event) -> list[RouteVerdict]:
         """What each route made of the event, and why."""
         verdicts: list[RouteVerdict] = []
-        ended_by = None
-        for index, (name, matcher) in enumerate(zip(self.route_names, self._matchers, strict=True)):
+        ended_by, already_set = None, set[str]()
+        for name, route, matcher in zip(self.route_names, self.file.routes, self._matchers, strict=True):
             why_not = f'not tried, since "{ended_by}" ended the search' if ended_by else matcher.why_not(event)
             if why_not:
                 verdicts.append(RouteVerdict(name, False, why_not))
-                continue
-            ended_by = name if self.ends_search(index) else None
-            effect = "ends the search" if ended_by else "the search continues"
-            verdicts.append(RouteVerdict(name, True, "drops it" if self.file.routes[index].drop else effect))
+            elif route.drop:
+                verdicts.append(RouteVerdict(name, True, "drops it"))
+            else:
+                effect = "ends the search" if route.ends_search else "the search continues"
+                verdicts.append(RouteVerdict(name, True, effect, tuple(sorted(_given(route).keys() - already_set))))
+            if not why_not and route.ends_search:
+                ended_by = name
+            if not why_not and route.only_sets_keys:
+                already_set.update(_given(route))
         return verdicts
 
     def chooser_of(self, event: Event, destination: Destination) -> str:
@@ -180,9 +194,6 @@ class RoutingTable:
         if "channel" in self.file.defaults.model_fields_set:
             return 'neither a matching route nor the event names a channel, so it is the one in "defaults"'
         return "the routing file names no channel for it, so it is the built-in default"
-
-    def ends_search(self, index: int) -> bool:
-        return self.file.routes[index].drop or not self.file.routes[index].carry_on
 
     @cached_property
     def mentions_by_channel(self) -> dict[str, list[str]]:
@@ -206,9 +217,14 @@ class RoutingTable:
     def _possible_destinations(self) -> Iterator[Destination]:
         for declared in (None, *self._declared):
             yield from self._resolve(declared, None, ()).destinations
-            for index, route in enumerate(self.file.routes):
-                if declared is None or compile_test(route.match.get("event", "*"))(declared):
-                    yield from self._resolve(declared, None, (index,)).destinations
+            routes = enumerate(self.file.routes)
+            fitting = [i for i, it in routes if declared is None or compile_test(it.match.get("event", "*"))(declared)]
+            pairs = [pair for pair in combinations(fitting, 2) if self._sets_keys_for(*pair)]
+            for matched in (*zip(fitting), *pairs):
+                yield from self._resolve(declared, None, matched).destinations
+
+    def _sets_keys_for(self, earlier: int, later: int) -> bool:
+        return self.file.routes[earlier].only_sets_keys and not self.file.routes[later].only_sets_keys
 
     def _resolve(
         self, declared: str | None, severity: str | None, matched: tuple[int, ...], is_business: bool = False
@@ -218,21 +234,26 @@ class RoutingTable:
         is_undeclared = not (declared or matched or is_business)
         if severity:
             own["severity"] = severity
-        found: list[tuple[dict[str, Any], str | None]] = []
+        found: list[_Choice] = []
+        set_so_far: dict[str, Any] = {}
+        setters: tuple[str, ...] = ()
         dropped_by = None
         for index in matched:
-            if self.file.routes[index].drop:
-                dropped_by = self.route_names[index]
+            route, name = self.file.routes[index], self.route_names[index]
+            if route.drop:
+                dropped_by = name
+            elif route.only_sets_keys:
+                set_so_far, setters = _given(route) | set_so_far, (*setters, name)
             else:
-                found.append((own | _given(self.file.routes[index]), self.route_names[index]))
-        if not (matched and self.ends_search(matched[-1])):
-            found.append((own, None))
+                found.append(_Choice(own | _given(route) | set_so_far, name, setters))
+        if not (matched and self.file.routes[matched[-1]].ends_search):
+            found.append(_Choice(own | set_so_far, next(iter(setters), None), setters))
         destinations: dict[str, Destination] = {}
-        for keys, route in found:
-            rule = _STORED_RULE.validate_python(Rule.model_construct(**keys).model_dump())
+        for choice in found:
+            rule = _STORED_RULE.validate_python(Rule.model_construct(**choice.keys).model_dump())
             for channel in rule.channel:
                 if channel not in destinations:
-                    destinations[channel] = Destination(channel, rule, route, is_undeclared)
+                    destinations[channel] = Destination(channel, rule, choice.route, is_undeclared, choice.setters)
                     rule = _without_steps_to_other_channels(rule)
         routes = tuple(self.route_names[index] for index in matched)
         return Routing(tuple(destinations.values()), dropped_by, routes=routes)

@@ -236,7 +236,7 @@ def _case_at(incident: Incident, failure: _Failure, table: RoutingTable) -> Case
         return incident.cases[0]
     here = [case for case in incident.cases if case.place == failure.place]
     for case in here:
-        if case.destination.route == failure.destination.route:
+        if case.destination.has_the_routes_of(failure.destination):
             return case
     return next((case for case in here if _differs_only_in_severity(failure, case, table)), None)
 
@@ -245,7 +245,7 @@ def _differs_only_in_severity(failure: _Failure, case: Case, table: RoutingTable
     if RANK[failure.destination.rule.severity] > RANK[case.severity]:
         return True
     as_grave = table.route(failure.event.model_copy(update={"severity": case.event.severity}))
-    return any(other.route == case.destination.route for other in as_grave.destinations)
+    return any(map(case.destination.has_the_routes_of, as_grave.destinations))
 
 
 def _follow_on(previous: Incident, incident: Incident, earlier: Case | None) -> None:

@@ -229,7 +229,9 @@ def _attempts(delivery: Report, words: Words) -> None:
 def _routes(verdicts: list[Report], words: Words) -> None:
     for verdict in verdicts:
         result = words("matched") if verdict["matched"] else words("no match")
-        say("  " + words("route {route}: {result}; {why}", route=verdict["route"], result=result, why=verdict["why"]))
+        line = words("route {route}: {result}; {why}", route=verdict["route"], result=result, why=verdict["why"])
+        sets = f" ({words('sets {keys}', keys=', '.join(verdict['sets']))})" if verdict["sets"] else ""
+        say(f"  {line}{sets}")
 
 
 def _by(route: str | None, words: Words) -> str:
