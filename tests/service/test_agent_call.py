@@ -146,7 +146,7 @@ def test_a_mistake_of_the_caller_is_a_bad_request(provider, alerts, mistake):
     assert len(alerts) == 1
 
 
-@pytest.mark.parametrize("broken", ["endpoint.judge", "call.without_private_text"])
+@pytest.mark.parametrize("broken", ["endpoint.judge", "call.without_prompt"])
 @pytest.mark.parametrize("call", [agent_call, lambda *args, **kwargs: asyncio.run(agent_call_async(*args, **kwargs))])
 def test_e1_a_bug_of_ours_is_an_internal_failure(provider, told, swallowed, monkeypatch, broken, call):
     provider.will(failure(401))

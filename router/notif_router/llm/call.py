@@ -14,7 +14,7 @@ from typing import Any, TypedDict, Unpack
 from notif_router.llm import known_prices, reporting
 from notif_router.llm.endpoint import BadRequestError, Endpoint
 from notif_router.llm.judge import Verdict
-from notif_router.llm.privacy import without_private_text
+from notif_router.llm.privacy import without_prompt
 from notif_router.llm.result import Answer, CallError, CallResult
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.support.durations import parse_duration
@@ -227,12 +227,13 @@ class CallRunner:
         try:
             verdict = self._ask_with_retries(request, spent)
         except BadRequestError as error:
-            verdict = Verdict(CallError("bad_request", f"The request could not be made: {error}"))
+            verdict = Verdict(CallError("bad_request", f"The request could not be made: {error}"), may_quote=True)
         if verdict.error is None:
             spent.usage = verdict.usage
             return CallResult(True, verdict.content, None, None, verdict.tool_calls, message=verdict.message)
         self.tokens_when_cut, self._facts = verdict.usage.get("completion_tokens"), verdict.facts
-        message = without_private_text(verdict.error.message, request.messages, self._endpoint.api_key, request.model)
+        prompt = request.messages if verdict.may_quote else None
+        message = without_prompt(verdict.error.message, prompt, self._endpoint.api_key, request.model)
         return CallResult(False, None, None, replace(verdict.error, message=message))
 
     def _ask_with_retries(self, request: Request, spent: _Spent) -> Verdict:

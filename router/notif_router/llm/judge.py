@@ -33,6 +33,8 @@ class Verdict:
     model: str = ""
     # Fields for the alert of a truncation: its tool and its tokens.
     facts: dict[str, object] = field(default_factory=dict)
+    # The error is not in our own words, so it may quote the prompt.
+    may_quote: bool = False
 
 
 def judge(status: int, headers: Mapping[str, str], body: bytes, asked: Asked) -> Verdict:
@@ -51,7 +53,8 @@ def judge_read(status: int, headers: Mapping[str, str], reader: ReplyReader, ask
         was_cut = fault.kind == "truncated" and not fault.retryable
         facts = {"tool": cut_tool(reply), "tokens": tokens.used or asked.cap} if was_cut else {}
         error = CallError(fault.kind, fault.message, status, fault.retryable)
-        return Verdict(error, usage=usage, model=reply.model, facts={name: it for name, it in facts.items() if it})
+        facts = {name: fact for name, fact in facts.items() if fact}
+        return Verdict(error, usage=usage, model=reply.model, facts=facts, may_quote=reply.is_unreadable)
     content, calls = reply.text if reply.text.strip() else None, [_as_openai(call) for call in reply.tool_calls]
     return Verdict(None, content, calls, usage, message=_turn(reply, content, calls), model=reply.model)
 
@@ -85,7 +88,8 @@ def _reported_error(status: int, headers: Mapping[str, str], error: Any, usage: 
     retry_after = _retry_after(headers) or complaint.retry_delay
     if kind == "rate_limited" and (complaint.retry_delay or 0) > _LONGEST_RATE_LIMIT:
         kind, retryable = "quota", False
-    return Verdict(CallError(kind, message, real_status, retryable), usage=usage, retry_after=retry_after)
+    error = CallError(kind, message, real_status, retryable)
+    return Verdict(error, usage=usage, retry_after=retry_after, may_quote=message == complaint.reason)
 
 
 def _turn(reply: Reply, content: str | None, calls: list[AttributeDict]) -> AttributeDict:

@@ -1,78 +1,143 @@
-"""Keep the prompt and the key out of a provider's error, which may quote both."""
+"""Keep the prompt and the key out of a provider's error, which may quote both.
 
+A provider may quote a single word, cut it, or change its case. So every word that the prompt has too is masked,
+unless errors are commonly written with it.
+"""
+
+import html
 import re
+import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
+from urllib.parse import unquote
 
+from notif_router.llm import vocabulary
 from notif_router.support.masking import MASK, mask_text
 from notif_router.support.text import clip, encodable, one_line
 
 _LONGEST = 600
-_RUN_OF_WORDS = 4
-_RUN_OF_LETTERS = 6
+_LONGEST_READ = 1500
 _SHORTEST_KEY = 6
 _KEY_PREFIX = 12
 _SHORTEST_MODEL_NAME = 4
-_SHORTEST_WHOLE_TEXT = 8
-_SHORTEST_IDENTIFIER = 10
-_MOST_WORDS = 150
+# A piece of a word is recognised from this length. So many words in a row are a quotation, whatever they are.
+_SHORTEST_PIECE = _SHORTEST_QUOTATION = 4
+_LONGEST_PIECE = 24
 _DEEPEST = 8
-_EDGES = "\"'`“”«».…,:;()[]{}"
 # From here on, an error repeats the value that it refuses, or the model's own output.
 _ECHO = re.compile(
     r"""(?<=[{,] )["']input["']: |(?<=[{,])["']input["']: ?|\binput_value=|\bfailed_generation\b|\braw=|<tool_call>"""
     r"""|(?<=parse input at pos )\d+:|["'](?:choices|content|arguments)["']: ?[\[{"']"""
 )
-_QUOTED = re.compile(r"""(?<=["'`“«])[^"'`”»]{6,}(?=["'`”»]|$)""")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{%d,}" % _RUN_OF_LETTERS)  # noqa: UP031
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
+_UNSPACED_TEXT = re.compile(f"[{_UNSPACED}]+")
+_PART = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+")
+# What is masked as a whole, such as a word, an address or an identifier.
+_WORD = re.compile(rf"""[^\W{_UNSPACED}](?:[^\s"“”«»`()\[\]{{}}<>,;:=|，。：{_UNSPACED}]*[^\W{_UNSPACED}])?""")
+_SAYS_NOTHING = re.compile(r".|[45]\d\d")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_MASKS_IN_A_ROW = re.compile(rf"(?:{re.escape(MASK)} ?)+(?={re.escape(MASK)})")
 
 
-def without_private_text(message: str, request: object, api_key: str = "", model: object = None) -> str:
+def without_prompt(message: str, request: object, api_key: str = "", model: object = None) -> str:
     """`request` is the messages that were sent. The name of `model` is kept even when the prompt has it."""
-    message = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), message.replace("\\n", " "))
-    message = one_line(encodable(_ECHO.split(message)[0])).rstrip(" ,{")
+    message, prompt = without_echo(message), _Prompt(request)
     if len(api_key) >= _SHORTEST_KEY:
         # Some servers show a long beginning of it.
         message = re.sub(re.escape(api_key[:_KEY_PREFIX]) + r"[\w-]*", MASK, message.replace(api_key, MASK))
-    texts = [one_line(text) for text in _texts(request, 0)]
-    prompt = "\n".join(texts)
+    kept = [MASK, *vocabulary.PHRASES]
     if len(str(model or "")) >= _SHORTEST_MODEL_NAME:
-        prompt = prompt.replace(str(model), "\n")
-    for text in texts:
-        if _SHORTEST_WHOLE_TEXT <= len(text) <= len(message):
-            message = message.replace(text, MASK)
-
-    def mask_quotation(found: re.Match[str]) -> str:
-        # One lower-case word in quotes is a parameter's name.
-        text = found[0].strip(" .…")
-        return MASK if text in prompt and not re.fullmatch("[a-z_]+", text) else found[0]
-
-    def mask_unspaced_text(found: re.Match[str]) -> str:
-        runs = (found[0][at : at + _RUN_OF_LETTERS] for at in range(len(found[0]) - _RUN_OF_LETTERS + 1))
-        return MASK if any(run in prompt for run in runs) else found[0]
-
-    words = _UNSPACED.sub(mask_unspaced_text, _QUOTED.sub(mask_quotation, message)).split(" ")[:_MOST_WORDS]
-    bare = [word.strip(_EDGES) for word in words]
-    # A long word with digits or dashes in it is a name or a number of the user's, not the provider's prose.
-    is_quoted = [
-        len(word) >= _SHORTEST_IDENTIFIER and not word.replace("_", "").isalpha() and word in prompt for word in bare
-    ]
-    for start in range(len(words) - _RUN_OF_WORDS + 1):
-        end = start + _RUN_OF_WORDS
-        if " ".join(words[start:end]).strip(_EDGES) in prompt:
-            is_quoted[start:end] = [True] * _RUN_OF_WORDS
-    kept = " ".join(MASK if hidden else word for word, hidden in zip(words, is_quoted, strict=True))
-    return clip(mask_text(re.sub(rf"(?:{re.escape(MASK)} )+(?={re.escape(MASK)})", "", kept)), _LONGEST)
+        kept += [str(model), str(model).rpartition("/")[2] or str(model)]
+    message = clip(mask_text(message[: 4 * _LONGEST_READ]), _LONGEST_READ)
+    pieces = re.split(f"({'|'.join(map(re.escape, kept))})", message)
+    pieces[::2] = map(prompt.masked_in, pieces[::2])
+    return clip(_MASKS_IN_A_ROW.sub("", "".join(pieces)), _LONGEST)
 
 
-def _texts(value: object, depth: int) -> Iterator[str]:
+def without_echo(message: str) -> str:
+    """As one line, with its escapes read."""
+    return one_line(encodable(_ECHO.split(_unescaped(message))[0])).rstrip(" ,{")
+
+
+def texts_in(value: object, depth: int = 0) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict) and depth < _DEEPEST:
         for key, inner in value.items():
-            if key not in ("role", "type", "name", "image_url"):
-                yield from _texts(inner, depth + 1)
+            is_a_tools_name = key == "name" and "role" not in value
+            if key not in ("role", "type", "image_url") and not is_a_tools_name:
+                yield from texts_in(inner, depth + 1)
     elif hasattr(value, "model_dump") and depth < _DEEPEST:
-        yield from _texts(vars(value), depth)
+        yield from texts_in(vars(value), depth)
     elif isinstance(value, list | tuple) and depth < _DEEPEST:
         for inner in value:
-            yield from _texts(inner, depth + 1)
+            yield from texts_in(inner, depth + 1)
+
+
+class _Prompt:
+    def __init__(self, request: object) -> None:
+        self._text = _decoded("\n".join(texts_in(request)))
+        parts = _parts(self._text)
+        self._in_order = f" {' '.join(parts)} "
+        self._particular = set(parts) - vocabulary.WORDS
+
+    def masked_in(self, text: str) -> str:
+        if not self._text.strip():
+            return text
+        text = _UNSPACED_TEXT.sub(self._mask_unspaced, _decoded(text))
+        words = [found for found in _WORD.finditer(text) if found[0] != MASK.strip("[]")]
+        for word in reversed(self._quoted(words)):
+            text = text[: word.start()] + MASK + text[word.end() :]
+        return text
+
+    def _quoted(self, words: list[re.Match[str]]) -> list[re.Match[str]]:
+        folded = [" ".join(_parts(word[0])) for word in words]
+        particular = {index for index, word in enumerate(words) if self._gives_away(word[0])}
+        quoted = set(particular)
+        for start in range(len(words) - _SHORTEST_QUOTATION + 1):
+            if self._has(folded[start : start + _SHORTEST_QUOTATION]):
+                quoted.update(range(start, start + _SHORTEST_QUOTATION))
+        # A common word may be half of a name.
+        for pair in pairwise(range(len(words))):
+            if not particular.isdisjoint(pair) and self._has([folded[index] for index in pair]):
+                quoted.update(pair)
+        return [words[index] for index in sorted(quoted)]
+
+    def _has(self, words: list[str]) -> bool:
+        return f" {' '.join(words)} " in self._in_order
+
+    def _gives_away(self, word: str) -> bool:
+        parts = _parts(word)
+        if len(parts) > 2 and any(map(str.isdecimal, parts)) and self._has(parts):
+            # A date, a serial number or an address, though each of its parts may say nothing.
+            return True
+        common = vocabulary.WORDS | vocabulary.ALSO_NAMES if word.islower() else vocabulary.WORDS
+        return any(self._has_part(part) for part in parts if part not in common and not _SAYS_NOTHING.fullmatch(part))
+
+    def _has_part(self, part: str) -> bool:
+        """Whole, or cut short, or run together with other words."""
+        if part in self._particular or (len(part) >= _SHORTEST_PIECE and part in self._in_order):
+            return True
+        lengths = range(_SHORTEST_PIECE, _LONGEST_PIECE)
+        return any(part[at : at + length] in self._particular for at in range(len(part) - 3) for length in lengths)
+
+    def _mask_unspaced(self, found: re.Match[str]) -> str:
+        """A name there may have only two characters."""
+        text = found[0]
+        shared = [at for at in range(len(text) - 1) if text[at : at + 2] in self._text]
+        return text[: shared[0]] + MASK + text[shared[-1] + 2 :] if shared else text
+
+
+def _parts(text: str) -> list[str]:
+    """Its runs of letters and of digits, without case or accents."""
+    return _PART.findall(_ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold())))
+
+
+def _unescaped(text: str) -> str:
+    text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), text)
+    return re.sub(r"\\+[nrt]", " ", text)
+
+
+def _decoded(text: str) -> str:
+    text = unquote(re.sub(r"\\+x(?=[0-9a-fA-F]{2})", "%", _unescaped(text)))
+    return unicodedata.normalize("NFC", html.unescape(text))

@@ -6,7 +6,7 @@ from typing import Any
 
 from notif_router.llm.dialects.request import prompt_of
 from notif_router.llm.judge import Verdict
-from notif_router.llm.privacy import without_private_text
+from notif_router.llm.privacy import without_prompt
 from notif_router.llm.result import CallResult
 from notif_router.producer import api, call_record
 from notif_router.producer.attribute_dict import AttributeDict
@@ -19,7 +19,8 @@ def result_of(
     """For a call that we only watched. Its error is freed of the prompt and the key."""
     error, model = verdict.error, str(request.get("model") or verdict.model or "unknown")
     if error:
-        error = replace(error, message=without_private_text(error.message, prompt_of(request), api_key, model))
+        prompt = prompt_of(request) if verdict.may_quote else None
+        error = replace(error, message=without_prompt(error.message, prompt, api_key, model))
     usage, latency_ms = AttributeDict(verdict.usage), round(seconds * 1000)
     return CallResult(not error, None, usage, error, [], not error, model, latency_ms, attempts)
 

@@ -60,6 +60,12 @@ def _masked_short_text(text: str) -> str:
     return mask_text(encodable(text))
 
 
+def _beginning_of(text: str) -> str:
+    """A word that is cut is left out whole, since half a secret would not be recognised."""
+    start = text[:_CHARACTERS_ALWAYS_KEPT]
+    return start[: max(start.rfind(" "), start.rfind("\n"), 0)] + " […]"
+
+
 def _without_last_word(text: str) -> str:
     return text[: max(text.rfind(" "), text.rfind("\n"), len(text) - _MARGIN)]
 
@@ -118,8 +124,13 @@ class Repair:
 
     def __init__(self) -> None:
         self._values_left = _MOST_VALUES
-        self._characters_left = 4 * EVENT_BYTES
+        self._characters_left = 3 * EVENT_BYTES
         self._ancestors: list[int] = []
+
+    @property
+    def _is_spent(self) -> bool:
+        """Once its characters are, texts are still read by their beginnings, for as much again as an event holds."""
+        return self._values_left <= 0 or self._characters_left < -EVENT_BYTES
 
     def value(self, value: object) -> object:
         self._values_left -= 1
@@ -143,13 +154,14 @@ class Repair:
         """`mapping` must be our own, such as one from `copy_of`."""
         repaired: dict[str, object] = {}
         for key, value in islice(mapping.items(), _MOST_VALUES + 1):
-            if self._values_left <= 0 and (self._ancestors or len(repaired) > _FIELDS_ALWAYS_KEPT):
+            if self._is_spent and (self._ancestors or len(repaired) > _FIELDS_ALWAYS_KEPT):
                 repaired["…"] = "more was left out"
                 break
             if type(key) is str and len(key) <= _LONGEST_KEY and _is_ordinary_key(key):
                 repaired[key] = self.value(value)
                 continue
             name = _key_name(key)
+            self._characters_left -= len(name)
             labels = [name]
             if name in _VALUE_KEYS:
                 labels = _labels_of_record(mapping)
@@ -160,10 +172,12 @@ class Repair:
         return repaired
 
     def _text(self, value: object) -> str:
-        limit = EVENT_BYTES if self._characters_left > 0 else _CHARACTERS_ALWAYS_KEPT
-        text = to_text(value, limit)
-        self._characters_left -= len(text)
-        return text
+        text = value if type(value) is str else _stringify(value)
+        if self._characters_left <= 0 and len(text) > _SHORT_TEXT:
+            text = _beginning_of(text)
+        # What is read counts, since masking costs the same however little it leaves.
+        self._characters_left -= min(len(text), EVENT_BYTES)
+        return to_text(text)
 
     def _container(self, identity: int, contents: dict[object, object] | list[object]) -> object:
         if identity in self._ancestors:
@@ -184,7 +198,7 @@ class Repair:
             return [self.value(items[0]), MASK]
         repaired: list[object] = []
         for item in items:
-            if self._values_left <= 0:
+            if self._is_spent:
                 repaired.append("…")
                 break
             repaired.append(self.value(item))
@@ -250,7 +264,7 @@ def _is_ordinary_key(key: str) -> bool:
 def _key_name(key: object) -> str:
     if type(key) is str and len(key) <= 16 and key.isascii() and key.isidentifier():
         return key
-    return clip(to_text(key, 4 * _LONGEST_KEY), _LONGEST_KEY)
+    return clip(to_text(key[: 4 * _LONGEST_KEY] if type(key) is str else key, 4 * _LONGEST_KEY), _LONGEST_KEY)
 
 
 def _contents(value: object) -> float | dict[object, object] | list[object] | None:

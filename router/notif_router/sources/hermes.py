@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from notif_router.llm.complaint import read_complaint
-from notif_router.llm.privacy import without_private_text
+from notif_router.llm.privacy import without_prompt
 from notif_router.sources import Arguments, as_line
 from notif_router.sources.hermes_faults import kind_of, sentence_for
 from notif_router.sources.hermes_retries import as_number, asks_for_too_much_output, will_try_again
@@ -80,7 +80,7 @@ def _provider_said(kind: str, error: dict[str, Any], request: object) -> str:
         # A quotation from the missing part of the prompt could not be recognised.
         return ""
     words = read_complaint(error.get("message")).reason
-    return without_private_text(words, request) or as_line(error.get("type"))
+    return without_prompt(words, request) or as_line(error.get("type"))
 
 
 def _event_id(hook: dict[str, Any], status: int | None) -> str | None:

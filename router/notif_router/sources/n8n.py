@@ -6,11 +6,12 @@ from typing import Any
 
 from notif_router.causes import reader
 from notif_router.llm.complaint import read_complaint
-from notif_router.llm.privacy import without_private_text
+from notif_router.llm.privacy import without_prompt
 from notif_router.routing.table import is_delivery_chain
 from notif_router.sources import Arguments, as_line
 from notif_router.sources.n8n_clipping import CLIPPED, clipped
 from notif_router.sources.n8n_llm import llm_kind, stock_status, without_advice
+from notif_router.sources.n8n_quotations import without_quotations
 from notif_router.support.loose_json import as_dict
 
 _LONGEST_URL = 2000
@@ -90,9 +91,10 @@ def _message(error: dict[str, Any]) -> str:
     if any(CLIPPED in text for text in private):
         # The error may quote the part of the request that is missing, so whatever looks quoted is private too.
         private += _MAY_BE_QUOTED.findall(f"{said} {detail}")
-    if private:
-        said = without_private_text(said, private, model=model)
-        detail = without_private_text(detail, private, model=model)
+    if llm_kind(error):
+        said, detail = (without_prompt(text, private, model=model) for text in (said, detail))
+    elif private:
+        said, detail = (without_quotations(text, private) for text in (said, detail))
     if not (said and detail):
         return said or detail or "n8n gave no reason"
     # For a request or a trigger, `message` is a stock sentence.

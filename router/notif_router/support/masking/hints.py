@@ -10,8 +10,8 @@ from functools import cache
 from itertools import groupby
 
 NAME_HINTS = (
-    *("pass", "pwd", "_pw", "secret", "token", "key", "credential", "auth", "jwt", "dsn"),
-    *("cookie", "sessionid", "sessid", ".sid"),
+    *("pass", "pw", "secret", "token", "key", "credential", "auth", "jwt", "dsn"),
+    *("cookie", "sessionid", "sessid", ".sid", "_pat", "_salt", "mdp", "jeton", "clé", "clef", "cle_", "cle-", "cleapi"),
 )
 VENDOR_PREFIXES = (
     *("sk-", "sk_", "rk_live_", "gsk_", "xai-", "hf_", "r8_", "pplx-", "nvapi-", "tvly-", "whsec_", "npm_"),
@@ -20,7 +20,7 @@ VENDOR_PREFIXES = (
 )
 SHAPE_HINTS = (
     *("eyj", "://", "@tcp(", "@unix(", "hook", "/bot", "/services/t", "bearer"),
-    *("akia", "asia", "aiza", "sig=", "signature=", "-u", "identified by", "sqlplus"),
+    *("akia", "asia", "aiza", "sig=", "signature=", "-u", "identified by", "sqlplus", "ntfy", "cle api"),
 )
 COMMAND_HINTS = (
     *("mysql", "maria", "redis-cli", "valkey-cli", "sshpass", "login", "curl", "mongo", "sqlcmd", "ldap"),

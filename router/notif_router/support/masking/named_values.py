@@ -30,7 +30,12 @@ _VALUE_LABEL = rf"(?i:value){_IS}"
 # The fields between a name and its value must not run on into the next record.
 _OTHER_FIELDS = rf"(?:</\w{{1,20}}>\s{{0,40}}<)?(?:(?!(?i:name|key){_IS})[^{{}}()<>]){{0,120}}?"
 
-_ASSIGNMENT = re.compile(rf"""(?<![\w.-]){_NAME}(?P<separator>["']?\]?[ \t]{{0,3}}(?:=>|:|=(?!=))[ \t]{{0,3}})""")
+# As in `:=`, and in `: str =`.
+_SIGN = r"=>|:=|: ?(?:[Ss]tr(?:ing)?|SecretStr|bytes) ?=|:|=(?!=)"
+_ASSIGNMENT = re.compile(rf"""(?<![\w.-]){_NAME}(?P<separator>["']?\]?[ \t]{{0,3}}(?:{_SIGN})[ \t]{{0,3}})""")
+# YAML's value on the lines below its name: a block, or else words that are not themselves names.
+_BLOCK_BELOW = re.compile(r"[|>][+-]?[ \t]*\r?\n([ \t]++)(?P<value>[^\r\n]++(?:\r?\n\1[^\r\n]++)*+)")
+_WORDS_BELOW = re.compile(r"\r?\n([ \t]++)(?P<value>(?:- )?\S++(?<!:)(?:\r?\n\1(?:- )?\S++(?<!:))*)(?![^\r\n])")
 _FLAG = re.compile(rf"""(?<![\w-])(?=--){_NAME}(?: +|["'],\s{{0,40}}(?=b?["']))""")
 _PAIR = re.compile(rf"""[(\[]\s{{0,40}}b?["']{_NAME}["'],\s{{0,40}}(?=b?["'])""")
 _NAME_THEN_VALUE = re.compile(rf"{_LABEL}{_OTHER_FIELDS}{_VALUE_LABEL}")
@@ -54,7 +59,7 @@ _FOLLOWED_BY_COLON = re.compile(r"""["']\s{0,3}:""")
 _COOKIE_ATTRIBUTES = {"name", "key", "domain", "path", "expires", "sameSite", "url"}
 _CONTENT_START = re.compile(r"\s*+(?:<value>)?(?P<cdata><!\[CDATA\[)?")
 _END_OF_CDATA = re.compile(r"\]\]>")
-_NOT_VALUES = {"None", "null", "true", "false", "True", "False"}
+_NOT_VALUES = {"None", "null", "true", "false", "True", "False", "YES", "NO"}
 
 # A reader returns the secrets that follow a name, and the place where it stopped reading.
 _Reading = tuple[list[Span], int]
@@ -99,6 +104,9 @@ def _read_assignment(view: View, found: re.Match[str]) -> _Reading:
     is_cookie = name.lower().endswith(("cookie", "cookies"))
     if is_cookie and _COOKIE.match(view.text, start):
         return _read_cookies(view, start)
+    below = _BLOCK_BELOW.match(view.text, start) or _WORDS_BELOW.match(view.text, start)
+    if below and not _is_harmless(name, found["separator"], below["value"]):
+        return [below.span("value")], below.end()
     wrapper = _WRAPPER.match(view.text, start)
     if wrapper:
         value_start, end = read_value(view, wrapper.end())
@@ -153,7 +161,7 @@ def _is_harmless(name: str, separator: str, value: str) -> bool:
         return True
     # "Unexpected token: <", "missing secret: DB_PASSWORD" and "KeyError: 'password': not found" state a cause.
     separator = separator.strip()
-    is_password = re.search("(?i)passw|pwd|passe", name)
+    is_password = re.search("(?i)passw|pw|passe|mdp", name)
     is_prose = separator in ("':", '":') or (separator == ":" and not is_password)
     return is_prose and not looks_random(value)
 

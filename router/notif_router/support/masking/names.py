@@ -13,8 +13,14 @@ _SECRET_ENDINGS = (
     *("encryptionkey", "masterkey", "licensekey", "subscriptionkey", "accountkey", "clientkey", "appkey"),
     *("secretkeybase", "webhookurl", "connectionstring", "pgpass", "sshpass"),
 )
+# French puts the telling word first, as in `mdp_admin` and `cle_api_stripe`.
+_FRENCH = r"(?:^| )(?:mdp|jeton|mot de passe|clef? (?:d |de )?(?:api|secrete|privee|acces|chiffrement)|cleapi)(?: |$)"
+# In the name of a variable of the environment.
+_SECRET_IN_CAPITALS = {"key", "pat", "salt"}
+_KEY_OWNERS = {"stripe", "openai", "anthropic", "deepseek", "mistral", "sendgrid", "mailgun", "aws", "ssh", "deploy"}
 _SECRET_LAST_WORDS = {"pass", "pwd", "pw", "mdp", "auth", "bearer", "dsn"}
-_NEUTRAL_LAST_WORDS = {"value", "hash", "header", "b64", "base64", "old", "new", "prod", "confirmation"}
+_NEUTRAL_LAST_WORDS = {"value", "hash", "header", "b64", "base64", "old", "new", "confirmation"}
+_NEUTRAL_LAST_WORDS |= {"prod", "production", "live", "test", "dev", "staging"}
 _COUNTING_WORDS = {"max", "min", "num", "total", "per", "first", "last", "stop", "eos", "has"}
 _TOKEN_LISTS = {"access", "refresh", "api", "auth", "bearer", "bot", "session"}
 _PLAIN_KEYS = "cache|idempoten|primary|foreign|partition|sort|object|public|session|routing|dedup|group|unique"
@@ -24,6 +30,8 @@ _SESSION_COOKIES = {"sessionid", "JSESSIONID", "PHPSESSID", "connect.sid", "ASP.
 # DB_PASSWORD, expired, invalid_grant, postgresProd.
 _WORDS = r"(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z][a-z]{0,17}+(?:_[a-z]{1,12}+|[A-Z]{1,2}[a-z]{3,12}+){0,3})\.?"
 _SHORTEST_RANDOM_VALUE = 6
+# Long, with a digit or with capitals that start no words.
+_LIKE_A_KEY = r"\W{0,3}(?=\S*(?:\d|[a-z][A-Z]{2}[a-z]|[A-Z][a-z][A-Z][a-z][A-Z]))[\w+=-]{16,}\W{0,2}"
 
 
 @lru_cache(maxsize=2048)
@@ -32,7 +40,7 @@ def is_secret_key(key: str) -> bool:
     if key in _SESSION_COOKIES:
         return True
     # A form's key may still be encoded, as in user%5Bpassword%5D.
-    key = re.sub(r"%[0-9A-Fa-f]{2}", " ", key)
+    key = re.sub(r"%[0-9A-Fa-f]{2}", " ", key).replace("é", "e").replace("è", "e")
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+(?:64)?", key)]
     while len(words) > 1 and words[-1] in _NEUTRAL_LAST_WORDS:
         words.pop()
@@ -44,6 +52,10 @@ def is_secret_key(key: str) -> bool:
     if words[-1] in ("token", "pass") and before in _COUNTING_WORDS:
         return False
     joined = "".join(words)
+    if re.search(_FRENCH, " ".join(words)) or (words[-1] == "key" and before in _KEY_OWNERS):
+        return True
+    if key.isupper() and before and words[-1] in _SECRET_IN_CAPITALS:
+        return not re.search(_PLAIN_KEYS, joined)
     return (
         words[-1] in _SECRET_LAST_WORDS
         or joined in _PROMPT_KEYS
@@ -58,11 +70,7 @@ def is_secret_field(key: str, value: object) -> bool:
         return False
     if is_secret_key(key):
         return True
-    return (
-        _may_hold_a_key(key)
-        and isinstance(value, str)
-        and bool(re.fullmatch(r"\W{0,3}(?=\S*\d)[\w+=-]{16,}\W{0,2}", value))
-    )
+    return _may_hold_a_key(key) and isinstance(value, str) and bool(re.fullmatch(_LIKE_A_KEY, value))
 
 
 def may_name_a_secret(key: str) -> bool:

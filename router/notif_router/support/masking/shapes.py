@@ -38,6 +38,10 @@ _SHAPES = (
         rf"{_WORD_START}((?:{_VENDOR_PREFIX})(?=[\w-]{{0,60}}[A-Z0-9]|[\w-]{{0,20}}[a-z]{{16}})[\w-]{{10,}})",
     ),
     (("akia", "asia", "aiza"), r"\b(A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{20,})"),
+    # Whoever knows a topic of ntfy can read it and post to it.
+    (("ntfy",), r"(?<![\w.-])ntfy(?:[.-][\w.-]{1,100})?(?::\d{1,5})?/(?!docs\b|v1/)([\w-]{2,64})"),
+    (("ntfy",), r"ntfys?://(?:[^\s/\"']{1,300}/)?([\w/-]{2,200}+)(?![.:@]\w)"),
+    (("ntfy",), r"host='ntfy[^'\n]{0,100}'[^\n]{0,100}? url: /([\w-]{2,64})"),
     (("digest ",), r'Digest [^\n]{0,600}?response="(\w+)'),
     (("-u",), r"""[\s"'](?:-u|--user)(?: +|=|["'], ?b?)["']?[\w.@-]{1,80}:(?!\d{1,5}\b|//)([^\s"'<]+)"""),
     (("auth(",), r"""(?:Basic|Digest|Proxy)Auth\(b?["'][^"'\n]{0,200}["'], ?b?["']([^"'\n]+)"""),
@@ -58,6 +62,7 @@ _SHAPES_IN_PROSE = (
         ("x-", "cookie"),
         r"""(?i)["'](?:x-[\w-]{0,40}(?:key|token|secret)|cookie)["'], ?["'](?![\w-]{1,40}-[a-z]{1,20}["'])([^"'\n]+)""",
     ),
+    (("clé", "cle api"), r"""(?i)cl[ée] (?:d['’])?api\s?[:=] ?["']?([^\s"']+)"""),
     (("mot de passe",), r"""(?i)mot de passe\s?[:=] ?["']?([^\s"']+)"""),
 )
 
