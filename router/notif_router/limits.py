@@ -55,6 +55,10 @@ LONGEST_EDIT_SECONDS = 900.0
 PING_PAUSE_SECONDS = 15 * 60
 # The deadline on each request to a receiver.
 REQUEST_SECONDS = 10.0
+# For other receivers than Mattermost.
+RECEIVER_SECONDS = 20.0
+# The messages that one channel still owes to single recipients.
+LEFTOVERS = 30
 # Longer than that deadline, and renewed before each request.
 CHANNEL_LEASE_SECONDS = 15
 RECORD_LEASE_SECONDS = 15

@@ -169,6 +169,17 @@ def test_a_refused_post_goes_out_in_a_minimal_form_or_is_set_aside(service, matt
     assert (service.settle()["dead"], numbers(mattermost.posts)) == (0, [0, 2, 3, 1])
 
 
+@pytest.mark.parametrize(("way", "good"), [("as_webhook", [1]), ("as_bot", [2]), ("as_bot", [])])
+def test_refused_posts_in_a_row_are_each_set_aside_and_hold_up_nothing(service, mattermost, way, good):
+    service.start(getattr(mattermost, way), UNFOLDED)
+    mattermost.refused_word = "FORBIDDEN"
+    emit_many({"event": "x", "message": f"n={n};" + " FORBIDDEN" * (n not in good)} for n in range(4))
+    if not good:
+        service.wait_for(lambda status: "refuses this post" in json.dumps(status["problems"]))
+        emit("x", "n=9;")
+    assert (service.settle()["dead"], numbers(mattermost.posts)) == (4 - len(good), good or [9])
+
+
 def test_a_message_for_a_channel_that_the_file_does_not_name_is_kept_as_dead(service, mattermost):
     service.start(mattermost.as_webhook)
     mattermost_post_message("town-square", "hello")

@@ -3,7 +3,10 @@
 import pytest
 
 from notif_router import emit
+from notif_router.model.transport import DeliveryError
+from notif_router.transports.choosing import Transports
 from tests.support.mattermost import HOOK
+from tests.support.timeline import table
 from tests.support.waiting import wait_until
 
 BUTTONS = {
@@ -103,3 +106,31 @@ def test_a_reply_that_meets_a_database_outage_names_it(service, mattermost):
     mattermost.database_is_down = True
     emit("llm_error", "boom", severity="critical")
     assert "cannot reach its database" in failure_of(service)["cause"]
+
+
+def test_an_edit_keeps_the_mark_of_a_bot(service, mattermost):
+    service.start(mattermost.as_bot)
+    emit("x", "boom")
+    (root,) = mattermost.wait_for_posts(1)
+    service.json("ack", service.json("incidents")[0]["id"])
+    wait_until(lambda: root.edits)
+    assert root.props["from_bot"] == "true"
+
+
+def test_a_direct_message_to_a_user_who_has_been_deactivated_is_not_called_posted(service, mattermost):
+    mattermost.channels.add("@alice")
+    service.start(mattermost.as_bot, {"defaults": {"channel": "@alice"}})
+    emit("x", "boom")
+    mattermost.wait_for_posts(1)
+    mattermost.deactivated.add("alice")
+    emit("y", "bang")
+    assert "@alice is deactivated" in service.wait_for(lambda status: status["problems"])["problems"][0]["cause"]
+    assert (service.run("doctor").returncode, len(mattermost.posts)) == (1, 1)
+
+
+def test_a_500_from_a_server_without_its_database_is_not_taken_at_its_word(mattermost):
+    bot = Transports().for_channel("system-errors", table({}), mattermost.as_bot)
+    mattermost.database_is_down = True
+    with pytest.raises(DeliveryError, match="cannot reach its database") as caught:
+        bot.check()
+    assert not caught.value.may_be_the_post

@@ -10,6 +10,7 @@ from notif_router import emit, emit_many, limits
 from notif_router.model.notice import Notice
 from notif_router.model.transport import DeliveryError
 from notif_router.transports.choosing import Transports
+from tests.support.receivers import TOPIC
 from tests.support.timeline import table
 from tests.support.waiting import wait_until
 
@@ -71,6 +72,45 @@ def test_one_url_that_fails_neither_holds_up_another_nor_makes_it_post_twice(ser
     assert (len(ntfy.messages), len(smtp.messages)) == (2, 2)
 
 
+def test_a_refused_address_costs_the_others_no_copy_and_no_delay_and_gets_its_own_later(service, smtp):
+    smtp.refused = {"gone@example.com", "copy@example.com"}
+    url = smtp.url + ",gone@example.com&cc=copy@example.com"
+    service.start({"MAIL": url}, only_channel({"apprise_url": "${MAIL}"}))
+    first = emit("x", "one")
+    emit("y", "two")
+    count_of(lambda: smtp.messages, 2)
+    (problem,) = service.wait_for(lambda status: status["problems"])["problems"]
+    assert problem["cause"].startswith("in channel phone, recipient")
+    assert "posted, but recipient" in service.run("explain", first.id).stdout
+
+    service.kill(*service.deliver)
+    smtp.refused.remove("gone@example.com")
+    service.spawn("worker", "deliver")
+    service.wait_for(lambda status: not status["channels"], 60)
+    assert sorted(smtp.recipients) == ["gone@example.com"] * 2 + ["ops@example.com"] * 2
+    assert "example.com" not in service.output
+
+
+def test_ntfy_gets_one_copy_for_each_topic(service, ntfy):
+    service.start({"NTFY": ntfy.start().url + "/other?mode=private"}, only_channel({"apprise_url": "${NTFY}"}))
+    emit("x", "one", severity="critical")
+    service.settle()
+    assert [[it["priority"] for it in ntfy.messages_in(topic)] for topic in (TOPIC, "other")] == [[5], [5]]
+
+
+def test_a_receiver_that_answers_later_than_a_lease_lasts_gets_one_copy(service, json_receiver, ntfy):
+    json_receiver.seconds_to_answer = limits.CHANNEL_LEASE_SECONDS + 1
+    # The receiver stands in for a slow ntfy too, which answers 200.
+    json_receiver.statuses = [200, 200]
+    slow_ntfy = json_receiver.url.replace("http", "ntfy").partition("/webhook")[0] + "/topic"
+    channels = {"hook": {"json_url": json_receiver.url}, "phone": {"apprise_url": slow_ntfy}}
+    service.start({}, {"defaults": {"channel": ["hook", "phone"]}, "channels": channels}, deliver=3)
+    emit("x", "one")
+    count_of(lambda: json_receiver.requests, 2)
+    service.settle(60)
+    assert len(json_receiver.requests) == 2
+
+
 def test_json_is_signed_keeps_its_id_over_retries_and_follows_the_incident(service, json_receiver):
     routing = only_channel({"json_url": "${HOOK}", "secret": "${SECRET}"})
     service.start({"HOOK": json_receiver.url, "SECRET": SECRET}, routing)
@@ -108,7 +148,7 @@ def test_an_answer_that_is_no_2xx_fails(json_receiver, status, blocked):
 
 @pytest.mark.parametrize(("key", "scheme"), [("json_url", "http"), ("apprise_url", "json")])
 def test_a_receiver_that_drips_is_left_at_the_deadline(mattermost, monkeypatch, key, scheme):
-    monkeypatch.setattr(limits, "REQUEST_SECONDS", 0.5)
+    monkeypatch.setattr(limits, "RECEIVER_SECONDS", 0.5)
     mattermost.fail_with("drip")
     assert "within 0.5 s" in failure({key: "${URL}"}, {"URL": f"{scheme}://127.0.0.1:{mattermost.port}/PLANTED"}).cause
 

@@ -143,7 +143,7 @@ class Mattermost:
         self.hooks_enabled = self.priority_enabled = True
         self.pending_seconds = 30
         self.refused_word = None
-        self.archived = set()
+        self.archived, self.deactivated = set(), set()
         self.database_is_down = self.edits_are_too_late = False
         # Whether its ping says how the database is, which a proxy may not let through.
         self.has_ping = True
@@ -297,11 +297,11 @@ class Mattermost:
             raise Refusal(413, "api.context.request_body_too_large.app_error")
         match request.method, url.path.strip("/").split("/"):
             case "GET", ["users", "me"]:
-                return 200, {"id": BOT_ID, "username": "alerts"}
+                return 200, {"id": BOT_ID, "username": "alerts", "is_bot": True}
             case "GET", ["users", "me", "teams"]:
                 return 200, [{"id": "idteam", "name": TEAM}]
             case "GET", ["users", "username", name] if f"@{name}" in self.channels or name in self.users:
-                return 200, {"id": f"@{name}"}
+                return 200, {"id": f"@{name}", "delete_at": int(name in self.deactivated)}
             case "GET", ["users", "username", _]:
                 raise Refusal(404, "app.user.missing_account.const")
             case "GET", ["channels", _, "stats"]:
@@ -397,7 +397,8 @@ class Mattermost:
             raise Refusal(400, "model.post.is_valid.props.app_error", "Invalid props.")
         if self._cannot_save(payload):
             raise Refusal(500, "app.post.save.app_error")
-        post = Post(channel, payload.get("message", ""), payload.get("props") or {}, root_id, priority)
+        props = (payload.get("props") or {}) | {"from_bot": "true"}
+        post = Post(channel, payload.get("message", ""), props, root_id, priority)
         self._posts.append(post)
         if root_id in self.followed_by_all:
             self.followed_by_all[root_id] += 1

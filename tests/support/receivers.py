@@ -5,6 +5,7 @@ import email
 import email.policy
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import requests
@@ -36,7 +37,10 @@ class Ntfy:
 
     @property
     def messages(self):
-        reply = requests.get(f"http://{self._address}/{TOPIC}/json?poll=1", timeout=10)
+        return self.messages_in(TOPIC)
+
+    def messages_in(self, topic):
+        reply = requests.get(f"http://{self._address}/{topic}/json?poll=1", timeout=10)
         return [json.loads(line) for line in reply.content.splitlines()]
 
 
@@ -44,9 +48,16 @@ class Smtp:
     def __init__(self):
         self.messages = []
         self.recipients = []
+        self.refused = set()
         self._server = Controller(self, hostname="127.0.0.1", port=free_port())
         self._server.start()
         self.url = f"mailto://127.0.0.1:{self._server.port}?from=router@example.com&to=ops@example.com"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.refused:
+            return "550 5.1.1 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         self.recipients += envelope.rcpt_tos
@@ -63,6 +74,7 @@ class JsonReceiver:
         self.taken = []
         # The statuses of the next answers. After them, 204.
         self.statuses = []
+        self.seconds_to_answer = 0
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.receiver = self
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}/webhook/PLANTED-path"
@@ -80,6 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
         status = receiver.statuses.pop(0) if receiver.statuses else 204
         if status < 300:
             receiver.taken.append(json.loads(body))
+        time.sleep(receiver.seconds_to_answer)
         self.send_response(status)
         self.send_header("Content-Length", "0")
         self.end_headers()

@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from notif_router.limits import EVENT_BYTES
+from notif_router.producer import repair
 from notif_router.producer.envelope import seal
 from notif_router.support.masking import is_secret_key, mask_text
 
@@ -338,3 +340,49 @@ def test_one_sign_is_no_secret():
 )
 def test_a_backslash_belongs_to_the_password_unless_it_is_an_escape_inside_quotes(text, masked):
     assert mask_text(text) == masked
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *("STRIPE_KEY={}", "export SENDGRID_KEY='{}'", "DEPLOY_KEY_PROD={}", "GITHUB_PAT={}", "stripe_key={}"),
+        *("mdp={}", "mdp : {}", "jeton={}", "jeton_acces={}", "cle_api={}", '"clé_api": "{}"', "MDP_ADMIN={}", "PW={}"),
+        *('password := "{}"', "token := {}", 'password: str = "{}"'),
+        *("db:\n  password:\n    {}\n  host: db1", "password: |\n  {}\nhost: db1", "secret: >-\n  {}"),
+        *("POST https://ntfy.sh/{} failed", "curl -d hi ntfy.sh/{}", "https://ntfy.example.com:8443/{}/json"),
+        *("ntfys://push.example.com/{}?priority=max", "ntfy://{}"),
+        "HTTPSConnectionPool(host='ntfy.sh', port=443): Max retries exceeded with url: /{} (Caused by",
+    ],
+)
+def test_a_plainly_named_secret_is_masked(template):
+    assert mask_text(template.format("hunter2xq")) == template.format("[masked]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("cache_key=orders", "CACHE_KEY=orders", "KeyError: 'STRIPE_KEY'", "STRIPE_KEY: missing", "jetons=1200"),
+        "Access denied for user 'app'@'10.0.0.5' (using password: YES)",
+        *("password:\nhost: db1", "auth:\n  user: app", "if not password:\n    raise ValueError(name)"),
+        *("See https://docs.ntfy.sh/publish/", "GET https://ntfy.sh/v1/health", "cycle_count=3"),
+    ],
+)
+def test_what_only_looks_like_one_is_spared(text):
+    assert mask_text(text) == text
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"rows": ["token " * 1700] * 2000},
+        {"rows": {f"row{number}": "password=" + "x" * 10_000 for number in range(2000)}},
+        {f"row{number}": "token " * 1700 for number in range(2000)},
+        {"rows": {f"{number} " + "token " * 1700: 1 for number in range(2000)}},
+    ],
+)
+def test_little_more_is_masked_than_an_event_can_keep(fields, monkeypatch):
+    read = []
+    monkeypatch.setattr(repair, "mask_text", lambda text: read.append(len(text)) or mask_text(text))
+    sealed = seal({"event": "x", "fields": fields, "status": 503})
+    assert sum(read) < 20 * EVENT_BYTES
+    assert json.loads(sealed.payload)["fields"]["status"] == 503

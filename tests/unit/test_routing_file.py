@@ -133,8 +133,9 @@ def test_a_damaged_file_loads_or_is_refused_with_a_place(at, length, inserted):
 @pytest.mark.parametrize(
     ("routes", "expected"),
     [
-        ([{"name": "all"}, {"match": {"kind": "a"}}], 'never match: "all" takes its events first'),
-        ([{"match": {"source": "hermes-*"}}, {"match": {"source": "hermes-p*", "kind": "a"}}], "never match"),
+        ([{"name": "all", "channel": "a"}, {"match": {"kind": "a"}}], 'never match: "all" takes its events first'),
+        ([{"match": {"source": "h*"}, "continue": False}, {"match": {"source": "hp*", "kind": "a"}}], "never match"),
+        ([{"mention": "@alice"}, {"match": {"kind": "a"}}], None),
         ([{"match": {"status": {"min": 500, "max": 400}}}], "never match"),
         ([{"match": {"soruce": "a"}}], 'Did you mean "source"?'),
         ([{"match": {"event": "llm_eror"}}], 'Did you mean "llm_error"?'),

@@ -50,11 +50,16 @@ def _tell_post_from_channel(channel: OpenChannel, failed: Failed) -> None:
             _note_refusal(channel)
             return
         failed = minimal
-    if failed.error.may_be_the_post and not _witnesses(channel, failed.send.item):
-        _back_off(channel, failed, is_refused=_answers(channel))
-        return
-    if not (failed.error.may_be_the_post and _another_goes_through(channel, failed.send.item)):
+    if not failed.error.may_be_the_post:
         _back_off(channel, failed)
+        return
+    answers = _answers(channel)
+    if not _another_goes_through(channel, failed.send.item, tries_all=answers):
+        if answers and retries.has_just_refused_one(channel.outbox.state, channel.outbox.now()):
+            # The post that went through a moment ago speaks against this one too.
+            _set_aside(channel, failed)
+        else:
+            _back_off(channel, failed, is_refused=answers)
         return
 
     # The outage may have ended just now, so it gets one more chance.
@@ -65,6 +70,10 @@ def _tell_post_from_channel(channel: OpenChannel, failed: Failed) -> None:
         _back_off(channel, last)
         return
     _note_refusal(channel)
+    _set_aside(channel, last)
+
+
+def _set_aside(channel: OpenChannel, last: Failed) -> None:
     refused = last.send.item._replace(progress=replace(last.send.item.progress, refused=True))
     name, answer = channel.transport.name, last.error.answer
     give_up(channel, refused, f"{name} refuses this post, even in a minimal form, and accepts others ({answer})")
@@ -82,8 +91,10 @@ def _answers(channel: OpenChannel) -> bool:
     return True
 
 
-def _another_goes_through(channel: OpenChannel, suspect: Item) -> bool:
-    for witness in _witnesses(channel, suspect):
+def _another_goes_through(channel: OpenChannel, suspect: Item, *, tries_all: bool) -> bool:
+    """The next post keeps the order, and the last is the least likely to be refused likewise."""
+    witnesses = _witnesses(channel, suspect)
+    for witness in witnesses if tries_all else witnesses[:1] + witnesses[1:][-1:]:
         if channel.is_stopping():
             return False
         failed = try_to_send(channel, witness)
@@ -96,14 +107,11 @@ def _another_goes_through(channel: OpenChannel, suspect: Item) -> bool:
 
 
 def _witnesses(channel: OpenChannel, suspect: Item) -> list[Send]:
-    """The next post, which keeps the order, and the last, which is the least likely to be refused likewise."""
     sends = []
     for item in channel.read(list(Lane), most=_WITNESSES_AMONG):
         send = send_now(item, channel.outbox.state, channel.policy, channel.outbox.now())
         if send and send.kind != "edit" and item.delivery.id != suspect.delivery.id and not item.progress.refused:
             sends.append(send)
-    if len(sends) > 2:
-        return [sends[0], sends[-1]]
     return sends
 
 
@@ -124,7 +132,7 @@ def _back_off(channel: OpenChannel, failed: Failed, *, is_refused: bool | None =
     if is_refused:
         cause = f"{channel.transport.name} answers, but refuses this post even in a minimal form ({error.answer})"
         mend = "It is tried again until another post goes through. The receiver's own log may say why."
-        failure = replace(failure, cause=cause, mend=mend, refused=item.delivery.id)
+        failure = replace(failure, cause=cause, mend=mend, refused=item.delivery.id, additions=channel.look().additions)
     log.warning(
         "channel_blocked" if error.blocked else "delivery_failed",
         **about(item.delivery),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import redis
 import structlog
 
-from notif_router.delivery import duplicates
+from notif_router.delivery import duplicates, leftovers
 from notif_router.delivery.channel import OpenChannel, about
 from notif_router.delivery.planner import results
 from notif_router.delivery.planner.owed import after_edit, after_losing_root, after_post, after_refused_edit
@@ -17,7 +17,7 @@ from notif_router.model.channel import ChannelState
 from notif_router.model.outbox import Update
 from notif_router.model.progress import Attempt, InFlight, Told
 from notif_router.model.snapshot import Snapshot
-from notif_router.model.transport import DeliveryError, RootGoneError, Threads
+from notif_router.model.transport import DeliveryError, RootGoneError, SomeMissedError, Threads
 from notif_router.store.scripts import LeaseLostError
 from notif_router.support.swallow import swallow
 
@@ -104,6 +104,10 @@ class _Sending:
             outbox.save(Update(outbox.state, [keep(self._item)]))
         try:
             post_id = self._channel.transport.send(notice, key=key, root_id=told.root_id, minimal=self._minimal)
+        except SomeMissedError as missed:
+            state = leftovers.with_leftovers(self._channel, outbox.state, missed.leftovers)
+            self._record_post(attempt, None, f"posted, but {missed.cause}", state)
+            return
         except DeliveryError as error:
             if not error.may_have_arrived:
                 self._set_in_flight(earlier)

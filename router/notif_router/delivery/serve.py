@@ -4,13 +4,13 @@ import time
 
 import structlog
 
-from notif_router.delivery import duplicates, failures
+from notif_router.delivery import duplicates, failures, leftovers
 from notif_router.delivery.channel import OpenChannel, about
 from notif_router.delivery.planner.fallback import hand_over_what_is_due
 from notif_router.delivery.planner.plan import Action, GiveUp, LookForFallback, Send, Summarise, Wait, plan
 from notif_router.delivery.planner.summary import MOST_CRITICALS_AT_ONCE, fold_criticals, summarise
 from notif_router.delivery.posting import try_to_send
-from notif_router.model.channel import Recheck
+from notif_router.model.channel import Leftover, Recheck
 from notif_router.model.outbox import Update
 from notif_router.model.summary import Summary
 
@@ -54,6 +54,8 @@ def _carry_out(channel: OpenChannel, action: Action) -> None:
             _carry_out(channel, hand_over_what_is_due(channel.read_all(lanes), outbox.state, policy, outbox.now()))
         case Recheck():
             duplicates.recheck(channel, action)
+        case Leftover():
+            leftovers.try_again(channel, action)
         case GiveUp(item):
             answer = next((it.result for it in reversed(item.progress.attempts) if it.failed), "no answer is known")
             failures.give_up(channel, item, f"{channel.transport.name} refused its earlier post ({answer})")

@@ -54,4 +54,19 @@ WORDS = frozenset(f"{_GRAMMAR} {_FAULTS} {_THINGS} {_DEEDS}".split())
 # With a capital, these are people.
 ALSO_NAMES = frozenset(("max", "may", "will", "long", "claude"))
 # In scripts that put no space between words.
-PHRASES = ("余额不足", "额度", "请求", "模型", "错误", "失败", "敏感", "内容", "限制", "稍后", "重试", "充值", "账户", "无效")
+PHRASES = (
+    "余额不足",
+    "额度",
+    "请求",
+    "模型",
+    "错误",
+    "失败",
+    "敏感",
+    "内容",
+    "限制",
+    "稍后",
+    "重试",
+    "充值",
+    "账户",
+    "无效",
+)

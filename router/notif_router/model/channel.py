@@ -16,6 +16,8 @@ class Failure:
     tried_at: float = 0
     # The id of a delivery that the receiver refuses, although it answers other requests.
     refused: str | None = None
+    # How many deliveries had ever been added to the outbox by then.
+    additions: int = 0
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,36 @@ class Recheck:
     keep: str
     since: float
     at: float
+
+
+@dataclass(frozen=True)
+class Message:
+    """A notice as it is sent to one of a channel's recipients."""
+
+    # A digest, since the address is a secret.
+    recipient: str
+    title: str
+    body: str
+    type: str
+    arguments: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Leftover:
+    """A message that its recipient did not take, while the channel's others took theirs."""
+
+    message: Message
+    # Its place among them, from 1.
+    number: int
+    cause: str
+    since: float = 0
+    at: float = 0
+
+    MEND = "Correct or remove that recipient. The others get their alerts."
+
+    @property
+    def summary(self) -> str:
+        return f"recipient {self.number} fails: {self.cause}"
 
 
 @dataclass(frozen=True)
@@ -45,3 +77,4 @@ class ChannelState:
     fallback_due_at: float = 0
     refused_at: float = 0
     rechecks: list[Recheck] = field(default_factory=list)
+    leftovers: list[Leftover] = field(default_factory=list)

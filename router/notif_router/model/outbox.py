@@ -27,6 +27,8 @@ class View(NamedTuple):
     heads: list[Item]
     # When a critical was last added.
     critical_added_at: float = 0
+    # How many deliveries have ever been added.
+    additions: int = 0
 
 
 class Settlement(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, Protocol
 
+from notif_router.model.channel import Leftover, Message
 from notif_router.model.notice import Notice
 
 
@@ -33,6 +34,14 @@ class DeliveryError(Exception):
         self.retry_after = retry_after
         # The service's own words, without our guess at what they mean.
         self.answer = answer or cause
+
+
+class SomeMissedError(DeliveryError):
+    """Some of the channel's recipients have the post, and must not get it twice."""
+
+    def __init__(self, leftovers: list[Leftover]) -> None:
+        super().__init__(leftovers[0].summary, Leftover.MEND)
+        self.leftovers = leftovers
 
 
 class RootGoneError(Exception):
@@ -83,6 +92,9 @@ class Transport(ABC):
     @abstractmethod
     def check(self) -> str:
         """Prove as much as possible without posting, and say what. Raises DeliveryError."""
+
+    def send_again(self, message: Message) -> None:  # noqa: B027
+        """For a transport that raises SomeMissedError. Raises DeliveryError."""
 
     def check_mentions(self, mentions: Sequence[str]) -> list[Unheard]:
         """As far as the service can tell. Raises DeliveryError."""

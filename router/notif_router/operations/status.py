@@ -56,6 +56,8 @@ def channel_problems(channels: list[ChannelRecord], now: float) -> Iterator[Repo
         elif failure and now - failure.since > _OVERDUE_AFTER:
             age = format_duration(now - failure.since)
             yield _problem(f"channel {channel.name} has failed for {age} ({waiting}): {failure.cause}", failure.mend)
+        elif leftovers := channel.state.leftovers:
+            yield _problem(f"in channel {channel.name}, {leftovers[0].summary}", leftovers[0].MEND)
         elif now - channel.due_at > _OVERDUE_AFTER:
             mend = "Check that a deliver worker runs, and read its log."
             yield _problem(f"channel {channel.name} is overdue ({waiting}): no worker serves it", mend)
@@ -189,6 +191,9 @@ def _channel(channel: ChannelRecord, table: RoutingTable | None, now: float) -> 
     if failure := channel.state.failure:
         state = "blocked" if failure.blocked else "retrying"
         return report | {"state": state, "cause": failure.cause, "mend": failure.mend, "since": iso(failure.since)}
+    if leftovers := channel.state.leftovers:
+        oldest = leftovers[0]
+        return report | {"state": "retrying", "cause": oldest.summary, "mend": oldest.MEND, "since": iso(oldest.since)}
     return report | {"state": "waiting its turn" if channel.due_at > now else "sending"}
 
 

@@ -79,7 +79,9 @@ class RedisOutbox:
             # Otherwise a head was set aside, and the delivery behind it is still to be read.
             if len(heads) == len(reading.rows):
                 self._last_look = reading
-                return View(self._redis_time, self.state, heads, float(reading.critical_added_at))
+                return View(
+                    self._redis_time, self.state, heads, float(reading.critical_added_at), int(reading.additions)
+                )
 
     def read(self, lanes: Sequence[Lane], *, skip: int = 0, most: int) -> list[Item]:
         return self._items(self._read(_digits(lanes), skip=skip, most=most))

@@ -103,11 +103,11 @@ class Records:
         for name, _ in due:
             pipeline.zcard(keys.OUTBOX + name).hget(keys.CHANNEL + name, "state")
         replies = pipeline.execute()
-        return [
+        channels = [
             ChannelRecord(name, waiting, at, codec.decode_or_none(ChannelState, state) or ChannelState())
             for (name, at), waiting, state in zip(due, replies[::2], replies[1::2], strict=True)
-            if waiting
         ]
+        return [channel for channel in channels if channel.waiting or channel.state.leftovers]
 
     def history(self, event_id: str) -> History | None:
         stored = self._client.hget(keys.HISTORY, event_id)

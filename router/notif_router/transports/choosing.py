@@ -54,7 +54,7 @@ def _through_apprise(url: Setting) -> Transport:
     if find_spec("apprise") is None:
         mend = 'Install the extra on the machine that delivers: pip install ".[apprise]" in the project\'s folder.'
         raise DeliveryError("the Apprise library is not installed", mend, blocked=True)
-    from notif_router.transports.apprise_url import AppriseUrl
+    from notif_router.transports.apprise_url.transport import AppriseUrl
 
     return AppriseUrl(url)
 

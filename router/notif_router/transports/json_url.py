@@ -6,15 +6,17 @@ import hmac
 import json
 import time
 from dataclasses import asdict
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
 from notif_router import limits
 from notif_router.model.delivery import channel_of
 from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, Transport
+from notif_router.model.transport import DeliveryError
 from notif_router.support.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
 from notif_router.transports import plain_text
+from notif_router.transports.patient import PatientTransport
 from notif_router.transports.settings import ChannelSettings, Setting, whole_address
 
 _SECRET_PREFIX = "whsec_"
@@ -22,11 +24,12 @@ _LONGEST_REPLY = 4096
 _MAY_BE_THE_CONTENT = (400, 403, 406, 413, 422)
 
 
-class JsonUrl(Transport):
+class JsonUrl(PatientTransport):
     name = "the JSON receiver"
     hears_every_closing = True
 
     def __init__(self, url: Setting, settings: ChannelSettings) -> None:
+        super().__init__()
         secret = settings.own("secret")
         self._url = whole_address(url.value, url.name).geturl()
         self._setting = url.name
@@ -38,10 +41,16 @@ class JsonUrl(Transport):
         # It is the same at each attempt, so the receiver can drop a duplicate.
         message_id = "msg_" + hashlib.sha256(key.encode()).hexdigest()[:32]
         body = json.dumps(self._body(notice, message_id, minimal=minimal), ensure_ascii=False).encode()
-        headers = self._headers(message_id, body)
+        cause = f"no complete answer came from {self.name} within {limits.RECEIVER_SECONDS:g} s"
+        too_late = DeliveryError(cause, f"Check that the receiver is up, and the address in {self._setting}.")
+        if error := self._wait_for([partial(self._post, message_id, body)], too_late)[0]:
+            raise error
+
+    def _post(self, message_id: str, body: bytes) -> None:
+        headers, deadline = self._headers(message_id, body), limits.RECEIVER_SECONDS
         try:
             reply = self._session.request(
-                "POST", self._url, body=body, headers=headers, deadline=limits.REQUEST_SECONDS, max_bytes=_LONGEST_REPLY
+                "POST", self._url, body=body, headers=headers, deadline=deadline, max_bytes=_LONGEST_REPLY
             )
         except NetworkError as error:
             mend = f"Check that the receiver is up, and the address in {self._setting}."

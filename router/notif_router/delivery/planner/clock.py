@@ -17,4 +17,5 @@ def mended_for_a_clock_set_back(state: ChannelState, now: float) -> ChannelState
         since = failure.since - max(0, failure.tried_at - now)
         failure = replace(failure, since=min(since, now), tried_at=now, retry_at=now, early_retry_at=None)
     rechecks = [replace(recheck, at=now, since=min(recheck.since, now)) for recheck in state.rechecks]
-    return ChannelState(failure, rechecks=rechecks)
+    leftovers = [replace(leftover, at=now, since=min(leftover.since, now)) for leftover in state.leftovers]
+    return ChannelState(failure, rechecks=rechecks, leftovers=leftovers)

@@ -10,7 +10,7 @@ from notif_router.delivery.planner.owed import edit_due, owed
 from notif_router.delivery.planner.places import next_place
 from notif_router.delivery.planner.policy import Policy
 from notif_router.limits import CLOCK_SLACK_SECONDS, LONGEST_EDIT_SECONDS
-from notif_router.model.channel import ChannelState, Failure, Recheck
+from notif_router.model.channel import ChannelState, Failure, Leftover, Recheck
 from notif_router.model.delivery import CRITICAL_LANES, Lane
 from notif_router.model.outbox import Item, Update, View
 from notif_router.model.progress import PostKind
@@ -46,7 +46,7 @@ class Wait(NamedTuple):
     is_failing: bool = False
 
 
-Action = Send | GiveUp | Summarise | LookForFallback | Recheck | Update | Wait
+Action = Send | GiveUp | Summarise | LookForFallback | Recheck | Leftover | Update | Wait
 
 
 def plan(view: View, policy: Policy) -> Action:
@@ -68,9 +68,11 @@ def plan(view: View, policy: Policy) -> Action:
 
     if state.rechecks and state.rechecks[0].at <= now:
         return state.rechecks[0]
+    if leftover := next((it for it in state.leftovers if it.at <= now), None):
+        return leftover
     if state.over_budget_since and not any(head.lane == Lane.INCIDENT for head in heads):
         return Update(replace(state, over_budget_since=None))
-    waits += [recheck.at for recheck in state.rechecks]
+    waits += [recheck.at for recheck in state.rechecks] + [leftover.at for leftover in state.leftovers]
     return Wait(min(filter(None, waits), default=None))
 
 
@@ -90,13 +92,14 @@ def send_now(item: Item, state: ChannelState, policy: Policy, now: float) -> Sen
 
 def _while_failing(view: View, failure: Failure, policy: Policy) -> Action | None:
     """None when it is time to try again."""
-    until = retries.next_try_at(failure, view.critical_added_at)
+    until = retries.next_try_at(failure, view)
     if policy.fallback:
         if view.state.fallback_due_at <= view.now:
             return LookForFallback(fallback.lanes_to_read(policy.fallback))
         if view.now < until:
             until = min(until, view.state.fallback_due_at)
-    return Wait(until, is_failing=True) if view.now < until else None
+    # A channel that only refuses one post is woken for any other.
+    return Wait(until, is_failing=not failure.refused) if view.now < until else None
 
 
 def _plan_lane(head: Item, state: ChannelState, policy: Policy, now: float) -> Action:

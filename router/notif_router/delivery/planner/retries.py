@@ -3,7 +3,7 @@
 from notif_router import limits
 from notif_router.model.channel import ChannelState, Failure
 from notif_router.model.delivery import Delivery
-from notif_router.model.outbox import Item
+from notif_router.model.outbox import Item, View
 from notif_router.model.transport import DeliveryError
 
 # Under 15 s, since waking a worker takes a moment too.
@@ -31,9 +31,10 @@ def after_failure(previous: Failure | None, error: DeliveryError, now: float, ji
     return Failure(error.cause, error.mend, error.blocked, since, tries, retry_at, early_retry_at, tried_at=now)
 
 
-def next_try_at(failure: Failure, critical_added_at: float) -> float:
-    """A new critical does not sit out the wait: the outage may be over."""
-    if failure.early_retry_at is not None and critical_added_at > failure.tried_at:
+def next_try_at(failure: Failure, view: View) -> float:
+    """A new critical does not sit out the wait: the outage may be over. Behind a refused post, nothing new does."""
+    has_news = view.additions != failure.additions if failure.refused else view.critical_added_at > failure.tried_at
+    if failure.early_retry_at is not None and has_news:
         return min(failure.retry_at, failure.early_retry_at)
     return failure.retry_at
 
@@ -56,7 +57,7 @@ def suspects_the_post(state: ChannelState, error: DeliveryError, item: Item, now
     if not error.may_be_the_post:
         return False
     refusals = item.progress.refusals
-    if now - state.refused_at < _REFUSAL_REMEMBERED_FOR:
+    if has_just_refused_one(state, now) or (state.failure and state.failure.refused):
         return True
     if error.blocked:
         # A blocked channel is tried seldom, so every other try looks into it.
@@ -64,3 +65,8 @@ def suspects_the_post(state: ChannelState, error: DeliveryError, item: Item, now
     if item.lane.is_critical:
         return refusals >= _ERRORS_BEFORE_SUSPICION_OF_A_CRITICAL
     return refusals >= _SERVER_ERRORS_BEFORE_SUSPICION
+
+
+def has_just_refused_one(state: ChannelState, now: float) -> bool:
+    """And taken another post."""
+    return now - state.refused_at < _REFUSAL_REMEMBERED_FOR

@@ -79,6 +79,7 @@ CONSOLE = {
     "partly recovered": "rétabli en partie",
     "resent": "renvoyé",
     "unmatched": "sans incident",
+    "sets {keys}": "définit {keys}",
     "went quiet": "ne se répète plus",
     # In the stories that format 1 wrote.
     "resolved after going quiet": "ne se répète plus",

@@ -42,6 +42,13 @@ DELIVERY = {
     "It is tried again until another post goes through. The receiver's own log may say why.": (
         "Il est retenté jusqu’à ce qu’un autre message passe. Le journal du destinataire en donne peut-être la raison."
     ),
+    "the user {name} is deactivated": "l’utilisateur {name} est désactivé",
+    "recipient {number} fails: {cause}": "le destinataire {number} échoue : {cause}",
+    "in channel {name}, {cause}": "dans le canal {name}, {cause}",
+    "posted, but {cause}": "publié, mais {cause}",
+    "Correct or remove that recipient. The others get their alerts.": (
+        "Corrigez ou retirez ce destinataire. Les autres reçoivent leurs alertes."
+    ),
     "the routing file no longer names this channel, and {cause}. `replay` routes it anew.": (
         "le fichier de routage ne nomme plus ce canal, et {cause}. `replay` le route de nouveau."
     ),

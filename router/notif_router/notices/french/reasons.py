@@ -24,7 +24,6 @@ REASONS = {
     # Routes
     "ends the search": "termine la recherche",
     "the search continues": "la recherche continue",
-    "sets {keys}": "définit {keys}",
     "drops it": "écarte l’événement",
     'not tried, since "{route}" ended the search': 'non essayée, car "{route}" a terminé la recherche',
     "{key} is missing, and it wants {wanted}": "{key} est absent, alors qu’elle attend {wanted}",

@@ -53,7 +53,7 @@ class MemoryOutbox:
         return self._clock()
 
     def look(self) -> View:
-        return View(self.now(), self.state, self.read(list(Lane), most=1), self._critical_added_at)
+        return View(self.now(), self.state, self.read(list(Lane), most=1), self._critical_added_at, self._additions)
 
     def read(self, lanes: Sequence[Lane], *, skip: int = 0, most: int) -> list[Item]:
         return [self._item(key) for lane in lanes for _, key in self._lanes[lane][skip : skip + most]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -71,7 +72,8 @@ class Bot(Transport):
 
     def edit(self, post_id: str, notice: Notice, *, key: str) -> bool:
         # `message` is left out: it holds the mentions, and sending it is what a time limit forbids.
-        reply = self._request("PUT", f"/posts/{post_id}/patch", {"props": props_of(post_of(notice), key)})
+        props = props_of(post_of(notice), key) | self._props_of_the_server
+        reply = self._request("PUT", f"/posts/{post_id}/patch", {"props": props})
         if reply.status not in (400, 403, 404) or not error_id(reply):
             return bool(self._expect(reply, "id"))
         # A deleted post and a missing permission get the same answer.
@@ -82,6 +84,11 @@ class Bot(Transport):
             # A bot that has left its channel can still read it. The edit is owed until the bot is back.
             self.check()
         return False
+
+    @cached_property
+    def _props_of_the_server(self) -> dict[str, str]:
+        """A patch replaces all of a post's props, those that the server gave it included."""
+        return {"from_bot": "true"} if self._get("/users/me", "id").get("is_bot") else {}
 
     def _require_post(self, post_id: str) -> None:
         """Raises RootGoneError only if it was really deleted."""
@@ -153,9 +160,11 @@ class Bot(Transport):
                 return
 
     def _find_channel(self) -> str:
-        if self._channel_id is None:
-            is_direct = self._channel.startswith("@")
-            self._channel_id = str((self._direct_channel() if is_direct else self._team_channel())["id"])
+        if self._channel.startswith("@"):
+            # At each post, since Mattermost takes a message for a user who has been deactivated.
+            user = self._active_user()
+            self._channel_id = self._channel_id or str(self._direct_channel(user)["id"])
+        self._channel_id = self._channel_id or str(self._team_channel()["id"])
         return self._channel_id
 
     def _team_channel(self) -> dict[str, Any]:
@@ -181,12 +190,19 @@ class Bot(Transport):
         mend = "Set ROUTER_MATTERMOST_TEAM to the name in the team's URL, and add the bot to that team."
         raise DeliveryError("no team is set, and the bot is not in exactly one", mend, blocked=True)
 
-    def _direct_channel(self) -> dict[str, Any]:
+    def _active_user(self) -> dict[str, Any]:
         reply = self._request("GET", f"/users/username/{self._channel[1:]}")
         if reply.status == 404 and error_id(reply):
             mend = "Correct the name in the routing file."
             raise DeliveryError(f"there is no user {self._channel} (HTTP 404)", mend, blocked=True)
-        members = [self._get("/users/me", "id")["id"], self._expect(reply, "id")["id"]]
+        user = self._expect(reply, "id")
+        if user.get("delete_at"):
+            mend = "Correct the name in the routing file."
+            raise DeliveryError(f"the user {self._channel} is deactivated", mend, blocked=True)
+        return user
+
+    def _direct_channel(self, user: dict[str, Any]) -> dict[str, Any]:
+        members = [self._get("/users/me", "id")["id"], user["id"]]
         return self._expect(self._request("POST", "/channels/direct", members), "id")
 
     def _request(self, method: str, path: str, payload: object = None) -> Reply:

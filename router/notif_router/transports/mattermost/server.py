@@ -48,6 +48,8 @@ class Server:
             return DeliveryError(
                 "rate limited (HTTP 429)", mend, retry_after=seconds_to_wait(reply.headers.get("Retry-After", ""))
             )
+        if status == 500 and error_id(reply) and self._state_of_its_database() == "UNHEALTHY":
+            return self.database_is_down(reply)
         if status >= 500 or status == 408:
             return DeliveryError(
                 # Mattermost answers 500 both when it fails and when it will never take this post.
