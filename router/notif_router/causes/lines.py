@@ -49,8 +49,15 @@ _LEVEL_WITHIN = 100
 _TOOL = re.compile(r"[\w./-]+(?:\[\d+\]| \(\w+\))?: ")
 _NPM = ("npm error", "npm ERR!")
 
+# A line of nothing but these says that a program has ended badly, and not why.
+_CLOSING_WORDS = (
+    "terminat(?:ing|ed)|exit(?:ing|ed)?|finished|completed|ended|done|stopped|aborted|with|status|rc|code|return(?:ed)?"
+    "|errors?|warnings?|fail(?:ed|ures?)|abnormal(?:ly)?|unsuccessful(?:ly)?|backup|job|command|run|script|program|some"
+    "|there|were|was|occurred|encountered|see|logs?|above|for|details|result|after|in|seconds?|s|the|an?|non|zero|fatal"
+)
 # What a tool prints after the cause: that it gave up, a hint, or where its log is.
 _FOOTERS = (
+    rf"^(?=.*[a-z] [a-z])(?:[\W\d]++|(?:{_CLOSING_WORDS})\b)++$",
     r"exit(?:ed|ing)? (?:with )?(?:a |non-zero |failure |error )*(?:exit )?(?:code|status)\b.{0,40}$",
     r"(?:returned|failed with) (?:a )?(?:non-zero )?(?:\d+ )?(?:exit (?:code|status)|status|code:)[ \d.]*$",
     r"(?:previous|preceding|above) errors?|see (?:above|previous)|not recoverable|\d+ errors? (?:generated|found)",

@@ -62,6 +62,11 @@ def output_with_the_cause(stderr: str, stdout: str) -> str:
     return stdout if _sureness(stdout) > _sureness(stderr) else stderr or stdout
 
 
+def surely_names_a_failure(output: str) -> bool:
+    """By a trace, a level of error, or a tool's own complaint."""
+    return _sureness(output) == Weight.ERROR
+
+
 def _sureness(output: str) -> int:
     cause = find_failure(output) if output else None
     if cause is None:

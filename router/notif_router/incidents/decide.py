@@ -78,6 +78,11 @@ def _take_event(desk: Desk, failures: Failures, routed: Routed) -> list[Outcome]
     if event.recovered:
         failures.repeats.count_all()
         return recovering.take_recovery(desk, event)
+    if event.ends:
+        failures.repeats.count_all()
+        outcomes = recovering.take_recovery(desk, event.as_a_recovery)
+        if outcomes[0].outcome == "recovered":
+            return outcomes
     places = zip(routing.destinations, incident_ids, strict=True)
     outcomes = [failures.take(routed, destination, key) for destination, key in places]
     if routing.dropped_by:

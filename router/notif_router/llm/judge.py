@@ -53,8 +53,8 @@ def judge_read(status: int, headers: Mapping[str, str], reader: ReplyReader, ask
         was_cut = fault.kind == "truncated" and not fault.retryable
         facts = {"tool": cut_tool(reply), "tokens": tokens.used or asked.cap} if was_cut else {}
         error = CallError(fault.kind, fault.message, status, fault.retryable)
-        facts = {name: fact for name, fact in facts.items() if fact}
-        return Verdict(error, usage=usage, model=reply.model, facts=facts, may_quote=reply.is_unreadable)
+        known: dict[str, object] = {name: fact for name, fact in facts.items() if fact}
+        return Verdict(error, usage=usage, model=reply.model, facts=known, may_quote=reply.is_unreadable)
     content, calls = reply.text if reply.text.strip() else None, [_as_openai(call) for call in reply.tool_calls]
     return Verdict(None, content, calls, usage, message=_turn(reply, content, calls), model=reply.model)
 

@@ -42,13 +42,13 @@ openrouter qwen vertex vllm
 _DEEDS = """
 accept accepted active add afford allow allowed alternate appear available buy check complete configured connect contact
 contain contained contains continue create current currently daily detected enable enabled encountered enough ensure
-exist exists expect expected experiencing extra find finish first follow followed following found free generate generated
-get given go got greater high higher hit include increase internal large larger last learn loaded loading longer low
-lower made make match maximum minimum modify monthly need needs negative new parse parsing permitted possible potentially
-process provide provided purchase reach reached read received recharge reduce remaining remove requested require required
-requires respond resulted retry return returned review run running see send sensitive sent set short shorter slow small
-specified start stop supported supports sure temporarily temporary try trying update upgrade use used uses using valid
-verify visit wait
+exist exists expect expected experiencing extra find finish first follow followed following found free generate
+generated get given go got greater high higher hit include increase internal large larger last learn loaded loading
+longer low lower made make match maximum minimum modify monthly need needs negative new parse parsing permitted possible
+potentially process provide provided purchase reach reached read received recharge reduce remaining remove requested
+require required requires respond resulted retry return returned review run running see send sensitive sent set short
+shorter slow small specified start stop supported supports sure temporarily temporary try trying update upgrade use used
+uses using valid verify visit wait
 """
 WORDS = frozenset(f"{_GRAMMAR} {_FAULTS} {_THINGS} {_DEEDS}".split())
 # With a capital, these are people.

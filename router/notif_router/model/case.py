@@ -29,6 +29,9 @@ class Acknowledgement:
     by: str
     reason: str = ""
 
+    def repeats(self, earlier: "Acknowledgement | None") -> bool:
+        return earlier is not None and earlier.by == self.by and self.reason in ("", earlier.reason)
+
 
 @dataclass(frozen=True)
 class End:

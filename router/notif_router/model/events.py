@@ -50,6 +50,9 @@ class Event(BaseModel):
     recovered: bool = False
     # Added to the automatic fingerprint, to keep apart events that say the same, as in two environments.
     variant: str = ""
+    # For another tool's message in prose. Good news `ends` the failures that are `about` all of its words.
+    about: tuple[str, ...] = ()
+    ends: tuple[str, ...] = ()
     # Set on a copy whose texts were shortened: the cause as it was read in the whole ones.
     read_cause: str = ""
 
@@ -60,6 +63,15 @@ class Event(BaseModel):
         if key in ("error", "mode") and key not in self.fields:
             return getattr(self, key) or None
         return _dig(self.fields, key.removeprefix("fields."))
+
+    @property
+    def particulars(self) -> dict[str, Any]:
+        """What a recovery can choose this failure by."""
+        return self.fields | dict.fromkeys(self.about, True) if self.about else self.fields
+
+    @property
+    def as_a_recovery(self) -> Self:
+        return self.model_copy(update={"fields": dict.fromkeys(self.ends, True), "recovered": True})
 
     @property
     def lasts(self) -> bool:
@@ -100,6 +112,9 @@ class Event(BaseModel):
         if not said or said in raised or (error.is_trace and ": " in said and said in self.error):
             return raised
         return said if not raised or raised in said else f"{clip(said, 90)} — {raised}"
+
+    def is_a_later_alert_than(self, other: "Event") -> bool:
+        return (self.firing_since or 0) > (other.firing_since or 0)
 
     def sample(self) -> Self:
         """A copy no larger than a post can use, for the outbox and for incidents."""

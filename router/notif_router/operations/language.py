@@ -1,6 +1,8 @@
 """The language in which an operator is answered."""
 
 import contextlib
+import re
+from datetime import datetime
 from typing import Any
 
 import redis
@@ -11,6 +13,7 @@ from notif_router.store.tables import Tables
 
 # The keys of a report that hold a diagnosis, or a list of them.
 _DIAGNOSES = frozenset(("cause", "mend", "reason", "why", "because", "notes", "found", "held_because", "suppressed"))
+_UTC = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 # What users have written.
 _AS_WRITTEN = frozenset(("event", "sample", "fields", "match", "post", "activity"))
 
@@ -47,4 +50,15 @@ def translated(report: Any, words: Words, key: str = "") -> Any:
         return [translated(item, words, key) for item in report]
     if isinstance(report, str) and key in _DIAGNOSES:
         return words.diagnosis(report)
+    return report
+
+
+def with_local_times(report: Any, words: Words) -> Any:
+    """The report, with its times as posts show them."""
+    if isinstance(report, dict):
+        return {name: it if name in _AS_WRITTEN else with_local_times(it, words) for name, it in report.items()}
+    if isinstance(report, list):
+        return [with_local_times(item, words) for item in report]
+    if isinstance(report, str) and _UTC.fullmatch(report):
+        return words.time(datetime.fromisoformat(report).timestamp(), now=0)
     return report

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from notif_router import limits
 from notif_router.operations import Report, intake
-from notif_router.producer.deadlines import seal_heartbeat
+from notif_router.producer.deadlines import Action, seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered
@@ -20,11 +20,12 @@ def take(items: Sequence[Item], source: str) -> Report:
         events = [_seal_event(item, source) for item in items if isinstance(item, Firing | Recovered)]
     except UnusableEventError as error:
         raise ValueError(str(error)) from None
-    beats = [_seal_beat(item, source) for item in items if isinstance(item, Beat)]
+    beats = [beat for item in items if isinstance(item, Beat) for beat in _seal_beat(item, source)]
     receipts = intake.store("events", events) if events else []
     if beats:
         intake.store("beats", beats)
-    return {"events": receipts, "beats": len(beats), "ignored": [it.reason for it in items if isinstance(it, Ignored)]}
+    ignored = [item.reason for item in items if isinstance(item, Ignored)]
+    return {"events": receipts, "beats": sum(isinstance(item, Beat) for item in items), "ignored": ignored}
 
 
 def source_in_url(source: str) -> str:
@@ -47,17 +48,22 @@ def _seal_event(item: Firing | Recovered, source: str) -> Envelope:
         keep["ongoing"] = True
     if item.variant:
         keep["variant"] = _own(source, item.variant)
+    for name, words in (("about", item.about), ("ends", item.ends)):
+        if words:
+            # As digests, since one of the words may be a secret.
+            keep[name] = [_own(source, word) for word in words]
     fingerprint = item.arguments.get("fingerprint")
     return seal(
         item.arguments | {"source": source, "fingerprint": fingerprint and _own(source, fingerprint)}, keep=keep
     )
 
 
-def _seal_beat(beat: Beat, source: str) -> Envelope:
+def _seal_beat(beat: Beat, source: str) -> list[Envelope]:
     name = f"{source}/{beat.name}"
     if beat.every is None:
-        return seal_heartbeat(name, limits.DAY, action="touch", source=source)
-    return seal_heartbeat(name, beat.every, beat.grace, source=source)
+        return [seal_heartbeat(name, limits.DAY, action="touch", source=source)]
+    actions: tuple[Action, ...] = ("arm", "touch") if beat.is_a_guess else ("start",)
+    return [seal_heartbeat(name, beat.every, beat.grace, action=action, source=source) for action in actions]
 
 
 def _own(source: str, fingerprint: str) -> str:

@@ -8,17 +8,19 @@ from itertools import accumulate
 from typing import Any
 from urllib.parse import parse_qsl
 
-from notif_router.support.text import decode_file
-
 # Other tools' bodies hold things such as node parameters and local variables, which are deep and are dropped.
 FOREIGN_DEPTH = 128
 _NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 _STEP = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
+def text_of(body: bytes) -> str:
+    return body.decode("utf-8-sig", errors="replace").strip()
+
+
 def parse_json(body: bytes, *, deepest: int = FOREIGN_DEPTH) -> Any:
     """A list around the items is not counted in their depth. Raises ValueError."""
-    text = decode_file(body).strip()
+    text = text_of(body)
     depths = accumulate(map(_STEP.__getitem__, _NOT_A_BRACKET.sub("", text)))
     if any(depth > deepest + text.startswith("[") for depth in depths):
         raise ValueError(f"the body is nested more than {deepest} levels deep")

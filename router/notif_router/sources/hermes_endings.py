@@ -51,9 +51,13 @@ ENDINGS = (
         (
             r"API call failed after \d+ retries\. ?(?P<words>.*?)(?: \| provider=.*)?$",
             r"Non-retryable client error: (?P<words>.*)",
-            r"❌ (?:API failed|Rate limited) after \d+ retries — (?P<words>.*)",
+            r"❌ (?:API failed|Rate limited) after \d+ (?:retries|attempt) — (?P<words>.*)",
             r"❌ Non-retryable error \(HTTP \w+\): (?P<words>.*)",
             r"❌ (?P<words>(?:Billing or credits exhausted|Provider safety filter blocked|TLS certificate verif).*)",
+            r"❌ [^:]{1,80} rejected the request and retrying won['’]t help: (?P<words>.*)",
+            r"❌ (?P<words>The provider's (?:safety filter refused this request|security certificate could not be).*)",
+            r"❌ (?P<words>(?:A firewall/CDN in front of the provider|Request still exceeded the provider's size).*)",
+            r"❌ Provider reported usage/credit exhaustion \([^)]*\) — (?P<words>.*)",
         ),
         follows_an_attempt=True,
     ),
@@ -116,6 +120,12 @@ ENDINGS = (
         "malformed",
         (r"❌ Max retries \(\d+\) for invalid tool calls exceeded",),
         "The model kept calling a tool that does not exist.",
+    ),
+    Ending(
+        "llm_error",
+        "malformed",
+        (r"🔁 Response dominated by repeated text",),
+        "The model kept repeating itself, and Hermes stopped it.",
     ),
     Ending(
         "llm_error",

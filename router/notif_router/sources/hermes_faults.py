@@ -22,7 +22,7 @@ _SENTENCES = {
 }
 # These failures have no HTTP status. Each is known by the name of its exception, or by its words.
 _WITHOUT_A_STATUS = (
-    ("network", re.compile(r"Connect(?:ion)?\w*Error|Connection error|CERTIFICATE_VERIFY|certificate verif")),
+    ("network", re.compile(r"Connect(?:ion)?\w*Error|Connection error|CERTIFICATE_VERIFY|certificate (?:verif|could)")),
     ("timeout", re.compile(r"Timeout|RemoteProtocolError|ReadError|consecutive stale attempts")),
     ("empty", re.compile(r"EmptyStreamError|returned an empty stream")),
     ("bad_request", re.compile(r"^(?:ValueError|TypeError)\b")),

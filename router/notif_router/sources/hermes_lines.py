@@ -16,7 +16,12 @@ _LAYOUTS = (
     # This is the console under --verbose.
     re.compile(rf"[\d:]{{8}} - {_LOGGER} - {_LEVEL_AND_SESSION} - {_SUBAGENT}"),
     # A status opens with a symbol, which is kept. Only the line that names the provider is indented.
-    re.compile(rf"{_SUBAGENT}(?=[❌⚠⏳]|   🔌)"),
+    re.compile(rf"{_SUBAGENT}(?=[❌⚠⏳🔁]|   🔌)"),
+)
+# Only Hermes writes these. Its log has errors that it mends itself, and its console has what people and models wrote.
+_ONLY_HERMES = re.compile(
+    r"Query: |Initializing agent\.\.\.|.{0,250}?\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b.{0,210}? (?:run_agent|hermes\w*[\w.]*"
+    r"|gateway\.(?:run|platforms[\w.]*)|cron\.scheduler|tools\.\w+_tools?|agent\.(?:conversation_loop|turn_\w+)): "
 )
 _MOST_WORDS_IN_A_NAME = 3
 
@@ -39,6 +44,10 @@ def said_by_hermes(line: str) -> Said | None:
             return None
         return Said(text, record.get("session"))
     return None
+
+
+def shows_that_it_is_hermes(line: str) -> bool:
+    return bool(_ONLY_HERMES.match(without_prefix(line)))
 
 
 def job_label(name: str) -> str:

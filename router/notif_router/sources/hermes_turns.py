@@ -10,7 +10,9 @@ from notif_router.sources.hermes_faults import kind_of, sentence_for
 from notif_router.sources.hermes_lines import Said, job_label
 from notif_router.sources.log_line import Moment, seconds_apart
 
-_ATTEMPT = re.compile(r"(?:⚠\ufe0f? +)?API call failed \(attempt \d+/\d+\)(?: error_type=|: )(?P<error_type>\w{1,80})")
+_ATTEMPT = re.compile(
+    r"(?:⚠\ufe0f? +)?API call failed \(attempt \d+/\d+(?:, not retryable)?\)(?: error_type=|: )(?P<error_type>\w{1,80})"
+)
 _PROVIDER_ON_THE_CONSOLE = re.compile(r" +🔌 Provider: (?P<provider>\S{1,100}) +Model: (?P<model>\S{1,200})")
 _STALE = re.compile(
     r"(?:(?:Stream|Bedrock stream|Non-streaming API call) stale for"

@@ -1,4 +1,4 @@
-"""Log lines to events: by the operator's patterns, then by what is known of Hermes."""
+"""Log lines to events: by the operator's patterns or else by their levels, and by what is known of Hermes."""
 
 import math
 import re
@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from notif_router.causes import reader
 from notif_router.routing.matching import compile_pattern
 from notif_router.routing.schema import LinePattern
-from notif_router.sources import Arguments, hermes_log
+from notif_router.sources import Arguments, hermes_log, log_levels
+from notif_router.sources.hermes_lines import said_by_hermes, shows_that_it_is_hermes
 from notif_router.sources.log_line import LogLine, Moment
 from notif_router.sources.log_traces import goes_on, without_prefix
 from notif_router.support.text import clip
@@ -62,6 +63,7 @@ class LogReader:
         self._source = source
         self._patterns = [(compile_pattern(pattern.regex), pattern) for pattern in patterns]
         self._hermes = hermes_log.HermesLog(source)
+        self._reads_levels = not patterns and "hermes" not in source.lower()
         self._entry: _Entry | None = None
         self._built_in: _Waiting | None = None
 
@@ -78,6 +80,10 @@ class LogReader:
             return self._end_entry()
         match = self._by_operator(text, place) if text else None
         built_in = self._hermes.event_of(text, moment) if text and not match else None
+        if built_in or (self._reads_levels and shows_that_it_is_hermes(text)):
+            self._reads_levels = False
+        if self._reads_levels:
+            match = self._by_level(text, place)
         if built_in:
             ready = self.flush()
             self._built_in = _Waiting(self._complete(built_in, place), place, now + _WAIT_FOR_A_TOOL)
@@ -99,7 +105,7 @@ class LogReader:
         return [arguments]
 
     def _add_to_entry(self, text: str, match: _Match | None, place: Place, now: float) -> list[Arguments]:
-        if not self._patterns:
+        if not (self._patterns or self._reads_levels):
             return []
         ready, entry, line = [], self._entry, without_prefix(text)
         if entry is None or len(entry.lines) >= _MOST_LINES_IN_AN_ENTRY or not goes_on(entry.lines, line):
@@ -138,6 +144,14 @@ class LogReader:
                 arguments = {"event": pattern.event, "message": message, "severity": pattern.severity, "fields": fields}
                 return _Match(self._complete(arguments, place), found.groupdict().get("message") is not None)
         return None
+
+    def _by_level(self, text: str, place: Place) -> _Match | None:
+        above = self._entry.first_line if self._entry and goes_on(self._entry.lines, without_prefix(text)) else text
+        arguments = None if said_by_hermes(above) else log_levels.failure_in(text)
+        if arguments is None:
+            return None
+        arguments["message"] = clip(arguments["message"], _LONGEST_TRACE)
+        return _Match(self._complete(arguments | {"fields": {}}, place), has_message=True)
 
     def _complete(self, arguments: Arguments, place: Place) -> Arguments:
         return {"source": self._source, "event_id": place.name} | arguments

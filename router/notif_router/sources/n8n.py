@@ -32,6 +32,9 @@ def n8n_event(item: object) -> Arguments:
     if not run:
         raise ValueError('expected an item of the Error Trigger, untouched: it has "execution" or "trigger"')
     whole_error = as_dict(run.get("error")) or {"message": run.get("error")}
+    if whole_error.get("name") == "WorkflowCrashedError":
+        # n8n sends it without a message, and at its next start again with one.
+        whole_error = {"message": "n8n stopped during this run, perhaps for lack of memory"}
     error = _bounded(whole_error)
     code = as_line(error.get("httpCode"))
     fields = {

@@ -34,19 +34,16 @@ def encodable(text: str) -> str:
 
 # UTF-16 and UTF-32 are known by their BOM. Latin-1 takes any bytes, so there is always a match.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-_DOS_END_OF_FILE = "\x1a"
 
 
 def decode_file(raw: bytes) -> str:
-    """Read a file in whichever encoding and line ending its editor chose."""
+    """Read a file in whichever encoding its editor chose."""
     from charset_normalizer import from_bytes
 
     # With no sample to score, the first encoding that fits the bytes wins. Scoring would read short
     # UTF-8 texts, such as "5 €", as Windows-1252.
     matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0, steps=1, chunk_size=0, preemptive_behaviour=False)
-    # Without its NULs, Western text in UTF-16 that has no BOM reads correctly too.
-    text = str(matches.best()).replace("\0", "")
-    return text.lstrip("\ufeff").rstrip(_DOS_END_OF_FILE).replace("\r\n", "\n").replace("\r", "\n")
+    return str(matches.best())
 
 
 def write_atomically(path: os.PathLike[str], text: str, *, sync: bool = True) -> None:

@@ -8,7 +8,7 @@ from datetime import datetime
 import click
 
 from notif_router.support.durations import parse_duration
-from notif_workers.cli.common import json_option, migrated_client, report_in_words
+from notif_workers.cli.common import client, json_option, migrated_client, report_in_words
 from notif_workers.cli.views import lists
 
 
@@ -69,7 +69,7 @@ def silence() -> None:
 @silence.command("add")
 @click.argument("matchers", nargs=-1)
 @click.option("--for", "duration", metavar="DURATION", help="How long it lasts. By default 1h.")
-@click.option("--until", metavar="TIME", help="When it ends, as 2027-01-31T18:00. Local time unless it has an offset.")
+@click.option("--until", metavar="TIME", help="When it ends, as 2027-01-31T18:00, in the routing file's zone.")
 @click.option("--reason", default="", help="Shown in the list and in the summary.")
 @author_option
 @json_option
@@ -100,10 +100,20 @@ def _seconds(duration: str | None, until: str | None) -> float:
     if duration and until:
         raise click.UsageError("give --for or --until, not both")
     try:
-        return parse_duration(datetime.fromisoformat(until).timestamp() - time.time() if until else duration or "1h")
+        return parse_duration(_moment(until) - time.time() if until else duration or "1h")
     except ValueError as error:
         message = "expected a time within the next year, such as 2027-01-31T18:00" if until else str(error)
         raise click.BadParameter(message, param_hint="--until" if until else "--for") from None
+
+
+def _moment(written: str) -> float:
+    """In the routing file's time zone, unless it names another. Raises ValueError."""
+    from zoneinfo import ZoneInfo
+
+    from notif_router.operations.language import words_even_without_redis
+
+    moment = datetime.fromisoformat(written)
+    return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(words_even_without_redis(client()).time_zone)).timestamp()
 
 
 @silence.command("list")

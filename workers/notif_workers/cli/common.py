@@ -62,11 +62,11 @@ def _as_json(data: Any) -> str:
 def report_in_words(
     data: Any, view: Callable[[Any, Words], None], *, ok: bool = True, words: Words | None = None
 ) -> None:
-    """In the routing file's language."""
-    from notif_router.operations.language import translated, words_even_without_redis
+    """In the routing file's language and time zone. JSON keeps its times in UTC."""
+    from notif_router.operations.language import translated, with_local_times, words_even_without_redis
 
     chosen = words or words_even_without_redis(client())
-    report(translated(data, chosen), lambda data: view(data, chosen), ok=ok)
+    report(translated(data, chosen), lambda data: view(with_local_times(data, chosen), chosen), ok=ok)
 
 
 def shell_source() -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import socket
 import time
 from collections.abc import AsyncIterator, Mapping
 from functools import lru_cache
@@ -46,7 +47,6 @@ _HOP_BY_HOP = frozenset(
 )
 _ADDED_BY_THE_CLIENT = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
 _ADDED_BY_THE_SERVER = ("Content-Type", "Server")
-_UPSTREAM_HEADERS = web.ResponseKey("upstream_headers", CIMultiDict[str])
 _TOO_LARGE = (
     f"the request is larger than {limits.GATEWAY_REQUEST_BYTES // limits.MIB} MiB, which is the most that passes."
 )
@@ -124,8 +124,7 @@ class Proxy:
         self, request: web.Request, reply: aiohttp.ClientResponse, exchange: Exchange
     ) -> web.StreamResponse:
         headers = _end_to_end(reply.headers)
-        response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=headers)
-        response[_UPSTREAM_HEADERS] = headers
+        response = _Relayed(reply.status, reply.reason, headers)
         exchange.begin_reply(reply.status, reply.headers)
         try:
             await response.prepare(request)
@@ -188,10 +187,15 @@ class _Upload:
         return chunk
 
 
+class _Relayed(web.StreamResponse):
+    def __init__(self, status: int, reason: str | None, headers: CIMultiDict[str]) -> None:
+        super().__init__(status=status, reason=reason, headers=headers)
+        self.not_the_upstreams = [name for name in _ADDED_BY_THE_SERVER if name not in headers]
+
+
 async def remove_added_headers(_request: web.Request, response: web.StreamResponse) -> None:
-    for name in _ADDED_BY_THE_SERVER if _UPSTREAM_HEADERS in response else ("Server",):
-        if name not in response.get(_UPSTREAM_HEADERS, ()):
-            response.headers.popall(name, None)
+    for name in response.not_the_upstreams if isinstance(response, _Relayed) else ("Server",):
+        response.headers.popall(name, None)
 
 
 def _check_key(target: Target, variables: Mapping[str, str]) -> None:
@@ -242,7 +246,7 @@ def _describe(error: Exception) -> str:
         return "connecting timed out"
     if isinstance(error, aiohttp.ClientSSLError):
         return "its certificate was refused, or TLS failed"
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
+    if isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, socket.gaierror):
         return "its name could not be resolved"
     if isinstance(error, aiohttp.ClientConnectorError):
         return "the connection was refused"

@@ -35,8 +35,6 @@ _LONGEST_HEADER = 64 * 1024
 
 
 def serve(environment: Environment) -> None:
-    # What it reports must not take a mode from this process's own settings.
-    os.environ.pop("ROUTER_MODE", None)
     life = Lifecycle("gateway", longest_task=FINISH_WITHIN + 10)
     host, port = address.listen_address(environment.current())
     configuration = ConfigurationWatch(environment, connection.connect(_WAIT_FOR_REDIS))

@@ -72,8 +72,9 @@ class Busy:
 class Lifecycle:
     def __init__(self, role: str, *, longest_task: float = _LONGEST_POST) -> None:
         """After a stop is requested, what is in hand has `longest_task` seconds to finish."""
-        # That is for producers. A worker that followed it could send to itself.
+        # These are for producers. A worker could send to itself by the first, and suppress its alerts by the second.
         os.environ.pop("ROUTER_URL", None)
+        os.environ.pop("ROUTER_MODE", None)
         host = socket.gethostname()
         name = f"{role}-{host}-{os.getpid()}-{os.urandom(2).hex()}"
         self.worker = presence.Worker(name, role, host, os.getpid())

@@ -56,10 +56,15 @@ def run_watched(
     if every:
         # A failed run beats too, because its failure has an alert of its own.
         dispatch_beat(seal_heartbeat(name, every, source=source))
-    if ending.status not in _NO_FAILURE and not ending.was_asked_for:
+    if (ending.status not in _NO_FAILURE or _hides_a_failure(ending)) and not ending.was_asked_for:
         fields = {"workflow": name, "exit_code": ending.status, "seconds": round(time.monotonic() - started, 1)}
         _alert(ending, report, source, fields)
     return ending.status
+
+
+def _hides_a_failure(ending: _Ending) -> bool:
+    """A pipeline's status is that of its last command, as in `pg_dump | gzip`."""
+    return ending.status == 0 and reader.surely_names_a_failure(ending.stderr)
 
 
 def _alert(ending: _Ending, report: dict[str, Any], source: str, fields: dict[str, Any]) -> None:
@@ -77,7 +82,8 @@ def _alert(ending: _Ending, report: dict[str, Any], source: str, fields: dict[st
         message = f"{message}: {said}"
         if ending.stderr not in ("", said):
             fields = fields | {"stderr": shorten(ending.stderr, _LONGEST_OUTPUT)}
-    emit("workflow_error", message, source=source, fields=fields, error=error)
+    severity = None if ending.status else "warning"
+    emit("workflow_error", message, source=source, severity=severity, fields=fields, error=error)
 
 
 def _output_with_the_cause(ending: _Ending) -> tuple[str, Cause | None]:
@@ -144,7 +150,7 @@ def _run(command: Sequence[str], variables: Mapping[str, str]) -> _Ending:
         print(f"notif-router: {message}", file=sys.stderr)
         return _Ending(1, message)
     if status == 0:
-        return _Ending(0, "")
+        return _Ending(0, "exit code 0", err.tail, was_asked_for=_was_asked_for(0, received))
     message = f"exit code {status}"
     if status < 0:
         status, message = _KILLED - status, f"killed by signal {-status} ({signal.strsignal(-status)})"

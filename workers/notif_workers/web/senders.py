@@ -11,13 +11,15 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
 from notif_router import limits
 from notif_router.operations import Report, senders
-from notif_router.sources.senders import SENDERS, Sender, contract
+from notif_router.sources.senders import SENDERS, Sender, contract, sentry
 from notif_router.support import tokens
 from notif_workers.web import access, bodies
 from notif_workers.web.rates import Rates
 
 _EVENTS_PER_REQUEST = 100
 _SENTRY_KEY = re.compile(r"sentry_key=([^,\s]+)")
+# The SDKs for browsers read the answer.
+_FOR_BROWSERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "*"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The key is not this source's."},
     404: {"description": "There is no such kind of sender."},
@@ -33,12 +35,19 @@ router = APIRouter(prefix="/v1/in", tags=["Sending"], responses=_REFUSALS)
 @router.post("/sentry/{source}/api/{project}/envelope/")
 @router.post("/sentry/{source}/api/{project}/store/", include_in_schema=False)
 async def take_from_a_sentry_sdk(request: Request, source: str, project: str) -> JSONResponse:
-    """An SDK makes this address from its DSN, and puts the key in X-Sentry-Auth or in the query."""
+    """An SDK makes this address from its DSN, and puts the key in X-Sentry-Auth, in the query or in the envelope."""
     in_header = _SENTRY_KEY.search(request.headers.get("X-Sentry-Auth") or request.headers.get("Authorization", ""))
-    key = in_header[1] if in_header else request.query_params.get("sentry_key", "")
-    report = await _take(request, "sentry", source, key)
-    # The SDKs for browsers read the answer.
-    return JSONResponse(report, headers={"Access-Control-Allow-Origin": "*"})
+    key, body = in_header[1] if in_header else request.query_params.get("sentry_key"), None
+    if key is None:
+        body = await _body(request, SENDERS["sentry"])
+        key = sentry.key_in(body)
+    return JSONResponse(await _take(request, "sentry", source, key, body), headers=_FOR_BROWSERS)
+
+
+@router.options("/sentry/{source}/api/{project}/envelope/", include_in_schema=False)
+def answer_a_browsers_preflight() -> Response:
+    allowed = {"Access-Control-Allow-Methods": "POST", "Access-Control-Allow-Headers": "*"}
+    return Response(status_code=204, headers=_FOR_BROWSERS | allowed)
 
 
 @router.post("/{kind}/{source}/{key}")
@@ -51,34 +60,54 @@ async def take_from_a_tool(request: Request, kind: str, source: str, key: str) -
     return PlainTextResponse("ok") if kind == "slack" else JSONResponse(report)
 
 
-async def _take(request: Request, kind: str, source_in_url: str, key: str) -> Report:
+async def _take(request: Request, kind: str, source_in_url: str, key: str, body: bytes | None = None) -> Report:
     source = request.state.source = senders.source_from_url(source_in_url)
     if not tokens.is_among(key, tokens.source_keys(access.variables(request), source)):
         raise HTTPException(401, "the key is not this source's. `notif-router connect` prints the current address.")
     request.state.is_known = True
     if kind not in SENDERS:
         raise HTTPException(404, f"the kind of sender is none of {', '.join(SENDERS)}")
-    if wait := _rates(request).seconds_to_wait(source):
-        cause = f"a source may send {limits.REQUESTS_PER_MINUTE} requests a minute"
-        raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait))})
-    body = await bodies.read_at_most(request, SENDERS[kind].most_bytes)
-    return await run_in_threadpool(_parse_and_store, request, SENDERS[kind], source, body)
+    sender = SENDERS[kind]
+    if sender.has_a_rate and kind != "sentry":
+        _refuse_if_past_its_rate(request, source)
+    body = await _body(request, sender) if body is None else body
+    return await run_in_threadpool(_parse_and_store, request, sender, source, body)
+
+
+async def _body(request: Request, sender: Sender) -> bytes:
+    packed, encoding = (
+        await bodies.read_at_most(request, sender.most_bytes),
+        request.headers.get("Content-Encoding", ""),
+    )
+    try:
+        return await run_in_threadpool(bodies.unpacked, packed, encoding, sender.most_bytes)
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
 
 
 def _parse_and_store(request: Request, sender: Sender, source: str, body: bytes) -> Report:
     counts_as = 1
     try:
-        body = bodies.unpacked(body, request.headers.get("Content-Encoding", ""), sender.most_bytes)
         content_type = request.headers.get("Content-Type", "")
         items = sender.parse(contract.Request(body, content_type, request.query_params, time.time()))
-        # A program's traces and sessions must not use up the rate that its errors need.
-        is_ignored = all(isinstance(item, contract.Ignored) for item in items)
-        counts_as = 0 if is_ignored else 1 + len(items) // _EVENTS_PER_REQUEST
+        # A program's traces and sessions must not use up the rate that its errors need, nor its errors stop a check-in.
+        counts_as = 0
+        if sender.has_a_rate and all(isinstance(item, contract.Firing) for item in items):
+            _refuse_if_past_its_rate(request, source)
+            counts_as = 1 + len(items) // _EVENTS_PER_REQUEST
         return senders.take(items, source)
     except ValueError as error:
         raise HTTPException(422, str(error)) from None
     finally:
         _rates(request).count(source, counts_as)
+
+
+def _refuse_if_past_its_rate(request: Request, source: str) -> None:
+    if wait := math.ceil(_rates(request).seconds_to_wait(source)):
+        # Without the categories, Sentry's SDKs pause their check-ins too.
+        headers = {"Retry-After": str(wait), "X-Sentry-Rate-Limits": f"{wait}:error;default:key"}
+        cause = f"a source may send {limits.REQUESTS_PER_MINUTE} requests a minute"
+        raise HTTPException(429, cause, headers | _FOR_BROWSERS)
 
 
 def _rates(request: Request) -> Rates:

@@ -1,7 +1,6 @@
 """Run the web process."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -37,8 +36,6 @@ def serve(environment: Environment, port: int | None) -> None:
 
     from notif_workers.web.app import make_app
 
-    # What a request leaves out must not be filled in from this process's own settings.
-    os.environ.pop("ROUTER_MODE", None)
     # No access log: a link that logs you in is a secret.
     options = {"log_config": None, "access_log": False, "server_header": False, "timeout_graceful_shutdown": 2}
     # A connection is known by its own address, whatever a proxy says of the client.

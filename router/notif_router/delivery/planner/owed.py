@@ -53,7 +53,11 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "digest"
     if owes_a_count and thread.is_over:
         return "closing"
-    is_behind = alarms or (told.root_shows, told.root_cases) != (_what_the_root_shows(thread), _cases_in(thread))
+    is_behind = (
+        alarms
+        or is_newly_acknowledged
+        or (told.root_shows, told.root_cases) != (_what_the_root_shows(thread), _cases_in(thread))
+    )
     return "edit" if can_edit and told.root_id and is_behind else None
 
 
@@ -128,7 +132,8 @@ def edit_due(delivery: Delivery, told: Told, now: float) -> float:
     """A new count waits its turn. What a person did shows at once."""
     if isinstance(delivery.subject, Snapshot) and told.root_shows:
         _, state_in_root, _ = told.root_shows
-        if state_in_root != _state_to_show(delivery.subject) or untold_alarms(delivery, told):
+        is_taken_over = delivery.subject.acknowledged_revision > told.revision
+        if state_in_root != _state_to_show(delivery.subject) or is_taken_over or untold_alarms(delivery, told):
             return 0
     if told.edited_at > now + limits.CLOCK_SLACK_SECONDS:
         # The clock was set back.

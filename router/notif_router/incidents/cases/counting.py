@@ -48,7 +48,7 @@ def add_to_counts(thread: Thread, incident: Incident, case: Case, events: list[E
 
 def is_resend(case: Case, event: Event, now: float) -> bool:
     """A monitor sends its alert again while it lasts. That is no occurrence, and only shows that it still does."""
-    if event.firing_since is None or event.firing_since != case.event.firing_since:
+    if event.firing_since is None or event.is_a_later_alert_than(case.event):
         return False
     if case.end:
         return event.firing_since > 0 and now - case.end.at < _STALE_RESEND_WITHIN
@@ -89,7 +89,7 @@ def proportion_of(desk: Desk, event: Event) -> Proportion | None:
 
 def _add(desk: Desk, thread: Thread, incident: Incident, case: Case, events: list[Event]) -> list[float]:
     times = add_to_counts(thread, incident, case, events, desk.now)
-    failures.track(case, [event.fields for event in events], times)
+    failures.track(case, [event.particulars for event in events], times)
     case.proportion = proportion_of(desk, events[-1])
     if incident.has_outgrown(case.acknowledgement, desk.now):
         case.wait_anew()

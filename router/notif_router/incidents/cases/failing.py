@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from notif_router import limits
-from notif_router.incidents.cases import counting, reach, recovering
+from notif_router.incidents.cases import counting, ending, reach, recovering
 from notif_router.incidents.cases.failures import recovery_keys
 from notif_router.incidents.cases.places import place_of
 from notif_router.incidents.cases.repeats import Repeats
@@ -18,7 +18,7 @@ from notif_router.incidents.holds import inhibit
 from notif_router.incidents.threads import escalation
 from notif_router.incidents.turn import Routed
 from notif_router.model.calls import caller_of
-from notif_router.model.case import Case, Place
+from notif_router.model.case import Case, End, Place
 from notif_router.model.delivery import Single
 from notif_router.model.events import RANK, Event
 from notif_router.model.hold import Hold
@@ -85,6 +85,9 @@ class Failures:
             return self._add_case(failure, thread, incident)
         if counting.is_resend(case, failure.event, desk.now):
             return _outcome("resent", failure, incident)
+        if case.is_live and failure.event.is_from_a_monitor:
+            # This is a new outage, and the end of the last one never came.
+            ending.end_case(desk, case, End("quiet", desk.now))
         if case.is_live:
             outcome = self._count(failure, thread, incident, case)
             self.repeats.expect(thread, incident, case, outcome._replace(outcome="counted"))

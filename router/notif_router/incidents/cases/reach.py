@@ -62,7 +62,8 @@ def seen(desk: Desk, thread: Thread, among: list[Case], target: list[Case]) -> l
 
 
 def acknowledge(desk: Desk, thread: Thread, cases: list[Case], acknowledgement: Acknowledgement) -> None:
-    unanswered = [case for case in cases if case.acknowledgement is None]
+    """Someone else's word, or a new reason, takes the cases over."""
+    unanswered = [case for case in cases if not acknowledgement.repeats(case.acknowledgement)]
     if not unanswered:
         return
     for case in unanswered:

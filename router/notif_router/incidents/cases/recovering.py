@@ -69,7 +69,7 @@ def _later_recoveries(desk: Desk, case: Case, event: Event) -> list[Recovery]:
         for recovery in desk.recoveries.get_or(key, Recoveries()).latest:
             if event.at < recovery.at <= desk.now and _is_about(key, recovery, case):
                 later.append(recovery)
-    return [it for it in later if has_all(" ".join(digests_of(event.fields)), it.digests)]
+    return [it for it in later if has_all(" ".join(digests_of(event.particulars)), it.digests)]
 
 
 def _ids_under(desk: Desk, key: str, recovery: Recovery) -> list[str]:

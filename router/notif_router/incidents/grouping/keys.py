@@ -53,8 +53,9 @@ def cause_of(event: Event, destination: Destination) -> Cause:
     if not may_gather(event, destination):
         return Cause([], things)
     keys = list(_keys_of_things(things, _sender(event)))
-    if event.is_from_a_monitor and (alert := event.fields.get("alertname")):
-        # One rule of a monitor that fires on many hosts.
+    if event.is_from_a_monitor:
+        # One rule of a monitor fires on many hosts, or its probes of many sites fail alike.
+        alert = event.fields.get("alertname") or _without_hosts(masked, things)
         keys.append(GroupKey("thing", f"alert {event.source} {alert}", (_sender(event), "")))
     if not things.endpoints:
         keys += _keys_of_words(event, mask_variable_parts(root), masked)
@@ -93,6 +94,11 @@ def _without_own_name(message: str, event: Event) -> str:
     for name in (event.source, event.fields.get("workflow")):
         message = message.removeprefix(f"{name}: ").removeprefix(f"[{name}] ")
     return message
+
+
+def _without_hosts(masked: str, things: Things) -> list[str]:
+    hosts = {endpoint.host for endpoint in things.endpoints}
+    return [word for word in re.sub(r"\S+[.:]\w\S*", "", masked).split() if word not in hosts]
 
 
 def _keys_of_things(things: Things, sender: str) -> Iterator[GroupKey]:

@@ -85,7 +85,8 @@ def _tell(desk: Desk, thread: Thread) -> float:
         digests.send(thread, now)
         news_in.add(thread.channel)
 
-    if news_in or standing != thread.standing or _recount_at(thread) <= now:
+    has_changed = standing != thread.standing or thread.acknowledged_revision > thread.revision
+    if news_in or has_changed or _recount_at(thread) <= now:
         _revise(desk, thread, standing, news_in)
     return min(news.due_at, announcing.ping_due_at(thread), digests.due_at(thread), _recount_at(thread))
 

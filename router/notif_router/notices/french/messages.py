@@ -20,6 +20,16 @@ MESSAGES = {
     ),
     "No sign of life for {age}": "Aucun signe de vie depuis {age}",
     "No sign of life for {age}; last step: {step}": "Aucun signe de vie depuis {age} ; dernière étape : {step}",
+    # Other tools
+    "Prometheus has stopped sending alerts, so none of its rules can be heard.": (
+        "Prometheus n’envoie plus d’alertes : aucune de ses règles ne peut être entendue."
+    ),
+    "The rule “{name}” has no data.": "La règle « {name} » n’a pas de données.",
+    "The query of the rule “{name}” fails.": "La requête de la règle « {name} » échoue.",
+    "n8n stopped during this run, perhaps for lack of memory": (
+        "n8n s’est arrêté pendant cette exécution, peut-être faute de mémoire"
+    ),
+    "The model kept repeating itself, and Hermes stopped it.": "Le modèle se répétait sans fin, et Hermes l’a arrêté.",
     # Commands and jobs
     "exit code {number}": "code de sortie {number}",
     "exit code {number}: {said}": "code de sortie {number} : {said}",

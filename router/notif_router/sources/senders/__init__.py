@@ -12,12 +12,14 @@ class Sender(NamedTuple):
     # Raises ValueError, with the cause, for a body that is not this tool's.
     parse: Callable[[Request], list[Item]]
     most_bytes: int = limits.REQUEST_BYTES
+    # Not for a monitor, which never sends an alert again after a 429.
+    has_a_rate: bool = True
 
 
 SENDERS = {
-    "alertmanager": Sender(alertmanager.parse, limits.LARGE_REQUEST_BYTES),
-    "grafana": Sender(grafana.parse, limits.LARGE_REQUEST_BYTES),
-    "uptime-kuma": Sender(uptime_kuma.parse),
+    "alertmanager": Sender(alertmanager.parse, limits.LARGE_REQUEST_BYTES, has_a_rate=False),
+    "grafana": Sender(grafana.parse, limits.LARGE_REQUEST_BYTES, has_a_rate=False),
+    "uptime-kuma": Sender(uptime_kuma.parse, has_a_rate=False),
     "slack": Sender(slack.parse),
     "sentry": Sender(sentry.parse, limits.LARGE_REQUEST_BYTES),
     "json": Sender(any_json.parse),

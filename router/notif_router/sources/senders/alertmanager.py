@@ -4,14 +4,19 @@ import json
 from datetime import datetime
 from typing import Any
 
+from notif_router.limits import HOUR
 from notif_router.sources import as_string
 from notif_router.sources.bodies import parse_json
-from notif_router.sources.senders.contract import Firing, Ignored, Item, Recovered, Request, severity_named
+from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered, Request, severity_named
 from notif_router.support.loose_json import as_dict
 
 _EVENT = "monitoring_alert"
 # Annotations that make up the message, the shortest first.
 _TEXTS = ("summary", "title", "message", "description")
+# These fire for as long as all is well.
+_WATCHDOGS = ("Watchdog", "DeadMansSwitch")
+# The longest `repeat_interval` in common use.
+_WATCHDOG_EVERY = 12 * HOUR
 
 
 def parse(request: Request) -> list[Item]:
@@ -20,7 +25,7 @@ def parse(request: Request) -> list[Item]:
     for alert in alerts_of(body, "Alertmanager"):
         # It counts those that `max_alerts` has left out.
         more = {"link": alert.get("generatorURL"), "alerts_left_out": body.get("truncatedAlerts")}
-        items.append(item_of(alert, more))
+        items += _of_a_watchdog(alert) or [item_of(alert, more)]
     return items or [Ignored("it holds no alert")]
 
 
@@ -48,6 +53,19 @@ def item_of(alert: dict[str, Any], more_fields: dict[str, Any]) -> Firing | Reco
     severity = severity_named(labels.get("severity"))
     arguments = {"event": _EVENT, "message": message, "severity": severity, "fingerprint": fingerprint}
     return Firing(arguments | {"fields": fields}, since)
+
+
+def _of_a_watchdog(alert: dict[str, Any]) -> list[Item]:
+    labels = _public(alert["labels"])
+    if labels.get("alertname") not in _WATCHDOGS:
+        return []
+    # Several Prometheus servers may share an Alertmanager.
+    name = " ".join(filter(None, (as_string(labels.get(key)) for key in ("alertname", "cluster", "prometheus"))))
+    if alert["status"] != "resolved":
+        return [Beat(name, _WATCHDOG_EVERY, HOUR, is_a_guess=True), Recovered(_EVENT, name)]
+    message = "Prometheus has stopped sending alerts, so none of its rules can be heard."
+    fields = labels | {"kind": "missed_heartbeat", "severity": "error"}
+    return [Firing({"event": _EVENT, "message": message, "fingerprint": name, "fields": fields}, since=0)]
 
 
 def _public(pairs: dict[str, Any]) -> dict[str, Any]:

@@ -33,6 +33,9 @@ class Firing(NamedTuple):
     since: float | None = None
     # Keeps apart events that say the same.
     variant: str = ""
+    # For a message in prose: the words of its subject, if it is bad news, or if it is good news.
+    about: tuple[str, ...] = ()
+    ends: tuple[str, ...] = ()
 
 
 class Recovered(NamedTuple):
@@ -47,6 +50,8 @@ class Beat(NamedTuple):
     # In seconds. None when the tool gives no schedule, so that only a heartbeat which is already watched is renewed.
     every: float | None = None
     grace: float = 0
+    # `every` is only a guess, so a heartbeat that is already watched keeps its own.
+    is_a_guess: bool = False
 
 
 class Ignored(NamedTuple):

@@ -8,6 +8,11 @@ from notif_router.sources.senders.alertmanager import alerts_of, item_of
 from notif_router.sources.senders.contract import Ignored, Item, Recovered, Request, notice_of_a_test
 from notif_router.support.loose_json import as_dict
 
+_WITHOUT_DATA = {
+    "DatasourceNoData": "The rule “{rule}” has no data.",
+    "DatasourceError": "The query of the rule “{rule}” fails.",
+}
+
 
 def parse(request: Request) -> list[Item]:
     body = as_dict(parse_json(request.body))
@@ -22,6 +27,11 @@ def _item(alert: dict[str, Any], body: dict[str, Any], now: float) -> Item:
     if (labels.get("alertname"), labels.get("instance")) == ("TestAlert", "Grafana"):
         # No `resolved` ever follows it.
         return notice_of_a_test(f"TestAlert: {as_string(annotations.get('summary')) or 'Notification test'}", now)
+    if without_data := _WITHOUT_DATA.get(as_string(labels.get("alertname"))):
+        # The annotations are the rule's own, and state a fault that nobody has measured.
+        summary = without_data.format(rule=as_string(labels.get("rulename")) or "?")
+        kept = {name: annotations[name] for name in ("Error", "grafana_state_reason") if name in annotations}
+        alert = alert | {"annotations": kept | {"summary": summary}}
     link = alert.get("panelURL") or alert.get("dashboardURL") or alert.get("generatorURL")
     more = {"link": link, "values": alert.get("values"), "alerts_left_out": body.get("truncatedAlerts")}
     item = item_of(alert, more)

@@ -4,11 +4,13 @@ Only the parts that are named here are read. So local variables, requests, cooki
 never leave this file.
 """
 
+import contextlib
 import io
 import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -47,6 +49,13 @@ def parse(request: Request) -> list[Item]:
         elif kind == "check_in":
             items += _check_in(_object(payload), request.now)
     return items or [Ignored("it holds no error, message or check-in")]
+
+
+def key_in(body: bytes) -> str:
+    """A tunnel passes the envelope on without the request's headers, so only its `dsn` has the key."""
+    with contextlib.suppress(ValueError):
+        return urlsplit(as_string(_object(body.partition(b"\n")[0]).get("dsn"))).username or ""
+    return ""
 
 
 def _parts(body: bytes) -> Iterator[tuple[str, bytes]]:
@@ -88,10 +97,6 @@ def _event(event: dict[str, Any]) -> Firing:
         "fields": _fields(event, chain),
     }
     given = [as_string(part) for part in as_list(event.get("fingerprint"))]
-    entry = as_dict(event.get("logentry"))
-    if entry.get("params") and not (given or chain):
-        # As in Sentry, the lines that one call to a logger writes are one fault.
-        given = [as_string(event.get("logger")), as_string(entry.get("message"))]
     own_words = "\n".join([as_string(event.get("environment")), *(it for it in given if not it.startswith("{{"))])
     if given and not any(part.startswith("{{") for part in given):
         return Firing(arguments | {"fingerprint": own_words})

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from notif_router.incidents.cases.places import fields_that_say_where
 from notif_router.sources import as_string
 from notif_router.sources.bodies import form_field_or_body, parse_json
+from notif_router.sources.senders import subjects
 from notif_router.sources.senders.contract import Firing, Item, Request
 from notif_router.support.loose_json import as_dict, as_list
 
 # Slack writes a link as <address|label>, and a mention as <!here> or <@U123|name>.
 _ANGLED = re.compile(r"<((?:https?://|mailto:|[!@#])[^<>|]*)(?:\|([^<>]*))?>")
 _HEX_COLOUR = re.compile(r"#?([0-9a-f]{6})")
+_WORDS_OF_A_BANNER = 4
 _NAMED_COLOURS = {"danger": "error", "warning": "warning", "good": "info"}
 
 
@@ -22,7 +25,8 @@ def parse(request: Request) -> list[Item]:
     for attachment in attachments:
         texts += _texts_of_attachment(attachment)
     # Beside blocks, `text` often repeats one of them.
-    message = "\n".join(dict.fromkeys(_plain(text) for text in texts if text.strip()))
+    lines = _without_a_banner(list(dict.fromkeys(_plain(text) for text in texts if text.strip())), body)
+    message = "\n".join(lines)
     fields = _fields(attachments)
     if link := next(_links_of_buttons(body.get("blocks")), None):
         fields.setdefault("link", link)
@@ -33,7 +37,23 @@ def parse(request: Request) -> list[Item]:
     fields |= {name: body[name] for name in ("channel", "username") if body.get(name)}
     severities = {_severity_of(as_string(attachment.get("color")).lower()) for attachment in attachments}
     severity = next((it for it in ("error", "warning", "info") if it in severities), None)
-    return [Firing({"event": "webhook_message", "message": message, "severity": severity, "fields": fields})]
+    item = Firing({"event": "webhook_message", "message": message, "severity": severity, "fields": fields})
+    # The first line that says how things stand, and those above it.
+    heading = lines[: 1 + next((at for at, line in enumerate(lines) if subjects.says_how_it_stands(line)), 0)]
+    where = [value for _, value in fields_that_say_where(fields)]
+    if severity == "info" or (severity is None and subjects.is_good_state(" ".join(heading))):
+        return [item._replace(ends=subjects.subject_of(" ".join([*where, *(it.partition("\n")[0] for it in heading)])))]
+    return [item._replace(about=subjects.subject_of(" ".join([*where, *lines])))]
+
+
+def _without_a_banner(lines: list[str], body: dict[str, Any]) -> list[str]:
+    """A tool's name is no title. Any other short heading is joined to what follows, since it may be the subject."""
+    heading = subjects.without_markup(lines[0]) if len(lines) > 1 else ""
+    if len(lines) < 2 or len(heading.split()) > _WORDS_OF_A_BANNER or subjects.says_how_it_stands(heading):
+        return lines
+    if heading.lower() in ("", as_string(body.get("username")).lower()):
+        return lines[1:]
+    return [f"{heading} — {lines[1]}", *lines[2:]]
 
 
 def _texts_of_attachment(attachment: dict[str, Any]) -> list[str]:
@@ -49,6 +69,8 @@ def _texts_of_blocks(blocks: object) -> Iterator[str]:
         if kind in ("rich_text_section", "rich_text_preformatted", "rich_text_quote"):
             spans = map(as_dict, as_list(block.get("elements")))
             yield "".join(str(span.get("text") or span.get("url") or "") for span in spans)
+        elif kind == "table":
+            yield from (" | ".join(filter(None, _texts_of_blocks(row))) for row in as_list(block.get("rows")))
         elif kind == "image":
             yield as_string(block.get("alt_text"))
         elif kind != "actions":

@@ -37,7 +37,9 @@ def parse(request: Request) -> list[Item]:
         raise ValueError('"heartbeat.status" must be 0 for down or 1 for up')
     fields = _fields(name, monitor)
     arguments = {"event": _EVENT, "message": said or "No answer", "fingerprint": fingerprint, "fields": fields}
-    return [Firing(arguments | {"severity": severity_named(fields.get("severity"))}, since=0)]
+    # A change of state is important, and a resend is not. Kuma sends nothing when an outage ends in maintenance.
+    since = request.now if heartbeat.get("important") else 0
+    return [Firing(arguments | {"severity": severity_named(fields.get("severity"))}, since)]
 
 
 def _body_of(request: Request) -> dict[str, Any]:
