@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from notif_router.model.command import Command
 from tests.support.timeline import DAY, HOUR, MINUTE, Timeline, event
 
 BOTH_WAYS = pytest.mark.parametrize("bot", [False, True])
@@ -250,3 +251,13 @@ def test_a_milder_failure_under_another_route_is_not_covered():
     timeline.at(MINUTE).emit(tier="live")
     assert timeline.wait(5).pings == [(MINUTE, "@oncall")]
     assert "live · app" in timeline.sent[-1].everything
+
+
+@BOTH_WAYS
+def test_a_second_person_takes_the_incident_over(bot):
+    timeline = Timeline(bot=bot)
+    timeline.emit()
+    for by in ("alice", "alice", "bruno"):
+        timeline.wait(MINUTE).turn([Command("c", "ack", timeline.incident.id, by)])
+    told = [(sent.at, "bruno" in sent.everything) for sent in timeline.wait(MINUTE).sent[1:]]
+    assert told == [(MINUTE, False), (3 * MINUTE, True)]

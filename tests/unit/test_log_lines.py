@@ -139,3 +139,41 @@ def test_a_trace_is_kept_whatever_stands_before_each_line(trace, prefix):
     (found,) = events(lines, [LinePattern(regex="ERROR")])
     assert "no ledger" in found["error"]
     assert "next" not in found["error"]
+
+
+TRACE = ["Traceback (most recent call last):", '  File "app.py", line 3, in pay', "    rates[code]", "KeyError: 'EUR'"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["2026-07-02 13:00:01,123 - app.db - ERROR - the pool is empty"], [("the pool is empty", None, False)]),
+        (["CRITICAL:root:the disk is full"], [("root:the disk is full", "critical", False)]),
+        (["[13:00:01] [ERROR] the payment failed", *TRACE, "INFO next"], [("the payment failed", None, True)]),
+        (["INFO paying", *TRACE], [("", None, True)]),
+        (['{"level": "error", "msg": "no rate"}'], [('{"level": "error", "msg": "no rate"}', None, False)]),
+        (["INFO retried after ERROR 503", "WARNING slow", "GET /ERROR.html 200", "0 errors"], []),
+        (["2026-07-02 13:00:01,123 ERROR tools.terminal_tool: PLANTED", *TRACE, "ERROR asyncio: PLANTED"], []),
+        (["Query: PLANTED", *TRACE], []),
+    ],
+)
+def test_without_patterns_an_ordinary_logs_errors_are_told_and_hermess_are_not(lines, expected):
+    assert [(it["message"], it.get("severity"), "error" in it) for it in events(lines)] == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        ("❌ DeepSeek rejected the request and retrying won't help: HTTP 401: invalid api key", "auth"),
+        ("❌ custom rejected the request and retrying won't help: HTTP 402: Insufficient Balance", "quota"),
+        ("❌ The provider's safety filter refused this request: HTTP 400: PLANTED", "content_filter"),
+        ("❌ The provider's security certificate could not be verified: Connection error.", "network"),
+        ("❌ Rate limited after 1 attempt — HTTP 429: slow down", "rate_limited"),
+        ("🔁 Response dominated by repeated text — stopping the stream mid-loop.", "malformed"),
+    ],
+)
+def test_the_endings_of_hermes_after_0_19(line, kind):
+    attempt = ["⚠️  API call failed (attempt 1/3, not retryable): APIError", "   🔌 Provider: custom  Model: flash"]
+    (found,) = events([*attempt, line])
+    assert (found["fields"]["kind"], "PLANTED" in json.dumps(found)) == (kind, False)
+    assert found["fields"].get("model", "flash") == "flash"

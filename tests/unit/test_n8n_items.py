@@ -93,3 +93,9 @@ def test_a_prompt_after_a_large_image_is_still_masked():
     reason = "Invalid 'image_url.url' for the house of Jean Dupont"
     message = n8n_event(item(description=reason, request={"body": body}))["message"]
     assert message == "It failed — Invalid 'image_url.url' for [masked]"
+
+
+def test_a_crash_has_a_cause_and_counts_once_though_n8n_sends_it_again():
+    errors = [{"name": "WorkflowCrashedError"}, {"name": "WorkflowCrashedError", "message": "Workflow did not finish"}]
+    first, again = (n8n_event({"execution": {"id": "7", "error": it}, "workflow": {"name": "w"}}) for it in errors)
+    assert (first, first["message"]) == (again, "n8n stopped during this run, perhaps for lack of memory")

@@ -187,9 +187,9 @@ def test_a_body_of_any_shape_is_read_or_refused_with_a_cause(kind, body):
     assert all(isinstance(item, Firing | Recovered | Beat | Ignored) for item in items)
 
 
-def test_the_lines_of_one_call_to_a_logger_are_one_fault():
-    first, second = (sentry({"logentry": {"message": "no %(who)s", "params": {"who": it}}})[0].arguments for it in "ab")
-    assert (first["message"], first["fingerprint"]) == ("no a", second["fingerprint"])
+def test_one_call_to_a_logger_may_tell_of_different_faults():
+    (item,) = sentry({"logentry": {"message": "Job failed: %(why)s", "params": {"why": "disk full"}}})
+    assert (item.arguments["message"], item.arguments.get("fingerprint")) == ("Job failed: disk full", None)
 
 
 def test_the_members_of_an_exception_group_are_not_each_others_cause():
@@ -202,3 +202,8 @@ def test_a_schedule_that_cannot_be_read_is_told_and_loses_no_failed_run():
     config = {"schedule": {"type": "crontab", "value": "0 3 * * *"}, "timezone": "Mars/Base"}
     warning, failure = sentry({"monitor_slug": "job", "status": "error", "monitor_config": config}, "check_in")
     assert (warning.arguments["severity"], failure.arguments["message"]) == ("warning", "The run ended with an error")
+
+
+def test_one_cut_byte_costs_one_character():
+    (item,) = SENDERS["json"].parse(Request('{"message": "Échec à é'.encode()[:-1] + b'"}'))
+    assert item.arguments["message"] == "Échec à \ufffd"

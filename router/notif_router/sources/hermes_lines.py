@@ -20,7 +20,8 @@ _LAYOUTS = (
 )
 # Only Hermes writes these. Its log has errors that it mends itself, and its console has what people and models wrote.
 _ONLY_HERMES = re.compile(
-    r"Query: |Initializing agent\.\.\.|.{0,250}?\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b.{0,210}? (?:run_agent|hermes\w*[\w.]*"
+    r"Query: |Initializing agent\.\.\."
+    r"|.{0,250}?\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b.{0,210}? (?:run_agent|hermes\w*[\w.]*"
     r"|gateway\.(?:run|platforms[\w.]*)|cron\.scheduler|tools\.\w+_tools?|agent\.(?:conversation_loop|turn_\w+)): "
 )
 _MOST_WORDS_IN_A_NAME = 3

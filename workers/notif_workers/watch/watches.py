@@ -1,6 +1,7 @@
 """Run the watches that the routing file lists, and follow its changes."""
 
 import contextlib
+import os
 import threading
 from pathlib import Path
 
@@ -92,6 +93,8 @@ class _Running(threading.Thread):
 
 
 def run_listed(listed: Listed, stop: Stop) -> None:
+    # The programs that write these logs are not run by hand because the watch is.
+    os.environ.pop("ROUTER_MODE", None)
     running: list[_Running] = []
     witness = Witness("watch")
     while running or not stop.requested:
