@@ -31,7 +31,7 @@ def assert_titles(told, expected):
     assert [words for words, title in zip(expected, found, strict=True) if words not in title] == [], found
 
 
-@pytest.mark.parametrize("case", cases("failure_outputs"), ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", [*cases("failure_outputs"), *cases("cron_outputs")], ids=lambda case: case["id"])
 def test_each_cause_is_one_incident_and_is_in_its_title(service, told, case):
     for output in case.get("outputs", ()):
         script = f"cat {'>&2' if case['stream'] == 'stderr' else ''}; exit {case['exit']}"
@@ -43,6 +43,15 @@ def test_each_cause_is_one_incident_and_is_in_its_title(service, told, case):
         service.run("watch", "-", "--source", "app", input=case["log"])
         assert len(told()[0]) == len(case["titles"])
     assert_titles(told, case["titles"])
+
+
+@pytest.mark.parametrize(
+    ("printed", "severities"),
+    [("mysqldump: Got error: 1045: Access denied", ["warning"]), ("12 files checked, 0 errors", []), ("", [])],
+)
+def test_an_error_that_a_pipeline_hides_is_a_warning(service, told, printed, severities):
+    assert service.run("run", "--", "sh", "-c", "(cat >&2; exit 1) | cat", input=printed).returncode == 0
+    assert [event["severity"] for event in told()[0]] == severities
 
 
 def test_real_crashes_of_node_and_python(service, told):

@@ -1,13 +1,17 @@
 """What has broken with an older release of a dependency. `make test-lowest` runs these at the lowest versions."""
 
+from datetime import date, timedelta
+
 import click
 import pytest
+import requests
 from click.testing import CliRunner
 from rq import Queue
 from rq.serializers import JSONSerializer
 
 from notif_router.store.jobs import QUEUE_NAME, Wake, Wakes
 from notif_workers.cli import cli
+from tests.support.service import free_port
 from tests.support.waiting import wait_until
 
 
@@ -50,3 +54,28 @@ def test_an_alert_is_drawn_in_the_terminal_when_no_receiver_is_set(service):
     service.run("emit", "llm_error", "the provider is away", ROUTER_REDIS_URL="")
     wait_until(lambda: "the provider is away" in service.output, 40, lambda: service.output)
     assert "~system-errors" in service.output
+
+
+def test_every_process_starts_and_a_budget_alerts_whatever_the_mode_of_producers(service, mattermost):
+    routing = {
+        "gateway": {"upstreams": {"main": f"http://127.0.0.1:{free_port()}/v1"}},
+        "watch": [{"file": "app.log"}],
+        "budgets": [{"name": "tiny", "calls": 1, "per": "day"}],
+    }
+    (service.folder / "app.log").touch()
+    service.start(mattermost.as_webhook | {"ROUTER_MODE": "manual"}, routing)
+    service.start_web()
+    service.spawn("worker", "record")
+    service.spawn("worker", "watch")
+    _, url = service.start_gateway()
+    for _ in range(2):
+        assert requests.post(f"{url}/chat/completions", json={"model": "m"}, timeout=10).status_code == 502
+    wait_until(lambda: any("tiny" in post.title for post in mattermost.posts), 30, lambda: service.output)
+    assert "Traceback" not in service.output
+
+
+def test_the_end_of_a_silence_is_read_and_printed_in_the_zone_of_the_file(service, mattermost):
+    service.start(mattermost.as_webhook, {"timezone": "Asia/Tokyo"})
+    day = date.today() + timedelta(days=3)
+    assert "18:00" in service.run("silence", "add", "source=x", "--until", f"{day}T18:00", TZ="America/Lima").stdout
+    assert f"{day}T09:00" in service.run("silence", "list", "--json").stdout

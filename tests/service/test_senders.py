@@ -242,3 +242,35 @@ def test_one_recovery_closes_more_incidents_than_one_turn_takes(service, matterm
     recovered("row_failed", source="etl")
     service.wait_for(lambda it: it["incidents"] == 0)
     assert not list(service.redis.scan_iter(keys.LISTED + "*"))
+
+
+def test_a_monitor_is_never_refused_for_its_rate(service, told):
+    service.start_web()
+    url, session = url_of(service, "uptime-kuma"), requests.Session()
+    down = {"heartbeat": {"status": 0, "msg": "timeout"}, "monitor": {"id": 1, "name": "shop"}, "msg": "down"}
+    statuses = {session.post(url, json=down, timeout=10).status_code for _ in range(2 * REQUESTS_PER_MINUTE)}
+    assert statuses == {200}
+
+
+def test_a_browser_and_a_tunnel_reach_the_address_for_sentry(service, told):
+    service.start_web()
+    dsn = url_of(service, "sentry")
+    url = envelope_url(dsn).partition("?")[0]
+    assert requests.options(url, timeout=10).headers["Access-Control-Allow-Origin"] == "*"
+    for named, status in ((dsn, 200), (dsn.replace("://", "://x"), 401)):
+        lines = [{"dsn": named}, {"type": "event"}, {"message": "the cart is empty"}]
+        assert requests.post(url, data="\n".join(map(json.dumps, lines)), timeout=10).status_code == status
+    assert [event["message"] for event in told()[0]] == ["the cart is empty"]
+
+
+def test_a_flood_of_sentry_errors_stops_no_check_in(service, told):
+    service.start_web()
+    url, session = envelope_url(url_of(service, "sentry")), requests.Session()
+
+    def send(kind, item):
+        return session.post(url, data="\n".join(map(json.dumps, [{}, {"type": kind}, item])), timeout=10)
+
+    answers = (send("event", {"message": "boom"}) for _ in range(10 * REQUESTS_PER_MINUTE))
+    refusal = next(answer for answer in answers if answer.status_code != 200)
+    assert (refusal.status_code, refusal.headers["X-Sentry-Rate-Limits"]) == (429, "1:error;default:key")
+    assert send("check_in", {"monitor_slug": "backup", "status": "ok"}).status_code == 200

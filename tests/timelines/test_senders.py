@@ -17,8 +17,6 @@ def tool(monkeypatch):
     """A timeline as a bot, which takes requests."""
 
     class Tool(Timeline):
-        beats = []
-
         def send(self, kind, body):
             raw = body if isinstance(body, str) else json.dumps(body)
             senders.take(SENDERS[kind].parse(Request(raw.encode(), now=self.now)), "tool")
@@ -41,6 +39,7 @@ def tool(monkeypatch):
 
     monkeypatch.setattr(intake, "store", store)
     timeline = Tool(bot=True)
+    timeline.beats = []
     return timeline
 
 

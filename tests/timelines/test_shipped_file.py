@@ -12,6 +12,7 @@ PRIVATE = {"name": "personal", "match": {"source": "hermes-perso*"}, "channel": 
 
 def shipped_with(*routes):
     file = json.loads(PACKAGED_FILE.read_text())
+    del file["$schema"]
     return file | {"routes": [*file["routes"], *routes]}
 
 

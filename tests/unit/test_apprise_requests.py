@@ -64,7 +64,7 @@ def test_opsgenie_and_jira_get_p1_for_a_critical_and_close_it_after_a_restart(bu
         ("pagerduty://a@b", "event_action", "dedup_key", ["trigger", "resolve"]),
         ("pagerduty://a@b?action=trigger", "event_action", "dedup_key", ["trigger", "resolve"]),
         ("signl4://secret", "X-S4-Status", "X-S4-ExternalID", [None, "acknowledged", "resolved"]),
-        ("pagertree://int_xxxxxxxxxxxxxxxx", "event_type", "id", ["create", "acknowledge", "resolve"]),
+        ("pagertree://int_xxxxxxxx", "event_type", "id", ["create", "acknowledge", "resolve"]),
         ("splunk://route@key", "message_type", "entity_id", ["CRITICAL", "ACKNOWLEDGEMENT", "INFO", "RECOVERY"]),
     ],
 )
@@ -79,7 +79,7 @@ def test_a_pager_is_paged_once_and_only_evidence_resolves_its_alert(built, url, 
         (PUSHOVER, "priority", ["-2", "0", "1", "2"]),
         (PUSHOVER + "?priority=high", "priority", ["1"] * 4),
         ("gotify://host/token", "priority", [0, 5, 8, 10]),
-        ("pagertree://int_xxxxxxxxxxxxxxxx", "urgency", ["low", "medium", "high", "critical"]),
+        ("pagertree://int_xxxxxxxx", "urgency", ["low", "medium", "high", "critical"]),
         ("bark://host/device", "level", ["passive", "active", "timeSensitive", "critical"]),
     ],
 )

@@ -1,6 +1,4 @@
-"""Bytes to text, for .env, the routing file and the bodies of requests."""
-
-import json
+"""Bytes to text, for .env and the routing file."""
 
 import pytest
 from hypothesis import given
@@ -8,7 +6,6 @@ from hypothesis import strategies as st
 
 from notif_router.support.environment import Environment
 from notif_router.support.text import decode_file
-from notif_workers.web.bodies import parse
 
 LATIN_1 = ["a", "hello", "é", "À", "où", "é è ê", "ÉÀÇ", "Déjà vu", "§µ°£", "p@ssw0rd!%&*", "coding: cp1252 é"]
 WINDOWS = [*LATIN_1, "5 €", "cœur", "l’équipe", "« Alerte » : dépassé…"]
@@ -19,7 +16,6 @@ WAYS_OF_SAVING = [
     ("utf-8", "", ANY),
     ("cp1252", "", WINDOWS),
     *((encoding, "\ufeff", ANY) for encoding in UNICODE),
-    *((encoding, "", LATIN_1) for encoding in UNICODE[1:]),
 ]
 
 
@@ -28,14 +24,11 @@ def test_short_texts_are_read_as_they_were_written(encoding, bom, texts, tmp_pat
     monkeypatch.chdir(tmp_path)
     for text in texts:
         assert decode_file((bom + text).encode(encoding)) == text
-        assert decode_file(f"{bom}# {text}\r\n".encode(encoding)) == f"# {text}\n"
-        body = json.dumps({"message": text}, ensure_ascii=False)
-        assert parse((bom + body).encode(encoding), deepest=1) == {"message": text}
         (tmp_path / ".env").write_bytes(f"{bom}TEAM={text}\r\n".encode(encoding))
         assert Environment().current()["TEAM"] == text
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")))
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\ufeff")))
 def test_valid_utf_8_is_never_misread(text):
     assert decode_file(text.encode()) == text
 

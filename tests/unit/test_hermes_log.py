@@ -124,11 +124,15 @@ def test_each_failure_of_hermes_itself(line, kind, severity):
         f"INFO gateway.run: inbound message: msg='what is {GAVE_UP}'",
         "Query: why do I get Response truncated due to output length limit?",
         "     ❌ API failed after 3 retries — is what an answer may quote",
-        "ERROR billing.client: API call failed after 3 retries. This is another program.",
     ],
 )
-def test_a_retry_a_quotation_or_another_programs_line_gives_nothing(line):
+def test_a_retry_or_a_quotation_gives_nothing(line):
     assert log_events([line]) == []
+
+
+def test_the_error_of_another_program_is_no_failure_of_hermes():
+    line = "ERROR billing.client: API call failed after 3 retries. This is another program."
+    assert [event["event"] for event in log_events([line])] == ["app_error"]
 
 
 def test_two_turns_that_fail_at_once_count_twice():

@@ -11,6 +11,7 @@ from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words
 from notif_router.store import codec
+from notif_router.support.bounded_http import Reply
 from notif_router.transports.mattermost.bot import Bot
 from notif_router.transports.mattermost.server import Server
 from notif_router.transports.mattermost.webhook import Webhook
@@ -26,6 +27,8 @@ class Captured(Exception):
 
 
 def capture(_server, method, url, payload=None, headers=None):
+    if method == "GET":
+        return Reply(200, {}, b'{"id": "bot", "is_bot": true}')
     raise Captured(payload)
 
 

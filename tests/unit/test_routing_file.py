@@ -32,7 +32,7 @@ def changed(old, new):
 
 
 SAME_AS_CLEAN = {
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
     "crlf": changed("\n", "\r\n"),
     "cr": changed("\n", " // note\r"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),

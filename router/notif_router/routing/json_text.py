@@ -11,7 +11,7 @@ from typing import Any
 KeyPath = tuple[str | int, ...]
 
 _DEEPEST = 32
-_SPACE = re.compile(r"(?:[\s\ufeff\u200b]+|(?://|#)[^\n]*|/\*.*?\*/)*", re.DOTALL)
+_SPACE = re.compile(r"(?:[\s\ufeff\u200b]+|(?://|#)[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
 _WORD = re.compile(r"[\w$][\w$.-]*")
 _LITERALS = {"true": True, "false": False, "null": None, "none": None}

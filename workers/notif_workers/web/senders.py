@@ -75,10 +75,8 @@ async def _take(request: Request, kind: str, source_in_url: str, key: str, body:
 
 
 async def _body(request: Request, sender: Sender) -> bytes:
-    packed, encoding = (
-        await bodies.read_at_most(request, sender.most_bytes),
-        request.headers.get("Content-Encoding", ""),
-    )
+    packed = await bodies.read_at_most(request, sender.most_bytes)
+    encoding = request.headers.get("Content-Encoding", "")
     try:
         return await run_in_threadpool(bodies.unpacked, packed, encoding, sender.most_bytes)
     except ValueError as error:

@@ -53,11 +53,8 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
         return "digest"
     if owes_a_count and thread.is_over:
         return "closing"
-    is_behind = (
-        alarms
-        or is_newly_acknowledged
-        or (told.root_shows, told.root_cases) != (_what_the_root_shows(thread), _cases_in(thread))
-    )
+    has_changed = (told.root_shows, told.root_cases) != (_what_the_root_shows(thread), _cases_in(thread))
+    is_behind = alarms or is_newly_acknowledged or has_changed
     return "edit" if can_edit and told.root_id and is_behind else None
 
 
