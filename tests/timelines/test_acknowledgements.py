@@ -156,7 +156,7 @@ def test_an_acknowledgement_does_not_reach_a_case_whose_post_is_still_owed():
     answer(timeline.wait(10), "ack")
     timeline.down.clear()
     assert [case.name for case in waiting(timeline.at(20 * MINUTE))] == ["db2 (app)"]
-    assert timeline.pings == [(16 * MINUTE, "@channel")]
+    assert [at // MINUTE for at, _ in timeline.pings] == [0, 1, 16]
 
 
 @BOTH_WAYS
@@ -165,11 +165,12 @@ def test_a_silence_by_matcher_holds_the_cases_that_match_and_no_others(bot):
     for host in ("db1", "db2"):
         timeline.emit("disk_full", "No space left", host=host, severity="critical")
     timeline.at(MINUTE).silence(DAY, host="db1")
-    assert timeline.at(20 * MINUTE).pings == [(15 * MINUTE, "@channel")]
+    at_first = len(timeline.pings)
+    assert timeline.at(20 * MINUTE).pings[at_first:] == [(15 * MINUTE, "@channel")]
 
     timeline.recover("disk_full", host="db2")
-    assert timeline.at(DAY).pings == [(15 * MINUTE, "@channel")]
-    assert timeline.wait(2 * MINUTE).pings[1:] == [(DAY + MINUTE, "@channel")]
+    assert timeline.at(DAY).pings[at_first:] == [(15 * MINUTE, "@channel")]
+    assert timeline.wait(2 * MINUTE).pings[at_first + 1 :] == [(DAY + MINUTE, "@channel")]
 
 
 @pytest.mark.parametrize("how", ["ack", "resolve"])

@@ -42,11 +42,12 @@ def test_one_host_that_recovers_does_not_vouch_for_one_that_went_quiet():
 def test_an_unanswered_critical_calls_for_a_fortnight_and_goes_quiet_only_once_answered(bot):
     timeline = Timeline(bot=bot)
     disk_full(timeline, "db1", severity="critical")
-    assert timeline.at(14 * DAY).pings == [(15 * MINUTE + hour * HOUR, "@channel") for hour in range(14 * 24)]
+    hourly = [(15 * MINUTE + hour * HOUR, "@channel") for hour in range(14 * 24)]
+    assert timeline.at(14 * DAY).pings == [(0, "@channel"), *hourly]
     assert timeline.incident.state == "open"
 
     timeline.command("ack", timeline.incident.id)
-    assert len(timeline.at(15 * DAY).pings) == 14 * 24
+    assert len(timeline.at(15 * DAY).pings) == 1 + 14 * 24
     assert (timeline.incident.ended, greens(timeline)) == ("quiet", [])
 
 
@@ -125,7 +126,7 @@ def test_a_spooled_critical_is_posted_although_another_host_has_recovered_since(
     timeline.at(5 * MINUTE).emit_in_one_turn([spooled])
     (post,) = [sent for sent in timeline.wait(5).sent if sent.key and sent.at >= 5 * MINUTE]
     assert ("db2" in post.everything, post.notice.state) == (True, "open")
-    assert timeline.at(HOUR).pings == [(20 * MINUTE, "@channel")]
+    assert timeline.at(HOUR).pings == [(minute * MINUTE, "@channel") for minute in (0, 5, 20)]
 
 
 @pytest.mark.parametrize("key", ["source", "node", "host"])

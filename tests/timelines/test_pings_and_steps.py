@@ -70,11 +70,11 @@ def test_steps_are_taken_once_and_repeat_only_with_every():
     assert "Nobody has acknowledged it for 15 min" in timeline.sent[2].text
 
 
-def test_the_shipped_file_reminds_of_a_critical_after_15_minutes_then_hourly():
+def test_the_shipped_file_pings_for_a_critical_at_once_after_15_minutes_then_hourly():
     timeline = Timeline()
     timeline.miss("agent", severity="critical")
     timeline.miss("mild")
-    assert timeline.at(3 * HOUR).pings == [(minute * MINUTE, "@channel") for minute in (15, 75, 135)]
+    assert timeline.at(3 * HOUR).pings == [(minute * MINUTE, "@channel") for minute in (0, 15, 75, 135)]
 
 
 @pytest.mark.parametrize(("bot", "shown_by"), [(False, "acknowledged"), (True, "edit")])

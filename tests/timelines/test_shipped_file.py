@@ -46,6 +46,20 @@ def test_the_earlier_route_wins_a_key_and_each_says_what_it_has_set():
     }
 
 
+@pytest.mark.parametrize(
+    "file",
+    [
+        shipped_with(PRIVATE | {"severity": "critical"}),
+        shipped_with() | {"events": {"anything": {"severity": "critical"}}},
+    ],
+)
+def test_what_the_file_makes_critical_pings_at_once(file):
+    timeline = Timeline(file)
+    timeline.emit("anything", "It broke", source="hermes-perso")
+    assert timeline.pings == [(0, "@channel")]
+    assert table(file).verdicts(event("anything", source="hermes-perso"))[1].sets == ("mention",)
+
+
 def test_a_route_that_says_not_to_continue_ends_the_search_without_a_channel():
     routing = table({"routes": [{"match": {"source": "keep"}, "continue": False}, {"drop": True}]})
     assert [routing.route(event(source=source)).channels for source in ("keep", "other")] == [["system-errors"], []]

@@ -148,12 +148,29 @@ class RoutingTable:
             return Routing()
         if event.post_to is not None:
             return Routing((Destination(tidy_channel_name(event.post_to), _DIRECT_MESSAGE),))
+        matched = self._search(event)
+        routing = self._routing(event, matched)
+        if routing.is_critical and event.severity != "critical":
+            return self._routing(event, sorted({*matched, *self._setters_for_a_critical(event, matched)}))
+        return routing
+
+    def _search(self, event: Event) -> list[int]:
         matched = []
         for index, matcher in enumerate(self._matchers):
             if matcher.matches(event):
                 matched.append(index)
                 if self.file.routes[index].ends_search:
                     break
+        return matched
+
+    def _setters_for_a_critical(self, event: Event, matched: list[int]) -> list[int]:
+        """So that "criticals ping" holds for an event that the file has made critical."""
+        critical = event.model_copy(update={"severity": "critical"})
+        end = next((index for index in matched if self.file.routes[index].ends_search), None)
+        setters = [index for index, route in enumerate(self.file.routes[:end]) if route.only_sets_keys]
+        return [index for index in setters if self._matchers[index].matches(critical)]
+
+    def _routing(self, event: Event, matched: list[int]) -> Routing:
         name = _folded_name(event.event)
         key = name if name in self._declared else None, event.severity, tuple(matched), event.is_business
         routing = self._routings.get(key)
@@ -166,9 +183,11 @@ class RoutingTable:
     def verdicts(self, event: Event) -> list[RouteVerdict]:
         """What each route made of the event, and why."""
         verdicts: list[RouteVerdict] = []
-        ended_by, already_set = None, set[str]()
+        ended_by, already_set, applied = None, set[str](), self.route(event).routes
         for name, route, matcher in zip(self.route_names, self.file.routes, self._matchers, strict=True):
             why_not = f'not tried, since "{ended_by}" ended the search' if ended_by else matcher.why_not(event)
+            if name in applied:
+                why_not = None
             if why_not:
                 verdicts.append(RouteVerdict(name, False, why_not))
             elif route.drop:
