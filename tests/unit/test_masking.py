@@ -349,6 +349,7 @@ def test_a_backslash_belongs_to_the_password_unless_it_is_an_escape_inside_quote
         *("mdp={}", "mdp : {}", "jeton={}", "jeton_acces={}", "cle_api={}", '"clé_api": "{}"', "MDP_ADMIN={}", "PW={}"),
         *('password := "{}"', "token := {}", 'password: str = "{}"'),
         *("db:\n  password:\n    {}\n  host: db1", "password: |\n  {}\nhost: db1", "secret: >-\n  {}"),
+        *("password: # prod\n  {}", "NTFY_TOPIC={}", "PGPW={}"),
         *("POST https://ntfy.sh/{} failed", "curl -d hi ntfy.sh/{}", "https://ntfy.example.com:8443/{}/json"),
         *("ntfys://push.example.com/{}?priority=max", "ntfy://{}"),
         "HTTPSConnectionPool(host='ntfy.sh', port=443): Max retries exceeded with url: /{} (Caused by",

@@ -113,6 +113,20 @@ def test_arguments_that_stop_anywhere_are_truncated():
     assert {result["error"]["kind"] for result in agent_call(replies)} == {"truncated"}
 
 
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("PII detected (PERSON: MARIE DUPONT, CONDITION: schizophre)", "PII detected (PERSON: …, CONDITION: …)"),
+        ("Flagged: H%C3%A9l%C3%A8ne, Helene, Max, 0612345678, 王小明", "Flagged: …, …, …, …, …"),
+        ("Insufficient Balance for flash-2", "Insufficient Balance for flash-2"),
+    ],
+)
+def test_no_word_that_is_particular_to_the_prompt_is_kept(said, shown):
+    prompt = "flash-2: Marie Dupont, Hélène, Max and 王小明 (06 12 34 56 78) have schizophrenia. Insufficient Balance?"
+    (result,) = agent_call([failure(400, said)], prompt=prompt, model="flash-2")
+    assert result["error"]["message"] == shown
+
+
 def test_a_quoted_prompt_is_left_out_and_no_answer_is_a_failure_too():
     (result,) = agent_call([failure(400, "Refused: the salary of Jean Dupont")], prompt="the salary of Jean Dupont")
     assert result["error"]["message"] == "Refused: …"

@@ -68,6 +68,9 @@ def test_no_word_of_a_random_prompt_is_in_the_alert(words, data):
         ("Unknown tag MarieDupont", "Unknown tag [masked]"),
         ("Flagged: Max", "Flagged: [masked]"),
         ("Flagged: Page Turner", "Flagged: [masked]"),
+        ("Flagged: will long", "Flagged: [masked]"),
+        ("Flagged: 0612345678, AnaRoy", "Flagged: [masked], [masked]"),
+        ("Flagged: HÃ©lÃ¨ne", "Flagged: [masked]"),
         ("Flagged: 1.2.3", "Flagged: [masked]"),
         ("Insufficient Balance", "Insufficient Balance"),
         ("余额不足，请充值", "余额不足，请充值"),
@@ -78,7 +81,8 @@ def test_no_word_of_a_random_prompt_is_in_the_alert(words, data):
 def test_what_is_particular_is_masked_and_the_cause_is_not(said, shown):
     prompt = (
         "You are deepseek-flash. Marie Dupont, Max and Page Turner (room 402, bed 1.2.3) have schizophrenia. "
-        "Say why the bank wrote Insufficient Balance, 余额不足. Her model is large, and has no tokens."
+        "Say why the bank wrote Insufficient Balance, 余额不足. Her model is large, and has no tokens. "
+        "Call Will Long, Ana Roy or Hélène on 06 12 34 56 78."
     )
     assert alert_for(said, prompt) == shown
 

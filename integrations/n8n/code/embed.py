@@ -8,17 +8,17 @@ import re
 from pathlib import Path
 from types import ModuleType
 
-from notif_router.llm import classify, complaint, faults, judge, privacy
+from notif_router.llm import classify, complaint, faults, judge, privacy, vocabulary
 from notif_workers.cli.n8n_handler import CLIPPED_ITEM
 
 FOLDER = Path(__file__).parent
 SCRIPTS = {
     "Reply guard": ("values", "read_reply", "complaint", "classify", "faults", "reply_guard"),
-    "Error payload": ("error_payload",),
+    "Error payload": ("privacy", "error_payload"),
 }
 # The library uses these with `match` or `fullmatch`, which JavaScript lacks.
-ANCHORED = {"THOUGHTS": "^(?:{})", "SAYS_NOTHING": "^(?:{})$"}
-LIBRARY: tuple[ModuleType, ...] = (classify, complaint, faults, judge, privacy)
+ANCHORED = {"THOUGHTS": "^(?:{})", "SAYS_NOTHING": "^(?:{})$", "LETTER_OR_STATUS": "^(?:{})$"}
+LIBRARY: tuple[ModuleType, ...] = (classify, complaint, faults, judge, privacy, vocabulary)
 
 
 def code_of(node_name: str) -> str:
@@ -26,16 +26,14 @@ def code_of(node_name: str) -> str:
     code = "\n".join((FOLDER / f"{name}.js").read_text("utf-8") for name in SCRIPTS[node_name])
     used = set(re.findall(r"\b[A-Z][A-Z_]+\b", code)) - set(re.findall(r"const (\w+)", code))
     lines = ["// These constants come from notif-router's own agent_call."]
-    for name in sorted(used):
-        for module in LIBRARY:
-            if hasattr(module, f"_{name}"):
-                lines.append(f"const {name} = {as_javascript(name, getattr(module, f'_{name}'))};")
+    constants = {name.lstrip("_"): value for module in LIBRARY for name, value in vars(module).items()}
+    lines += [f"const {name} = {as_javascript(name, constants[name])};" for name in sorted(used & constants.keys())]
     return "\n".join([*lines, "", code])
 
 
 def as_javascript(name: str, value: object) -> str:
     if not isinstance(value, re.Pattern):
-        return json.dumps(value)
+        return json.dumps(value, default=sorted)
     source = value.pattern.removeprefix("(?i)").replace(r"\Z", "$")
     source = ANCHORED.get(name, "{}").format(source)
     flags = "".join(letter for letter, flag in (("i", re.IGNORECASE), ("s", re.DOTALL)) if value.flags & flag)

@@ -34,7 +34,7 @@ _UNSPACED_TEXT = re.compile(f"[{_UNSPACED}]+")
 _PART = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+")
 # What is masked as a whole, such as a word, an address or an identifier.
 _WORD = re.compile(rf"""[^\W{_UNSPACED}](?:[^\s"“”«»`()\[\]{{}}<>,;:=|，。：{_UNSPACED}]*[^\W{_UNSPACED}])?""")
-_SAYS_NOTHING = re.compile(r".|[45]\d\d")
+_LETTER_OR_STATUS = re.compile(r".|[45]\d\d")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _MASKS_IN_A_ROW = re.compile(rf"(?:{re.escape(MASK)} ?)+(?={re.escape(MASK)})")
 
@@ -79,7 +79,10 @@ class _Prompt:
         self._text = _decoded("\n".join(texts_in(request)))
         parts = _parts(self._text)
         self._in_order = f" {' '.join(parts)} "
-        self._particular = set(parts) - vocabulary.WORDS
+        self._run_together = "".join(parts)
+        # A server may read UTF-8 as Latin-1.
+        garbled = " ".join(word for word in set(self._text.split()) if not word.isascii())
+        self._particular = {*parts, *_parts(garbled.encode(errors="replace").decode("latin-1"))} - vocabulary.WORDS
 
     def masked_in(self, text: str) -> str:
         if not self._text.strip():
@@ -99,7 +102,8 @@ class _Prompt:
                 quoted.update(range(start, start + _SHORTEST_QUOTATION))
         # A common word may be half of a name.
         for pair in pairwise(range(len(words))):
-            if not particular.isdisjoint(pair) and self._has([folded[index] for index in pair]):
+            both = [folded[index] for index in pair]
+            if (not particular.isdisjoint(pair) or vocabulary.ALSO_NAMES.issuperset(both)) and self._has(both):
                 quoted.update(pair)
         return [words[index] for index in sorted(quoted)]
 
@@ -112,11 +116,13 @@ class _Prompt:
             # A date, a serial number or an address, though each of its parts may say nothing.
             return True
         common = vocabulary.WORDS | vocabulary.ALSO_NAMES if word.islower() else vocabulary.WORDS
-        return any(self._has_part(part) for part in parts if part not in common and not _SAYS_NOTHING.fullmatch(part))
+        return any(
+            self._has_part(part) for part in parts if part not in common and not _LETTER_OR_STATUS.fullmatch(part)
+        )
 
     def _has_part(self, part: str) -> bool:
         """Whole, or cut short, or run together with other words."""
-        if part in self._particular or (len(part) >= _SHORTEST_PIECE and part in self._in_order):
+        if part in self._particular or (len(part) >= _SHORTEST_PIECE and part in self._run_together):
             return True
         lengths = range(_SHORTEST_PIECE, _LONGEST_PIECE)
         return any(part[at : at + length] in self._particular for at in range(len(part) - 3) for length in lengths)

@@ -11,7 +11,7 @@ you your
 au aucun aucune avec ce cette dans de des du en est et la le les ne ou par pas plus pour que qui sur trop un une votre
 """
 _FAULTS = """
-abort aborted bad banned block blocked busy cancelled canceled closed conflict corrupt crashed declined denied depleted
+abort aborted bad banned blocked busy cancelled canceled closed conflict corrupt crashed declined denied depleted
 deprecated deactivated disabled disconnected dropped duplicate empty error errors exceed exceeded exceeding exceeds
 exception exhausted expired fail failed failure fault filtered flagged forbidden illegal inappropriate incompatible
 incomplete incorrect insufficient interrupted invalid issue malformed mismatch missing occurred overflow overloaded
@@ -29,7 +29,7 @@ document documentation embedding endpoint engine enum field fields file files fi
 functions funds gateway guardrail guardrails guidelines header headers help host hour hours html http https id image
 images index information input inputs instructions integer item items json key keys length level limit limits line list
 load management memory message messages metadata method metric min minute minutes mode model models moderation month ms
-name network null number object operation option org organization output page param parameter parameters part parts
+name network null number object operation option org organization output param parameter parameters part parts
 payload payment permission permissions pii plan platform policies policy port position processing project prompt prompts
 properties property provider providers proxy quota range rate reason reasoning region reply request requests resource
 resources response result results retries role route rpd rpm safety schema second seconds security sequence server
@@ -44,7 +44,7 @@ accept accepted active add afford allow allowed alternate appear available buy c
 contain contained contains continue create current currently daily detected enable enabled encountered enough ensure
 exist exists expect expected experiencing extra find finish first follow followed following found free generate
 generated get given go got greater high higher hit include increase internal large larger last learn loaded loading
-longer low lower made make match maximum minimum modify monthly need needs negative new parse parsing permitted possible
+longer low lower made make match maximum minimum modify monthly need needs new parse parsing permitted possible
 potentially process provide provided purchase reach reached read received recharge reduce remaining remove requested
 require required requires respond resulted retry return returned review run running see send sensitive sent set short
 shorter slow small specified start stop supported supports sure temporarily temporary try trying update upgrade use used
@@ -52,7 +52,7 @@ uses using valid verify visit wait
 """
 WORDS = frozenset(f"{_GRAMMAR} {_FAULTS} {_THINGS} {_DEEDS}".split())
 # With a capital, these are people.
-ALSO_NAMES = frozenset(("max", "may", "will", "long", "claude"))
+ALSO_NAMES = frozenset(("max", "may", "will", "long", "claude", "page", "block"))
 # In scripts that put no space between words.
 PHRASES = (
     "余额不足",

@@ -11,21 +11,8 @@ from itertools import groupby
 
 NAME_HINTS = (
     *("pass", "pw", "secret", "token", "key", "credential", "auth", "jwt", "dsn"),
-    *(
-        "cookie",
-        "sessionid",
-        "sessid",
-        ".sid",
-        "_pat",
-        "_salt",
-        "mdp",
-        "jeton",
-        "clé",
-        "clef",
-        "cle_",
-        "cle-",
-        "cleapi",
-    ),
+    *("cookie", "sessionid", "sessid", ".sid", "_pat", "_salt", "ntfy"),
+    *("mdp", "jeton", "clé", "clef", "cle_", "cle-", "cleapi"),
 )
 VENDOR_PREFIXES = (
     *("sk-", "sk_", "rk_live_", "gsk_", "xai-", "hf_", "r8_", "pplx-", "nvapi-", "tvly-", "whsec_", "npm_"),

@@ -34,8 +34,12 @@ _OTHER_FIELDS = rf"(?:</\w{{1,20}}>\s{{0,40}}<)?(?:(?!(?i:name|key){_IS})[^{{}}(
 _SIGN = r"=>|:=|: ?(?:[Ss]tr(?:ing)?|SecretStr|bytes) ?=|:|=(?!=)"
 _ASSIGNMENT = re.compile(rf"""(?<![\w.-]){_NAME}(?P<separator>["']?\]?[ \t]{{0,3}}(?:{_SIGN})[ \t]{{0,3}})""")
 # YAML's value on the lines below its name: a block, or else words that are not themselves names.
-_BLOCK_BELOW = re.compile(r"[|>][+-]?[ \t]*\r?\n([ \t]++)(?P<value>[^\r\n]++(?:\r?\n\1[^\r\n]++)*+)")
-_WORDS_BELOW = re.compile(r"\r?\n([ \t]++)(?P<value>(?:- )?\S++(?<!:)(?:\r?\n\1(?:- )?\S++(?<!:))*)(?![^\r\n])")
+_BLOCK_BELOW = re.compile(
+    r"[|>][+-]?[ \t]*(?:# [^\r\n]{0,200})?\r?\n([ \t]++)(?P<value>[^\r\n]++(?:\r?\n\1[^\r\n]++)*+)"
+)
+_WORDS_BELOW = re.compile(
+    r"(?:# [^\r\n]{0,200})?\r?\n([ \t]++)(?P<value>(?:- )?\S++(?<!:)(?:\r?\n\1(?:- )?\S++(?<!:))*)(?![^\r\n])"
+)
 _FLAG = re.compile(rf"""(?<![\w-])(?=--){_NAME}(?: +|["'],\s{{0,40}}(?=b?["']))""")
 _PAIR = re.compile(rf"""[(\[]\s{{0,40}}b?["']{_NAME}["'],\s{{0,40}}(?=b?["'])""")
 _NAME_THEN_VALUE = re.compile(rf"{_LABEL}{_OTHER_FIELDS}{_VALUE_LABEL}")

@@ -11,7 +11,7 @@ _SECRET_ENDINGS = (
     *("password", "passwd", "passphrase", "motdepasse", "secret", "token", "jwt", "authorization"),
     *("cookie", "credential", "apikey", "accesskey", "secretkey", "privatekey", "signingkey", "authkey"),
     *("encryptionkey", "masterkey", "licensekey", "subscriptionkey", "accountkey", "clientkey", "appkey"),
-    *("secretkeybase", "webhookurl", "connectionstring", "pgpass", "sshpass"),
+    *("secretkeybase", "webhookurl", "connectionstring", "pgpass", "pgpw", "sshpass", "ntfytopic"),
 )
 # French puts the telling word first, as in `mdp_admin` and `cle_api_stripe`.
 _FRENCH = r"(?:^| )(?:mdp|jeton|mot de passe|clef? (?:d |de )?(?:api|secrete|privee|acces|chiffrement)|cleapi)(?: |$)"
