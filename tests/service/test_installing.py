@@ -1,6 +1,6 @@
 """What has broken with an older release of a dependency. `make test-lowest` runs these at the lowest versions."""
 
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 import click
 import pytest
@@ -76,6 +76,6 @@ def test_every_process_starts_and_a_budget_alerts_whatever_the_mode_of_producers
 
 def test_the_end_of_a_silence_is_read_and_printed_in_the_zone_of_the_file(service, mattermost):
     service.start(mattermost.as_webhook, {"timezone": "Asia/Tokyo"})
-    day = date.today() + timedelta(days=3)
+    day = datetime.now(UTC).date() + timedelta(days=3)
     assert "18:00" in service.run("silence", "add", "source=x", "--until", f"{day}T18:00", TZ="America/Lima").stdout
     assert f"{day}T09:00" in service.run("silence", "list", "--json").stdout

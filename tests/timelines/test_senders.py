@@ -119,6 +119,16 @@ def test_grafana_without_data_does_not_state_the_rules_fault(tool, name):
         ("Backup of db1 failed: disk full", "Backup of db2 succeeded", False),
         ("Build failed: shop", "Build succeeded: billing", False),
         ("Backup of db1 failed", "OK", False),
+        ("Server 1 is down", "Server 2 is up", False),
+        ("Server 1 is down", "Server 1 is up", True),
+        ("10.0.0.1 is down", "10.0.0.2 is up", False),
+        ("shop database is down", "shop is up", False),
+        ("Backup failed\nshop", "Backup succeeded\nbilling", False),
+        ("Backup failed\nshop", "Backup succeeded\nshop", True),
+        ("Backup of db1 failed: disk full", "Backup of db1 succeeded: 12 files, 3 GB", True),
+        ("Export failed: no route", "Export completed successfully, 1200 rows written", True),
+        ("Backup failed on db1", "Backup succeeded in 3 min on db2", False),
+        ("Sauvegarde de db1 échouée", "Sauvegarde de db1 réussie", True),
     ],
 )
 def test_a_green_message_closes_the_red_one_about_the_same_subject_and_is_otherwise_news(tool, bad, good, closes):
@@ -141,6 +151,11 @@ def test_a_short_heading_is_not_the_whole_title_and_a_table_is_read(tool):
         ({"run": {"name": "CI", "status": "completed", "conclusion": "failure"}}, "CI: failure", "error"),
         ({"type": "deploy", "app": {"name": "shop", "state": "success"}}, "deploy shop: success", "info"),
         ({"data": {"sensor": "rack", "problem": "hot"}, "api_key": "PLANTED"}, "sensor rack, problem hot", "error"),
+        ({"status": "ok", "job": {"name": "sync", "state": "failed"}}, "sync: failed", "error"),
+        ({"job": {"name": "sync", "success": True}}, "sync: success", "info"),
+        ({"title": "Cache warmed", "severity": "debug"}, "Cache warmed", "info"),
+        ('"backup" failed', '"backup" failed', "error"),
+        ("{backup} failed", "{backup} failed", "error"),
         ("[watchtower] no such image\n", "[watchtower] no such image", "error"),
     ],
 )
@@ -155,3 +170,18 @@ def test_nested_values_tell_faults_apart_but_ids_and_people_do_not(tool):
             "json", {"title": "A build failed", "project": {"name": project}, "id": number, "user": {"name": who}}
         )
     assert sorted(incident.count for incident in tool.live) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"success": False}, {"success": True}),
+        ({"status": 500}, {"status": 200}),
+        ({"project": {"id": 1}}, {"project": {"id": 2}}),
+        ({"sensor": "rack"}, {"sensor": "door"}),
+    ],
+)
+def test_a_flag_a_status_and_an_unusual_key_tell_faults_apart(tool, one, other):
+    for run, nested in enumerate((one, one, other)):
+        tool.send("json", {"title": "A report", "data": nested | {"run_id": "abc"[run], "seconds": run}})
+    assert sorted(incident.count for incident in tool.incidents.values()) == [1, 2]

@@ -83,6 +83,10 @@ TRACE = 'Traceback (most recent call last):\n  File "a.py", line 1, in warm\n   
         ('{"level": "ERROR", "fields": {"message": "no ledger"}}\nbye', "no ledger"),
         ('{"record": {"level": {"name": "ERROR"}, "message": "no ledger"}}\nbye', "no ledger"),
         ("a.rb:1:in `go': no ledger (IOError)\ncannot go on\n\tfrom a.rb:3:in `<main>'", "IOError: no ledger"),
+        ("ERROR the bucket is gone\nFatal: unable to complete backup", "bucket is gone"),
+        ("ERROR the bucket is gone\nrclone: Failed to sync with 2 errors", "bucket is gone"),
+        ("Le dossier est introuvable\nÉchec de la sauvegarde", "introuvable"),
+        ("ERROR the bucket is gone\nERROR: Backup failed", "bucket is gone"),
     ],
 )
 def test_what_follows_a_failure(output, cause):
@@ -97,3 +101,16 @@ def test_chatter_after_a_traceback_does_not_split_a_fault():
 def test_stdout_has_the_cause_when_stderr_only_grumbles():
     assert reader.output_with_the_cause("the cache is missing", TRACE) == TRACE
     assert reader.output_with_the_cause("fatal: no ledger", TRACE) == "fatal: no ledger"
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_a_failure"),
+    [
+        ("pg_dump: error: connection refused", True),
+        ("2026-07-02T13:00:00.000+0000\tFailed: error connecting to db server", True),
+        ("rsync: 0 files failed", False),
+        ("error: none", False),
+    ],
+)
+def test_what_a_command_that_exits_with_0_has_printed(printed, is_a_failure):
+    assert reader.surely_names_a_failure(printed) is is_a_failure

@@ -155,6 +155,13 @@ TRACE = ["Traceback (most recent call last):", '  File "app.py", line 3, in pay'
         (["INFO retried after ERROR 503", "WARNING slow", "GET /ERROR.html 200", "0 errors"], []),
         (["2026-07-02 13:00:01,123 ERROR tools.terminal_tool: PLANTED", *TRACE, "ERROR asyncio: PLANTED"], []),
         (["Query: PLANTED", *TRACE], []),
+        (["2026-07-02 13:00:01,123 ERROR model_tools: PLANTED"], []),
+        (["INFO asking", "Query: SELECT 1", "ERROR no table"], [("no table", None, False)]),
+        (["2026-07-02 13:00:01,123 ERROR agent.main: no plan"], [("agent.main: no plan", None, False)]),
+        (["[2026-07-02 13:00:01,123: ERROR/ForkPoolWorker-2] no rate"], [("no rate", None, False)]),
+        (["2026-07-02 13:00:01 [error    ] no rate"], [("no rate", None, False)]),
+        (['{"level": "critical", "msg": "x"}'], [('{"level": "critical", "msg": "x"}', "critical", False)]),
+        (["Summary: 0 ERROR, 0 FATAL"], []),
     ],
 )
 def test_without_patterns_an_ordinary_logs_errors_are_told_and_hermess_are_not(lines, expected):

@@ -84,7 +84,7 @@ def test_uptime_kuma_is_read_as_json_as_a_form_and_as_a_query_and_its_credential
     [
         ({"text": "a &lt; b, <https://ci/1|build 1> <!here>"}, "a < b, build 1 (https://ci/1) @here"),
         (b"payload=%7B%22text%22%3A%22caf%C3%A9+ferm%C3%A9%22%7D", "café fermé"),
-        ({"attachments": [{"fallback": "short", "title": "Deploy", "text": "failed"}]}, "Deploy\nfailed"),
+        ({"attachments": [{"fallback": "short", "title": "Deploy", "text": "failed"}]}, "Deploy — failed"),
         ({"attachments": [{"fallback": "only this"}]}, "only this"),
         (
             {
@@ -100,7 +100,7 @@ def test_uptime_kuma_is_read_as_json_as_a_form_and_as_a_query_and_its_credential
                     },
                 ],
             },
-            "Deploy\n*Env:* prod\nby CI\na b",
+            "Deploy — *Env:* prod\nby CI\na b",
         ),
     ],
 )

@@ -38,9 +38,13 @@ _GIVES_UP = re.compile(
     r"|(?:failed|error|died)[.!]*$",
     re.IGNORECASE,
 )
-_NO_FAULT = re.compile(r"\b(?:0|no|without) (?:errors?|fail)|\b(?:errors?|failed|failures?)[:=] ?0\b", re.IGNORECASE)
+_NO_FAULT = re.compile(
+    r"(?:(?:^|(?<=[:,(] )|(?<=\())0 \w+|(?<![\w.:+-])0|\bno|\bwithout) (?:errors?|fail|fatal)(?!:)"
+    r"|\b(?:errors?|failed|failures?)[:=] ?(?:0\b|(?:none|null)\W*$)",
+    re.IGNORECASE,
+)
 _LEVEL = re.compile(
-    r"\b(?:(?P<grave>FATAL|ERROR|CRITICAL|SEVERE|PANIC|ERREUR|ERR!|^E:|^npm error"
+    r"\b(?:(?P<grave>FATAL|ERROR|CRITICAL|SEVERE|PANIC|ERREUR|ERR!|^E:|^npm error|(?<=[\dZ]\t)Failed(?=:)"
     r"|(?i:fatal|error|erreur)(?=(?:\[\w+\]| \w+\d| error)? ?[:\]]))"
     r"|WARN|WARNING|INFO|DEBUG|NOTICE|TRACE|^npm (?:warn|notice)|^W:|\w*[Ww]arning(?=[:\]]))(?!\w)"
 )
@@ -54,10 +58,11 @@ _CLOSING_WORDS = (
     "terminat(?:ing|ed)|exit(?:ing|ed)?|finished|completed|ended|done|stopped|aborted|with|status|rc|code|return(?:ed)?"
     "|errors?|warnings?|fail(?:ed|ures?)|abnormal(?:ly)?|unsuccessful(?:ly)?|backup|job|command|run|script|program|some"
     "|there|were|was|occurred|encountered|see|logs?|above|for|details|result|after|in|seconds?|s|the|an?|non|zero|fatal"
+    "|unable|could|not|to|complete|finish|sync|copy|échec|échouée?|erreurs?|terminée?|avec|sauvegarde|de|du|des|la|le"
 )
 # What a tool prints after the cause: that it gave up, a hint, or where its log is.
 _FOOTERS = (
-    rf"^(?=.*[a-z] [a-z])(?:[\W\d]++|(?:{_CLOSING_WORDS})\b)++$",
+    rf"^(?:[\w-]+: )?(?=.*[a-z] [a-z])(?:[\W\d]++|(?:{_CLOSING_WORDS})\b)++$",
     r"exit(?:ed|ing)? (?:with )?(?:a |non-zero |failure |error )*(?:exit )?(?:code|status)\b.{0,40}$",
     r"(?:returned|failed with) (?:a )?(?:non-zero )?(?:\d+ )?(?:exit (?:code|status)|status|code:)[ \d.]*$",
     r"(?:previous|preceding|above) errors?|see (?:above|previous)|not recoverable|\d+ errors? (?:generated|found)",
@@ -91,7 +96,7 @@ class Weight(IntEnum):
 
 def weight_of(line: str) -> Weight:
     if entry := read_entry(line):
-        if entry.is_error is not None:
+        if entry.level:
             return Weight.ERROR if entry.is_error else Weight.CHATTER
         line = entry.text
     line = line[:_LONGEST_READ]
@@ -99,9 +104,10 @@ def weight_of(line: str) -> Weight:
         return Weight.FOOTER
     if EXCEPTION.match(line):
         return Weight.ERROR
+    line = _NO_FAULT.sub("", line)
     if level := _LEVEL.search(line, 0, _LEVEL_WITHIN):
         return Weight.ERROR if level["grave"] else Weight.CHATTER
-    if not _FAULT.search(_NO_FAULT.sub("", line)):
+    if not _FAULT.search(line):
         return Weight.PLAIN
     return Weight.ERROR if _TOOL.match(line) else Weight.WORDS_OF_A_FAULT
 

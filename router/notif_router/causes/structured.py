@@ -23,8 +23,12 @@ class Entry(NamedTuple):
     # A trace that it holds, or the error's whole text.
     trace: str
     codes: str
-    # None when it gives no level.
-    is_error: bool | None
+    # In lower case. It may be empty.
+    level: str
+
+    @property
+    def is_error(self) -> bool:
+        return bool(self.level) and self.level not in _MILD_LEVELS
 
 
 def read_entry(line: str) -> Entry | None:
@@ -41,13 +45,10 @@ def read_entry(line: str) -> Entry | None:
         return None
     level = _first([record, as_dict(record.get("log"))], _LEVEL_KEYS)
     level = (level or _first([as_dict(record.get("level"))], ("name",))).lower()
-    is_error = None
-    if level:
-        is_error = level not in _MILD_LEVELS
     trace = _first([record, *inner], _TRACE_KEYS) or error or message
     error = error.partition("\n")[0]
     text = message if error in message else ": ".join(filter(None, (message, error)))
-    return Entry(text, trace, _first([record, *inner], _CODE_KEYS), is_error)
+    return Entry(text, trace, _first([record, *inner], _CODE_KEYS), level)
 
 
 def _record_of(line: str) -> dict[str, Any]:

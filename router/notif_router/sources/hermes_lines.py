@@ -20,9 +20,11 @@ _LAYOUTS = (
 )
 # Only Hermes writes these. Its log has errors that it mends itself, and its console has what people and models wrote.
 _ONLY_HERMES = re.compile(
-    r"Query: |Initializing agent\.\.\."
-    r"|.{0,250}?\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b.{0,210}? (?:run_agent|hermes\w*[\w.]*"
-    r"|gateway\.(?:run|platforms[\w.]*)|cron\.scheduler|tools\.\w+_tools?|agent\.(?:conversation_loop|turn_\w+)): "
+    r"Initializing agent\.\.\."
+    r"|.{0,250}?\b(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\b.{0,210}? (?:run_agent|model_tools|hermes\w*[\w.]*"
+    r"|gateway\.(?:run|platforms[\w.]*)|cron\.scheduler|tools\.(?:\w+_tools?|registry)"
+    r"|agent\.(?:conversation_loop|turn_\w+|auxiliary_client|context_compressor|tool_executor|credential_pool"
+    r"|chat_completion_helpers|message_sanitization|stream_diag)): "
 )
 _MOST_WORDS_IN_A_NAME = 3
 
@@ -47,8 +49,10 @@ def said_by_hermes(line: str) -> Said | None:
     return None
 
 
-def shows_that_it_is_hermes(line: str) -> bool:
-    return bool(_ONLY_HERMES.match(without_prefix(line)))
+def shows_that_it_is_hermes(line: str, *, in_a_log_with_levels: bool) -> bool:
+    """Its console opens with the query and has no levels. An ordinary log may quote a query too."""
+    line = without_prefix(line)
+    return bool(_ONLY_HERMES.match(line)) or (line.startswith("Query: ") and not in_a_log_with_levels)
 
 
 def job_label(name: str) -> str:

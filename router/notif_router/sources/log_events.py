@@ -10,7 +10,7 @@ from notif_router.causes import reader
 from notif_router.routing.matching import compile_pattern
 from notif_router.routing.schema import LinePattern
 from notif_router.sources import Arguments, hermes_log, log_levels
-from notif_router.sources.hermes_lines import said_by_hermes, shows_that_it_is_hermes
+from notif_router.sources.hermes_lines import shows_that_it_is_hermes
 from notif_router.sources.log_line import LogLine, Moment
 from notif_router.sources.log_traces import goes_on, without_prefix
 from notif_router.support.text import clip
@@ -64,6 +64,7 @@ class LogReader:
         self._patterns = [(compile_pattern(pattern.regex), pattern) for pattern in patterns]
         self._hermes = hermes_log.HermesLog(source)
         self._reads_levels = not patterns and "hermes" not in source.lower()
+        self._has_levels = False
         self._entry: _Entry | None = None
         self._built_in: _Waiting | None = None
 
@@ -80,7 +81,7 @@ class LogReader:
             return self._end_entry()
         match = self._by_operator(text, place) if text else None
         built_in = self._hermes.event_of(text, moment) if text and not match else None
-        if built_in or (self._reads_levels and shows_that_it_is_hermes(text)):
+        if built_in or (self._reads_levels and shows_that_it_is_hermes(text, in_a_log_with_levels=self._has_levels)):
             self._reads_levels = False
         if self._reads_levels:
             match = self._by_level(text, place)
@@ -146,8 +147,8 @@ class LogReader:
         return None
 
     def _by_level(self, text: str, place: Place) -> _Match | None:
-        above = self._entry.first_line if self._entry and goes_on(self._entry.lines, without_prefix(text)) else text
-        arguments = None if said_by_hermes(above) else log_levels.failure_in(text)
+        self._has_levels = self._has_levels or log_levels.has_a_level(text)
+        arguments = log_levels.failure_in(text)
         if arguments is None:
             return None
         arguments["message"] = clip(arguments["message"], _LONGEST_TRACE)

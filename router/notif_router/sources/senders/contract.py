@@ -12,7 +12,7 @@ _SEVERITIES = {
         "critical": "critical crit page fatal emergency disaster p0 p1 sev0 sev1",
         "error": "error high major p2 sev2",
         "warning": "warning warn medium average minor ticket p3 sev3",
-        "info": "info information informational notice low none p4 p5 sev4 sev5",
+        "info": "info debug information informational notice low none p4 p5 sev4 sev5",
     }.items()
     for word in words.split()
 }

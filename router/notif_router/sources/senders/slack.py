@@ -14,7 +14,8 @@ from notif_router.support.loose_json import as_dict, as_list
 # Slack writes a link as <address|label>, and a mention as <!here> or <@U123|name>.
 _ANGLED = re.compile(r"<((?:https?://|mailto:|[!@#])[^<>|]*)(?:\|([^<>]*))?>")
 _HEX_COLOUR = re.compile(r"#?([0-9a-f]{6})")
-_WORDS_OF_A_BANNER = 4
+_WORDS_OF_A_BANNER = 5
+_LINES_OF_A_HEADING = 4
 _NAMED_COLOURS = {"danger": "error", "warning": "warning", "good": "info"}
 
 
@@ -38,21 +39,31 @@ def parse(request: Request) -> list[Item]:
     severities = {_severity_of(as_string(attachment.get("color")).lower()) for attachment in attachments}
     severity = next((it for it in ("error", "warning", "info") if it in severities), None)
     item = Firing({"event": "webhook_message", "message": message, "severity": severity, "fields": fields})
-    # The first line that says how things stand, and those above it.
-    heading = lines[: 1 + next((at for at, line in enumerate(lines) if subjects.says_how_it_stands(line)), 0)]
-    where = [value for _, value in fields_that_say_where(fields)]
-    if severity == "info" or (severity is None and subjects.is_good_state(" ".join(heading))):
-        return [item._replace(ends=subjects.subject_of(" ".join([*where, *(it.partition("\n")[0] for it in heading)])))]
-    return [item._replace(about=subjects.subject_of(" ".join([*where, *lines])))]
+    where = " ".join(value for _, value in fields_that_say_where(fields))
+    heading = _heading(message.splitlines())
+    if severity == "info" or (severity is None and subjects.is_good_state(heading)):
+        return [item._replace(ends=subjects.subject_of(f"{heading}\n{where}"))]
+    return [item._replace(about=subjects.subject_of(f"{heading}\n{where}\n{message}"))]
+
+
+def _heading(lines: list[str]) -> str:
+    """The fewest lines that say what the message is about, and how that stands."""
+    for count in range(1, _LINES_OF_A_HEADING + 1):
+        heading = "\n".join(lines[:count])
+        if subjects.says_how_it_stands(heading) and subjects.names_something(heading):
+            return heading
+    return "\n".join(lines[:2])
 
 
 def _without_a_banner(lines: list[str], body: dict[str, Any]) -> list[str]:
-    """A tool's name is no title. Any other short heading is joined to what follows, since it may be the subject."""
+    """A tool's name is no title. Any other heading is joined to what follows, since it may be the subject."""
     heading = subjects.without_markup(lines[0]) if len(lines) > 1 else ""
-    if len(lines) < 2 or len(heading.split()) > _WORDS_OF_A_BANNER or subjects.says_how_it_stands(heading):
+    if len(lines) < 2 or subjects.says_how_it_stands(heading):
         return lines
     if heading.lower() in ("", as_string(body.get("username")).lower()):
         return lines[1:]
+    if len(heading.split()) > _WORDS_OF_A_BANNER * (2 if subjects.says_how_it_stands(lines[1]) else 1):
+        return lines
     return [f"{heading} — {lines[1]}", *lines[2:]]
 
 
