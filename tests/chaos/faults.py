@@ -9,7 +9,7 @@ from typing import NamedTuple
 import redis
 from rq import Worker
 
-from notif_router.store.disk import has_unsaved_data
+from notif_router.store.health.disk import has_unsaved_data
 from notif_workers.runtime.redis_files import mend_torn_ends
 from tests.chaos.routing import redis_options
 from tests.support.machine import ShiftedClock, SmallDisk, tear

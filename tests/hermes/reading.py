@@ -1,8 +1,8 @@
 """The events that the router makes of what Hermes wrote."""
 
-from notif_router.sources.hermes import hermes_event
-from notif_router.sources.log_events import LogReader
-from notif_router.sources.log_line import read_line
+from notif_router.sources.hermes.hook import hermes_event
+from notif_router.sources.logs.events import LogReader
+from notif_router.sources.logs.line import read_line
 
 
 def log_events(lines, patterns=()):

@@ -6,7 +6,7 @@ import random
 
 import structlog
 
-from notif_router.model.hold import Silence
+from notif_router.model.incidents.hold import Silence
 from notif_router.transports.colours import colour_of
 from tests.promises.record import COLOURS, Click, Escalation, Failure, Hold, Outage, Post, Record, Recovery, Rule, Step
 from tests.support.timeline import HOUR, MINUTE, START, Timeline, event

@@ -9,12 +9,12 @@ from notif_router.delivery.channel import OpenChannel
 from notif_router.delivery.serve import serve
 from notif_router.pipeline.route_batch import route_batch
 from notif_router.store import keys, scripts
-from notif_router.store.dead import DeadList
-from notif_router.store.forgetting import forget_old
-from notif_router.store.jobs import Wakes
-from notif_router.store.outbox import RedisOutbox
-from notif_router.store.records import Records
-from notif_router.store.turns import Turns
+from notif_router.store.lookup.records import Records
+from notif_router.store.outbox.channel import RedisOutbox
+from notif_router.store.outbox.dead import DeadList
+from notif_router.store.outbox.jobs import Wakes
+from notif_router.store.routing.forgetting import forget_old
+from notif_router.store.routing.turns import Turns
 from notif_router.transports.choosing import Transports
 from tests.support.service import UNFOLDED
 from tests.support.timeline import event, table

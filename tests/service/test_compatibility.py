@@ -11,8 +11,8 @@ import time
 import pytest
 
 from notif_router.store import keys
+from notif_router.store.lookup.records import Records
 from notif_router.store.migration.run import migrate
-from notif_router.store.records import Records
 from tests.support.outage import commands_that_rebuild, load_sample
 from tests.support.service import REPOSITORY
 from tests.support.surface import surface

@@ -11,7 +11,7 @@ from rq.serializers import JSONSerializer
 
 from notif_router import emit, emit_many, mattermost_post_message, notify_business
 from notif_router.store import keys
-from notif_router.store.jobs import QUEUE_NAME
+from notif_router.store.outbox.jobs import QUEUE_NAME
 from tests.support.mattermost import HOOK
 from tests.support.service import UNFOLDED
 from tests.support.waiting import wait_until

@@ -7,7 +7,7 @@ import pytest
 from notif_router import emit, emit_many, limits
 from notif_router.producer.spool import Spool
 from notif_router.store import keys
-from notif_router.store.inlet import Inlet
+from notif_router.store.ingest.inlet import Inlet
 from tests.support.waiting import wait_until
 
 BY_THE_FILE = {"match": {"event": "payments_down"}, "severity": "critical", "channel": "ops"}

@@ -11,7 +11,7 @@ import pytest
 
 from notif_router import emit, emit_many, log_llm_call
 from notif_router.model.rule import DAYS
-from notif_router.operations.usage import usage
+from notif_router.operations.reports.usage import usage
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.store import keys
 from notif_workers.periodic_posts import day_due

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from notif_router.store.jobs import QUEUE_NAME, Wake, Wakes
+from notif_router.store.outbox.jobs import QUEUE_NAME, Wake, Wakes
 from notif_workers.cli import cli
 from tests.support.service import free_port
 from tests.support.waiting import wait_until

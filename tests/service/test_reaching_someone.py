@@ -11,7 +11,7 @@ from notif_router import emit, heartbeat
 from notif_router.model.rule import StoredRule
 from notif_router.notices import passes
 from notif_router.store import keys
-from notif_router.store.records import Records
+from notif_router.store.lookup.records import Records
 from tests.support.browser import open_browser
 from tests.support.waiting import wait_until
 

@@ -3,7 +3,7 @@
 import pytest
 
 from notif_router import emit
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.transport import DeliveryError
 from notif_router.transports.choosing import Transports
 from tests.support.mattermost import HOOK
 from tests.support.timeline import table

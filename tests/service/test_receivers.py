@@ -7,8 +7,8 @@ import pytest
 import standardwebhooks
 
 from notif_router import emit, emit_many, limits
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError
 from notif_router.transports.choosing import Transports
 from tests.support.receivers import TOPIC
 from tests.support.timeline import table

@@ -6,7 +6,7 @@ import pytest
 
 from notif_router import agent_call, emit, log_llm_call
 from notif_router.model.calls import RecentCalls
-from notif_router.model.case import Proportion
+from notif_router.model.incidents.case import Proportion
 from tests.support.provider import USAGE, answer, failure
 from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until

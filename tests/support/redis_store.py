@@ -6,17 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 from unittest import mock
 
-from notif_router.model.channel import ChannelState
-from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident
-from notif_router.model.progress import Progress
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.progress import Progress
 from notif_router.store import codec, keys, scripts
-from notif_router.store.commit import Decisions, commit
-from notif_router.store.dead import DeadList
-from notif_router.store.outbox import RedisOutbox
-from notif_router.store.reader import RedisReader
-from notif_router.store.turns import Turns
+from notif_router.store.outbox.channel import RedisOutbox
+from notif_router.store.outbox.dead import DeadList
+from notif_router.store.routing.commit import Decisions, commit
+from notif_router.store.routing.reader import RedisReader
+from notif_router.store.routing.turns import Turns
 
 _READ_THE_CLOCK = "redis.call('TIME')"
 _READ_OUR_CLOCK = "{string.match(redis.call('GET', 'clock'), '(%d+)%.(%d+)')}"
@@ -85,7 +85,7 @@ class InRedis(RedisReader):
         return min((at for _, at in self._client.zrange(keys.TIMERS, 0, 0, withscores=True)), default=math.inf)
 
     def fire_all_timers(self):
-        scripts.run(self._client, "publish_table", "host", f"table {self._client.incr('tables')}", "{}", 0)
+        scripts.run(self._client, "routing/publish_table", "host", f"table {self._client.incr('tables')}", "{}", 0)
 
     def begin_turn(self):
         self._batch = self._turns.begin(500)

@@ -18,7 +18,7 @@ import redis
 import requests
 import trustme
 
-from notif_router.operations.status import status
+from notif_router.operations.health.status import status
 from tests.support.waiting import wait_until
 
 BIN = Path(sys.executable).parent

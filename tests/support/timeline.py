@@ -12,12 +12,12 @@ from notif_router.delivery.planner.queueing import deliveries_for
 from notif_router.delivery.serve import serve
 from notif_router.incidents.decide import decide, route
 from notif_router.incidents.threads.snapshot import lead_of, state_of
-from notif_router.model.case import ending_of
-from notif_router.model.command import Command
 from notif_router.model.events import Event
-from notif_router.model.hold import Silence
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, Transport
+from notif_router.model.incidents.case import ending_of
+from notif_router.model.incidents.command import Command
+from notif_router.model.incidents.hold import Silence
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.routing.loading import PACKAGED_FILE, load
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from notif_router.model.command import Command
+from notif_router.model.incidents.command import Command
 from tests.support.timeline import DAY, HOUR, MINUTE, Timeline, event
 
 BOTH_WAYS = pytest.mark.parametrize("bot", [False, True])

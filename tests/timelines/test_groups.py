@@ -2,7 +2,7 @@
 
 import pytest
 
-from notif_router.model.command import Command
+from notif_router.model.incidents.command import Command
 from tests.support.cases import cases
 from tests.support.timeline import HOUR, MINUTE, Timeline, event
 

@@ -6,7 +6,9 @@ import pytest
 
 from notif_router.notices.french.messages import MESSAGES
 from notif_router.notices.own_messages import message_in_french
-from notif_router.sources import hermes_endings, hermes_faults, hermes_log
+from notif_router.sources.hermes import endings as hermes_endings
+from notif_router.sources.hermes import faults as hermes_faults
+from notif_router.sources.hermes import log as hermes_log
 from tests.support.timeline import MINUTE, Timeline
 from tests.unit.test_french import VALUE, assert_none, called, nodes
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from notif_router.intake import records as intake
+from notif_router.intake import senders
 from notif_router.model.events import Event
-from notif_router.operations import intake, senders
 from notif_router.sources.senders import SENDERS
 from notif_router.sources.senders.contract import Request
 from tests.support.cases import cases

@@ -6,7 +6,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from notif_router.model.notice import Text
+from notif_router.model.posts.notice import Text
 from tests.support.timeline import Timeline, event
 
 FILES = [

@@ -8,7 +8,7 @@ import apprise
 import pytest
 import requests
 
-from notif_router.model.notice import CodeBlock, Notice, Subject
+from notif_router.model.posts.notice import CodeBlock, Notice, Subject
 from notif_router.transports.apprise_url.recipients import recipients_of
 from notif_router.transports.apprise_url.transport import AppriseUrl
 from notif_router.transports.settings import Setting

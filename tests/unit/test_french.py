@@ -7,9 +7,9 @@ from typing import get_args
 import pytest
 
 from notif_router.model.events import Severity
-from notif_router.model.outcome import OutcomeName
-from notif_router.model.progress import PostKind
-from notif_router.model.snapshot import State
+from notif_router.model.incidents.outcome import OutcomeName
+from notif_router.model.incidents.snapshot import State
+from notif_router.model.posts.progress import PostKind
 from notif_router.notices.compose import KIND_LABELS, SEVERITY_LABELS
 from notif_router.notices.content import FIELD_LABELS
 from notif_router.notices.diagnoses import in_french

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from notif_router.sources.hermes import hermes_event
+from notif_router.sources.hermes.hook import hermes_event
 from tests.hermes.reading import hook_events, kinds, log_events
 from tests.support.cases import cases
 

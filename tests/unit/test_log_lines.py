@@ -3,8 +3,8 @@ import json
 import pytest
 
 from notif_router.routing.schema import LinePattern
-from notif_router.sources.log_events import LogReader
-from notif_router.sources.log_line import read_line
+from notif_router.sources.logs.events import LogReader
+from notif_router.sources.logs.line import read_line
 from tests.support.cases import cases
 from tests.support.service import REPOSITORY
 

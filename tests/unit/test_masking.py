@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from notif_router.limits import EVENT_BYTES
+from notif_router.masking import is_secret_key, mask_text
 from notif_router.producer import repair
 from notif_router.producer.envelope import seal
-from notif_router.support.masking import is_secret_key, mask_text
 
 SHAPES = [
     "\x1b[1msk-{}",
@@ -292,8 +292,8 @@ def test_a_long_repetitive_text_is_masked_in_linear_time(fragment):
 
 def test_the_rules_are_not_loaded_for_text_with_no_hint():
     program = (
-        "import sys; from notif_router.support.masking import mask_text; mask_text('disk full');"
-        "assert 'notif_router.support.masking.rules' not in sys.modules"
+        "import sys; from notif_router.masking import mask_text; mask_text('disk full');"
+        "assert 'notif_router.masking.rules' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
 

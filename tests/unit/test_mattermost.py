@@ -7,8 +7,8 @@ import pytest
 from mattermostautodriver import TypedDriver
 
 from notif_router import limits
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError
 from notif_router.transports.choosing import Transports
 from tests.support.mattermost import HOOK, TEAM, TOKEN, Mattermost
 from tests.support.timeline import table

@@ -7,7 +7,7 @@ import pytest
 
 from notif_router.llm.dialects.request import Asked
 from notif_router.llm.judge import judge
-from notif_router.sources.n8n import n8n_event
+from notif_router.sources.n8n.items import n8n_event
 from tests.support.cases import cases
 
 LANGCHAIN = "@n8n/n8n-nodes-langchain."

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from notif_router.operations.n8n_exports import lint_exports
-from notif_router.sources.n8n_lint import lint
-from notif_router.sources.n8n_workflow import workflows_in
+from notif_router.operations.trials.n8n_exports import lint_exports
+from notif_router.sources.n8n.lint import lint
+from notif_router.sources.n8n.workflow import workflows_in
 from tests.support.cases import cases
 from tests.support.service import REPOSITORY
 

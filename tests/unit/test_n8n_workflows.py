@@ -8,7 +8,7 @@ import pytest
 
 from notif_router.llm.dialects.request import Asked
 from notif_router.llm.judge import judge
-from notif_router.sources.n8n import n8n_event
+from notif_router.sources.n8n.items import n8n_event
 from notif_workers.cli.n8n_handler import error_workflow
 from tests.support.cases import cases
 from tests.support.provider import answer, failure, stream

@@ -5,8 +5,8 @@ from unittest import mock
 
 import pytest
 
-from notif_router.model.delivery import Delivery
-from notif_router.model.progress import Told
+from notif_router.model.posts.delivery import Delivery
+from notif_router.model.posts.progress import Told
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words

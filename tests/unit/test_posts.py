@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from notif_router.model.delivery import Delivery, Lane, Single
-from notif_router.model.progress import Told
+from notif_router.model.posts.delivery import Delivery, Lane, Single
+from notif_router.model.posts.progress import Told
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words

@@ -3,7 +3,7 @@
 import pytest
 
 from notif_router.incidents.cases import ending, failures, reach
-from notif_router.model.case import End
+from notif_router.model.incidents.case import End
 from tests.promises.checker import broken_promises
 from tests.promises.timelines import record_of
 

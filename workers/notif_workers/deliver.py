@@ -9,12 +9,12 @@ import structlog
 
 from notif_router.delivery.channel import OpenChannel
 from notif_router.delivery.serve import serve
-from notif_router.model.transport import Transport
+from notif_router.model.posts.transport import Transport
 from notif_router.producer.dispatch import make_inert
-from notif_router.store.jobs import Wake, Wakes
-from notif_router.store.outbox import RedisOutbox
+from notif_router.store.outbox.channel import RedisOutbox
+from notif_router.store.outbox.jobs import Wake, Wakes
+from notif_router.store.routing.tables import Tables
 from notif_router.store.scripts import LeaseLostError
-from notif_router.store.tables import Tables
 from notif_router.support.environment import Environment
 from notif_router.support.swallow import swallow
 from notif_router.transports.choosing import Transports, has_any_setting

@@ -12,10 +12,10 @@ from notif_router.limits import DAY, HISTORY_SECONDS, HOUR
 from notif_router.model.rule import DAYS
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
-from notif_router.operations.recap import recap
-from notif_router.operations.recap_post import recap_as_markdown
-from notif_router.operations.usage import usage
-from notif_router.operations.usage_post import usage_as_markdown
+from notif_router.operations.reports.recap import recap
+from notif_router.operations.reports.recap_post import recap_as_markdown
+from notif_router.operations.reports.usage import usage
+from notif_router.operations.reports.usage_post import usage_as_markdown
 from notif_router.producer.dispatch import dispatch
 from notif_router.producer.envelope import seal_message
 from notif_router.routing.schema import RoutingFile

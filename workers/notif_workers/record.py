@@ -12,14 +12,14 @@ from notif_router.limits import DAY, HOUR
 from notif_router.model.calls import Call
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
-from notif_router.operations.usage import usage
-from notif_router.pipeline.counting import CallCounter
-from notif_router.pipeline.recording import record_incidents
+from notif_router.operations.reports.usage import usage
+from notif_router.recording.calls import CallCounter
+from notif_router.recording.incidents import record_incidents
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.routing.schema import RoutingFile
-from notif_router.store.calls import CallStream, StoredCall
-from notif_router.store.tables import Tables
-from notif_router.store.unrecorded import mark_all_unrecorded
+from notif_router.store.routing.tables import Tables
+from notif_router.store.spending.calls import CallStream, StoredCall
+from notif_router.store.spending.unrecorded import mark_all_unrecorded
 from notif_router.support.environment import Environment
 from notif_router.support.swallow import swallow
 from notif_router.telemetry.database import URL, Database, DatabaseError

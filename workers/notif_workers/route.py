@@ -7,7 +7,7 @@ import structlog
 
 from notif_router.pipeline.router import Result, Router
 from notif_router.settings import SettingError
-from notif_router.store.tables import Tables
+from notif_router.store.routing.tables import Tables
 from notif_router.support.environment import Environment
 from notif_workers.runtime.file_watch import FileWatch
 from notif_workers.runtime.lifecycle import Lifecycle

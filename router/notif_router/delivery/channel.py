@@ -6,10 +6,10 @@ from typing import Self
 
 from notif_router.delivery.planner.owed import progress_for
 from notif_router.delivery.planner.policy import FallbackPolicy, Policy
-from notif_router.model.delivery import CRITICAL_LANES, Delivery, Lane, Single
-from notif_router.model.outbox import Item, Outbox, View
-from notif_router.model.summary import Summary
-from notif_router.model.transport import Transport
+from notif_router.model.posts.delivery import CRITICAL_LANES, Delivery, Lane, Single
+from notif_router.model.posts.outbox import Item, Outbox, View
+from notif_router.model.posts.summary import Summary
+from notif_router.model.posts.transport import Transport
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words

@@ -9,10 +9,10 @@ import redis
 import structlog
 
 from notif_router.delivery.channel import OpenChannel
-from notif_router.model.channel import ChannelState, Recheck
-from notif_router.model.outbox import Update
-from notif_router.model.progress import InFlight
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.channel import ChannelState, Recheck
+from notif_router.model.posts.outbox import Update
+from notif_router.model.posts.progress import InFlight
+from notif_router.model.posts.transport import DeliveryError
 
 log = structlog.get_logger()
 

@@ -9,9 +9,9 @@ from notif_router.delivery.channel import OpenChannel, about
 from notif_router.delivery.planner import fallback, places, retries
 from notif_router.delivery.planner.plan import Send, send_now
 from notif_router.delivery.posting import Failed, try_to_send
-from notif_router.model.delivery import Lane
-from notif_router.model.outbox import Item, Update
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.delivery import Lane
+from notif_router.model.posts.outbox import Item, Update
+from notif_router.model.posts.transport import DeliveryError
 
 log = structlog.get_logger()
 

@@ -6,9 +6,9 @@ import structlog
 
 from notif_router import limits
 from notif_router.delivery.channel import OpenChannel
-from notif_router.model.channel import ChannelState, Leftover
-from notif_router.model.outbox import Update
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.channel import ChannelState, Leftover
+from notif_router.model.posts.outbox import Update
+from notif_router.model.posts.transport import DeliveryError
 
 log = structlog.get_logger()
 

@@ -13,11 +13,11 @@ from notif_router.delivery.planner import results
 from notif_router.delivery.planner.owed import after_edit, after_losing_root, after_post, after_refused_edit
 from notif_router.delivery.planner.places import keep
 from notif_router.delivery.planner.plan import Send
-from notif_router.model.channel import ChannelState
-from notif_router.model.outbox import Update
-from notif_router.model.progress import Attempt, InFlight, Told
-from notif_router.model.snapshot import Snapshot
-from notif_router.model.transport import DeliveryError, RootGoneError, SomeMissedError, Threads
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.outbox import Update
+from notif_router.model.posts.progress import Attempt, InFlight, Told
+from notif_router.model.posts.transport import DeliveryError, RootGoneError, SomeMissedError, Threads
 from notif_router.store.scripts import LeaseLostError
 from notif_router.support.swallow import swallow
 

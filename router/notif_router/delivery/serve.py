@@ -10,9 +10,9 @@ from notif_router.delivery.planner.fallback import hand_over_what_is_due
 from notif_router.delivery.planner.plan import Action, GiveUp, LookForFallback, Send, Summarise, Wait, plan
 from notif_router.delivery.planner.summary import MOST_CRITICALS_AT_ONCE, fold_criticals, summarise
 from notif_router.delivery.posting import try_to_send
-from notif_router.model.channel import Leftover, Recheck
-from notif_router.model.outbox import Update
-from notif_router.model.summary import Summary
+from notif_router.model.posts.channel import Leftover, Recheck
+from notif_router.model.posts.outbox import Update
+from notif_router.model.posts.summary import Summary
 
 log = structlog.get_logger()
 

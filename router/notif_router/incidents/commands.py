@@ -7,10 +7,10 @@ from notif_router.incidents.cases import ending, reach, recovering
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.threads import rerouting
 from notif_router.incidents.threads.snapshot import lead_of, state_of
-from notif_router.model.case import Acknowledgement, Case, End
-from notif_router.model.command import Command
-from notif_router.model.hold import Hold
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.case import Acknowledgement, Case, End
+from notif_router.model.incidents.command import Command
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.thread import Thread
 
 
 def carry_out(desk: Desk, command: Command) -> str | None:

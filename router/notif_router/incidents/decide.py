@@ -13,10 +13,10 @@ from notif_router.incidents.fingerprint.identity import fingerprint, incident_id
 from notif_router.incidents.holds import inhibit
 from notif_router.incidents.threads.settle import settle
 from notif_router.incidents.turn import Changes, Routed, Situation, Store
-from notif_router.model.command import Command
 from notif_router.model.events import Event
-from notif_router.model.hold import Hold
-from notif_router.model.outcome import Outcome
+from notif_router.model.incidents.command import Command
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.outcome import Outcome
 from notif_router.routing.table import RoutingTable
 
 # More would make a turn outlast its lease.

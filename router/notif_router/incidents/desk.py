@@ -10,8 +10,8 @@ from notif_router.incidents.threads import clock, rerouting
 from notif_router.incidents.turn import Changes, Situation, Store
 from notif_router.model.calls import RecentCalls, caller_of
 from notif_router.model.events import Event
-from notif_router.model.incident import Incident
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.thread import Thread
 from notif_router.routing.table import RoutingTable
 
 K = TypeVar("K")

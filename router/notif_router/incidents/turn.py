@@ -8,16 +8,16 @@ from typing import NamedTuple, Protocol
 
 from notif_router import limits
 from notif_router.model.calls import Caller, RecentCalls
-from notif_router.model.candidate import Candidate
-from notif_router.model.delivery import Single
 from notif_router.model.events import Event
-from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident
-from notif_router.model.outcome import Outcome
-from notif_router.model.progress import Progress
-from notif_router.model.recovery import Recoveries
-from notif_router.model.snapshot import Snapshot
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.candidate import Candidate
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.outcome import Outcome
+from notif_router.model.incidents.recovery import Recoveries
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.delivery import Single
+from notif_router.model.posts.progress import Progress
 from notif_router.routing.table import Routing
 
 

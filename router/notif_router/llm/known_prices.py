@@ -43,7 +43,7 @@ def _prices_in_force() -> Mapping[str, "Price"]:
         # The main thread has ended.
         return {}
     from notif_router.store import connection
-    from notif_router.store.tables import Tables
+    from notif_router.store.routing.tables import Tables
 
     with contextlib.suppress(redis.RedisError, settings.SettingError), connection.connect(_WAIT_FOR_REDIS) as client:
         if table := Tables(client).in_force():

@@ -12,7 +12,7 @@ from itertools import pairwise
 from urllib.parse import unquote
 
 from notif_router.llm import vocabulary
-from notif_router.support.masking import MASK, mask_text
+from notif_router.masking import MASK, mask_text
 from notif_router.support.text import clip, encodable, one_line
 
 _LONGEST = 600

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from notif_router.model.case import Proportion
 from notif_router.model.events import Event, as_text
+from notif_router.model.incidents.case import Proportion
 from notif_router.model.times import Seconds
 
 # A source and a model.

@@ -1,10 +1,10 @@
 """The title and the list of a notice that is about several cases."""
 
 from notif_router.model.events import Event, as_text
-from notif_router.model.notice import Block, Bullets, Code, Line, Link, Paragraph, Span, Text
-from notif_router.model.progress import Told
+from notif_router.model.incidents.snapshot import Affected, Snapshot
+from notif_router.model.posts.notice import Block, Bullets, Code, Line, Link, Paragraph, Span, Text
+from notif_router.model.posts.progress import Told
 from notif_router.model.rule import StoredRule
-from notif_router.model.snapshot import Affected, Snapshot
 from notif_router.notices.headline import cause_with_facts, headline
 from notif_router.notices.words import Words
 from notif_router.support.display import printable

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from notif_router.model.case import End, Proportion
-from notif_router.model.delivery import Delivery, Single
 from notif_router.model.events import Event
-from notif_router.model.notice import Action, Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
-from notif_router.model.progress import PostKind, Told
+from notif_router.model.incidents.case import End, Proportion
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.posts.delivery import Delivery, Single
+from notif_router.model.posts.notice import Action, Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
+from notif_router.model.posts.progress import PostKind, Told
+from notif_router.model.posts.summary import Summary
 from notif_router.model.rule import Destination
-from notif_router.model.snapshot import Snapshot
-from notif_router.model.summary import Summary
 from notif_router.notices import affected
 from notif_router.notices.content import fields_of, link_of, message_blocks, paragraph, runbook
 from notif_router.notices.controls import Controls

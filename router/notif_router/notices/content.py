@@ -4,7 +4,18 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from notif_router.model.events import TELLING_FIELDS, Event, as_text
-from notif_router.model.notice import Block, Code, CodeBlock, Field, FilledTemplate, Line, Link, Paragraph, Span, Text
+from notif_router.model.posts.notice import (
+    Block,
+    Code,
+    CodeBlock,
+    Field,
+    FilledTemplate,
+    Line,
+    Link,
+    Paragraph,
+    Span,
+    Text,
+)
 from notif_router.model.rule import StoredRule
 from notif_router.notices.headline import from_template, headline
 from notif_router.notices.words import Words

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from notif_router.model.notice import Action
-from notif_router.model.snapshot import Snapshot
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.posts.notice import Action
 from notif_router.notices import passes
 from notif_router.notices.words import Words
 from notif_router.routing.schema import Channel

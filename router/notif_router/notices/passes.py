@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from notif_router.limits import DAY
-from notif_router.model.snapshot import Snapshot
+from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.support import tokens
 
 _LIFE = 7 * DAY

@@ -1,7 +1,7 @@
 """The title and the text of a summary."""
 
-from notif_router.model.notice import Block, Bullets, Code, Line, Paragraph, Text
-from notif_router.model.summary import Summary, SummaryLine, most_telling
+from notif_router.model.posts.notice import Block, Bullets, Code, Line, Paragraph, Text
+from notif_router.model.posts.summary import Summary, SummaryLine, most_telling
 from notif_router.notices.affected import is_said_by_title
 from notif_router.notices.headline import headline
 from notif_router.notices.words import Words

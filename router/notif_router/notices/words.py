@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from notif_router.model.events import Event
-from notif_router.model.notice import Code, Line, Span, Text
+from notif_router.model.posts.notice import Code, Line, Span, Text
 from notif_router.notices.diagnoses import in_french
 from notif_router.notices.french import FRENCH
 from notif_router.notices.own_messages import message_in_french

@@ -9,7 +9,7 @@ import redis
 
 from notif_router.notices.words import Words
 from notif_router.routing import loading
-from notif_router.store.tables import Tables
+from notif_router.store.routing.tables import Tables
 
 # The keys of a report that hold a diagnosis, or a list of them.
 _DIAGNOSES = frozenset(("cause", "mend", "reason", "why", "because", "notes", "found", "held_because", "suppressed"))

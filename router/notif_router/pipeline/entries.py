@@ -7,12 +7,12 @@ import structlog
 
 from notif_router.incidents.decide import route
 from notif_router.incidents.turn import Routed
-from notif_router.model.command import Command
 from notif_router.model.events import Event
+from notif_router.model.incidents.command import Command
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec
-from notif_router.store.commit import SetAside
-from notif_router.store.turns import Entry
+from notif_router.store.routing.commit import SetAside
+from notif_router.store.routing.turns import Entry
 
 log = structlog.get_logger()
 

@@ -6,7 +6,7 @@ from collections import Counter
 from notif_router.model.events import Event
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec, keys
-from notif_router.store.turns import Batch, Entry, Turns
+from notif_router.store.routing.turns import Batch, Entry, Turns
 
 # Looking ahead reads each event twice. A backlog that is gone within this time is not worth it.
 _LONGEST_WAIT = 2.0

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import structlog
 
 from notif_router.incidents.turn import Changes, Routed
-from notif_router.model.command import Command
 from notif_router.model.events import Event
-from notif_router.model.outcome import Outcome
+from notif_router.model.incidents.command import Command
+from notif_router.model.incidents.outcome import Outcome
 
 log = structlog.get_logger()
 

@@ -7,10 +7,10 @@ from notif_router.incidents.decide import decide
 from notif_router.pipeline.entries import read_entries
 from notif_router.pipeline.outcome_log import log_outcomes
 from notif_router.routing.table import RoutingTable
-from notif_router.store.commit import Decisions, commit
-from notif_router.store.jobs import Wakes
-from notif_router.store.reader import RedisReader
-from notif_router.store.turns import Batch
+from notif_router.store.outbox.jobs import Wakes
+from notif_router.store.routing.commit import Decisions, commit
+from notif_router.store.routing.reader import RedisReader
+from notif_router.store.routing.turns import Batch
 
 
 def route_batch(batch: Batch, table: RoutingTable, client: redis.Redis, wakes: Wakes) -> None:

@@ -8,21 +8,21 @@ import redis
 import structlog
 
 from notif_router.incidents.turn import Changes
-from notif_router.model.delivery import Delivery
-from notif_router.model.incident import Incident
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.delivery import Delivery
 from notif_router.pipeline.entries import set_aside
 from notif_router.pipeline.look_ahead import LookAhead
 from notif_router.pipeline.route_batch import route_batch
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec
-from notif_router.store.commit import Decisions, commit
-from notif_router.store.deadlines import Deadlines
-from notif_router.store.forgetting import forget_old
-from notif_router.store.jobs import Wakes
+from notif_router.store.outbox.jobs import Wakes
+from notif_router.store.routing.commit import Decisions, commit
+from notif_router.store.routing.deadlines import Deadlines
+from notif_router.store.routing.forgetting import forget_old
+from notif_router.store.routing.tables import Tables
+from notif_router.store.routing.turns import Batch, Turns
 from notif_router.store.scripts import LeaseLostError
-from notif_router.store.tables import Tables
-from notif_router.store.turns import Batch, Turns
 from notif_router.support.swallow import swallow
 
 log = structlog.get_logger()

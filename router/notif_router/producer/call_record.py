@@ -11,7 +11,7 @@ from notif_router.limits import FORMAT
 from notif_router.producer.dispatch import dispatch_call
 from notif_router.producer.envelope import Envelope, label
 from notif_router.producer.receipt import Receipt, new_id
-from notif_router.store.tags import tag_of
+from notif_router.store.ingest.tags import tag_of
 from notif_router.support.swallow import swallow
 
 _LARGEST_NUMBER = 2**31 - 1

@@ -11,7 +11,7 @@ from notif_router.limits import FORMAT
 from notif_router.producer.dispatch import dispatch_beat
 from notif_router.producer.envelope import Envelope, label, seal
 from notif_router.producer.receipt import Receipt, new_id
-from notif_router.store.tags import tag_of
+from notif_router.store.ingest.tags import tag_of
 from notif_router.support.durations import format_duration, parse_duration
 from notif_router.support.swallow import swallow
 

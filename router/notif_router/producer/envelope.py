@@ -12,7 +12,7 @@ from notif_router import settings
 from notif_router.limits import EVENT_BYTES, FORMAT
 from notif_router.producer.receipt import UnusableEventError, new_id
 from notif_router.producer.repair import Repair, copy_of, to_text, traceback_of
-from notif_router.store.tags import tag_of
+from notif_router.store.ingest.tags import tag_of
 from notif_router.support.swallow import swallow
 from notif_router.support.text import clip, one_line, shorten
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 from notif_router.causes import COMMAND_OUTPUT
 from notif_router.limits import EVENT_BYTES, EVENT_DEPTH
-from notif_router.support.masking import (
+from notif_router.masking import (
     MASK,
     is_secret_field,
     is_secret_key,

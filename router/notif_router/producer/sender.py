@@ -11,7 +11,7 @@ from notif_router.model.flows import FLOWS, AnyInlet, Flow, NoRoomError, NotStor
 from notif_router.producer.envelope import Envelope
 from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
-from notif_router.store.tags import is_urgent
+from notif_router.store.ingest.tags import is_urgent
 from notif_router.support.late_threads import start_daemon
 from notif_router.support.swallow import swallow
 
@@ -33,7 +33,7 @@ def inlet_for(flow: Flow) -> AnyInlet:
             import concurrent.futures.thread  # noqa: F401
     except RuntimeError:
         return _ClosedInlet()
-    from notif_router.store.inlet import Inlet
+    from notif_router.store.ingest.inlet import Inlet
 
     return Inlet(flow)
 

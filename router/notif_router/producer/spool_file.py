@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from notif_router import limits
 from notif_router.model.flows import AnyInlet, NoRoomError, in_chunks
-from notif_router.store.tags import event_tag, tag_of
+from notif_router.store.ingest.tags import event_tag, tag_of
 
 # Takes a line of a spool.
 IsUrgent = Callable[[bytes], bool]

@@ -9,9 +9,9 @@ from notif_router.delivery.planner.places import keep
 from notif_router.delivery.planner.plan import Action, Send, Summarise, Wait, plan
 from notif_router.delivery.planner.policy import Policy
 from notif_router.delivery.planner.summary import fold_criticals, summarise
-from notif_router.model.delivery import Lane
-from notif_router.model.outbox import Update
-from notif_router.model.progress import InFlight
+from notif_router.model.posts.delivery import Lane
+from notif_router.model.posts.outbox import Update
+from notif_router.model.posts.progress import InFlight
 from notif_router.store.memory.outbox import MemoryOutbox
 
 

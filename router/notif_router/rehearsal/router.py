@@ -6,8 +6,8 @@ from notif_router.delivery.planner.policy import Policy
 from notif_router.delivery.planner.queueing import deliveries_for
 from notif_router.incidents.decide import decide
 from notif_router.incidents.turn import Changes, Routed
-from notif_router.model.incident import Incident
-from notif_router.model.outcome import Outcome
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.outcome import Outcome
 from notif_router.rehearsal.channel import CountingChannel
 from notif_router.routing.table import RoutingTable
 from notif_router.store.memory.store import MemoryStore

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 from pydantic import TypeAdapter
 
 from notif_router.limits import FORMAT
-from notif_router.model.delivery import channel_of, outbox_names
 from notif_router.model.events import Event
+from notif_router.model.posts.delivery import channel_of, outbox_names
 from notif_router.model.rule import Destination, StoredRule
 from notif_router.routing.inhibit import InhibitRule
 from notif_router.routing.matching import Matcher, compile_test, folded

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from notif_router.limits import STORE_FORMAT
-from notif_router.model.candidate import Candidate
+from notif_router.model.incidents.candidate import Candidate
 
 T = TypeVar("T")
 

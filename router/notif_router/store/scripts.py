@@ -1,4 +1,4 @@
-"""Load and run the scripts in lua/."""
+"""Load and run the Lua scripts. Each stands beside the Python that calls it, and is named by its path."""
 
 import hashlib
 import inspect
@@ -31,8 +31,8 @@ class Script(NamedTuple):
 
 @cache
 def script(name: str) -> Script:
-    """A line `--include NAME` brings in lua/shared/NAME.lua. `K` holds the keys, and `LIMIT` the limits."""
-    source = _INCLUDE.sub(lambda line: _read(f"shared/{line[1]}"), _read(name))
+    """A line `--include NAME` brings in shared_lua/NAME.lua. `K` holds the keys, and `LIMIT` the limits."""
+    source = _INCLUDE.sub(lambda line: _read(f"shared_lua/{line[1]}"), _read(name))
     source = f"{_constants('K', keys, source)} {_constants('LIMIT', limits, source)} {source}"
     return Script(checksum(source.encode()), source)
 
@@ -60,7 +60,7 @@ def run_on(connection: Any, name: str, arguments: Sequence[Argument], read_reply
 
 
 def section(name: str, columns: str, rows: Collection[Sequence[Argument]]) -> list[Argument]:
-    """A named table of arguments, as shared/sections.lua reads it. `columns` are separated by spaces."""
+    """A named table of arguments, as shared_lua/sections.lua reads it. `columns` are separated by spaces."""
     return [name, columns, len(rows), *chain.from_iterable(rows)]
 
 
@@ -100,5 +100,5 @@ def _constants(table: str, module: ModuleType, source: str) -> str:
 
 
 def _read(name: str) -> str:
-    with open(os.path.join(os.path.dirname(__file__), "lua", f"{name}.lua"), encoding="utf-8") as file:
+    with open(os.path.join(os.path.dirname(__file__), f"{name}.lua"), encoding="utf-8") as file:
         return file.read()

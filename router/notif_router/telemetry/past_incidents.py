@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from notif_router.limits import PAST_INCIDENTS_SECONDS
-from notif_router.model.past_incident import PastIncident
+from notif_router.model.incidents.past_incident import PastIncident
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.telemetry import ddl
 from notif_router.telemetry.database import URL, Database, DatabaseError, quoted

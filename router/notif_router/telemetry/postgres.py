@@ -10,8 +10,8 @@ import psycopg
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 
+from notif_router.masking import mask_text
 from notif_router.routing.llm_schema import Telemetry
-from notif_router.support.masking import mask_text
 from notif_router.support.text import clip
 from notif_router.telemetry import ddl
 from notif_router.telemetry.database import Column, Database, DatabaseError, quoted

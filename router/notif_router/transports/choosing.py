@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 
-from notif_router.model.delivery import channel_of
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, Transport
+from notif_router.model.posts.delivery import channel_of
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.routing.table import RoutingTable
 from notif_router.transports.json_url import JsonUrl
 from notif_router.transports.mattermost.choosing import BOT_TOKEN, BOT_URL, WEBHOOK_URL, webhook_or_bot

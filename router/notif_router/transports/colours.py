@@ -1,6 +1,6 @@
 """The colour of a notice, for the media that have one."""
 
-from notif_router.model.notice import Notice
+from notif_router.model.posts.notice import Notice
 
 _BY_SEVERITY = {"info": "#2f81f7", "warning": "#e3a008", "error": "#d93025", "critical": "#8b0000"}
 _BY_STATE = {"acknowledged": "#8b949e", "quiet": "#8b949e", "resolved": "#2da44e"}

@@ -11,9 +11,9 @@ from http import HTTPStatus
 from typing import Any
 
 from notif_router import limits
-from notif_router.model.delivery import channel_of
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.delivery import channel_of
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError
 from notif_router.support.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
 from notif_router.transports import plain_text
 from notif_router.transports.patient import PatientTransport

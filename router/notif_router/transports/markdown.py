@@ -4,7 +4,18 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from notif_router.model.notice import Block, Bullets, Code, CodeBlock, FilledTemplate, Line, Link, Paragraph, Span, Text
+from notif_router.model.posts.notice import (
+    Block,
+    Bullets,
+    Code,
+    CodeBlock,
+    FilledTemplate,
+    Line,
+    Link,
+    Paragraph,
+    Span,
+    Text,
+)
 from notif_router.support.display import printable, web_address
 from notif_router.support.text import clip, one_line, shorten
 

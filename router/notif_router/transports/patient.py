@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from notif_router import limits
-from notif_router.model.transport import DeliveryError, Transport
+from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.support.late_threads import start_daemon
 
 _RENEW_EVERY = limits.CHANNEL_LEASE_SECONDS / 3

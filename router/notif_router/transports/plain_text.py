@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from notif_router.model.notice import (
+from notif_router.model.posts.notice import (
     Block,
     Bullets,
     Code,

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
-from notif_router.model.delivery import channel_of, outbox_names
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.delivery import channel_of, outbox_names
+from notif_router.model.posts.transport import DeliveryError
 from notif_router.routing.schema import Channel
 from notif_router.routing.values import VARIABLE
 

@@ -8,8 +8,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, Transport
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.transports import markdown
 from notif_router.transports.colours import colour_of
 

@@ -33,7 +33,7 @@ def ack(id: tuple[str, ...], author: str, reason: str) -> None:
 
     It covers the cases that a post has named, in the whole group. One that comes later is told as if it were alone.
     """
-    from notif_router.operations.acting import act
+    from notif_router.operations.incidents.acting import act
 
     report_in_words(act(migrated_client(), "ack", id, author, reason), lists.incidents)
 
@@ -45,7 +45,7 @@ def ack(id: tuple[str, ...], author: str, reason: str) -> None:
 @json_option
 def resolve(id: tuple[str, ...], author: str, reason: str) -> None:
     """Close incidents or groups. If a fault returns, it is announced as back again."""
-    from notif_router.operations.acting import act
+    from notif_router.operations.incidents.acting import act
 
     report_in_words(act(migrated_client(), "resolve", id, author, reason), lists.incidents)
 
@@ -56,7 +56,7 @@ def resolve(id: tuple[str, ...], author: str, reason: str) -> None:
 @json_option
 def reopen(id: tuple[str, ...], author: str) -> None:
     """Open incidents or groups again that someone has resolved by mistake."""
-    from notif_router.operations.acting import act
+    from notif_router.operations.incidents.acting import act
 
     report_in_words(act(migrated_client(), "reopen", id, author), lists.incidents)
 
@@ -81,7 +81,7 @@ def add_silence(matchers: tuple[str, ...], duration: str | None, until: str | No
     '{"kind": ["quota", "auth"]}'   a `match` as in the routing file
     inc-0a1b2c3d4e5f                one incident, or a group
     """
-    from notif_router.operations import silences
+    from notif_router.operations.incidents import silences
     from notif_router.routing.matchers import parse_matchers
 
     incidents = [matcher for matcher in matchers if re.fullmatch(r"(?:inc|grp)-\w+", matcher)]
@@ -120,7 +120,7 @@ def _moment(written: str) -> float:
 @json_option
 def list_silences() -> None:
     """List the silences in force."""
-    from notif_router.operations import silences
+    from notif_router.operations.incidents import silences
 
     report_in_words(silences.silences(migrated_client()), lists.silences)
 
@@ -131,7 +131,7 @@ def list_silences() -> None:
 @json_option
 def expire_silence(id: str, author: str) -> None:
     """End a silence now."""
-    from notif_router.operations import silences
+    from notif_router.operations.incidents import silences
 
     report_in_words(silences.expire(migrated_client(), id, author), lists.expired)
 
@@ -141,7 +141,7 @@ def expire_silence(id: str, author: str) -> None:
 @json_option
 def replay(ids: tuple[str, ...]) -> None:
     """Send dead deliveries again: those named, or else all."""
-    from notif_router.operations.dead import replay
+    from notif_router.operations.incidents.dead import replay
 
     result = replay(migrated_client(), ids)
     report_in_words(result, lists.replayed, ok=not (result["left"] or result["failed"]))

@@ -135,7 +135,7 @@ def _for_a_producer(kind: str, source: str | None) -> dict[str, Any]:
 
 
 def _for_a_sender(kind: str, source: str | None) -> dict[str, Any]:
-    from notif_router.operations.senders import source_in_url
+    from notif_router.intake.senders import source_in_url
     from notif_router.support import tokens
     from notif_workers.web.address import public_url
 
@@ -191,7 +191,7 @@ def _source_name(given: str | None) -> str:
 @json_option
 def lint_n8n(paths: tuple[Path, ...]) -> None:
     """Check n8n workflow exports, in files or folders, for silent failures and loops."""
-    from notif_router.operations.n8n_exports import lint_exports
+    from notif_router.operations.trials.n8n_exports import lint_exports
 
     result = lint_exports(paths)
     report(result, setup.lint_findings, ok=result["ok"])

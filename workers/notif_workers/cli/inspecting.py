@@ -59,8 +59,8 @@ def check(file: Path | None, on_history: bool, since: float) -> None:
 
 def _check_on_history(data: dict[str, Any], table: "RoutingTable", seconds: float) -> None:
     from notif_router.notices.words import Words
-    from notif_router.operations.history import try_on_history
     from notif_router.operations.language import words_even_without_redis
+    from notif_router.operations.trials.history import try_on_history
 
     def view(data: dict[str, Any], words: Words) -> None:
         setup.checked(data, words)
@@ -82,7 +82,7 @@ def route(**given: Any) -> None:
     """Show where an event would go and how it would look. Sends nothing."""
     from notif_router.model.events import Event
     from notif_router.notices.words import Words
-    from notif_router.operations.preview import preview
+    from notif_router.operations.trials.preview import preview
     from notif_router.producer.envelope import seal
     from notif_router.producer.receipt import UnusableEventError
     from notif_router.routing import loading
@@ -101,7 +101,7 @@ def route(**given: Any) -> None:
 @json_option
 def doctor(send: bool) -> None:
     """Test the routing file, Redis and every channel."""
-    from notif_router.operations.doctor import doctor
+    from notif_router.operations.health.doctor import doctor
 
     result = doctor(migrated_client(), environment().current(), send=send)
     report_in_words(result, health.checks, ok=result["ok"])
@@ -111,8 +111,8 @@ def doctor(send: bool) -> None:
 @json_option
 def status() -> None:
     """Show whether everything is getting through. Exits with 1 if not."""
-    from notif_router.operations.sources import sources
-    from notif_router.operations.status import status
+    from notif_router.operations.health.sources import sources
+    from notif_router.operations.health.status import status
 
     result = status(migrated_client())
     result |= sources(client()) if result["redis"]["reachable"] else {"sources": [], "heartbeats": []}
@@ -124,7 +124,7 @@ def status() -> None:
 @json_option
 def explain(id: str) -> None:
     """Tell what became of an event, an incident or a group, and why."""
-    from notif_router.operations.explain import explain
+    from notif_router.operations.incidents.explain import explain
 
     report_in_words(explain(migrated_client(), id), stories.explanation)
 
@@ -133,7 +133,7 @@ def explain(id: str) -> None:
 @json_option
 def incidents() -> None:
     """List live incidents, then those that ended within a day."""
-    from notif_router.operations.incidents import incidents
+    from notif_router.operations.incidents.listing import incidents
 
     report_in_words(incidents(migrated_client()), lists.incidents)
 
@@ -142,6 +142,6 @@ def incidents() -> None:
 @json_option
 def dead() -> None:
     """List the deliveries that were given up on."""
-    from notif_router.operations.dead import dead
+    from notif_router.operations.incidents.dead import dead
 
     report_in_words(dead(migrated_client()), lists.dead)

@@ -35,7 +35,7 @@ def demo(console: bool) -> None:
 @json_option
 def init() -> None:
     """Write a starter routing file and .env in this folder."""
-    from notif_router.operations.starter import write_starter_files
+    from notif_router.operations.setup.starter import write_starter_files
 
     report(write_starter_files(), setup.starter_files)
 
@@ -82,7 +82,7 @@ def deliver_worker(draw: bool) -> None:
 
 def _require_mattermost_setting() -> None:
     from notif_router.routing import loading
-    from notif_router.store.tables import Tables
+    from notif_router.store.routing.tables import Tables
     from notif_router.transports.choosing import has_any_setting
     from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 

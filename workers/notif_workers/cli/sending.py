@@ -39,7 +39,7 @@ def _report(receipt: notif_router.Receipt) -> None:
 @json_option
 def flush() -> None:
     """Send the events in this disk's spool to Redis."""
-    from notif_router.operations.spool import flush_spool
+    from notif_router.operations.health.spool import flush_spool
 
     result = flush_spool()
     report(result, setup.flushed, ok=not result["left"])

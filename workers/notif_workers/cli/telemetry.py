@@ -24,16 +24,16 @@ from notif_workers.cli.common import (
 @json_option
 def usage_report(since: float) -> None:
     """Show LLM calls, failures, latency and cost, by model and source."""
-    from notif_router.operations.budgets import budgets_if_known
-    from notif_router.operations.database import file_to_report_by
-    from notif_router.operations.usage import usage
+    from notif_router.operations.reports.budgets import budgets_if_known
+    from notif_router.operations.reports.usage import usage
+    from notif_router.operations.setup.database import file_to_report_by
 
     figures = usage(environment().current(), file_to_report_by(client()).telemetry, since)
     report_in_words(figures | {"budgets": budgets_if_known(client())}, _show_usage)
 
 
 def _show_usage(data: dict[str, Any], words: "Words") -> None:
-    from notif_router.operations.usage import usage_cells
+    from notif_router.operations.reports.usage import usage_cells
 
     rows = [[group["model"], group["source"], *usage_cells(group, words)] for group in data["groups"]]
     if len(rows) > 1:
@@ -52,8 +52,8 @@ def _show_usage(data: dict[str, Any], words: "Words") -> None:
 @json_option
 def recap(since: float) -> None:
     """Show what failed most, and whether it is getting better."""
-    from notif_router.operations.database import file_to_report_by
-    from notif_router.operations.recap import recap
+    from notif_router.operations.reports.recap import recap
+    from notif_router.operations.setup.database import file_to_report_by
 
     report_in_words(
         recap(migrated_client(), environment().current(), file_to_report_by(client()), since), history.recap
@@ -74,7 +74,7 @@ def init_database(only_print: bool, role: str) -> None:
 
     Run it once, with an administrator's ROUTER_DATABASE_URL.
     """
-    from notif_router.operations import database
+    from notif_router.operations.setup import database
 
     config = database.file_to_report_by(client()).telemetry
     report(database.initialise(environment().current(), config, role=role, only_print=only_print), _show_set_up)

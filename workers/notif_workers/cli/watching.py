@@ -27,7 +27,7 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
     its patterns.
     """
     from notif_router.routing.schema import Watch
-    from notif_router.sources.log_events import LogReader, Place
+    from notif_router.sources.logs.events import LogReader, Place
     from notif_workers.runtime import logs
     from notif_workers.runtime.lifecycle import Stop
     from notif_workers.watch import watches

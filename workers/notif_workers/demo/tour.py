@@ -13,9 +13,9 @@ import requests
 from notif_router import Receipt, emit, emit_many, generate_in_parts, recovered
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
-from notif_router.operations.explain import explain
-from notif_router.operations.incidents import groups
-from notif_router.operations.status import status
+from notif_router.operations.health.status import status
+from notif_router.operations.incidents.explain import explain
+from notif_router.operations.incidents.listing import groups
 from notif_router.store import connection
 from notif_workers.cli.views import stories
 from notif_workers.demo.model import SECTIONS

@@ -11,7 +11,7 @@ import structlog
 from notif_router import settings
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
-from notif_router.store.tables import Tables
+from notif_router.store.routing.tables import Tables
 from notif_router.support.environment import Environment
 from notif_router.support.text import write_atomically
 from notif_router.telemetry.budgets import Meter, meters_of

@@ -14,7 +14,7 @@ from notif_router import settings
 from notif_router.llm.dialects.request import Asked
 from notif_router.producer.envelope import label
 from notif_router.store import connection
-from notif_router.store.spending import Spending
+from notif_router.store.spending.ledgers import Spending
 from notif_router.support.text import write_atomically
 from notif_router.telemetry.budgets import ROUNDING, Meter
 from notif_workers.gateway.exchange import Exchange

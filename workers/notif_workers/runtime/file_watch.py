@@ -6,7 +6,7 @@ import structlog
 
 from notif_router.routing import loading
 from notif_router.routing.loading import Loaded, RoutingFileError
-from notif_router.store.tables import Tables
+from notif_router.store.routing.tables import Tables
 
 log = structlog.get_logger()
 

@@ -12,7 +12,8 @@ from dataclasses import replace
 import redis
 import structlog
 
-from notif_router.store import connection, presence, troubles
+from notif_router.store import connection
+from notif_router.store.health import presence, troubles
 from notif_router.store.migration.run import migrate
 from notif_workers.runtime.spool_drainer import SpoolDrainer
 

@@ -6,9 +6,9 @@ import sys
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
+from notif_router.masking import mask_text
 from notif_router.support import swallow
 from notif_router.support.display import printable
-from notif_router.support.masking import mask_text
 
 
 def configure(role: str, level: int = logging.INFO) -> None:

@@ -6,9 +6,9 @@ import time
 import redis
 import structlog
 
-from notif_router.operations.status import channel_problems
+from notif_router.operations.health.status import channel_problems
 from notif_router.store import connection
-from notif_router.store.records import Records
+from notif_router.store.lookup.records import Records
 from notif_router.support.bounded_http import BoundedSession, NetworkError
 from notif_router.support.environment import Environment
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import redis
 
 from notif_router import limits, settings
-from notif_router.store import connection, disk
+from notif_router.store import connection
+from notif_router.store.health import disk
 
 _LARGEST_LOG = 5 * limits.MIB
 

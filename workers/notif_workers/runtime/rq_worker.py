@@ -12,7 +12,7 @@ from rq.exceptions import DequeueTimeout
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from notif_router.store.jobs import JOB_FUNCTION, QUEUE_NAME
+from notif_router.store.outbox.jobs import JOB_FUNCTION, QUEUE_NAME
 from notif_router.support.swallow import swallow
 from notif_workers.runtime.lifecycle import Lifecycle
 

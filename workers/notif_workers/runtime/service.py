@@ -13,7 +13,7 @@ from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
 from notif_router.store.migration.run import refuse_a_later_format
-from notif_router.store.tables import Tables
+from notif_router.store.routing.tables import Tables
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
 from notif_router.transports.choosing import has_any_setting

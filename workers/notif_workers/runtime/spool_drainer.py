@@ -12,8 +12,8 @@ from notif_router.producer.spool import Spool
 from notif_router.producer.spool_file import IsUrgent, is_marked_critical
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec
-from notif_router.store.inlet import Inlet
-from notif_router.store.tables import Tables
+from notif_router.store.ingest.inlet import Inlet
+from notif_router.store.routing.tables import Tables
 
 log = structlog.get_logger()
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 
 import redis
 
-from notif_router.store import connection, presence, troubles
-from notif_router.store.troubles import Trouble
+from notif_router.store import connection
+from notif_router.store.health import presence, troubles
+from notif_router.store.health.troubles import Trouble
 
 _WAIT_FOR_REDIS = 0.5
 _TELL_EVERY = 2

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import structlog
 
-from notif_router.sources.log_events import Place
+from notif_router.sources.logs.events import Place
 from notif_router.support.text import clip
 from notif_workers.watch.lines import Feed, Position, StoppedError, all_lines, pause
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import structlog
 
-from notif_router.operations.watches import why_unreadable
-from notif_router.sources.log_events import Place
+from notif_router.operations.health.watches import why_unreadable
+from notif_router.sources.logs.events import Place
 from notif_workers.watch.lines import Feed, Position, StoppedError, next_line, pause
 
 log = structlog.get_logger()

@@ -17,8 +17,8 @@ import structlog
 
 from notif_router import emit_many, settings
 from notif_router.sources import Arguments
-from notif_router.sources.log_events import LogReader, Place
-from notif_router.sources.log_line import LONGEST_LINE, read_line
+from notif_router.sources.logs.events import LogReader, Place
+from notif_router.sources.logs.line import LONGEST_LINE, read_line
 from notif_router.support.text import write_atomically
 
 log = structlog.get_logger()

@@ -8,13 +8,13 @@ from pathlib import Path
 import redis
 import structlog
 
-from notif_router.operations.watches import trouble_of
+from notif_router.operations.health.watches import trouble_of
 from notif_router.routing import loading
 from notif_router.routing.schema import Watch
-from notif_router.sources.log_events import LogReader
+from notif_router.sources.logs.events import LogReader
 from notif_router.store import connection
-from notif_router.store.tables import Tables
-from notif_router.store.troubles import Trouble
+from notif_router.store.health.troubles import Trouble
+from notif_router.store.routing.tables import Tables
 from notif_router.support.swallow import swallow
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.runtime.witness import Witness

@@ -7,10 +7,11 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from notif_router.limits import EVENT_DEPTH
 from notif_router.notices.controls import BUTTONS_PATH, is_signed
-from notif_router.operations import OperationError, Report, acting, incidents, silences
-from notif_router.operations.clicks import click
-from notif_router.operations.explain import explain
-from notif_router.operations.metrics import Metrics
+from notif_router.operations import OperationError, Report
+from notif_router.operations.health.metrics import Metrics
+from notif_router.operations.incidents import acting, listing, silences
+from notif_router.operations.incidents.clicks import click
+from notif_router.operations.incidents.explain import explain
 from notif_router.producer.envelope import label
 from notif_router.support.durations import parse_duration
 from notif_router.support.loose_json import as_dict
@@ -37,7 +38,7 @@ def list_incidents(
     resolved: bool = False,
 ) -> list[Report]:
     """Live incidents, latest first, 500 a page. X-Total-Count says how many there are."""
-    total, found = incidents.search(access.client(request), q, resolved=resolved, page=page, size=500)
+    total, found = listing.search(access.client(request), q, resolved=resolved, page=page, size=500)
     response.headers["X-Total-Count"] = str(total)
     return found
 

@@ -12,9 +12,9 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from notif_router.intake.records import BadItemError, NotTakenError
 from notif_router.notices.controls import BUTTONS_PATH
 from notif_router.operations import NotFoundError, OperationError
-from notif_router.operations.intake import BadItemError, NotTakenError
 from notif_router.store import connection
 from notif_router.support.environment import Environment
 from notif_workers.web import access, administering, senders, sending

@@ -8,7 +8,7 @@ import structlog
 from fastapi import Request
 
 from notif_router.producer.envelope import label
-from notif_router.store.refusals import count_refusal
+from notif_router.store.health.refusals import count_refusal
 from notif_workers.web import access
 
 log = structlog.get_logger()

@@ -10,7 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
 from notif_router import limits
-from notif_router.operations import Report, senders
+from notif_router.intake import senders
+from notif_router.operations import Report
 from notif_router.sources.senders import SENDERS, Sender, contract, sentry
 from notif_router.support import tokens
 from notif_workers.web import access, bodies

@@ -5,14 +5,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
 
+from notif_router.intake import records
 from notif_router.limits import EVENT_DEPTH
 from notif_router.model.flows import Flow
-from notif_router.operations import Report, intake
+from notif_router.operations import Report
 from notif_router.producer.deadlines import seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal
 from notif_router.sources.bodies import FOREIGN_DEPTH
-from notif_router.sources.hermes import hermes_event
-from notif_router.sources.n8n import n8n_event
+from notif_router.sources.hermes.hook import hermes_event
+from notif_router.sources.n8n.items import n8n_event
 from notif_workers.web import access
 from notif_workers.web.bodies import parse, read_body, read_body_of_n8n
 
@@ -52,7 +53,7 @@ _EVENT = _texts("event", "message", "source", "severity", "event_id", "fingerpri
 def send_events(raw: Body, key: Key = None) -> JSONResponse:
     """The arguments of `emit`, or a list of them. Any other key is a field."""
     body = parse(raw, deepest=EVENT_DEPTH)
-    return _accepted(intake.store("events", intake.seal_all(body, intake.seal_event, key)), body)
+    return _accepted(records.store("events", records.seal_all(body, records.seal_event, key)), body)
 
 
 _RECOVERY = _texts("event", "message", "source", "fingerprint") | {"fields": {"type": "object"}}
@@ -62,7 +63,7 @@ _RECOVERY = _texts("event", "message", "source", "fingerprint") | {"fields": {"t
 def send_recoveries(raw: Body, key: Key = None) -> JSONResponse:
     """The arguments of `recovered`, or a list of them. Any other key is a field that must agree."""
     body = parse(raw, deepest=EVENT_DEPTH)
-    return _accepted(intake.store("events", intake.seal_all(body, intake.seal_recovered, key)), body)
+    return _accepted(records.store("events", records.seal_all(body, records.seal_recovered, key)), body)
 
 
 @router.post(
@@ -73,8 +74,8 @@ def send_n8n_error(
 ) -> JSONResponse:
     """An item of the Error Trigger, untouched. `reason` says why nothing will be posted, when that is so."""
     body = parse(raw, deepest=FOREIGN_DEPTH)
-    envelopes = intake.seal_all(body, lambda item, key: intake.seal_event(n8n_event(item), key, source), key)
-    reports = zip(intake.store("events", envelopes), map(intake.why_not_posted, envelopes), strict=True)
+    envelopes = records.seal_all(body, lambda item, key: records.seal_event(n8n_event(item), key, source), key)
+    reports = zip(records.store("events", envelopes), map(records.why_not_posted, envelopes), strict=True)
     return _accepted([it | ({"reason": f"Nothing is posted: {why}."} if why else {}) for it, why in reports], body)
 
 
@@ -85,7 +86,7 @@ _CALL = _texts("model", "source") | {"success": {"type": "boolean"}, "latency_ms
 def log_llm_calls(raw: Body, key: Key = None) -> JSONResponse:
     """The arguments of `log_llm_call`, or a list of them."""
     body = parse(raw, deepest=EVENT_DEPTH)
-    return _accepted(intake.store("calls", intake.seal_all(body, intake.seal_llm_call, key)), body)
+    return _accepted(records.store("calls", records.seal_all(body, records.seal_llm_call, key)), body)
 
 
 @router.post("/heartbeats/{name}", status_code=202, openapi_extra=_takes(_texts("every", "grace", "source"), []))
@@ -97,7 +98,7 @@ def beat(name: str, raw: Body, every: str = "1d", grace: Annotated[str | None, Q
         return seal_heartbeat(name, item.get("every", every), item.get("grace", grace), source=source)
 
     body = parse(raw or b"{}", deepest=EVENT_DEPTH)
-    return _accepted(intake.store("beats", intake.seal_all(body, seal_beat, None)), body)
+    return _accepted(records.store("beats", records.seal_all(body, seal_beat, None)), body)
 
 
 @router.post("/records/{flow}", status_code=202)
@@ -107,8 +108,8 @@ def take_records(flow: Flow, raw: Body) -> Report:
     if any(line.startswith(b'{"v":') and not line.replace(b" ", b"").startswith(b'{"v":1,') for line in lines):
         raise HTTPException(422, "these records are of a later format. Upgrade the router.")
     # A line that cannot be read would hold up its producer's spool for ever if it were refused.
-    envelopes = list(filter(None, (intake.reseal(flow, line) for line in lines)))
-    return {"stored": len(intake.store(flow, envelopes)), "unreadable": len(lines) - len(envelopes)}
+    envelopes = list(filter(None, (records.reseal(flow, line) for line in lines)))
+    return {"stored": len(records.store(flow, envelopes)), "unreadable": len(lines) - len(envelopes)}
 
 
 @signed.post("/hermes/{source}", status_code=202, openapi_extra=_takes(_texts("hook_event_name"), ["hook_event_name"]))
@@ -121,4 +122,4 @@ def take_hermes_hook(source: str, request: Request, raw: Body) -> Report:
         raise HTTPException(422, str(error)) from None
     if isinstance(event, str):
         return {"id": None, "status": "ignored", "reason": f"Nothing is posted: {event}."}
-    return intake.store("events", [seal(event | {"source": source})])[0]
+    return records.store("events", [seal(event | {"source": source})])[0]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from notif_router.limits import CLOCK_SLACK_SECONDS
-from notif_router.model.channel import ChannelState
+from notif_router.model.posts.channel import ChannelState
 
 
 def mended_for_a_clock_set_back(state: ChannelState, now: float) -> ChannelState | None:

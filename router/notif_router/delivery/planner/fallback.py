@@ -7,12 +7,12 @@ from dataclasses import replace
 from notif_router.delivery.planner.owed import first_owed_at, owed, untold_alarms
 from notif_router.delivery.planner.places import keep, lane_for_news
 from notif_router.delivery.planner.policy import FallbackPolicy, Policy
-from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import CRITICAL_LANES, Delivery, Lane, id_of_copy
 from notif_router.model.events import RANK
-from notif_router.model.outbox import Item, Settlement, Update
-from notif_router.model.progress import Attempt, HandOver
-from notif_router.model.snapshot import Snapshot
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.delivery import CRITICAL_LANES, Delivery, Lane, id_of_copy
+from notif_router.model.posts.outbox import Item, Settlement, Update
+from notif_router.model.posts.progress import Attempt, HandOver
 
 _LOOK_EVERY = 2.0
 # A failing channel is tried far more often than this, so nothing can be owed so long after its last try.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from notif_router.delivery.planner.owed import WHOLE_CHANNEL, untold_alarms
 from notif_router.limits import PING_PAUSE_SECONDS
-from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import Delivery, Single
-from notif_router.model.progress import PostKind, Told
-from notif_router.model.snapshot import Snapshot
-from notif_router.model.summary import Summary
-from notif_router.model.thread import Alarm
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.incidents.thread import Alarm
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.delivery import Delivery, Single
+from notif_router.model.posts.progress import PostKind, Told
+from notif_router.model.posts.summary import Summary
 
 # A ping this recent stands for the next one too.
 _MERGE = 30

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from notif_router import limits
 from notif_router.delivery.planner.policy import Policy
-from notif_router.model.delivery import Delivery, Single
-from notif_router.model.progress import PostKind, Progress, Told
-from notif_router.model.snapshot import Snapshot
-from notif_router.model.thread import Alarm, AlarmKind
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.incidents.thread import Alarm, AlarmKind
+from notif_router.model.posts.delivery import Delivery, Single
+from notif_router.model.posts.progress import PostKind, Progress, Told
 
 # Of several alarms that one post tells, the first here gives it its title.
 _POST_OF_ALARM: dict[AlarmKind, PostKind] = {

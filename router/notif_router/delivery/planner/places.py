@@ -2,9 +2,9 @@
 
 from notif_router.delivery.planner.owed import edit_due, is_news, owed
 from notif_router.delivery.planner.policy import Policy
-from notif_router.model.delivery import Lane
-from notif_router.model.outbox import Item, Settlement
-from notif_router.model.snapshot import Snapshot
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.posts.delivery import Lane
+from notif_router.model.posts.outbox import Item, Settlement
 
 
 def next_place(item: Item, policy: Policy, now: float) -> Settlement:

@@ -10,10 +10,10 @@ from notif_router.delivery.planner.owed import edit_due, owed
 from notif_router.delivery.planner.places import next_place
 from notif_router.delivery.planner.policy import Policy
 from notif_router.limits import CLOCK_SLACK_SECONDS, LONGEST_EDIT_SECONDS
-from notif_router.model.channel import ChannelState, Failure, Leftover, Recheck
-from notif_router.model.delivery import CRITICAL_LANES, Lane
-from notif_router.model.outbox import Item, Update, View
-from notif_router.model.progress import PostKind
+from notif_router.model.posts.channel import ChannelState, Failure, Leftover, Recheck
+from notif_router.model.posts.delivery import CRITICAL_LANES, Lane
+from notif_router.model.posts.outbox import Item, Update, View
+from notif_router.model.posts.progress import PostKind
 
 
 class Send(NamedTuple):

@@ -1,7 +1,7 @@
 """Which channels are owed something after a turn, and how urgently."""
 
 from notif_router.incidents.turn import Changes, Revision
-from notif_router.model.delivery import Delivery, Lane, Single
+from notif_router.model.posts.delivery import Delivery, Lane, Single
 from notif_router.routing.table import RoutingTable
 
 

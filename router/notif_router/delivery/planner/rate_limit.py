@@ -3,10 +3,10 @@
 import math
 from dataclasses import replace
 
-from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import Lane
-from notif_router.model.outbox import Item
-from notif_router.model.summary import Summary
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.delivery import Lane
+from notif_router.model.posts.outbox import Item
+from notif_router.model.posts.summary import Summary
 
 _MINUTE = 60
 _LEAST_CRITICAL_POSTS = 20

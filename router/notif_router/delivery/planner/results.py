@@ -7,9 +7,9 @@ from notif_router.delivery.planner.mentions import after_pinging
 from notif_router.delivery.planner.owed import first_owed_at
 from notif_router.delivery.planner.places import next_place
 from notif_router.delivery.planner.policy import Policy
-from notif_router.model.channel import ChannelState
-from notif_router.model.outbox import Item, Update
-from notif_router.model.progress import InFlight, Told
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.outbox import Item, Update
+from notif_router.model.posts.progress import InFlight, Told
 
 
 def posted(

@@ -1,10 +1,10 @@
 """When a failing channel is tried again, when it is given up on, and when a post itself comes under suspicion."""
 
 from notif_router import limits
-from notif_router.model.channel import ChannelState, Failure
-from notif_router.model.delivery import Delivery
-from notif_router.model.outbox import Item, View
-from notif_router.model.transport import DeliveryError
+from notif_router.model.posts.channel import ChannelState, Failure
+from notif_router.model.posts.delivery import Delivery
+from notif_router.model.posts.outbox import Item, View
+from notif_router.model.posts.transport import DeliveryError
 
 # Under 15 s, since waking a worker takes a moment too.
 _LONGEST_WAIT = 14.5

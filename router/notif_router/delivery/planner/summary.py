@@ -9,13 +9,13 @@ from notif_router.delivery.planner.owed import after_summary, is_news, owed
 from notif_router.delivery.planner.places import next_place
 from notif_router.delivery.planner.plan import Send
 from notif_router.delivery.planner.policy import Policy
-from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import Delivery, Lane, Single
 from notif_router.model.events import RANK, Severity
-from notif_router.model.outbox import Item, Settlement, Update
-from notif_router.model.progress import Attempt, PostKind
-from notif_router.model.snapshot import Snapshot
-from notif_router.model.summary import Summary, SummaryBuilder, SummaryLine, sender_of
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.delivery import Delivery, Lane, Single
+from notif_router.model.posts.outbox import Item, Settlement, Update
+from notif_router.model.posts.progress import Attempt, PostKind
+from notif_router.model.posts.summary import Summary, SummaryBuilder, SummaryLine, sender_of
 
 _LINES_IN_A_SUMMARY = 10
 # They fit in a push notification of 4 KB, and in the 8,000 characters that older Mattermost servers allow.

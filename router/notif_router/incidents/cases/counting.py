@@ -3,12 +3,12 @@
 from notif_router.incidents.cases import failures
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.holds import holding
-from notif_router.model.case import Case, Proportion
 from notif_router.model.events import RANK, Event
-from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident
+from notif_router.model.incidents.case import Case, Proportion
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import Destination
-from notif_router.model.thread import Thread
 
 # The second of two Alertmanagers may repeat an alert after the first has resolved it. By default, an alert that
 # really fires again is not sent within five minutes.

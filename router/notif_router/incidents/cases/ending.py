@@ -8,8 +8,8 @@ from notif_router.incidents.holds import holding
 from notif_router.incidents.threads import steps
 from notif_router.limits import LONGEST_STREAK
 from notif_router.model.calls import caller_of
-from notif_router.model.case import Case, End, Evidence
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.case import Case, End, Evidence
+from notif_router.model.incidents.thread import Thread
 
 # After these a case flaps, and an end is told only once it has lasted a while.
 _ENDS_TOLD_AT_ONCE = 2

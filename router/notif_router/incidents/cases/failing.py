@@ -18,15 +18,15 @@ from notif_router.incidents.holds import inhibit
 from notif_router.incidents.threads import escalation
 from notif_router.incidents.turn import Routed
 from notif_router.model.calls import caller_of
-from notif_router.model.case import Case, End, Place
-from notif_router.model.delivery import Single
 from notif_router.model.events import RANK, Event
-from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident, PreviousEpisode
-from notif_router.model.outcome import Outcome, OutcomeName
+from notif_router.model.incidents.case import Case, End, Place
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.incident import Incident, PreviousEpisode
+from notif_router.model.incidents.outcome import Outcome, OutcomeName
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.delivery import Single
+from notif_router.model.posts.summary import SummaryLine
 from notif_router.model.rule import Destination
-from notif_router.model.summary import SummaryLine
-from notif_router.model.thread import Thread
 from notif_router.routing.table import RoutingTable
 
 _IS_CROWDED = "too many incidents are open, so unlike faults share this one"

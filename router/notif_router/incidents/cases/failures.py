@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from notif_router.limits import FAILURES_OF_A_CASE
-from notif_router.model.case import Case
 from notif_router.model.events import Event, as_text
-from notif_router.model.incident import Incident
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.incident import Incident
 from notif_router.routing.matching import folded
 from notif_router.support.text import clip
 

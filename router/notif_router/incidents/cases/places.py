@@ -8,8 +8,8 @@ from typing import Any
 from notif_router.incidents.fingerprint.error_codes import is_service_port, word_set
 from notif_router.incidents.fingerprint.variable_parts import mask_variable_parts
 from notif_router.incidents.grouping.keys import what_it_says
-from notif_router.model.case import Place
 from notif_router.model.events import Event, as_text
+from notif_router.model.incidents.case import Place
 
 # A field says where if its name ends in one of these words, as `host` and `db_host` do. Posts show them in this order.
 _WHAT_RUNS = "workflow monitor agent job service app application table queue topic bucket project target endpoint"

@@ -15,11 +15,11 @@ from notif_router.incidents.fingerprint.variable_parts import mask_variable_part
 from notif_router.incidents.grouping.keys import digest
 from notif_router.incidents.grouping.unreachable import Things
 from notif_router.limits import HOUR
-from notif_router.model.case import Acknowledgement, Case
-from notif_router.model.delivery import id_of_copy
 from notif_router.model.events import RANK, Event
-from notif_router.model.progress import Progress
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.case import Acknowledgement, Case
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.delivery import id_of_copy
+from notif_router.model.posts.progress import Progress
 
 
 class Answer(NamedTuple):

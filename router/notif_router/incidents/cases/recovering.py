@@ -10,13 +10,13 @@ from notif_router.incidents.cases import ending, failures
 from notif_router.incidents.cases.failures import ANY_DIGEST, digests_of, has_all, recovery_keys
 from notif_router.incidents.cases.places import fields_that_say_where
 from notif_router.incidents.desk import Desk
-from notif_router.model.case import Case, Evidence
 from notif_router.model.events import RANK, Event
-from notif_router.model.incident import Incident
-from notif_router.model.outcome import Outcome
-from notif_router.model.recovery import Recoveries, Recovery
+from notif_router.model.incidents.case import Case, Evidence
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.outcome import Outcome
+from notif_router.model.incidents.recovery import Recoveries, Recovery
+from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import Destination
-from notif_router.model.thread import Thread
 from notif_router.support.text import clip
 
 _LONGEST_MESSAGE = 200

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from notif_router.incidents.cases import counting
 from notif_router.incidents.desk import Desk
-from notif_router.model.case import Case, Place
 from notif_router.model.events import Event
-from notif_router.model.incident import Incident
-from notif_router.model.outcome import Outcome
+from notif_router.model.incidents.case import Case, Place
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.outcome import Outcome
+from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import Destination
-from notif_router.model.thread import Thread
 
 
 class _Run(NamedTuple):

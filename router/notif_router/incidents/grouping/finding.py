@@ -7,11 +7,11 @@ from notif_router.incidents.cases import reach
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.grouping import wording
 from notif_router.incidents.grouping.keys import GroupKey, fits
-from notif_router.model.candidate import Candidate
-from notif_router.model.case import Case
 from notif_router.model.events import Severity
-from notif_router.model.hold import Hold
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.candidate import Candidate
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.thread import Thread
 
 _MOST_PER_KEY = 8
 # That a name and an address are one host is guessed only of failures this close in time.

@@ -12,8 +12,8 @@ from notif_router.causes import reader
 from notif_router.incidents.fingerprint.variable_parts import mask_variable_parts
 from notif_router.incidents.grouping import wording
 from notif_router.incidents.grouping.unreachable import USUAL_PORTS, Things, things_of
-from notif_router.model.candidate import Candidate
 from notif_router.model.events import Event, as_text
+from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.rule import Destination
 
 # What `run` puts before the cause. Alone it says nothing of one.

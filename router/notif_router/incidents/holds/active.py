@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from notif_router.incidents.cases.failures import agree_on
-from notif_router.model.case import Case
 from notif_router.model.events import RANK, Event, Severity
-from notif_router.model.hold import QUIET_HOURS, Hold
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.hold import QUIET_HOURS, Hold
+from notif_router.model.posts.summary import Summary, SummaryBuilder, SummaryLine
 from notif_router.model.rule import Destination, StoredRule
-from notif_router.model.summary import Summary, SummaryBuilder, SummaryLine
 from notif_router.routing.matching import Matcher
 from notif_router.routing.quiet_hours import quiet_until
 from notif_router.routing.table import RoutingTable

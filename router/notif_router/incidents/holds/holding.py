@@ -1,11 +1,11 @@
 """What a hold does to a case, as it begins and as it ends. Events still count; only posts wait."""
 
 from notif_router.incidents.desk import Desk
-from notif_router.model.case import Case
 from notif_router.model.events import RANK, Event
-from notif_router.model.hold import SILENCE, Hold
-from notif_router.model.summary import SummaryLine
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.hold import SILENCE, Hold
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.summary import SummaryLine
 
 
 def follow_event(desk: Desk, thread: Thread, case: Case, event: Event) -> Hold | None:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from notif_router import limits
 from notif_router.incidents.holds.active import Holds, as_shown
-from notif_router.model.case import Case
-from notif_router.model.hold import INHIBITION, NO_END, Hold, Inhibition, Inhibitor
-from notif_router.model.incident import Incident
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.hold import INHIBITION, NO_END, Hold, Inhibition, Inhibitor
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.thread import Thread
 
 _MOST_CAUSES = 100
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from notif_router.limits import HOUR
-from notif_router.model.case import Case
-from notif_router.model.thread import AlarmKind, Thread
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.thread import AlarmKind, Thread
 
 # Urgent news that comes sooner after other news waits for this long, so that a burst is one post and one ping.
 _MERGE_FOR = 2.5

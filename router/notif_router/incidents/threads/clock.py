@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from notif_router.limits import CLOCK_SLACK_SECONDS
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.thread import Thread
 
 _OF_A_THREAD = ("touched_at", "revised_at", "announced_at", "pinged_at", "digest_at", "looked_at")
 _OF_A_CASE = ("first_seen", "last_seen", "touched_at", "news_at", "opened_at", "kept_at")

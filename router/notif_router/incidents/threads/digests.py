@@ -4,7 +4,7 @@ import math
 
 from notif_router.incidents.threads.snapshot import lead_of
 from notif_router.limits import HOUR
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.thread import Thread
 
 _LONGEST_WAIT = 4 * HOUR
 _SHORTEST_LULL = 60

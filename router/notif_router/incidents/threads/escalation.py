@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.holds import holding
 from notif_router.incidents.threads import steps
-from notif_router.model.case import Case
 from notif_router.model.events import RANK, Event
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import StoredEscalation, StoredRule
-from notif_router.model.thread import Thread
 
 
 def open_if_past_threshold(thread: Thread, event: Event, rule: StoredRule, now: float) -> None:

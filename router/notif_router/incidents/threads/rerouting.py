@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from notif_router.model.events import Event
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.incidents.thread import Alarm, Thread
 from notif_router.model.rule import Destination
-from notif_router.model.snapshot import Snapshot
-from notif_router.model.thread import Alarm, Thread
 from notif_router.routing.table import RoutingTable
 
 

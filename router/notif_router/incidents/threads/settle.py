@@ -12,8 +12,8 @@ from notif_router.incidents.threads import announcing, digests, escalation, step
 from notif_router.incidents.threads.snapshot import snapshot_of, standing_of
 from notif_router.incidents.turn import Revision
 from notif_router.limits import EDIT_SECONDS, HOUR
-from notif_router.model.case import Case, End, ending_of
-from notif_router.model.thread import Standing, Thread
+from notif_router.model.incidents.case import Case, End, ending_of
+from notif_router.model.incidents.thread import Standing, Thread
 
 # For what is due but cannot be done yet, as going quiet behind a backlog.
 _TRY_AGAIN_AFTER = 5.0

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from notif_router.model.case import Case, ending_of
 from notif_router.model.events import RANK
-from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident
-from notif_router.model.snapshot import Affected, Snapshot, State
-from notif_router.model.thread import Standing, Thread
+from notif_router.model.incidents.case import Case, ending_of
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.snapshot import Affected, Snapshot, State
+from notif_router.model.incidents.thread import Standing, Thread
 from notif_router.support.text import clip
 
 _MOST_NAMED, _LARGEST_NAMED = 120, 20

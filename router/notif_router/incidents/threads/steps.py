@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from operator import attrgetter
 
-from notif_router.model.case import Case
 from notif_router.model.events import RANK, Severity
+from notif_router.model.incidents.case import Case
+from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import StoredStep
-from notif_router.model.thread import Thread
 
 # After the last step, whoever it woke has this long to find the incident still open.
 _TIME_TO_ANSWER = 15 * 60

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from notif_router.incidents.fingerprint.variable_parts import mask_variable_parts
+from notif_router.masking import is_secret_key
 from notif_router.sources import as_string
 from notif_router.sources.bodies import parse_json, text_of
 from notif_router.sources.senders.contract import Firing, Item, Request, severity_named
 from notif_router.sources.senders.subjects import is_bad_state, is_good_state
-from notif_router.support.masking import is_secret_key
 from notif_router.support.text import clip, one_line
 
 # Each in the order of preference.

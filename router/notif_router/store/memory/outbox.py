@@ -5,10 +5,10 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from notif_router.model.channel import ChannelState
-from notif_router.model.delivery import Delivery, Lane
-from notif_router.model.outbox import Item, Settlement, Update, View
-from notif_router.model.progress import Progress
+from notif_router.model.posts.channel import ChannelState
+from notif_router.model.posts.delivery import Delivery, Lane
+from notif_router.model.posts.outbox import Item, Settlement, Update, View
+from notif_router.model.posts.progress import Progress
 
 _NOTHING_TOLD = Progress()
 

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from notif_router import limits
 from notif_router.incidents.turn import Changes, Situation
 from notif_router.model.calls import Caller, RecentCalls
-from notif_router.model.candidate import Candidate
-from notif_router.model.delivery import Delivery
-from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident
-from notif_router.model.progress import Progress
-from notif_router.model.recovery import Recoveries
-from notif_router.model.thread import Thread
+from notif_router.model.incidents.candidate import Candidate
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.recovery import Recoveries
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.delivery import Delivery
+from notif_router.model.posts.progress import Progress
 from notif_router.store.memory.outbox import MemoryOutbox
 
 K = TypeVar("K")

@@ -15,15 +15,15 @@ from notif_router.incidents.cases.places import place_of
 from notif_router.incidents.grouping.keys import cause_of
 from notif_router.incidents.threads.snapshot import snapshot_of, standing_of
 from notif_router.incidents.threads.steps import step_name
-from notif_router.model.case import Acknowledgement, Case, End, Evidence, Proportion
-from notif_router.model.delivery import Delivery, Lane
 from notif_router.model.events import RANK, Event, Severity
-from notif_router.model.hold import Hold
-from notif_router.model.incident import Incident, PreviousEpisode
-from notif_router.model.recovery import Recoveries
+from notif_router.model.incidents.case import Acknowledgement, Case, End, Evidence, Proportion
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.incidents.incident import Incident, PreviousEpisode
+from notif_router.model.incidents.recovery import Recoveries
+from notif_router.model.incidents.snapshot import Affected, Snapshot
+from notif_router.model.incidents.thread import Alarm, Moment, Thread, thread_id
+from notif_router.model.posts.delivery import Delivery, Lane
 from notif_router.model.rule import Destination
-from notif_router.model.snapshot import Affected, Snapshot
-from notif_router.model.thread import Alarm, Moment, Thread, thread_id
 from notif_router.store.codec import from_plain
 from notif_router.support.periods import period_at
 

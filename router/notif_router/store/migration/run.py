@@ -15,17 +15,18 @@ import redis
 from notif_router import limits
 from notif_router.incidents.cases.failures import listings_of
 from notif_router.incidents.turn import Changes
-from notif_router.model.thread import Thread
-from notif_router.store import codec, keys, presence
-from notif_router.store.commit import Decisions, commit
+from notif_router.model.incidents.thread import Thread
+from notif_router.store import codec, keys
 from notif_router.store.connection import FormatError
+from notif_router.store.health import presence
+from notif_router.store.lookup.records import Records
 from notif_router.store.migration import format_1
 from notif_router.store.migration.format_1 import Converter, Old
-from notif_router.store.reader import RedisReader
-from notif_router.store.records import Records
+from notif_router.store.routing.commit import Decisions, commit
+from notif_router.store.routing.reader import RedisReader
+from notif_router.store.routing.tables import Tables
+from notif_router.store.routing.turns import Batch, Turns
 from notif_router.store.scripts import Argument, LeaseLostError, run, section
-from notif_router.store.tables import Tables
-from notif_router.store.turns import Batch, Turns
 
 T = TypeVar("T")
 
@@ -52,12 +53,12 @@ def refuse_a_later_format(client: redis.Redis) -> None:
 def migrate(client: redis.Redis) -> str | None:
     """Marks an empty Redis with our format. Gives what it must wait for, or None when done. Raises FormatError."""
     refuse_a_later_format(client)
-    stored_format, is_unfinished = run(client, "claim_format", 0)
+    stored_format, is_unfinished = run(client, "migration/claim_format", 0)
     if stored_format < limits.STORE_FORMAT:
         # A worker of this release announces itself only afterwards.
         if any(worker.role in _WRITERS for worker in presence.alive(client)):
             return OLD_WORKERS_RUN
-        _, is_unfinished = run(client, "claim_format", 1)
+        _, is_unfinished = run(client, "migration/claim_format", 1)
     try:
         if is_unfinished:
             _Migration(client).run()
@@ -148,7 +149,7 @@ class _Migration:
     ) -> None:
         run(
             self._client,
-            "migrate_fields",
+            "migration/migrate_fields",
             self._lease().token,
             *section("fields", "key field record", fields),
             *section("episodes", "index record", episodes),

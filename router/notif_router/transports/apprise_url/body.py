@@ -4,7 +4,7 @@ import json
 from functools import partial
 from typing import Any
 
-from notif_router.model.notice import Notice
+from notif_router.model.posts.notice import Notice
 from notif_router.support.text import clip, shorten
 from notif_router.transports import markdown, plain_text
 

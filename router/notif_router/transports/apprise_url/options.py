@@ -3,7 +3,7 @@
 from typing import Any
 
 from notif_router import limits
-from notif_router.model.notice import Notice
+from notif_router.model.posts.notice import Notice
 
 _TYPES = {"info": "info", "warning": "warning", "error": "failure", "critical": "failure"}
 # Each service has its own name for priority, and its own words. The first word that it knows is used.

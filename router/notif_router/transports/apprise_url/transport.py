@@ -8,9 +8,9 @@ from functools import partial
 import apprise
 
 from notif_router import limits, settings
-from notif_router.model.channel import Leftover, Message
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, SomeMissedError
+from notif_router.model.posts.channel import Leftover, Message
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError, SomeMissedError
 from notif_router.transports.apprise_url import options
 from notif_router.transports.apprise_url.body import title_and_body
 from notif_router.transports.apprise_url.recipients import Recipient, recipients_of

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, RootGoneError, Transport, Unheard
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError, RootGoneError, Transport, Unheard
 from notif_router.support.bounded_http import Reply
 from notif_router.transports.mattermost.post import Post, post_of
 from notif_router.transports.mattermost.server import Server, error_id, json_body, tidy_url

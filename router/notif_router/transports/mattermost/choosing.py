@@ -1,6 +1,6 @@
 """Whether a channel is reached by webhook or as a bot, by its own settings and by ROUTER_MATTERMOST_*."""
 
-from notif_router.model.transport import DeliveryError, Transport
+from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.transports.mattermost.bot import Bot
 from notif_router.transports.mattermost.webhook import Webhook
 from notif_router.transports.settings import ChannelSettings

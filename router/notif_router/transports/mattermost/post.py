@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from notif_router.model.notice import (
+from notif_router.model.posts.notice import (
     Action,
     Block,
     Bullets,

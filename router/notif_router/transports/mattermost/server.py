@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from notif_router import limits
-from notif_router.model.transport import DeliveryError
+from notif_router.masking import MASK, mask_text
+from notif_router.model.posts.transport import DeliveryError
 from notif_router.support.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
 from notif_router.support.display import printable
-from notif_router.support.masking import MASK, mask_text
 from notif_router.support.text import clip, one_line
 from notif_router.transports.settings import whole_address
 

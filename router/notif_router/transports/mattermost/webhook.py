@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from notif_router.model.notice import Notice
-from notif_router.model.transport import DeliveryError, Transport
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.support.bounded_http import Reply
 from notif_router.transports.markdown import BREAK
 from notif_router.transports.mattermost.post import Post, post_of

@@ -66,7 +66,7 @@ def _arrow(counts: Report, words: Words) -> str:
 
 
 def recap(data: Report, words: Words) -> None:
-    from notif_router.operations.recap_post import figures_in_words
+    from notif_router.operations.reports.recap_post import figures_in_words
 
     counts = {
         key: f"{words.number(data[key])} ({words.number(data['previous'][key])})"

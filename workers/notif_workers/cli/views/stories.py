@@ -11,7 +11,7 @@ from notif_workers.cli.views.lists import state_in_words
 from notif_workers.cli.views.terminal import Report, say, table
 
 if TYPE_CHECKING:
-    from notif_router.model.notice import Notice
+    from notif_router.model.posts.notice import Notice
     from notif_router.notices.words import Words
 
 

@@ -4,8 +4,9 @@ import hashlib
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import NotFoundError, Report, dead
-from notif_router.store.records import Records, Totals
+from notif_router.operations import NotFoundError, Report
+from notif_router.operations.incidents import dead
+from notif_router.store.lookup.records import Records, Totals
 from notif_workers.web.console.paging import PAGE_SIZE, paging_of
 from notif_workers.web.console.visit import Operator, Visit
 

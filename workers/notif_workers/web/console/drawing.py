@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from notif_router.model.notice import Block, Span
+from notif_router.model.posts.notice import Block, Span
 from notif_router.notices.words import Words
 from notif_router.support.display import web_address
 from notif_router.transports import markdown

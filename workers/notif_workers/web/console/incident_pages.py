@@ -4,9 +4,10 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import Report, acting, incidents, silences
-from notif_router.operations.explain import explain, with_unposted
-from notif_router.operations.status import status
+from notif_router.operations import Report
+from notif_router.operations.health.status import status
+from notif_router.operations.incidents import acting, listing, silences
+from notif_router.operations.incidents.explain import explain, with_unposted
 from notif_workers.web.console import linked
 from notif_workers.web.console.paging import PAGE_SIZE, Paging, page_number, paging_of
 from notif_workers.web.console.silence_pages import add_from_form
@@ -25,7 +26,7 @@ def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> R
         paging, found = _search(visit, q, page, resolved=bool(resolved))
         held = silences.silences(visit.client, visit.words)
         if paging.page == 1 and not (q or resolved):
-            groups = with_unposted(visit.client, incidents.groups(visit.client, _MOST_GROUPS, visit.words))
+            groups = with_unposted(visit.client, listing.groups(visit.client, _MOST_GROUPS, visit.words))
     return visit.page(
         "home", health=health, incidents=found, groups=groups, silences=held, q=q, resolved=resolved, paging=paging
     )
@@ -33,7 +34,7 @@ def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> R
 
 def _search(visit: Visit, text: str, page: str, *, resolved: bool) -> tuple[Paging, list[Report]]:
     def search(number: int) -> tuple[int, list[Report]]:
-        return incidents.search(visit.client, text, resolved=resolved, page=number, size=PAGE_SIZE, words=visit.words)
+        return listing.search(visit.client, text, resolved=resolved, page=number, size=PAGE_SIZE, words=visit.words)
 
     total, found = search(page_number(page))
     paging = paging_of(page, total)

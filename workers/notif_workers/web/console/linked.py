@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from notif_router.notices.passes import Pass
-from notif_router.operations.passes import acknowledge, notice_behind, read_pass
+from notif_router.operations.incidents.passes import acknowledge, notice_behind, read_pass
 from notif_workers.web.console.visit import Anyone, RefusedError, Visit
 
 router = APIRouter(include_in_schema=False)

@@ -10,16 +10,16 @@ from fastapi import APIRouter, Response
 from notif_router.limits import HISTORY_SECONDS
 from notif_router.model.events import Event
 from notif_router.operations import OperationError, Report
-from notif_router.operations.explain import explain
-from notif_router.operations.history import try_on_history
-from notif_router.operations.preview import preview, recent_events
+from notif_router.operations.incidents.explain import explain
+from notif_router.operations.trials.history import try_on_history
+from notif_router.operations.trials.preview import preview, recent_events
 from notif_router.producer.envelope import seal
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
-from notif_router.store import presence
-from notif_router.store.records import Records
-from notif_router.store.tables import Tables
+from notif_router.store.health import presence
+from notif_router.store.lookup.records import Records
+from notif_router.store.routing.tables import Tables
 from notif_router.support.typed import typed
 from notif_workers.web.console.visit import AUTHOR, Operator, Visit
 

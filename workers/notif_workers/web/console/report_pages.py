@@ -5,14 +5,14 @@ import time
 from fastapi import APIRouter, Response
 
 from notif_router.operations import Report
-from notif_router.operations.budgets import budgets
-from notif_router.operations.recap import recap
-from notif_router.operations.sources import sources
-from notif_router.operations.usage import usage
+from notif_router.operations.health.sources import sources
+from notif_router.operations.reports.budgets import budgets
+from notif_router.operations.reports.recap import recap
+from notif_router.operations.reports.usage import usage
 from notif_router.routing.schema import RoutingFile
-from notif_router.store import presence
-from notif_router.store.records import Records
-from notif_router.store.tables import Tables
+from notif_router.store.health import presence
+from notif_router.store.lookup.records import Records
+from notif_router.store.routing.tables import Tables
 from notif_router.support.durations import parse_duration
 from notif_workers.web.console.visit import Operator, Visit
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import NotFoundError, OperationError, silences
-from notif_router.operations.commands import RefusedCommandError
+from notif_router.operations import NotFoundError, OperationError
+from notif_router.operations.incidents import silences
+from notif_router.operations.incidents.commands import RefusedCommandError
 from notif_router.routing.matchers import parse_matchers, split_matchers
 from notif_router.support.durations import parse_duration
 from notif_workers.web.console.visit import AUTHOR, Operator, Visit

@@ -1,0 +1,1 @@
+"""Take in what comes over HTTP, and store it as a producer would."""

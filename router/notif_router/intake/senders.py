@@ -1,0 +1,71 @@
+"""Take in what another tool's parser has made of its request. It speaks for its own source, and for no other."""
+
+import hashlib
+from collections.abc import Sequence
+from urllib.parse import quote, unquote
+
+from notif_router import limits
+from notif_router.intake import records
+from notif_router.producer.deadlines import Action, seal_heartbeat
+from notif_router.producer.envelope import Envelope, seal, seal_recovery
+from notif_router.producer.receipt import UnusableEventError
+from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered
+
+
+def take(items: Sequence[Item], source: str) -> dict[str, object]:
+    """Raises ValueError, in which case nothing was stored, and NotTakenError."""
+    if len(items) > limits.EVENTS_IN_A_REQUEST:
+        raise ValueError(f"a request holds {limits.EVENTS_IN_A_REQUEST} alerts at most")
+    try:
+        events = [_seal_event(item, source) for item in items if isinstance(item, Firing | Recovered)]
+    except UnusableEventError as error:
+        raise ValueError(str(error)) from None
+    beats = [beat for item in items if isinstance(item, Beat) for beat in _seal_beat(item, source)]
+    receipts = records.store("events", events) if events else []
+    if beats:
+        records.store("beats", beats)
+    ignored = [item.reason for item in items if isinstance(item, Ignored)]
+    return {"events": receipts, "beats": sum(isinstance(item, Beat) for item in items), "ignored": ignored}
+
+
+def source_in_url(source: str) -> str:
+    """Sentry's SDKs, and proxies, do not all keep a percent sign as it is. So a tilde stands for it."""
+    return quote(source, safe="").replace("~", "%7E").replace("%", "~")
+
+
+def source_from_url(segment: str) -> str:
+    return unquote(segment.replace("~", "%"))
+
+
+def _seal_event(item: Firing | Recovered, source: str) -> Envelope:
+    keep: dict[str, object] = {}
+    if item.since is not None:
+        keep["firing_since"] = item.since
+    if isinstance(item, Recovered):
+        arguments = {"event": item.event, "message": item.message, "fingerprint": _own(source, item.fingerprint)}
+        return seal_recovery(arguments | {"source": source}, keep=keep)
+    if item.since is not None:
+        keep["ongoing"] = True
+    if item.variant:
+        keep["variant"] = _own(source, item.variant)
+    for name, words in (("about", item.about), ("ends", item.ends)):
+        if words:
+            # As digests, since one of the words may be a secret.
+            keep[name] = [_own(source, word) for word in words]
+    fingerprint = item.arguments.get("fingerprint")
+    return seal(
+        item.arguments | {"source": source, "fingerprint": fingerprint and _own(source, fingerprint)}, keep=keep
+    )
+
+
+def _seal_beat(beat: Beat, source: str) -> list[Envelope]:
+    name = f"{source}/{beat.name}"
+    if beat.every is None:
+        return [seal_heartbeat(name, limits.DAY, action="touch", source=source)]
+    actions: tuple[Action, ...] = ("arm", "touch") if beat.is_a_guess else ("start",)
+    return [seal_heartbeat(name, beat.every, beat.grace, action=action, source=source) for action in actions]
+
+
+def _own(source: str, fingerprint: str) -> str:
+    """So that one source's key can neither add to another's incident nor close it."""
+    return hashlib.blake2b(f"{source}\0{fingerprint}".encode(errors="replace"), digest_size=8).hexdigest()

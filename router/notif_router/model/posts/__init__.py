@@ -1,0 +1,1 @@
+"""What a channel is owed, and what it is sent."""

@@ -1,0 +1,1 @@
+"""Whether alerts get through: `status`, `doctor` and the metrics."""

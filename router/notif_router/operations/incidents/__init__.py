@@ -1,0 +1,1 @@
+"""Look at incidents, silences and dead deliveries, and act on them."""

@@ -1,0 +1,203 @@
+"""What became of an event or an incident, and why."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Literal
+
+import redis
+
+from notif_router.incidents.threads.snapshot import lead_of
+from notif_router.model.events import Event
+from notif_router.model.incidents.outcome import Outcome
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.posts.delivery import id_in_outbox, id_of_copy
+from notif_router.model.posts.progress import Attempt, Progress
+from notif_router.notices.headline import template_errors
+from notif_router.notices.words import Words
+from notif_router.operations import NotFoundError, OperationError, Report, iso
+from notif_router.operations.incidents.covering import Silences, describe_silence
+from notif_router.operations.incidents.listing import Describer
+from notif_router.producer.spool import Spool
+from notif_router.routing.table import RoutingTable
+from notif_router.store.lookup.records import History, Records
+from notif_router.store.outbox.unreadable import name_in
+from notif_router.store.routing.tables import Tables
+
+_MOST_MEMBERS = 1000
+
+
+def explain(
+    client: redis.Redis, wanted: str, words: Words | None = None, *, most_members: int = _MOST_MEMBERS
+) -> Report:
+    # A delivery's id starts with that of its event or incident.
+    wanted = wanted.strip().lower().partition(".")[0]
+    if event := _find(wanted, Spool().waiting()):
+        return _event(event, "spooled")
+    records = Records(client)
+    if thread := _thread_named(wanted, records):
+        return _incident(wanted, thread, client, words, most_members)
+    # An event may move from the backlog to history between two looks.
+    history = records.history(wanted)
+    if history is None and (event := _find(wanted, records.unread())):
+        return _event(event, "backlog")
+    if history := history or records.history(wanted):
+        return _routed(wanted, history, client)
+    if wanted in map(name_in, records.unreadable_since(0)):
+        raise OperationError(f"{wanted} was set aside, since it cannot be read. See `notif-router dead`.")
+    raise NotFoundError(
+        f"no event or incident has the id {wanted}. Use the id in a receipt or in a post's footer; "
+        "history keeps 7 days or 200,000 events."
+    )
+
+
+def with_unposted(client: redis.Redis, described: Sequence[Report]) -> list[Report]:
+    """Add to each incident of a list whether its first post is dead or still waits."""
+    records, table = Records(client), Tables(client).in_force()
+    incidents = records.incidents_by_id([report["id"] for report in described])
+    thread_ids = [incidents[it["id"]].thread if it["id"] in incidents else it["id"] for it in described]
+    threads = records.threads_by_id(set(thread_ids))
+    unposted = {key: _unposted(_deliveries_of_thread(thread, records, table)) for key, thread in threads.items()}
+    return [report | {"unposted": unposted.get(key)} for report, key in zip(described, thread_ids, strict=True)]
+
+
+def _unposted(deliveries: Sequence[Report]) -> Literal["dead", "waiting"] | None:
+    """None once any receiver has had a post about it, and while none is owed one."""
+    if any(delivery["was_sent"] for delivery in deliveries):
+        return None
+    states = {delivery["state"] for delivery in deliveries}
+    if "waiting" in states:
+        return "waiting"
+    if "dead" in states:
+        return "dead"
+    return None
+
+
+def _find(event_id: str, payloads: Iterable[bytes]) -> Event | None:
+    start = b'{"v":1,"id":"%s"' % event_id.encode(errors="replace")
+    found = next((payload for payload in payloads if payload.startswith(start)), None)
+    return Event.model_validate_json(found) if found else None
+
+
+def _event(event: Event, state: str) -> Report:
+    sent = event.model_dump(exclude={"v", "id", "at"}, exclude_defaults=True)
+    return {"kind": "event", "id": event.id, "state": state, "at": iso(event.at), "event": sent, "outcomes": []}
+
+
+def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
+    event, table = history.event, Tables(client).get(history.table_digest)
+    report = _event(event, "routed") if event else {"kind": "event", "id": event_id, "state": "unreadable"}
+    was_matched = (
+        event and not (event.post_to or event.recovered) and all(it.outcome != "suppressed" for it in history.outcomes)
+    )
+    verdicts = table.verdicts(event) if table and event and was_matched else []
+    destinations = table.route(event).destinations if table and event else ()
+    rules = dict.fromkeys(destination.rule for destination in destinations)
+    return report | {
+        "template_errors": [error for rule in rules if event for error in template_errors(event.sample(), rule)],
+        "routed_at": iso(history.routed_at),
+        "routes": [asdict(verdict) for verdict in verdicts],
+        "outcomes": [_outcome(outcome, event, Records(client), table) for outcome in history.outcomes],
+    }
+
+
+def _outcome(outcome: Outcome, event: Event | None, records: Records, table: RoutingTable | None) -> Report:
+    report = {name: value for name, value in outcome._asdict().items() if value is not None}
+    if event and table and outcome.channel and not (event.post_to or event.recovered):
+        places = [it for it in table.route(event).destinations if it.channel == outcome.channel]
+        report["because"] = table.chooser_of(event, places[0]) if places else None
+    if outcome.delivery:
+        delivery, *others = _deliveries(outcome.delivery, records, table)
+        report["delivery"] = delivery
+        if others:
+            report["other_deliveries"] = others
+        if outcome.outcome in ("queued", "opened", "dead") and delivery["state"] != "none yet":
+            report["outcome"] = delivery["state"]
+    return report
+
+
+def _deliveries_of_thread(thread: Thread, records: Records, table: RoutingTable | None) -> list[Report]:
+    reports = []
+    for channel in thread.channels:
+        reports += _deliveries(thread.delivery_id(channel), records, table)
+    return reports
+
+
+def _deliveries(delivery_id: str, records: Records, table: RoutingTable | None) -> list[Report]:
+    """The delivery, those to its channel's other receivers, and the copies that fallbacks were handed."""
+    channel = delivery_id.partition("@")[2]
+    ids = [id_in_outbox(delivery_id, outbox) for outbox in (table.outboxes(channel) if table else [channel])]
+    originals, reports = set(ids), []
+    # The list grows as it is gone through, since a fallback may have handed its copy on.
+    for its_id in ids:
+        progress, is_waiting, why_dead = records.delivery(its_id)
+        report = _delivery(its_id, progress or Progress(), is_waiting, why_dead, records)
+        reports.append(report | {"meant_for": None if its_id in originals else channel})
+        if progress and progress.handed:
+            copies = [id_of_copy(its_id, channel, outbox) for outbox in progress.handed.outboxes]
+            ids += [copy for copy in copies if copy not in ids]
+    return reports
+
+
+def _delivery(delivery_id: str, progress: Progress, is_waiting: bool, why_dead: str | None, records: Records) -> Report:
+    if why_dead:
+        state = "dead"
+    elif progress.told.posts:
+        state = "drawn" if progress.drawn else "posted"
+    elif progress.told.summarised:
+        state = "summarised"
+    else:
+        state = "waiting" if is_waiting else "none yet"
+    channel = delivery_id.partition("@")[2]
+    failure = None
+    if is_waiting:
+        failure = next((it.state.failure for it in records.channels() if it.name == channel), None)
+    return {
+        "id": delivery_id,
+        "channel": channel,
+        "state": state,
+        # A delivery is dead too when only a later post, such as its closing, was given up on.
+        "was_sent": progress.told.posts > 0 or progress.told.summarised,
+        "reason": why_dead or (failure and f"{failure.cause}. {failure.mend}"),
+        "attempts": [_attempt(attempt) for attempt in progress.attempts],
+    }
+
+
+def _attempt(attempt: Attempt) -> Report:
+    report: Report = {"at": iso(attempt.at), "post": attempt.post, "result": attempt.result, "post_id": attempt.post_id}
+    return report | {"failed": attempt.failed, "pinged": list(attempt.pinged), "not_pinged": list(attempt.not_pinged)}
+
+
+def _thread_named(key: str, records: Records) -> Thread | None:
+    """An incident that has ended may outlast the record of its thread."""
+    thread, incident = records.thread_named(key), records.incident(key)
+    if thread is None and incident:
+        return Thread.begun_by(incident, incident.cases[0].destination.channel, 0)
+    return thread
+
+
+def _incident(key: str, thread: Thread, client: redis.Redis, words: Words | None, most_members: int) -> Report:
+    records, table, describer = Records(client), Tables(client).in_force(), Describer(client, words)
+    deliveries, holds = _deliveries_of_thread(thread, records, table), records.holds()
+    own = [incident for incident in thread.incidents if incident.id == key]
+    if own:
+        cases = own[0].cases
+        report = describer.describe(own)[0] | {"kind": "incident", "cases": describer.describe_cases(thread, cases)}
+    else:
+        cases, largest = thread.cases, sorted(thread.incidents, key=lambda incident: -incident.count)[:most_members]
+        report = describer.describe_group(thread) | {"kind": "group", "members": describer.describe(largest)}
+        report["member_count"] = len(thread.incident_ids)
+    lead = lead_of(cases)
+    return report | {
+        "held_because": next((hold.holder for hold in holds if hold.id == report["held_by"]), None),
+        "sample": lead.event.model_dump(include={"event", "source", "message", "error", "fields"}),
+        "route": lead.destination.route,
+        "template_errors": template_errors(lead.event, lead.rule, sum(case.count for case in cases)),
+        "story": [
+            {"at": iso(it.at), "what": it.what, "by": it.by, "detail": it.detail, "until": iso(it.until)}
+            for it in thread.story
+        ],
+        "silences": [describe_silence(hold) for hold in Silences(holds).covering(cases)],
+        "can_be_reopened": report["ended"] == "resolved" and thread.revision > 0,
+        "deliveries": deliveries,
+        "unposted": _unposted(deliveries),
+    }

@@ -1,0 +1,191 @@
+"""Find incidents and describe them."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import redis
+
+from notif_router.incidents.threads.snapshot import lead_of, names_of, snapshot_of, state_of
+from notif_router.incidents.threads.steps import next_step_at
+from notif_router.limits import DAY
+from notif_router.model.incidents.case import Case, ending_of
+from notif_router.model.incidents.hold import NO_END
+from notif_router.model.incidents.incident import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident
+from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.incidents.thread import Thread
+from notif_router.model.rule import Destination, StoredRule
+from notif_router.notices.affected import title_of
+from notif_router.notices.words import Words
+from notif_router.operations import NotFoundError, Report, iso
+from notif_router.operations.incidents.covering import Silences
+from notif_router.operations.language import words_in_force
+from notif_router.store import connection
+from notif_router.store.lookup.records import Records
+from notif_router.store.lookup.search import wanted_words
+from notif_router.support.text import encodable
+
+
+def incidents(client: redis.Redis) -> list[Report]:
+    """Those that are live, latest first, then those resolved within a day."""
+    since = connection.now(client) - DAY
+    describer = Describer(client)
+    dated: list[tuple[float, Report]] = []
+    # A page at a time, since a decoded incident is several times larger than its report.
+    for page in Records(client).pages_of_incidents(resolved_since=since):
+        listed = [incident for incident in page if incident.is_live or incident.ended_at > since]
+        dated += zip([incident.last_seen for incident in listed], describer.describe(listed), strict=True)
+    dated.sort(key=lambda pair: (pair[1]["state"] == "resolved", -pair[0]))
+    return [report for _, report in dated]
+
+
+def groups(client: redis.Redis, most: int, words: Words) -> list[Report]:
+    """Those that are live, latest first."""
+    return list(map(Describer(client, words).describe_group, Records(client).live_groups(most)))
+
+
+def search(
+    client: redis.Redis, text: str, *, resolved: bool, page: int, size: int, words: Words | None = None
+) -> tuple[int, list[Report]]:
+    """How many hold every word of `text`, and one page of them, latest first."""
+    wanted = wanted_words(encodable(text))
+    total, found = Records(client).page_of_incidents(wanted, resolved=resolved, skip=(page - 1) * size, most=size)
+    return total, describe_all(client, found, words)
+
+
+def incidents_named(client: redis.Redis, wanted: str) -> list[str]:
+    """An event's id stands for the incidents that it was counted in."""
+    wanted, records = wanted.strip().lower(), Records(client)
+    if records.incident(wanted) or records.threads_by_id([wanted]):
+        return [wanted]
+    history = records.history(wanted)
+    if found := [outcome.incident for outcome in (history.outcomes if history else ()) if outcome.incident]:
+        return found
+    raise NotFoundError(f"there is no incident {wanted}. `notif-router incidents` lists them.")
+
+
+def snapshot_behind(client: redis.Redis, key: str, episode_id: str, *, shows_details: bool = True) -> Snapshot | None:
+    """The thread of a post's button or link, as it stands now. None if that post was about an earlier episode."""
+    records = Records(client)
+    thread = records.thread_named(key)
+    if thread is None or thread.is_history:
+        return None
+    if episode_id not in (thread.episode_id, *(it.episode_id for it in thread.incidents if it.id == key)):
+        return None
+    for case in () if shows_details else thread.cases:
+        case.destination = replace(case.destination, rule=replace(case.rule, details=False))
+    return snapshot_of(thread, {hold.id: hold for hold in records.holds()}, connection.now(client))
+
+
+def describe_all(client: redis.Redis, incidents: Sequence[Incident], words: Words | None = None) -> list[Report]:
+    return Describer(client, words).describe(incidents)
+
+
+def describe_named(client: redis.Redis, ids: Sequence[str], words: Words | None = None) -> list[Report]:
+    """Each id is an incident's or a group's."""
+    records, describer = Records(client), Describer(client, words)
+    reports = {report["id"]: report for report in describer.describe(list(records.incidents_by_id(ids).values()))}
+    for key in set(ids) - reports.keys():
+        if thread := records.thread_named(key):
+            reports[key] = describer.describe_group(thread)
+    return [reports[key] for key in ids if key in reports]
+
+
+class Describer:
+    """Makes the reports of incidents and groups. What they share is read only once."""
+
+    def __init__(self, client: redis.Redis, words: Words | None = None) -> None:
+        self._records = Records(client)
+        self._words = words or words_in_force(client)
+        self._now = time.time()
+        self._holds = {hold.id: hold for hold in self._records.holds()}
+        self._silences = Silences(self._holds.values())
+        self._threads: dict[str, Thread] = {}
+
+    def describe(self, incidents: Sequence[Incident]) -> list[Report]:
+        self._threads |= self._records.threads_by_id({it.thread for it in incidents} - self._threads.keys())
+        return [self._describe(self._alone(incident), incident.id, incident.group) for incident in incidents]
+
+    def describe_group(self, thread: Thread) -> Report:
+        return self._describe(thread, thread.id, None)
+
+    def describe_cases(self, thread: Thread, cases: list[Case]) -> list[Report]:
+        return [
+            {"name": name, "source": case.place.source, "where": dict(case.place.fields), "count": case.count}
+            | {"route": case.destination.route, "last_seen": iso(case.last_seen), "held_by": case.held_by}
+            | _standing(thread, [case])
+            for case, name in zip(cases, names_of(_with_details(cases)), strict=True)
+        ]
+
+    def _alone(self, incident: Incident) -> Thread:
+        """Its thread, as if it had no other incident."""
+        stored = self._threads.get(incident.thread)
+        channel = stored.channel if stored else incident.cases[0].destination.channel
+        thread = Thread(incident.thread, channel, incident.episode_id, (incident.id,), 0, count=incident.count)
+        thread.is_pending = stored is not None and stored.is_pending
+        thread.attach([incident])
+        return thread
+
+    def _describe(self, thread: Thread, its_id: str, group: str | None) -> Report:
+        cases, lead = thread.cases, lead_of(thread.cases)
+        held_by = [case.held_by for case in cases if case.is_live]
+        standing = _standing(thread, cases)
+        return {
+            "id": its_id,
+            "title": title_of(snapshot_of(thread, {}, self._now, cases), self._words),
+            "group": group,
+            "affected": list(dict.fromkeys(names_of(_with_details(cases)))),
+            "count": thread.count,
+            **standing,
+            "escalated": any(case.escalated_to for case in cases),
+            "channel": thread.channel,
+            "event": lead.event.event,
+            "source": lead.event.source,
+            "first_event": lead.event.id,
+            "first_seen": iso(min(case.first_seen for case in cases)),
+            "last_seen": iso(max(case.last_seen for case in cases)),
+            "recovered": standing["ended"] == "recovered",
+            "held": sum(case.held for case in cases),
+            "held_by": held_by[0] if held_by and all(held_by) else None,
+            "next_step_at": self._next_step(cases),
+            "episode": thread.incidents[0].episode,
+            "silenced_until": self._silenced_until(cases),
+            "activity": self._activity(thread.incidents),
+        }
+
+    def _silenced_until(self, cases: list[Case]) -> str | None:
+        """Only while every live case is silenced."""
+        live = [case for case in cases if case.is_live]
+        ends = [max((hold.until for hold in self._silences.covering([case])), default=0) for case in live]
+        return iso(min(ends)) if min(ends, default=0) > self._now else None
+
+    def _next_step(self, cases: list[Case]) -> str | None:
+        def not_before(case: Case) -> float:
+            hold = self._holds.get(case.held_by or "")
+            return hold.until if hold else 0
+
+        at = min((max(next_step_at([case]), not_before(case)) for case in cases), default=math.inf)
+        return iso(at) if at < NO_END else None
+
+    def _activity(self, incidents: list[Incident]) -> list[int]:
+        first_span = int(self._now // ACTIVITY_SECONDS) - ACTIVITY_SPANS + 1
+        counts = [0] * ACTIVITY_SPANS
+        for incident in incidents:
+            for span, count in incident.activity.items():
+                if 0 <= span - first_span < ACTIVITY_SPANS:
+                    counts[span - first_span] += count
+        return counts
+
+
+def _standing(thread: Thread, cases: list[Case]) -> Report:
+    state, end, lead = state_of(thread, cases), ending_of(cases), lead_of(cases)
+    by = end.by if end else None
+    if state == "acknowledged" and lead.acknowledgement:
+        by = lead.acknowledgement.by
+    return {"state": state, "ended": end.how if end else None, "severity": lead.shown_severity, "by": by}
+
+
+def _with_details(cases: list[Case]) -> list[Case]:
+    """`"details": false` is about posts. An operator sees where each case is."""
+    return [it if it.rule.details else replace(it, destination=Destination("", StoredRule())) for it in cases]

@@ -1,0 +1,1 @@
+"""Look back at incidents and at LLM calls."""

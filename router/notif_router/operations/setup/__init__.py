@@ -1,0 +1,1 @@
+"""Make the files and the tables that an installation needs."""

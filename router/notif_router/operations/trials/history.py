@@ -1,0 +1,193 @@
+"""Try a routing file on the events in history, beside the one in force. Nothing is sent or changed."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
+
+import redis
+
+from notif_router.delivery.planner.policy import Policy
+from notif_router.incidents.decide import route
+from notif_router.model.events import Event
+from notif_router.operations import OperationError, Report, iso
+from notif_router.rehearsal.differences import Change, Differences
+from notif_router.rehearsal.router import MemoryRouter
+from notif_router.routing.table import Routing, RoutingTable
+from notif_router.store import connection
+from notif_router.store.lookup.history import PastEvent, PastEvents
+from notif_router.store.routing.tables import Tables
+from notif_router.support.text import clip
+from notif_router.transports.choosing import Transports
+
+# After this long, the remaining events are only matched against the routes, which is several times quicker.
+_SECONDS_OF_REHEARSING = 15
+# A long history is taken in about so many turns, but one turn spans a minute at most.
+_TURNS, _LONGEST_TURN, _LARGEST_TURN = 5000, 60, 250
+# A storm's last posts wait for the rate limit.
+_TIME_TO_FINISH = 120
+_MOST_CHANGES, _MOST_EXAMPLES = 50, 20
+
+
+def try_on_history(
+    client: redis.Redis,
+    table: RoutingTable,
+    seconds: float,
+    variables: Mapping[str, str],
+    on_progress: Callable[[int, int], None] = lambda _done, _total: None,
+) -> Report:
+    in_force, now = Tables(client).in_force(), connection.now(client)
+    if in_force is None:
+        raise OperationError("no routing file is in force yet. Start `notif-router up`.")
+    past = PastEvents(client, now - seconds)
+    trial = _Trial(client, in_force, table, variables)
+    for batch in _in_batches(past, min(_LARGEST_TURN, math.ceil(len(past) / _TURNS))):
+        trial.take(batch)
+        on_progress(trial.events, len(past))
+    trial.finish(now + _TIME_TO_FINISH)
+    return {"since": iso(now - seconds)} | trial.report()
+
+
+def _in_batches(past: Iterable[PastEvent], size: int) -> Iterator[list[PastEvent]]:
+    batch: list[PastEvent] = []
+    for it in past:
+        waited = it.routed_at - batch[0].routed_at if batch else 0
+        if len(batch) >= _LARGEST_TURN or waited > _LONGEST_TURN or (len(batch) >= size and waited > 0):
+            yield batch
+            batch = []
+        batch.append(it)
+    if batch:
+        yield batch
+
+
+def _policy_of(variables: Mapping[str, str], table: RoutingTable, outbox: str) -> Policy:
+    """A transport connects at its first request, so making one sends nothing."""
+    transport = Transports().for_channel(outbox, table, variables)
+    return Policy(
+        table.channel(outbox).max_posts_per_minute, transport.threads is not None, transport.hears_every_closing
+    )
+
+
+class _Trial:
+    def __init__(
+        self, client: redis.Redis, in_force: RoutingTable, table: RoutingTable, variables: Mapping[str, str]
+    ) -> None:
+        self.events = 0
+        self._rehearsed = 0
+        self._table_with = cache(Tables(client).get)
+        self._before = MemoryRouter(in_force, partial(_policy_of, variables))
+        self._after = MemoryRouter(table, partial(_policy_of, variables))
+        self._differences = Differences()
+        self._rehearse_until = time.monotonic() + _SECONDS_OF_REHEARSING
+        # Criticals that are lost for certain, and those that are if the rehearsal says so. Each with why.
+        self._lost: list[tuple[Event, str]] = []
+        self._at_risk: list[tuple[Event, str]] = []
+
+    def take(self, batch: list[PastEvent]) -> None:
+        self.events += len(batch)
+        events, is_rehearsed = [it.event for it in batch], time.monotonic() < self._rehearse_until
+        if is_rehearsed:
+            self._rehearsed += len(batch)
+            old, new = (self._rehearse(router, events, batch[-1].routed_at) for router in (self._before, self._after))
+        else:
+            old, new = (list(map(router.table.route, events)) for router in (self._before, self._after))
+        for past, before, after in zip(batch, old, new, strict=True):
+            self._differences.add(past.event, before, after)
+            self._judge(past, before, after, is_rehearsed=is_rehearsed)
+
+    def finish(self, end: float) -> None:
+        if self._rehearsed == self.events:
+            self._before.run_until(end)
+            self._after.run_until(end)
+        self._lost += [
+            it for it in self._at_risk if self._before.has_told(it[0].id) and not self._after.has_told(it[0].id)
+        ]
+
+    def report(self) -> Report:
+        changes, table = self._differences.changes, self._after.table
+        kinds: Counter[str] = Counter()
+        for change, count in changes.items():
+            kinds[change.kind] += count
+        channels = sorted(self._before.channels.keys() | self._after.channels.keys())
+        by_channel = [{"channel": name} | self._traffic([name]) for name in channels]
+        return {
+            "events": self.events,
+            "changed": changes.total(),
+            "critical_lost": len(self._lost),
+            "lost": _examples(self._lost, self._differences.cause_of),
+            "changed_by_kind": dict(kinds),
+            "changes": [self._change(change, count) for change, count in changes.most_common(_MOST_CHANGES)],
+            "rehearsed": self._rehearsed,
+            **self._traffic(channels),
+            "channels": by_channel,
+            "unmatched_routes": [name for name in table.route_names if name not in self._differences.matched_routes],
+        }
+
+    def _rehearse(self, router: MemoryRouter, events: list[Event], now: float) -> list[Routing]:
+        routed = [route(event, router.table) for event in events]
+        router.take(routed, now)
+        return [it.routing for it in routed]
+
+    def _judge(self, past: PastEvent, before: Routing, after: Routing, *, is_rehearsed: bool) -> None:
+        event = past.event
+        is_critical = before.is_critical or event.severity == "critical" or event.id in self._before.escalating
+        if after.destinations:
+            if is_critical and is_rehearsed:
+                has_threshold = any(place.rule.threshold for place in after.destinations)
+                self._at_risk.append((event, "below its threshold" if has_threshold else 'held by "inhibit"'))
+        elif after.dropped_by:
+            cause = f'dropped by the route "{after.dropped_by}"'
+            if not before.destinations:
+                if self._was_told_as_a_critical(past):
+                    self._lost.append((event, cause))
+            elif is_critical:
+                self._lost.append((event, cause))
+
+    def _was_told_as_a_critical(self, past: PastEvent) -> bool:
+        """A file that was saved in place is in force already, so it is also compared with what happened then."""
+        table = self._table_with(past.table_digest)
+        is_critical = past.event.severity == "critical" or (table is not None and table.route(past.event).is_critical)
+        return is_critical and past.went_to_a_channel
+
+    def _traffic(self, names: list[str]) -> Report:
+        """Posts that still wait for a rate limit are counted too."""
+        posts, pings = {}, {}
+        for side, router in (("before", self._before), ("after", self._after)):
+            channels = [router.channels[name] for name in names if name in router.channels]
+            posts[side] = sum(channel.posts + channel.outbox.waiting for channel in channels)
+            pings[side] = sum(channel.pings for channel in channels)
+        return {"posts": posts, "pings": pings}
+
+    def _change(self, change: Change, count: int) -> Report:
+        places = {"before": dict(change.before), "after": dict(change.after), "dropped_by": change.dropped_by}
+        return _example(self._differences.latest[change]) | {"kind": change.kind, "count": count} | places
+
+
+def _examples(lost: list[tuple[Event, str]], cause_of: Callable[[Event], str]) -> list[Report]:
+    """The latest of each cause, with how many there were."""
+    examples: dict[tuple[str, str], Report] = {}
+    for event, why in sorted(lost, key=lambda it: -it[0].at):
+        key = cause_of(event), why
+        if key not in examples:
+            examples[key] = _example(event) | {"why": why, "count": 0}
+        examples[key]["count"] += 1
+
+    # Every source's event has a first example before any has a second, so that a noisy one hides no other.
+    seen: Counter[tuple[str, str]] = Counter()
+    ranks = {}
+    for key, example in examples.items():
+        origin = example["event"], example["source"]
+        ranks[key] = seen[origin]
+        seen[origin] += 1
+    return [examples[key] for key in sorted(examples, key=lambda key: ranks[key])[:_MOST_EXAMPLES]]
+
+
+def _example(event: Event) -> Report:
+    return {
+        "id": event.id,
+        "at": iso(event.at),
+        "event": event.event,
+        "source": event.source,
+        "message": clip(event.cause, 200),
+    }

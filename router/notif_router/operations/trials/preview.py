@@ -1,0 +1,124 @@
+"""Where an event would go, and how its post would look. Nothing is sent."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import NamedTuple
+
+import redis
+
+from notif_router.delivery.planner.mentions import wanted_mentions
+from notif_router.delivery.planner.queueing import delivery_of
+from notif_router.incidents.decide import route
+from notif_router.incidents.grouping.keys import may_gather
+from notif_router.incidents.holds.active import as_shown
+from notif_router.model.events import RANK, Event
+from notif_router.model.incidents.hold import Hold
+from notif_router.model.posts.delivery import Single
+from notif_router.model.posts.notice import Notice
+from notif_router.model.posts.progress import Told
+from notif_router.model.rule import Destination, StoredStep
+from notif_router.notices.compose import Composer
+from notif_router.notices.controls import Controls
+from notif_router.notices.headline import template_errors
+from notif_router.notices.words import Words
+from notif_router.operations import Report
+from notif_router.operations.incidents.covering import Silences, describe_silence
+from notif_router.routing.quiet_hours import quiet_until
+from notif_router.routing.schema import Channel
+from notif_router.routing.table import RoutingTable
+from notif_router.store.lookup.records import Records
+from notif_router.support.text import clip
+from notif_router.transports.mattermost.post import post_of
+
+
+class Preview(NamedTuple):
+    report: Report
+    # By channel, for the command and the console to draw.
+    notices: dict[str, Notice]
+
+
+def preview(event: Event, table: RoutingTable, holds: Iterable[Hold] = ()) -> Preview:
+    routed, silences = route(event, table), Silences(holds)
+    routing = routed.routing
+    notices = {place.channel: _notice(event, place, table) for place in routing.destinations}
+    destinations = [
+        _destination(event, place, notices[place.channel], table)
+        | {"silences": [describe_silence(hold) for hold in silences.covering_event(event, place.rule.severity, [key])]}
+        for place, key in zip(routing.destinations, routed.incident_ids, strict=True)
+    ]
+    report = {
+        "event": event.event,
+        "config": table.path,
+        "channels": routing.channels,
+        "dropped_by": routing.dropped_by,
+        "suppressed": routing.suppressed,
+        "routes": [] if routing.suppressed else [asdict(verdict) for verdict in table.verdicts(event)],
+        "destinations": destinations,
+    }
+    return Preview(report, notices)
+
+
+def _notice(event: Event, destination: Destination, table: RoutingTable) -> Notice:
+    delivery = delivery_of(Single(event.sample(), destination), event.at)
+    mentions = tuple(wanted_mentions(delivery, "first", Told()))
+    composer = Composer(Words(table.file.language, table.file.timezone), Controls(), event.at, mentions)
+    return composer.notice(delivery, "first", Told())
+
+
+def _destination(event: Event, destination: Destination, notice: Notice, table: RoutingTable) -> Report:
+    rule, post = destination.rule, post_of(notice)
+    is_quiet = quiet_until(rule.quiet_hours or (), table.file.timezone, event.at) is not None
+    settings = table.channel(destination.channel)
+    threshold = fallback = None
+    if settings.fallback and RANK[rule.severity] >= RANK[settings.fallback.severity]:
+        fallback = settings.fallback.model_dump()
+    if rule.threshold and rule.fold:
+        threshold = {"count": rule.threshold.count, "within": rule.threshold.within}
+    return {
+        "channel": destination.channel,
+        "route": destination.route,
+        "because": table.chooser_of(event, destination),
+        "severity": rule.severity,
+        "undeclared": destination.undeclared,
+        "fold": rule.fold,
+        "gather": rule.fold and may_gather(event, destination),
+        "inhibit": _inhibit(as_shown(event, rule.severity), table),
+        "threshold": threshold,
+        "held_by_quiet_hours": is_quiet and rule.severity != "critical",
+        "receiver": _receiver(settings),
+        "unacknowledged": [_step(step, destination) for step in (rule.unacknowledged or ()) if rule.fold],
+        "fallback": fallback,
+        "template_errors": template_errors(event.sample(), rule),
+        "post": {"text": post.message, "attachments": [post.attachment]},
+    }
+
+
+def _inhibit(event: Event, table: RoutingTable) -> list[Report]:
+    """The rules by which this event holds others, or can be held."""
+    reports = []
+    for rule in table.inhibit:
+        if rule.cause.matches(event):
+            reports.append({"role": "holds", "match": rule.held.match})
+        if rule.held.matches(event):
+            reports.append({"role": "is held by", "match": rule.cause.match})
+    return reports
+
+
+def _receiver(settings: Channel) -> str:
+    if settings.apprise_url:
+        return "Apprise"
+    return "JSON" if settings.json_url else "Mattermost"
+
+
+def _step(step: StoredStep, destination: Destination) -> Report:
+    report: Report = {"after": step.after, "every": step.every, "severity": step.severity}
+    return report | {"mention": step.mention, "channels": list(step.channel or [destination.channel])}
+
+
+def recent_events(client: redis.Redis) -> list[Report]:
+    """One of each kind among the latest."""
+    routed = [it for it in Records(client).recent_events(60) if not (it.post_to or it.recovered)]
+    latest = {(it.event, it.source, clip(it.cause, 80)): it.id for it in routed}
+    return [
+        {"id": key, "event": name, "source": source, "cause": cause} for (name, source, cause), key in latest.items()
+    ][:10]

@@ -1,0 +1,1 @@
+"""The record worker's work: count LLM calls, and copy incidents to SQL."""

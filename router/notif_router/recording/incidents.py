@@ -1,0 +1,56 @@
+"""Copy incidents from Redis to the SQL database."""
+
+from datetime import UTC, datetime
+
+import redis
+
+from notif_router.incidents.threads.snapshot import lead_of
+from notif_router.model.events import RANK
+from notif_router.model.incidents.case import ending_of
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.past_incident import PastIncident
+from notif_router.notices.headline import headline
+from notif_router.notices.words import Words
+from notif_router.store import connection
+from notif_router.store.spending.unrecorded import finish_recording, read_unrecorded
+from notif_router.support.text import encodable
+from notif_router.telemetry.past_incidents import PastIncidents
+
+_BATCH = 500
+
+
+def record_incidents(client: redis.Redis, table: PastIncidents, words: Words) -> bool:
+    """Gives whether there may be more. Raises DatabaseError."""
+    unrecorded = read_unrecorded(client, _BATCH)
+    if unrecorded.is_empty:
+        return False
+    table.save([row_of(incident, words) for incident in unrecorded.incidents], connection.now(client))
+    finish_recording(client, unrecorded)
+    return _BATCH in (len(unrecorded.changed_at), len(unrecorded.past_episodes))
+
+
+def row_of(incident: Incident, words: Words) -> PastIncident:
+    cases = incident.cases
+    lead, end = lead_of(cases), ending_of(cases)
+    return PastIncident(
+        episode_id=f"{incident.id}.{incident.episode_id}",
+        incident_id=incident.id,
+        group_id=incident.group,
+        channel=lead.destination.channel,
+        event=encodable(lead.event.event),
+        source=encodable(lead.event.source),
+        severity=max((case.shown_severity for case in cases), key=RANK.__getitem__),
+        title=headline(lead.event, lead.rule, words, incident.count),
+        events=incident.count,
+        came_back=incident.episode > 1 or any(case.returns for case in cases),
+        first_seen=datetime.fromtimestamp(min(case.first_seen for case in cases), UTC),
+        last_seen=datetime.fromtimestamp(incident.last_seen, UTC),
+        opened_at=_time(min((case.opened_at for case in cases if case.opened_at), default=None)),
+        acknowledged_at=_time(incident.acknowledged_at),
+        resolved_at=_time(incident.ended_at if end else None),
+        resolved_by=end.by if end else None,
+    )
+
+
+def _time(moment: float | None) -> datetime | None:
+    return None if moment is None else datetime.fromtimestamp(moment, UTC)

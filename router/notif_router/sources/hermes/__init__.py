@@ -1,0 +1,1 @@
+"""What Hermes says of its failures, in its log and to its hook."""

@@ -1,0 +1,1 @@
+"""Turn the lines of a log into events."""

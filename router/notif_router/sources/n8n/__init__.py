@@ -1,0 +1,1 @@
+"""Read n8n's errors, and check its workflows."""

@@ -1,0 +1,1 @@
+"""What processes and senders show of their health."""

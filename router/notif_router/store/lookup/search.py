@@ -1,0 +1,42 @@
+"""The words by which an incident is found."""
+
+import re
+import unicodedata
+
+from notif_router.incidents.threads.snapshot import lead_of
+from notif_router.model.events import as_text
+from notif_router.model.incidents.incident import Incident
+from notif_router.notices.headline import headline
+from notif_router.notices.words import Words
+
+_LONGEST_TEXT = 8000
+_MOST_WANTED = 10
+_ACCENT = re.compile("[\u0300-\u036f]")
+_LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'"})
+# Nearly every incident is in one of these, so they would match all.
+_USUAL = ("open", "error")
+_LANGUAGES = (Words("en", "UTC"), Words("fr", "UTC"))
+
+
+def search_text(incident: Incident) -> str:
+    lead = lead_of(incident.cases)
+    event, state = lead.event, "acknowledged" if lead.is_live and lead.acknowledgement else "open"
+    texts = [incident.id, incident.group or "", lead.destination.channel, event.event, event.source]
+    texts += [words(it) for it in (state, lead.shown_severity) if it not in _USUAL for words in _LANGUAGES]
+    texts += [headline(event, lead.rule, words, incident.count) for words in _LANGUAGES]
+    for source, _, fields, addresses in (case.place for case in incident.cases):
+        texts += [source, *addresses, *(value for _, value in fields)]
+    texts += [event.message, event.error, *map(as_text, event.fields.values())]
+    return " ".join(_words(" ".join(texts)))[:_LONGEST_TEXT]
+
+
+def wanted_words(query: str) -> list[str]:
+    return _words(query.replace('"', " "))[:_MOST_WANTED]
+
+
+def _words(text: str) -> list[str]:
+    """Each once, without case or accents."""
+    text = text.casefold()
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).translate(_LIGATURES)
+    return list(dict.fromkeys(text.split()))

@@ -1,0 +1,1 @@
+"""What channels are owed, and what was given up on."""

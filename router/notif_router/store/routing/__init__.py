@@ -1,0 +1,1 @@
+"""The route worker's side of Redis."""

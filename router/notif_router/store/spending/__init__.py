@@ -1,0 +1,1 @@
+"""The record worker's side of Redis."""
