@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-lowest test-tls test-valkey test-n8n test-hermes lint timelines chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins schema snapshots
+.PHONY: run demo test test-lowest test-tls test-valkey test-n8n test-hermes lint timelines chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins phrases schema snapshots
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -20,10 +20,10 @@ test: dev-setup postgresql chromium ntfy node alertmanager
 LOWEST := .venv/lowest
 test-lowest: $(LOWEST)/installed redis
 	$(LOWEST)/bin/pytest -q -n 2 --dist worksteal \
-		tests/service/test_producer.py tests/service/test_handlers.py tests/service/test_installing.py \
-		tests/service/test_delivery.py::test_events_reach_their_channels_and_each_can_be_explained \
-		tests/service/test_delivery.py::test_a_job_cannot_run_other_code \
-		tests/service/test_api.py::test_the_library_works_over_http_spool_included
+		tests/service/producer/test_producer.py tests/service/producer/test_handlers.py tests/service/cli/test_installing.py \
+		tests/service/delivery/test_delivery.py::test_events_reach_their_channels_and_each_can_be_explained \
+		tests/service/delivery/test_delivery.py::test_a_job_cannot_run_other_code \
+		tests/service/web/test_api.py::test_the_library_works_over_http_spool_included
 
 test-tls:
 	TEST_REDIS_TLS=1 $(MAKE) test
@@ -103,8 +103,12 @@ pins:
 	$(PIN) --group dev -c requirements.txt -o requirements-dev.txt
 	$(PIN) --group lowest --no-emit-package hiredis --resolution lowest-direct --upgrade -o requirements-lowest.txt
 
+# NEW=de starts a language.
+phrases: setup
+	$(BIN)/python scripts/phrases.py $(NEW)
+
 schema: setup
 	$(BIN)/python -m notif_router.routing.json_schema > config/routage_notifs.schema.json
 
 snapshots: dev-setup
-	$(BIN)/python -m tests.unit.test_payloads
+	$(BIN)/python -m tests.unit.transports.test_payloads

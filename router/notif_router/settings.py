@@ -4,6 +4,8 @@ import os
 import stat
 import sys
 
+from notif_router.support.phrases import Phrase
+
 # A socket's path holds 104 bytes on macOS and 108 on Linux.
 _LONGEST_SOCKET_PATH = 100
 
@@ -40,7 +42,7 @@ def private_socket() -> str:
     short = make_private_folder(f"/tmp/notif-router-{os.getuid()}")
     found = os.lstat(short)
     if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
-        raise SettingError(f"{short} is not private to this user. Choose a shorter ROUTER_HOME.")
+        raise SettingError(Phrase("{path} is not private to this user. Choose a shorter ROUTER_HOME.", path=short))
     return os.path.join(short, hashlib.sha256(os.fsencode(folder)).hexdigest()[:16] + ".sock")
 
 

@@ -1,9 +1,11 @@
-"""Every public name, one a line. After adding one: python -m tests.support.surface > tests/stored/public_surface.txt"""
+"""Every public name that the manual shows.
+
+After adding one: python -m tests.support.surface > tests/stored/public_surface.txt
+"""
 
 import dataclasses
 import inspect
 import re
-from pathlib import Path
 
 import click
 
@@ -12,19 +14,13 @@ from notif_router import testing
 from notif_router.llm.parts.generation import Document, Part
 from notif_router.routing.schema import RoutingFile
 from notif_workers.cli import cli
-from notif_workers.web import administering
 from notif_workers.web.app import make_app
-from notif_workers.web.console import (
-    dead_pages,
-    entrance,
-    incident_pages,
-    linked,
-    playground,
-    report_pages,
-    silence_pages,
-)
+from tests.support.service import REPOSITORY
 
-_SOURCES = [path for root in ("router", "workers") for path in (Path(__file__).parents[2] / root).rglob("*.py")]
+_MANUAL = "".join(path.read_text("utf-8") for path in (REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")))
+_SOURCE = "".join(
+    path.read_text("utf-8") for root in ("router", "workers") for path in (REPOSITORY / root).rglob("*.py")
+)
 
 
 def _python():
@@ -45,26 +41,35 @@ def _commands(command, path):
     for parameter in command.params:
         if not getattr(parameter, "hidden", False):
             yield from (f"{path} {name}" for name in parameter.opts)
-    for name, inner in command.commands.items() if isinstance(command, click.Group) else ():
+    for name, inner in commands_of(command).items():
         yield from _commands(inner, f"{path} {name}")
+
+
+def commands_of(group):
+    names = group.list_commands(None) if isinstance(group, click.Group) else ()
+    return {name: group.get_command(None, name) for name in names}
+
+
+def _is_shown(entry):
+    if entry.startswith("http"):
+        return re.sub(r"/?\{.*", "", entry.split()[-1]) in _MANUAL
+    words = re.findall(r"[\w-]+", re.sub(r" at \d+| = .*", "", entry))[1:]
+    return all(
+        re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", _MANUAL) for word in words[entry.startswith("routing") :]
+    )
 
 
 def surface():
     paths, schema = make_app(None, None).openapi()["paths"], RoutingFile.model_json_schema()
     sections = schema["$defs"] | {"file": schema}
-    # Posts that are already in Mattermost hold links to these.
-    pages = (entrance, incident_pages, silence_pages, report_pages, playground, dead_pages, linked)
-    routers = (administering.signed, *(module.router for module in pages))
-    outside_the_schema = [route for router in routers for route in router.routes]
-    settings = re.findall(r"ROUTER_[A-Z_]+[A-Z]", "".join(path.read_text("utf-8") for path in _SOURCES))
-    return {
-        *(f"http {method} {route.path}" for route in outside_the_schema for method in route.methods),
-        *(f"setting {name}" for name in settings),
+    entries = {
+        *(f"setting {name}" for name in re.findall(r"\bROUTER_[A-Z_]+[A-Z]\b", _SOURCE)),
         *_python(),
         *_commands(cli, "command"),
         *(f"http {method.upper()} {path}" for path in paths for method in paths[path]),
         *(f"routing {name}.{key}" for name, section in sections.items() for key in section["properties"]),
     }
+    return set(filter(_is_shown, entries))
 
 
 if __name__ == "__main__":

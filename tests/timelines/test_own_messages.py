@@ -1,95 +1,93 @@
-"""The messages that we write ourselves are shown in French, and are stored in English."""
+"""The messages that we write ourselves are shown in the file's language, and are matched in English."""
 
+import json
 import re
 
 import pytest
 
-from notif_router.notices.french.messages import MESSAGES
-from notif_router.notices.own_messages import message_in_french
-from notif_router.sources.hermes import endings as hermes_endings
-from notif_router.sources.hermes import faults as hermes_faults
-from notif_router.sources.hermes import log as hermes_log
+from notif_router.llm.dialects.request import Asked
+from notif_router.llm.judge import judge
+from notif_router.model.events import Event
+from notif_router.producer.deadlines import seal_heartbeat
+from notif_router.producer.envelope import seal
+from notif_router.routing.llm_schema import Budget
+from notif_router.support.phrases import Phrase, labelled
+from notif_router.telemetry.budgets import Crossing, Meter, alert_of
 from tests.support.timeline import MINUTE, Timeline
-from tests.unit.test_french import VALUE, assert_none, called, nodes
 
-MISSED = "No heartbeat for 1 d 2 h; one is expected every 1 d"
-MISSED_IN_FRENCH = "Aucun battement depuis 1 j 2 h ; intervalle attendu : 1 j"
-CUT = "The reply was cut at the output limit (finish_reason=length). " + hermes_log._IN_PARTS
+MISSED = json.loads(seal_heartbeat("export_compta", "1d", "2h", source="n8n").payload)["alert"]
+CUT = judge(200, {}, b'{"choices": [{"message": {"content": "a"}, "finish_reason": "length"}]}', Asked()).error.message
 
 
-def test_every_fixed_message_of_hermes_and_of_a_failed_call_has_its_french():
-    messages = [ending.message for ending in hermes_endings.ENDINGS if ending.message]
-    messages += [*hermes_faults._SENTENCES.values(), hermes_faults.sentence_for("another kind")]
-    messages += [message for _, _, message in hermes_log._TRUNCATIONS]
-    for _, node in nodes():
-        if called(node) in ("Fault", "CallError") and isinstance(getattr(node.args[1], "value", None), str):
-            messages.append(node.args[1].value)
-    assert len(messages) > 45
-    assert_none({sentence for message in messages for sentence in re.split(r"(?<=\.) ", message)} - MESSAGES.keys())
+def sent_in(language, record, rule=None, *, bot=False):
+    timeline = Timeline({"language": language, "defaults": rule or {}}, bot=bot)
+    timeline.emit_in_one_turn([Event(**record | {"at": timeline.now})])
+    return timeline
 
 
-def test_a_translation_keeps_the_values_of_its_message():
-    assert [key for key, french in MESSAGES.items() if VALUE.findall(key) != VALUE.findall(french)] == []
-
-
-@pytest.mark.parametrize(
-    ("english", "french"),
-    [
-        (MISSED, MISSED_IN_FRENCH),
-        ("No sign of life for 5 min; last step: a. b", "Aucun signe de vie depuis 5 min ; dernière étape : a. b"),
-        (
-            "Frozen for 600 s in the tool web, at iteration 3/90",
-            "Figé depuis 600 s dans l’outil web, à l’itération 3/90",
-        ),
-        ("exit code 2: The call failed.", "code de sortie 2 : The call failed."),
-        ("killed by signal 9 (Killed)", "tué par le signal 9 (Killed)"),
-        (CUT[:99] + "…", "La réponse a été coupée à la limite de sortie (finish_reason=length). …"),
-        (
-            "The reply was cut in the call to write at 4,096 tokens, by the output limit (finish_reason=length).",
-            "La réponse a été coupée dans l’appel à write à 4\u202f096 jetons, par la limite de sortie "
-            "(finish_reason=length).",
-        ),
-        (
-            "the same request was cut 3 times, at 100 tokens. Write the output in parts.",
-            "la même requête a été coupée 3 fois, à 100 jetons. Écrivez la sortie en plusieurs parties.",
-        ),
-    ],
-)
-def test_values_are_carried_over(english, french):
-    assert message_in_french(english) == french
-
-
-@pytest.mark.parametrize(
-    "message",
-    [
-        "",
-        "No sign of life for the pump",
-        "exit code 1 from ffmpeg",
-        "Oops. The call failed.",
-        "The reply was cut short, sorry.",
-        "the file is empty",
-    ],
-)
-def test_a_users_message_is_left_alone(message):
-    assert message_in_french(message) == message
+def sealed(event, message, **more):
+    return json.loads(seal({"event": event, "message": message, "source": "hermes", **more}).payload)
 
 
 @pytest.mark.parametrize("rule", [{}, {"title": "{{ cause }}", "text": "{{ message }}"}])
 def test_a_post_is_in_french_and_the_incident_is_the_same_as_in_english(rule):
-    french, english = (Timeline({"language": language, "defaults": rule}) for language in ("fr", "en"))
-    for timeline in (french, english):
-        timeline.emit("workflow_error", MISSED)
-    assert french.sent[0].title.endswith(MISSED_IN_FRENCH)
-    assert "heartbeat" not in french.sent[0].text
-    assert english.sent[0].title.endswith(MISSED)
-    assert (french.incident.id, french.incident.event.message) == (english.incident.id, MISSED)
+    french, english = (sent_in(language, MISSED, rule) for language in ("fr", "en"))
+    assert french.sent[0].title.endswith("Aucune exécution depuis 1 j 2 h (intervalle prévu : 1 j)")
+    assert "heartbeat" not in french.sent[0].everything
+    assert english.sent[0].title.endswith("No heartbeat for 1 d 2 h; one is expected every 1 d")
+    assert (french.incident.id, french.incident.event.message) == (english.incident.id, MISSED["message"])
+
+
+def test_a_budget_with_a_full_stop_in_its_name_alerts_in_french():
+    meter = Meter(Budget(name="Acme Inc. agents", cost=10, per="day"), "UTC")
+    record = json.loads(seal(alert_of(meter, Crossing("ledger", "{}", 10, "critical"), 1234.5)).payload)
+    (post,) = sent_in("fr", record).sent
+    assert "Le budget « Acme Inc. agents » est épuisé : 1\u202f234,50 USD sur 10,00 USD aujourd’hui" in post.everything
+    assert [field.label for field in post.notice.fields] == ["Source"]
+
+
+def test_a_users_message_is_left_alone_though_it_is_one_of_our_sentences():
+    assert sent_in("fr", sealed("x", "The call failed.")).sent[0].title.endswith("The call failed.")
+
+
+def test_a_secret_is_not_kept_among_the_values_of_a_phrase():
+    record = sealed("x", labelled(Phrase("exit code {number}", number=1), "password=hunter22"))
+    assert "hunter22" not in json.dumps(record)
 
 
 def test_a_list_of_sources_and_a_summary_are_in_french_too():
     timeline = Timeline({"language": "fr"})
     timeline.silence(MINUTE, source="held")
     for source in ("a", "b", "held"):
-        timeline.emit("llm_error", CUT, source=source, fingerprint="cut" + "!" * (source == "held"))
+        record = sealed("llm_error", CUT, source=source, fingerprint="cut" + "!" * (source == "held"))
+        timeline.emit_in_one_turn([Event(**record | {"at": timeline.now})])
     shown = "\n".join(sent.title + sent.text for sent in timeline.wait(60 * MINUTE).sent)
     assert "2 touchés : La réponse a été coupée" in shown
     assert re.findall("The reply|The same", shown) == []
+
+
+@pytest.mark.parametrize(
+    ("language", "message", "kind", "shown"),
+    [
+        ("en", "Slow down", "rate_limited", ("Rate limit", "What to do: Send fewer calls at once")),
+        ("fr", "Insufficient Balance", "quota", ("Crédit ou quota épuisé", "Que faire : Rechargez le compte")),
+        ("en", "The model `m-1` has been decommissioned", "bad_request", ("Model retired", "Switch to a model")),
+        ("en", "temperature must be below 2", "bad_request", ("Request refused", "Correct the request")),
+        ("fr", CUT, "truncated", ("Réponse coupée", "Que faire : La même requête serait de nouveau coupée")),
+    ],
+)
+def test_a_failed_call_is_named_in_words_and_says_what_to_do(language, message, kind, shown):
+    record = sealed("llm_error", message, kind=kind, status=200, latency_ms=4321, times_cut=3)
+    (post,) = sent_in(language, record).sent
+    everything = post.everything.replace("**", "")
+    assert [words for words in shown if words not in everything] == []
+    assert re.findall(rf"`{kind}`|200|4321|times_cut|{record['id']}", everything) == []
+
+
+def test_a_title_fits_a_phone_and_a_reply_does_not_repeat_it():
+    message = "the export has stopped " * 10
+    timeline = sent_in("en", sealed("workflow_error", message, workflow="export"), bot=True)
+    timeline.command("resolve", timeline.incident.id)
+    first, *_, reply = [sent for sent in timeline.wait(MINUTE).sent if sent.kind != "edit"]
+    assert (len(first.title) <= 120, message.strip() in first.text) == (True, True)
+    assert reply.title == "Resolved (×1) — export failed in hermes"

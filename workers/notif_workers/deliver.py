@@ -16,6 +16,7 @@ from notif_router.store.outbox.jobs import Wake, Wakes
 from notif_router.store.routing.tables import Tables
 from notif_router.store.scripts import LeaseLostError
 from notif_router.support.environment import Environment
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 from notif_router.transports.choosing import Transports, has_any_setting
 from notif_workers.runtime.lifecycle import Lifecycle
@@ -30,7 +31,7 @@ _LONGEST_TURN = 1.25
 
 class DeliverWorker:
     def __init__(self, environment: Environment, stand_in: Callable[[str], Transport] | None = None) -> None:
-        make_inert("this process delivers alerts, and a failure here must never become one (rule E5)")
+        make_inert(Phrase("this process delivers alerts, and a failure here must never become one (rule E5)"))
         self._life = Lifecycle("deliver")
         self._life.describe(draws_in_terminal=stand_in is not None)
         self._environment = environment

@@ -34,7 +34,7 @@ class PeriodicPosts:
         self._not_before: dict[str, float] = {}
 
     def send_those_due(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
-        words, now = Words(file.language, file.timezone), datetime.now(ZoneInfo(file.timezone))
+        words, now = Words.of(file), datetime.now(ZoneInfo(file.timezone))
 
         def report() -> str:
             return usage_as_markdown(usage(variables, file.telemetry, DAY), words)

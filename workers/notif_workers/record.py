@@ -10,6 +10,7 @@ import structlog
 
 from notif_router.limits import DAY, HOUR
 from notif_router.model.calls import Call
+from notif_router.model.finding import Finding
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.reports.usage import usage
@@ -112,13 +113,11 @@ class RecordWorker:
         return refused
 
     def _note(self, error: DatabaseError | None) -> None:
-        problem = (error.cause, error.mend) if error else None
-        if problem != self._life.worker.database_error:
-            self._life.describe(database_error=problem)
-            if error:
-                log.warning("database_away", cause=error.cause, mend=error.mend)
-            else:
-                log.info("database_back")
+        is_news = self._life.report("calls", Finding("calls", error.cause, error.mend) if error else None)
+        if is_news and error:
+            log.warning("database_away", cause=error.cause, mend=error.mend)
+        elif is_news:
+            log.info("database_back")
 
     def _record_incidents(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
         if time.monotonic() < self._record_incidents_at:
@@ -126,12 +125,12 @@ class RecordWorker:
         self._record_incidents_at = time.monotonic() + _RECORD_INCIDENTS_EVERY
         try:
             with contextlib.closing(PastIncidents(variables, file.telemetry)) as table:
-                if record_incidents(self._life.client, table, Words(file.language, file.timezone)):
+                if record_incidents(self._life.client, table, Words.of(file)):
                     self._record_incidents_at = 0
         except DatabaseError as error:
-            self._life.describe(incidents_error=(error.cause, error.mend))
+            self._life.report("incidents", Finding("incidents", error.cause, error.mend))
         else:
-            self._life.describe(incidents_error=None)
+            self._life.report("incidents", None)
 
     def _keep_summing_hours(self) -> None:
         """So that the first report after a quiet while need not read millions of rows."""

@@ -5,10 +5,12 @@ import time
 
 import structlog
 
+from notif_router.model.finding import Finding
 from notif_router.pipeline.router import Result, Router
 from notif_router.settings import SettingError
 from notif_router.store.routing.tables import Tables
 from notif_router.support.environment import Environment
+from notif_router.support.phrases import Phrase, joined
 from notif_workers.runtime.file_watch import FileWatch
 from notif_workers.runtime.lifecycle import Lifecycle
 from notif_workers.runtime.outside_monitor import OutsideMonitor
@@ -27,7 +29,7 @@ class RouteWorker:
         self._life.describe(active=False)
         self._tables = Tables(self._life.client)
         self._router = Router(self._life.client, self._life.worker.name, self._tables)
-        self._file = FileWatch(self._tables)
+        self._file = FileWatch(self._life.client)
         self._monitor = OutsideMonitor(self._life.client, environment)
         self._has_routed = False
 
@@ -36,7 +38,8 @@ class RouteWorker:
         self._life.run(self.turn, on_leaving=self._router.turns.release, on_outage=self._router.deadlines.note_outage)
 
     def turn(self) -> None:
-        self._file.look()
+        if self._file.look():
+            self._life.report("routing file", Finding("routing file", self._file.error) if self._file.error else None)
         result = self._router.turn()
         self._report(is_active=result is not Result.STANDING_BY)
         if result in (Result.IDLE, Result.TRICKLE, Result.BUSY):
@@ -57,11 +60,12 @@ class RouteWorker:
     def _report(self, *, is_active: bool) -> None:
         if is_active != self._life.worker.active:
             log.info("routing" if is_active else "standing_by")
-        self._life.describe(active=is_active, config_error=self._file.error)
+        self._life.describe(active=is_active)
 
     def _do_without_table(self) -> None:
         if self._file.error and not self._has_routed:
             self._router.turns.release()
-            raise SettingError(f"the routing file is broken, and there is no earlier good one:\n{self._file.error}")
-        self._file.restore()
+            broken = Phrase("the routing file is broken, and there is no earlier good one:")
+            raise SettingError(joined(broken, self._file.error, by="\n"))
+        self._file.publish()
         self._life.stop.sleep(_IDLE_WAIT)

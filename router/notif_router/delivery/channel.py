@@ -49,7 +49,7 @@ class OpenChannel:
             is_in_routing_file=outbox.channel in table.outbox_names,
             fallback=fallback,
         )
-        words = Words(table.file.language, table.file.timezone)
+        words = Words.of(table.file)
         return cls(outbox, transport, policy, words, Controls.of(settings, variables), is_stopping)
 
     def composer(self, now: float, mentions: tuple[str, ...] = ()) -> Composer:

@@ -12,6 +12,7 @@ from notif_router.delivery.posting import Failed, try_to_send
 from notif_router.model.posts.delivery import Lane
 from notif_router.model.posts.outbox import Item, Update
 from notif_router.model.posts.transport import DeliveryError
+from notif_router.support.phrases import Phrase
 
 log = structlog.get_logger()
 
@@ -76,7 +77,15 @@ def _tell_post_from_channel(channel: OpenChannel, failed: Failed) -> None:
 def _set_aside(channel: OpenChannel, last: Failed) -> None:
     refused = last.send.item._replace(progress=replace(last.send.item.progress, refused=True))
     name, answer = channel.transport.name, last.error.answer
-    give_up(channel, refused, f"{name} refuses this post, even in a minimal form, and accepts others ({answer})")
+    give_up(
+        channel,
+        refused,
+        Phrase(
+            "{receiver} refuses this post, even in a minimal form, and accepts others ({cause})",
+            receiver=name,
+            cause=answer,
+        ),
+    )
 
 
 def _answers(channel: OpenChannel) -> bool:
@@ -130,8 +139,12 @@ def _back_off(channel: OpenChannel, failed: Failed, *, is_refused: bool | None =
     now = outbox.now()
     failure = retries.after_failure(outbox.state.failure, error, now, random.random())
     if is_refused:
-        cause = f"{channel.transport.name} answers, but refuses this post even in a minimal form ({error.answer})"
-        mend = "It is tried again until another post goes through. The receiver's own log may say why."
+        cause = Phrase(
+            "{receiver} answers, but refuses this post even in a minimal form ({cause})",
+            receiver=channel.transport.name,
+            cause=error.answer,
+        )
+        mend = Phrase("It is tried again until another post goes through. The receiver's own log may say why.")
         failure = replace(failure, cause=cause, mend=mend, refused=item.delivery.id, additions=channel.look().additions)
     log.warning(
         "channel_blocked" if error.blocked else "delivery_failed",

@@ -19,6 +19,7 @@ from notif_router.model.posts.outbox import Update
 from notif_router.model.posts.progress import Attempt, InFlight, Told
 from notif_router.model.posts.transport import DeliveryError, RootGoneError, SomeMissedError, Threads
 from notif_router.store.scripts import LeaseLostError
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 log = structlog.get_logger()
@@ -35,7 +36,10 @@ def try_to_send(channel: OpenChannel, send: Send, *, minimal: bool = False) -> F
     with swallow("sending a post", let_through=(redis.RedisError, LeaseLostError)) as bug:
         return _Sending(channel, send, minimal=minimal).run()
     # A bug of ours, met on one delivery, counts as a refusal: it must not hold up the channel either.
-    return Failed(send, DeliveryError(f"notif-router failed ({type(bug.error).__name__})", may_be_the_post=True))
+    return Failed(
+        send,
+        DeliveryError(Phrase("notif-router failed ({error})", error=type(bug.error).__name__), may_be_the_post=True),
+    )
 
 
 class _Sending:
@@ -55,7 +59,7 @@ class _Sending:
                 self._deliver()
         except RootGoneError:
             log.info("root_post_deleted", **about(self._item.delivery))
-            self._note(self._send.kind, "its first post had been deleted")
+            self._note(self._send.kind, Phrase("its first post had been deleted"))
             self._record_answer(after_losing_root(self._item.progress.told))
         except DeliveryError as error:
             post = f"{self._send.kind}, minimal" if self._minimal else self._send.kind
@@ -85,7 +89,7 @@ class _Sending:
         if not found:
             return False
         post_id = duplicates.keep_one(self._channel, attempt.key, found)
-        result = "found in the channel after an attempt that got no answer"
+        result = Phrase("found in the channel after an attempt that got no answer")
         self._record_post(attempt, post_id, result, self._outbox.state)
         return True
 
@@ -106,7 +110,7 @@ class _Sending:
             post_id = self._channel.transport.send(notice, key=key, root_id=told.root_id, minimal=self._minimal)
         except SomeMissedError as missed:
             state = leftovers.with_leftovers(self._channel, outbox.state, missed.leftovers)
-            self._record_post(attempt, None, f"posted, but {missed.cause}", state)
+            self._record_post(attempt, None, Phrase("posted, but {cause}", cause=missed.cause), state)
             return
         except DeliveryError as error:
             if not error.may_have_arrived:
@@ -124,15 +128,15 @@ class _Sending:
 
     def _result_of_a_post(self) -> str:
         if self._channel.transport.is_stand_in:
-            return "drawn in the terminal, and posted nowhere"
-        return "posted in a minimal form" if self._minimal else "posted"
+            return Phrase("drawn in the terminal, and posted nowhere")
+        return Phrase("posted in a minimal form") if self._minimal else "posted"
 
     def _edit(self, threads: Threads, thread: Snapshot) -> None:
         delivery, told = self._item.delivery, self._item.progress.told
         composer = self._channel.composer(self._outbox.now())
         if not threads.edit(told.root_id or "", composer.notice(delivery, "edit", told), key=told.root_key or ""):
             log.warning("edit_refused", **about(delivery))
-            self._note("edit", "the edit was refused, so the first post is out of date")
+            self._note("edit", Phrase("the edit was refused, so the first post is out of date"))
             self._record_answer(after_refused_edit(thread, told, self._outbox.now()))
             return
         if self._item.progress.has_just_failed or {thread.state, thread.ended}.isdisjoint(told.root_shows or ()):

@@ -13,6 +13,7 @@ from notif_router.delivery.posting import try_to_send
 from notif_router.model.posts.channel import Leftover, Recheck
 from notif_router.model.posts.outbox import Update
 from notif_router.model.posts.summary import Summary
+from notif_router.support.phrases import Phrase
 
 log = structlog.get_logger()
 
@@ -57,8 +58,14 @@ def _carry_out(channel: OpenChannel, action: Action) -> None:
         case Leftover():
             leftovers.try_again(channel, action)
         case GiveUp(item):
-            answer = next((it.result for it in reversed(item.progress.attempts) if it.failed), "no answer is known")
-            failures.give_up(channel, item, f"{channel.transport.name} refused its earlier post ({answer})")
+            answer = next(
+                (it.result for it in reversed(item.progress.attempts) if it.failed), Phrase("no answer is known")
+            )
+            failures.give_up(
+                channel,
+                item,
+                Phrase("{receiver} refused its earlier post ({cause})", receiver=channel.transport.name, cause=answer),
+            )
 
 
 def _log(channel: str, update: Update) -> None:

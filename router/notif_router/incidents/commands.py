@@ -11,6 +11,7 @@ from notif_router.model.incidents.case import Acknowledgement, Case, End
 from notif_router.model.incidents.command import Command
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.thread import Thread
+from notif_router.support.phrases import Phrase
 
 
 def carry_out(desk: Desk, command: Command) -> str | None:
@@ -25,7 +26,7 @@ def carry_out(desk: Desk, command: Command) -> str | None:
             return _expire(desk, command.target)
     thread = desk.thread_named(command.target)
     if thread is None:
-        return f"there is no incident {command.target}"
+        return Phrase("there is no incident {id}", id=command.target)
     target = _cases_named(thread, command.target)
     match command.command:
         case "ack":
@@ -46,7 +47,8 @@ def _cases_named(thread: Thread, key: str) -> list[Case]:
 def _acknowledge(desk: Desk, thread: Thread, target: list[Case], command: Command) -> str | None:
     # One that flaps is not over: whoever has clicked has not been told so.
     if thread.is_pending or all(case.is_over for case in target):
-        return f"{command.target} is {state_of(thread, target)}, so there is nothing to acknowledge"
+        state = Phrase(state_of(thread, target))
+        return Phrase("{id} is {state}, so there is nothing to acknowledge", id=command.target, state=state)
     # Whoever takes on one member has taken on its cause.
     seen = reach.seen(desk, thread, thread.cases, target)
     if not seen:
@@ -74,14 +76,18 @@ def _resolve(desk: Desk, thread: Thread, target: list[Case], command: Command) -
 
 
 def _only_unnamed(command: Command) -> str:
-    return f"{command.target} now fails only in places that no post has named yet, so it stays open"
+    return Phrase("{id} now fails only in places that no post has named yet, so it stays open", id=command.target)
 
 
 def _reopen(desk: Desk, thread: Thread, target: list[Case], command: Command) -> str | None:
     resolved = [case for case in target if case.ended == "resolved"]
     if not (resolved and thread.revision):
         is_live = any(case.is_live for case in target)
-        return None if is_live else f"{command.target} ended by itself or was never posted, so it cannot be reopened"
+        return (
+            None
+            if is_live
+            else Phrase("{id} ended by itself or was never posted, so it cannot be reopened", id=command.target)
+        )
     latest = max(case.ended_at for case in resolved)
     for case in [case for case in resolved if case.ended_at == latest]:
         case.wait_anew()
@@ -107,7 +113,7 @@ def _add_silence(desk: Desk, command: Command) -> str | None:
         # The same form was sent twice.
         return None
     if desk.holds.silences >= limits.SILENCES:
-        return f"there are already {limits.SILENCES} silences. Expire one first."
+        return Phrase("there are already {count} silences. Expire one first.", count=limits.SILENCES)
     hold = Hold(command.target, desk.now, desk.now + command.seconds, command.silence)
     if hold.incident:
         return _silence_incident(desk, hold, hold.incident, command.by)
@@ -120,7 +126,7 @@ def _silence_incident(desk: Desk, hold: Hold, key: str, by: str) -> str | None:
     thread = desk.thread_named(key)
     target = _cases_named(thread, key) if thread else []
     if thread is None or all(case.is_over for case in target):
-        return f"{key} is over, so there is nothing to silence"
+        return Phrase("{id} is over, so there is nothing to silence", id=key)
     desk.holds.save(hold)
     for case in reach.seen(desk, thread, target, target):
         case.silences = (*filter(desk.holds.in_force, case.silences), hold.id)
@@ -134,6 +140,6 @@ def _silence_incident(desk: Desk, hold: Hold, key: str, by: str) -> str | None:
 def _expire(desk: Desk, hold_id: str) -> str | None:
     hold = desk.holds.in_force(hold_id)
     if hold is None:
-        return f"{hold_id} has already ended"
+        return Phrase("{id} has already ended", id=hold_id)
     desk.holds.save(replace(hold, until=desk.now))
     return None

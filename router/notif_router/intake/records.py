@@ -17,13 +17,14 @@ from notif_router.producer.receipt import UnusableEventError
 from notif_router.routing.table import suppression
 from notif_router.store.ingest.tags import tag_of
 from notif_router.support.loose_json import as_dict
+from notif_router.support.phrases import Phrase
 
 
 class BadItemError(Exception):
     """Nothing of the request was stored. `index` is the item's place, when the body is a list."""
 
     def __init__(self, cause: str, index: int | None, source: object = None) -> None:
-        super().__init__(cause if index is None else f"item {index}: {cause}")
+        super().__init__(cause if index is None else Phrase("item {index}: {cause}", index=index, cause=cause))
         self.index = index
         self.source = source
 
@@ -38,7 +39,7 @@ def seal_all(body: object, seal_one: Callable[[Any, str | None], Envelope], key:
     for index, item in enumerate(body) if isinstance(body, list) else [(None, body)]:
         try:
             if not isinstance(item, dict):
-                raise ValueError("expected a JSON object")
+                raise ValueError(Phrase("expected a JSON object"))
             envelopes.append(seal_one(item, key and (key if index is None else f"{key}/{index}")))
         except (ValueError, UnusableEventError) as error:
             raise BadItemError(str(error), index, as_dict(item).get("source")) from None
@@ -55,9 +56,9 @@ def seal_recovered(item: dict[str, Any], key: str | None) -> Envelope:
 
 def _arguments(item: dict[str, Any], key: str | None, source: str) -> dict[str, Any]:
     if not isinstance(item.get("event"), str):
-        raise ValueError('"event" must be its name, such as "llm_error"')
+        raise ValueError(Phrase('"event" must be its name, such as "llm_error"'))
     if not isinstance(item.get("fields"), dict | None):
-        raise ValueError('"fields" must be an object')
+        raise ValueError(Phrase('"fields" must be an object'))
     event_id = key if item.get("event_id") in (None, "") else item["event_id"]
     # JavaScript's errors come as objects.
     if isinstance(error := item.get("error"), dict) and isinstance(error.get("message"), str):
@@ -67,7 +68,7 @@ def _arguments(item: dict[str, Any], key: str | None, source: str) -> dict[str, 
 
 def seal_llm_call(item: dict[str, Any], key: str | None) -> Envelope:
     if not isinstance(item.get("model"), str) or str(item.get("success")).lower() not in ("true", "false"):
-        raise ValueError('"model" must be text, and "success" true or false')
+        raise ValueError(Phrase('"model" must be text, and "success" true or false'))
     given = {name: item.get(name) for name in ("model", "success", "latency_ms", "usage", "error")}
     source = item.get("source") or "http"
     identity = key and hashlib.blake2b(f"{source}\0{key}".encode(errors="replace"), digest_size=16).hexdigest()
@@ -112,6 +113,6 @@ def reseal(flow: Flow, line: bytes) -> Envelope | None:
 
 
 def _reseal_event(event: Event) -> Envelope:
-    given = event.model_dump(include=set(KEYWORDS), exclude_defaults=True)
+    given = event.model_dump(include=set(KEYWORDS), exclude_defaults=True) | {"message": event.said}
     keep = {"id": event.id, "at": event.at} | event.model_dump(include={"recovered"}, exclude_defaults=True)
     return seal(given, event.post_to and label(event.post_to, 200), keep=keep)

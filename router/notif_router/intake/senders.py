@@ -10,12 +10,13 @@ from notif_router.producer.deadlines import Action, seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered
+from notif_router.support.phrases import Phrase
 
 
 def take(items: Sequence[Item], source: str) -> dict[str, object]:
     """Raises ValueError, in which case nothing was stored, and NotTakenError."""
     if len(items) > limits.EVENTS_IN_A_REQUEST:
-        raise ValueError(f"a request holds {limits.EVENTS_IN_A_REQUEST} alerts at most")
+        raise ValueError(Phrase("a request holds {count} alerts at most", count=limits.EVENTS_IN_A_REQUEST))
     try:
         events = [_seal_event(item, source) for item in items if isinstance(item, Firing | Recovered)]
     except UnusableEventError as error:

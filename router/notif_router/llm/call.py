@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 from notif_router.llm import known_prices, reporting
 from notif_router.llm.endpoint import BadRequestError, Endpoint
@@ -19,6 +19,7 @@ from notif_router.llm.result import Answer, CallError, CallResult
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.support.durations import parse_duration
 from notif_router.support.late_threads import start_daemon
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 Messages = str | Sequence[Any]
@@ -31,22 +32,6 @@ _LONGEST_CALL_SECONDS = 1e7
 # OpenAI's reasoning models. Many other servers know only `max_tokens`, and would ignore the newer name.
 _REFUSES_MAX_TOKENS = re.compile(r"o\d\b|gpt-(?:[5-9]|[12]\d)\b")
 _USAGE_KEYS = ("prompt_tokens", "completion_tokens", "total_tokens", "cost")
-
-
-class CallOptions(TypedDict, total=False):
-    messages: Messages | None
-    base_url: str | None
-    api_key: str | None
-    source: str | None
-    max_tokens: int | None
-    tools: Sequence[Any] | None
-    stream: bool
-    deadline: float | str
-    retries: int
-    accept: Callable[[Any], object] | None
-    better_models: Sequence[str] | None
-    extra_body: Mapping[str, Any] | None
-    temperature: float | None
 
 
 def agent_call(
@@ -79,7 +64,7 @@ def agent_call(
     return CallRunner(Endpoint(base_url, api_key), source, deadline, retries).run(request, accept, better_models)
 
 
-async def agent_call_async(prompt: Messages | None = None, *, model: str, **options: Unpack[CallOptions]) -> CallResult:
+async def agent_call_async(prompt: Messages | None = None, *, model: str, **options: Any) -> CallResult:
     """`agent_call` for asyncio. `accept` may be async. Cancelling it ends the request, with no row and no alert."""
     import asyncio
     from concurrent.futures import Future
@@ -142,7 +127,7 @@ class Request:
         except (TypeError, ValueError) as error:
             raise BadRequestError(str(error)) from None
         if not is_complete:
-            raise BadRequestError("it needs a model, and a prompt or messages")
+            raise BadRequestError(Phrase("it needs a model, and a prompt or messages"))
         messages = self.messages
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
@@ -193,7 +178,7 @@ class CallRunner:
         result = replace(result, attempts=attempts, latency_ms=_milliseconds_since(self._started))
         if not self._endpoint.cancelled.is_set():
             reporting.alert(result, self._source, **self._facts)
-        return result
+        return replace(result, error=result.error and result.error.in_plain_text())
 
     def ask_and_record(self, request: Request, accept: Callable[[Any], object] | None = None) -> CallResult:
         """Get one model's answer or failure, and record its row. This alerts nobody."""
@@ -227,7 +212,10 @@ class CallRunner:
         try:
             verdict = self._ask_with_retries(request, spent)
         except BadRequestError as error:
-            verdict = Verdict(CallError("bad_request", f"The request could not be made: {error}"), may_quote=True)
+            verdict = Verdict(
+                CallError("bad_request", Phrase("The request could not be made: {said}", said=str(error))),
+                may_quote=True,
+            )
         if verdict.error is None:
             spent.usage = verdict.usage
             return CallResult(True, verdict.content, None, None, verdict.tool_calls, message=verdict.message)
@@ -257,7 +245,7 @@ class CallRunner:
         try:
             return attempts <= self._retries
         except TypeError:
-            raise BadRequestError("retries must be a number") from None
+            raise BadRequestError(Phrase("retries must be a number")) from None
 
     def _seconds_left(self) -> float:
         if isinstance(self._deadline, int | float):
@@ -282,7 +270,9 @@ def _backoff(attempts: int) -> float:
 
 def _internal_error(error: BaseException) -> CallError:
     # The exception's text is left out, since it may quote the key or the prompt.
-    message = f"notif-router failed ({type(error).__name__}). This is a bug in it, not a fault of the request."
+    message = Phrase(
+        "notif-router failed ({error}). This is a bug in it, not a fault of the request.", error=type(error).__name__
+    )
     return CallError("internal", message)
 
 

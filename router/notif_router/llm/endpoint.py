@@ -16,6 +16,7 @@ from notif_router.llm.dialects.server_sent import ends_with_done
 from notif_router.llm.judge import Verdict, judge
 from notif_router.llm.result import CallError
 from notif_router.support.bounded_http import BoundedSession, NetworkError
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 _PATH = "/chat/completions"
@@ -55,11 +56,11 @@ class Endpoint:
             # The port is checked only when it is read.
             _ = base.port
         except ValueError:
-            raise BadRequestError("the host or the port in base_url cannot be read") from None
+            raise BadRequestError(Phrase("the host or the port in base_url cannot be read")) from None
         if base.scheme not in ("http", "https") or not base.hostname:
-            return Verdict(CallError("bad_request", "base_url must start with https:// or http://."))
+            return Verdict(CallError("bad_request", Phrase("base_url must start with https:// or http://.")))
         if not (self.api_key.isascii() and self.api_key.isprintable()):
-            return Verdict(CallError("auth", "The API key holds characters that no key has."))
+            return Verdict(CallError("auth", Phrase("The API key holds characters that no key has.")))
         url = base._replace(path=base.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
         headers = {"Content-Type": "application/json", "User-Agent": "notif-router"}
         if self.api_key:
@@ -90,7 +91,11 @@ class Endpoint:
             idle.append(session)
         if len(reply.body) > LARGEST_REPLY:
             return Verdict(
-                CallError("malformed", f"The reply is larger than {LARGEST_REPLY // MIB} MiB.", reply.status)
+                CallError(
+                    "malformed",
+                    Phrase("The reply is larger than {number} MiB.", number=LARGEST_REPLY // MIB),
+                    reply.status,
+                )
             )
         return judge(reply.status, reply.headers, reply.body, Asked.by(body))
 
@@ -104,8 +109,12 @@ def _after_network_error(error: NetworkError, asked: Asked) -> Verdict:
         if not (error.is_timeout and lacks_its_end):
             return verdict
     if error.is_timeout:
-        return Verdict(CallError("timeout", "No complete reply came before the deadline.", None, True))
-    return Verdict(CallError("network", f"The provider could not be reached: {error}.", None, not error.is_tls))
+        return Verdict(CallError("timeout", Phrase("No complete reply came before the deadline."), None, True))
+    return Verdict(
+        CallError(
+            "network", Phrase("The provider could not be reached: {said}.", said=str(error)), None, not error.is_tls
+        )
+    )
 
 
 def _as_json(body: Mapping[str, Any]) -> bytes:

@@ -8,10 +8,12 @@ from notif_router.llm.complaint import read_complaint
 from notif_router.llm.dialects.reply import Reply, ToolCall, parse_json
 from notif_router.llm.dialects.request import Asked
 from notif_router.support.loose_json import as_dict
+from notif_router.support.phrases import Phrase, joined
 from notif_router.support.text import clip
 
-WRITE_IN_PARTS = "The same request would be cut again: write the output in parts."
-THINK_LESS = "Raise max_tokens, or lower the reasoning effort."
+WRITE_IN_PARTS = Phrase("The same request would be cut again: write the output in parts.")
+THINK_LESS = Phrase("Raise max_tokens, or lower the reasoning effort.")
+_LEAKED_CALL = Phrase("A tool call came as text, so no tool was run. Check the server's tool parser.")
 
 # The first pattern found in a finish reason gives the error's kind, whatever the reason's case or suffix.
 _FINISH_REASONS = (
@@ -57,15 +59,15 @@ def fault_of(reply: Reply, body: str, tokens: Tokens, asked: Asked) -> Fault | N
     if fault := _bad_finish(reply, answer, tokens, asked):
         return fault
     if reply.refused:
-        return Fault("content_filter", "The model refused to answer.", False)
+        return Fault("content_filter", Phrase("The model refused to answer."), False)
     if reply.is_stream and not (reply.is_done or reply.finish_reasons):
         if reply.pieces or reply.tool_calls:
-            return Fault("truncated", "The stream stopped before its end.", True)
-        return Fault("empty", "The stream stopped before any content.", True)
+            return Fault("truncated", Phrase("The stream stopped before its end."), True)
+        return Fault("empty", Phrase("The stream stopped before any content."), True)
     # Some servers repair or relabel a cut tool call, and then the count of tokens is the only sign.
     is_at_cap = tokens.used is not None and asked.cap is not None and tokens.used >= asked.cap
     if is_at_cap and (reply.tool_calls or not (answer or reply.has_other_output)):
-        return _cut(reply, answer, tokens.used, "having used all of max_tokens")
+        return _cut(reply, answer, tokens.used, Phrase("having used all of max_tokens"))
     for call in reply.tool_calls:
         if fault := _bad_tool_call(call, tokens.used):
             return fault
@@ -106,13 +108,14 @@ def _bad_finish(reply: Reply, answer: str, tokens: Tokens, asked: Asked) -> Faul
         # Gemini may quote the whole call after the reason's name.
         named = "finish_reason=" + "".join(re.findall(r"^[\w-]{1,40}(?:: ?[A-Z_]{1,40}\b)?", reason))
         if kind == "context_length" or (kind == "truncated" and _filled_the_window(tokens, asked.cap)):
-            return Fault("context_length", f"The context window is full ({named}). Shorten the conversation.", False)
+            full = Phrase("The context window is full ({reason}).", reason=named)
+            return Fault("context_length", joined(full, Phrase("Shorten the conversation.")), False)
         if kind == "truncated":
-            return _cut(reply, answer, tokens.used or asked.cap, f"by the output limit ({named})")
+            return _cut(reply, answer, tokens.used or asked.cap, Phrase("by the output limit ({reason})", reason=named))
         if kind == "content_filter":
-            return Fault(kind, f"The provider's filter stopped the reply ({named}).", False)
+            return Fault(kind, Phrase("The provider's filter stopped the reply ({reason}).", reason=named), False)
         if kind:
-            return Fault(kind, f"The provider could not finish the reply ({named}).", True)
+            return Fault(kind, Phrase("The provider could not finish the reply ({reason}).", reason=named), True)
     return None
 
 
@@ -137,14 +140,15 @@ def _cut(reply: Reply, answer: str, tokens: float | None, how: str) -> Fault:
     details = as_dict(reply.usage.get("completion_tokens_details") or reply.usage.get("output_tokens_details"))
     has_thought = reply.has_thought or details.get("reasoning_tokens") or reply.text.strip()
     if has_thought and not answer and not reply.tool_calls:
-        said = f"The model was still thinking when it was cut{_at_tokens(tokens)}, {how}."
-        return Fault("truncated", f"{said} {THINK_LESS}", False)
-    where = f" in the call to {cut_tool(reply)}" if cut_tool(reply) else ""
-    return Fault("truncated", f"The reply was cut{where}{_at_tokens(tokens)}, {how}. {WRITE_IN_PARTS}", False)
+        said = Phrase("The model was still thinking when it was cut{at}, {how}.", at=_at_tokens(tokens), how=how)
+        return Fault("truncated", joined(said, THINK_LESS), False)
+    where = Phrase(" in the call to {tool}", tool=cut_tool(reply)) if cut_tool(reply) else ""
+    said = Phrase("The reply was cut{where}{at}, {how}.", where=where, at=_at_tokens(tokens), how=how)
+    return Fault("truncated", joined(said, WRITE_IN_PARTS), False)
 
 
 def _at_tokens(tokens: float | None) -> str:
-    return f" at {tokens:,.0f} tokens" if tokens else ""
+    return Phrase(" at {tokens:number} tokens", tokens=tokens) if tokens else ""
 
 
 def _bad_tool_call(call: ToolCall, used: float | None) -> Fault | None:
@@ -153,11 +157,11 @@ def _bad_tool_call(call: ToolCall, used: float | None) -> Fault | None:
     arguments, name = call.arguments.strip(), clip(call.name, _LONGEST_TOOL_NAME)
     if arguments and parse_json(arguments) is None and arguments != "null":
         if stops_short(arguments):
-            said = f"The arguments of the tool {name} stop short{_at_tokens(used)}."
-            return Fault("truncated", f"{said} {WRITE_IN_PARTS}", False)
-        return Fault("malformed", f"The arguments of the tool {name} are not valid JSON.", True)
+            said = Phrase("The arguments of the tool {tool} stop short{at}.", tool=name, at=_at_tokens(used))
+            return Fault("truncated", joined(said, WRITE_IN_PARTS), False)
+        return Fault("malformed", Phrase("The arguments of the tool {tool} are not valid JSON.", tool=name), True)
     if not call.name:
-        return Fault("malformed", "A tool call has no name.", True)
+        return Fault("malformed", Phrase("A tool call has no name."), True)
     return None
 
 
@@ -165,22 +169,22 @@ def _unreadable(body: str) -> Fault:
     # A page may be quoted by its heading. Broken JSON may not, since it holds the answer.
     if body.lstrip().startswith("<"):
         heading = clip(read_complaint(body).reason, _LONGEST_HEADING)
-        return Fault("malformed", f"The reply is not valid JSON: {heading}", True)
-    return Fault("malformed", "The reply is not valid JSON.", True)
+        return Fault("malformed", Phrase("The reply is not valid JSON: {said}", said=heading), True)
+    return Fault("malformed", Phrase("The reply is not valid JSON."), True)
 
 
 def _missing_answer(reply: Reply, answer: str, asked: Asked) -> Fault | None:
     if {"tool_calls", "tool_use", "function_call"}.intersection(reply.finish_reasons):
-        return Fault("malformed", "The reply says that it calls a tool, and has no call.", True)
+        return Fault("malformed", Phrase("The reply says that it calls a tool, and has no call."), True)
     if asked.tools and _is_a_leaked_call(answer, asked.tools):
-        return Fault("malformed", "A tool call came as text, so no tool was run. Check the server's tool parser.", True)
+        return Fault("malformed", _LEAKED_CALL, True)
     if answer:
         return None
     if reply.has_thought or reply.text.strip():
-        return Fault("empty", "The reply has only reasoning, and no answer.", True)
+        return Fault("empty", Phrase("The reply has only reasoning, and no answer."), True)
     if reply.has_choice:
-        return Fault("empty", "The reply has no text and no tool call.", True)
-    return Fault("empty", "The reply has no choices.", True)
+        return Fault("empty", Phrase("The reply has no text and no tool call."), True)
+    return Fault("empty", Phrase("The reply has no choices."), True)
 
 
 def _is_a_leaked_call(answer: str, tools: frozenset[str]) -> bool:

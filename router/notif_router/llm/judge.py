@@ -15,6 +15,7 @@ from notif_router.llm.result import CallError
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.producer.call_record import read_usage
 from notif_router.support.bounded_http import seconds_to_wait
+from notif_router.support.phrases import Phrase, joined
 
 # A limit that takes this long to clear is a cap on usage, and no retry would outlast it.
 _LONGEST_RATE_LIMIT = 1800
@@ -76,15 +77,15 @@ def _reported_error(status: int, headers: Mapping[str, str], error: Any, usage: 
     complaint = read_complaint(error)
     if status < 300:
         real_status = complaint.status or status
-        message = complaint.reason or "An error, unexplained"
+        message = complaint.reason or Phrase("An error, unexplained")
     else:
         real_status = status
-        message = complaint.reason or f"HTTP {status}, with no reason given"
+        message = complaint.reason or Phrase("HTTP {number}, with no reason given", number=status)
     kind, retryable = classify(real_status, complaint)
     if kind == "truncated":
-        message = f"The arguments of a tool call stop short. {WRITE_IN_PARTS}"
+        message = joined(Phrase("The arguments of a tool call stop short."), WRITE_IN_PARTS)
     if 300 <= status < 400:
-        message = f"The server redirects (HTTP {status}). Put the final address in base_url."
+        message = Phrase("The server redirects (HTTP {status}). Put the final address in base_url.", status=status)
     retry_after = _retry_after(headers) or complaint.retry_delay
     if kind == "rate_limited" and (complaint.retry_delay or 0) > _LONGEST_RATE_LIMIT:
         kind, retryable = "quota", False

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from notif_router.llm import vocabulary
 from notif_router.masking import MASK, mask_text
+from notif_router.support.phrases import same_phrase
 from notif_router.support.text import clip, encodable, one_line
 
 _LONGEST = 600
@@ -41,7 +42,7 @@ _MASKS_IN_A_ROW = re.compile(rf"(?:{re.escape(MASK)} ?)+(?={re.escape(MASK)})")
 
 def without_prompt(message: str, request: object, api_key: str = "", model: object = None) -> str:
     """`request` is the messages that were sent. The name of `model` is kept even when the prompt has it."""
-    message, prompt = without_echo(message), _Prompt(request)
+    given, message, prompt = message, without_echo(message), _Prompt(request)
     if len(api_key) >= _SHORTEST_KEY:
         # Some servers show a long beginning of it.
         message = re.sub(re.escape(api_key[:_KEY_PREFIX]) + r"[\w-]*", MASK, message.replace(api_key, MASK))
@@ -51,7 +52,7 @@ def without_prompt(message: str, request: object, api_key: str = "", model: obje
     message = clip(mask_text(message[: 4 * _LONGEST_READ]), _LONGEST_READ)
     pieces = re.split(f"({'|'.join(map(re.escape, kept))})", message)
     pieces[::2] = map(prompt.masked_in, pieces[::2])
-    return clip(_MASKS_IN_A_ROW.sub("", "".join(pieces)), _LONGEST)
+    return same_phrase(clip(_MASKS_IN_A_ROW.sub("", "".join(pieces)), _LONGEST), given)
 
 
 def without_echo(message: str) -> str:

@@ -1,10 +1,11 @@
 """What a call gives back: the same shape for failure and success (rule E3)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.producer.reported import mark_reported
+from notif_router.support.phrases import plain
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class CallError:
     status: int | None = None
     # Whether the very same request may succeed shortly.
     retryable: bool = False
+
+    def in_plain_text(self) -> Self:
+        return replace(self, message=plain(self.message))
 
 
 class CallFailedError(Exception):

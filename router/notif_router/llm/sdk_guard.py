@@ -16,6 +16,7 @@ from notif_router.llm.dialects.request import Asked, is_a_call
 from notif_router.llm.judge import Verdict, judge, judge_read, judge_unfinished
 from notif_router.llm.result import CallError
 from notif_router.producer.reported import mark_reported
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 Client = TypeVar("Client")
@@ -118,12 +119,20 @@ class _WatchedCall:
                 self._report(judge(response.status_code, response.headers, response.content, Asked()))
             elif "Timeout" in names or isinstance(error, asyncio.CancelledError):
                 # `asyncio.wait_for` and `asyncio.timeout` end a call by cancelling it.
-                self._report(Verdict(CallError("timeout", "No complete reply came before the timeout.", None, True)))
+                self._report(
+                    Verdict(CallError("timeout", Phrase("No complete reply came before the timeout."), None, True))
+                )
             elif self._reader.size:
                 self._end()
             elif "APIConnectionError" in names or "TransportError" in names:
                 cause = type(error.__cause__ or error).__name__
-                self._report(Verdict(CallError("network", f"The provider could not be reached ({cause}).", None, True)))
+                self._report(
+                    Verdict(
+                        CallError(
+                            "network", Phrase("The provider could not be reached ({said}).", said=cause), None, True
+                        )
+                    )
+                )
             if self._has_alerted:
                 mark_reported(error, for_good=True)
 

@@ -6,7 +6,9 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from notif_router.causes import reader
+from notif_router.model.said import Said
 from notif_router.model.times import Seconds
+from notif_router.support.phrases import Phrase, clip_foreign, first_sentence, joined, same_phrase
 from notif_router.support.text import clip
 
 Severity = Literal["info", "warning", "error", "critical"]
@@ -32,6 +34,8 @@ class Event(BaseModel):
     event: str = Field(min_length=1)
     source: str
     message: str = ""
+    # Set where the message is one of ours: the same, as a template and its values.
+    phrase: Said = ""
     error: str = ""
     severity: Severity | None = None
     mode: str = "production"
@@ -54,7 +58,7 @@ class Event(BaseModel):
     about: tuple[str, ...] = ()
     ends: tuple[str, ...] = ()
     # Set on a copy whose texts were shortened: the cause as it was read in the whole ones.
-    read_cause: str = ""
+    read_cause: Said = ""
 
     def value_of(self, key: str) -> Any:
         """A built-in or a field, as routes name them. None when it is missing."""
@@ -63,6 +67,11 @@ class Event(BaseModel):
         if key in ("error", "mode") and key not in self.fields:
             return getattr(self, key) or None
         return _dig(self.fields, key.removeprefix("fields."))
+
+    @property
+    def said(self) -> str:
+        """The message, which can be translated if it is ours."""
+        return same_phrase(self.message, self.phrase)
 
     @property
     def particulars(self) -> dict[str, Any]:
@@ -100,7 +109,7 @@ class Event(BaseModel):
         """One line that says what went wrong."""
         if self.read_cause:
             return self.read_cause
-        said = reader.of_message(self.message).line
+        said = same_phrase(reader.of_message(self.message).line, self.phrase)
         if not self.error:
             return said
         error = reader.of_error(self.error)
@@ -111,7 +120,7 @@ class Event(BaseModel):
         # The message may be only the outermost exception, which the trace has too.
         if not said or said in raised or (error.is_trace and ": " in said and said in self.error):
             return raised
-        return said if not raised or raised in said else f"{clip(said, 90)} — {raised}"
+        return said if not raised or raised in said else joined(clip(said, 90), raised, by=" — ")
 
     def is_a_later_alert_than(self, other: "Event") -> bool:
         return (self.firing_since or 0) > (other.firing_since or 0)
@@ -135,8 +144,9 @@ class Event(BaseModel):
     def brief(self) -> Self:
         """A copy that is enough for one line of a summary."""
         fields = {name: value for name, value in self.fields.items() if len(as_text(value)) <= 100}
-        update = {"message": clip(self.cause, 200), "error": "", "fields": dict(list(fields.items())[:20])}
-        return self.model_copy(update=update | {"read_cause": ""})
+        cause = clip_foreign(first_sentence(self.cause), 200)
+        texts = {"message": cause, "phrase": cause if isinstance(cause, Phrase) else "", "error": "", "read_cause": ""}
+        return self.model_copy(update=texts | {"fields": dict(list(fields.items())[:20])})
 
     def _with_shorter_texts(self, limit: int) -> Self:
         if max(len(self.message), len(self.error)) <= limit:

@@ -5,14 +5,14 @@ from notif_router.model.incidents.snapshot import Affected, Snapshot
 from notif_router.model.posts.notice import Block, Bullets, Code, Line, Link, Paragraph, Span, Text
 from notif_router.model.posts.progress import Told
 from notif_router.model.rule import StoredRule
-from notif_router.notices.headline import cause_with_facts, headline
+from notif_router.notices.headline import cause_with_facts, headline, what_failed
 from notif_router.notices.words import Words
 from notif_router.support.display import printable
 from notif_router.support.text import clip, one_line
 
 _MOST_LINES = 20
 _LONGEST_NAME = 80
-_LONGEST_TITLE = 200
+_LONGEST_TITLE, _LONGEST_SHORT_TITLE = 200, 60
 _ROOM_FOR_OTHER_NAMES = 3000
 
 
@@ -27,7 +27,14 @@ def title_of(thread: Snapshot, words: Words) -> str:
     if not rule.title:
         title = one_line(printable(_cause(event, rule, words)))
     count = len(thread.names) + thread.unnamed
-    return clip(words("{count} affected", count=count) + words(": ") + title, _LONGEST_TITLE)
+    return clip(words.labelled(words("{count} affected", count=count), title), _LONGEST_TITLE)
+
+
+def short_title_of(thread: Snapshot, words: Words) -> str:
+    """For a reply, which stands under the whole title. A phone shows it alone, so it still says what broke."""
+    if len(thread.affected) > 1 or thread.rule.title or thread.event.event in ("app_error", "webhook_message"):
+        return clip(title_of(thread, words), _LONGEST_SHORT_TITLE)
+    return one_line(printable(what_failed(thread.event, thread.rule, words)))
 
 
 def list_of(thread: Snapshot, words: Words, link: str | None, told: Told) -> list[Block]:
@@ -39,7 +46,7 @@ def list_of(thread: Snapshot, words: Words, link: str | None, told: Told) -> lis
     blocks: list[Block] = [Bullets(_lines(listed, thread, words))]
     named = _that_fit(others, listed)
     if named:
-        spans: list[Span] = [Text(words("Also") + words(": "))]
+        spans: list[Span] = [Text(words("Also: "))]
         for entry in named:
             spans += [Code(entry.name, _LONGEST_NAME), Text(f" ×{entry.count}" + ("." if entry is named[-1] else ", "))]
         blocks.append(Paragraph(tuple(spans)))
@@ -64,7 +71,7 @@ def _cause(event: Event, rule: StoredRule, words: Words) -> str:
     if event.event == "monitoring_alert" and event.fields.get("alertname"):
         # Each member's summary names its own host.
         return as_text(event.fields["alertname"])
-    return cause_with_facts(words.event(event), words) or event.event
+    return cause_with_facts(event, words) or event.event
 
 
 def _lines(entries: list[Affected], thread: Snapshot, words: Words) -> list[Line]:
@@ -79,7 +86,7 @@ def _lines(entries: list[Affected], thread: Snapshot, words: Words) -> list[Line
             spans += [Text(" "), Text(state, "emphasis")]
         is_in_the_title = title_has_cause and thread.event.cause.startswith(entry.cause.removesuffix("…"))
         if entry.cause not in said and not is_in_the_title:
-            spans += [Text(" — "), Code(words.message(entry.cause))]
+            spans += [Text(" — "), Code(words.show(entry.cause))]
         said.add(entry.cause)
         lines.append(tuple(spans))
     return lines

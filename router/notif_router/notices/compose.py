@@ -10,24 +10,33 @@ from notif_router.model.posts.delivery import Delivery, Single
 from notif_router.model.posts.notice import Action, Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
 from notif_router.model.posts.progress import PostKind, Told
 from notif_router.model.posts.summary import Summary
-from notif_router.model.rule import Destination
+from notif_router.model.rule import Destination, StoredRule
 from notif_router.notices import affected
-from notif_router.notices.content import fields_of, link_of, message_blocks, paragraph, runbook
+from notif_router.notices.content import (
+    LONGEST_TITLE,
+    fields_of,
+    link_of,
+    message_blocks,
+    paragraph,
+    runbook,
+    what_to_do,
+)
 from notif_router.notices.controls import Controls
 from notif_router.notices.headline import headline
 from notif_router.notices.summaries import summary_blocks, summary_title
 from notif_router.notices.words import Words
+from notif_router.support.phrases import Phrase
+from notif_router.support.text import clip
 
-SEVERITY_LABELS = {"info": "Info", "warning": "Warning", "error": "Error", "critical": "Critical"}
-KIND_LABELS = {
-    "escalation": "Keeps happening",
-    "graver": "Getting worse",
-    "reminder": "Not acknowledged",
-    "back": "Back again",
-    "spread": "Spreading",
-    "digest": "Still happening",
-    "acknowledged": "Acknowledged",
-    "closing": "Resolved",
+_KIND_LABELS = {
+    "escalation": Phrase("Keeps happening"),
+    "graver": Phrase("Getting worse"),
+    "reminder": Phrase("Not acknowledged"),
+    "back": Phrase("Back again"),
+    "spread": Phrase("Spreading"),
+    "digest": Phrase("Still happening"),
+    "acknowledged": Phrase("Acknowledged"),
+    "closing": Phrase("Resolved"),
 }
 _LATE_AFTER = 60
 _LONGEST_NAME = 60
@@ -68,7 +77,7 @@ class Composer:
         return Notice(
             title=summary_title(summary, self.words),
             severity=summary.severity,
-            severity_label=self.words(SEVERITY_LABELS[summary.severity]),
+            severity_label=self.words(summary.severity).capitalize(),
             blocks=tuple(summary_blocks(summary, self.words)),
             mentions=self.mentions,
             time=self._time(self.now),
@@ -82,10 +91,12 @@ class Composer:
         if single.is_shortened:
             notes.append(self.words.line("Shortened, because this channel was far behind."))
         return Notice(
-            title=headline(event, rule, self.words),
+            title=_fitted(headline(event, rule, self.words), rule),
             severity=rule.severity,
-            severity_label=self.words(SEVERITY_LABELS[rule.severity]),
-            blocks=self._body(event, single.destination, 1, notes, incident_link=None),
+            severity_label=self.words(rule.severity).capitalize(),
+            blocks=self._body(
+                event, single.destination, 1, [*paragraph(notes), *what_to_do(event, rule, self.words)], None
+            ),
             fields=tuple(fields_of(event, rule, self.words)),
             link=link_of(event, rule),
             mentions=self.mentions,
@@ -106,12 +117,14 @@ class Composer:
         if len(thread.names) > 1:
             # They are one member's, and the list names all.
             fields = [field for field in fields if field.label not in (words("Source"), words("Workflow"))]
-        notes, incident_link = self._root_notes(thread, kind), self.controls.link(thread, self.now)
+        notes, incident_link = paragraph(self._root_notes(thread, kind)), self.controls.link(thread, self.now)
+        if thread.is_live:
+            notes += what_to_do(event, rule, words)
         listed = affected.list_of(thread, words, incident_link, told)
         return Notice(
-            title=title,
+            title=_fitted(title, rule),
             severity=thread.severity,
-            severity_label=words(SEVERITY_LABELS[thread.severity]),
+            severity_label=words(thread.severity).capitalize(),
             state=thread.state,
             ended=thread.ended,
             blocks=self._body(event, thread.destination, thread.count, notes, incident_link, listed),
@@ -121,7 +134,7 @@ class Composer:
             mentions=self.mentions,
             actions=self._actions(thread, kind),
             time=self._time(thread.first_seen),
-            ids=(event.id, thread.id),
+            ids=(thread.id,),
         )
 
     def _follow_up(self, thread: Snapshot, kind: PostKind, told: Told) -> Notice:
@@ -144,10 +157,13 @@ class Composer:
             blocks += affected.list_of(thread, words, incident_link, told)
         if kind == "graver":
             blocks += message_blocks(event, rule, thread.count, words)
+        # A graver event may have another cause than the first post gave.
+        is_known = told.root_id and kind != "graver"
+        title = affected.short_title_of(thread, words) if is_known else affected.title_of(thread, words)
         return Notice(
-            title=f"{self._label(thread, kind)} (×{thread.count}) — {affected.title_of(thread, words)}",
+            title=_fitted(f"{self._label(thread, kind)} (×{thread.count}) — {title}", rule),
             severity=thread.severity,
-            severity_label=words(SEVERITY_LABELS[thread.severity]),
+            severity_label=words(thread.severity).capitalize(),
             state=thread.state,
             ended=thread.ended,
             blocks=tuple(blocks),
@@ -182,7 +198,7 @@ class Composer:
             return self.words("Reopened")
         if kind == "digest" and self.now - thread.last_seen > thread.rule.digest_every / 2:
             return self.words("Happened again")
-        return self.words(KIND_LABELS[kind])
+        return self.words(_KIND_LABELS[kind])
 
     def _how_to_acknowledge(self, thread: Snapshot) -> list[Line]:
         age = self.words.duration(self.now - (thread.waiting_since or self.now))
@@ -224,7 +240,7 @@ class Composer:
         event: Event,
         destination: Destination,
         count: int,
-        notes: list[Line],
+        notes: list[Block],
         incident_link: str | None,
         listed: Sequence[Block] = (),
     ) -> tuple[Block, ...]:
@@ -235,7 +251,7 @@ class Composer:
         links += runbook(event, rule, words) + self._link_to(incident_link)
 
         # Chat clients fold long text, so what must be seen comes before the traceback.
-        blocks = [*paragraph(notes), *paragraph(links, " · "), *listed]
+        blocks = [*notes, *paragraph(links, " · "), *listed]
         if destination.undeclared:
             warning = words("This event is undeclared: the routing file does not list it.")
             blocks.append(Paragraph((Text(warning, "emphasis"),)))
@@ -283,7 +299,7 @@ class Composer:
         if end.by:
             return [words.line("Resolved by {by}.", by=Code(end.by, _LONGEST_NAME)), *self._reason(end.said)]
         if end.said and thread.rule.details:
-            return [words.line("Recovered: {message}", message=Code(end.said))]
+            return [words.line("Recovered: {message}", message=Code(words.show(end.said)))]
         match end.evidence:
             case "sender":
                 return [words.line("Recovered: its sender says that it is over.")]
@@ -302,8 +318,8 @@ class Composer:
     def _proportion(self, proportion: Proportion | None) -> list[Line]:
         if proportion is None:
             return []
-        failed, total = proportion.failed, proportion.total
-        return [self.words.line("Failed: {failed} of {total} call{s} in 15 min.", failed=failed, total=total)]
+        calls = Phrase.counted("{count:number} call", "{count:number} calls", proportion.total)
+        return [self.words.line("Failed: {failed} of {calls} in 15 min.", failed=proportion.failed, calls=calls)]
 
     def _lateness(self, at: float) -> list[Line]:
         age = self.now - at
@@ -313,6 +329,11 @@ class Composer:
 
     def _time(self, moment: float) -> str:
         return self.words.time(min(moment, self.now), self.now)
+
+
+def _fitted(title: str, rule: StoredRule) -> str:
+    """An operator's own title is as long as they want."""
+    return title if rule.title else clip(title, LONGEST_TITLE)
 
 
 def _subject_of(delivery: Delivery, kind: PostKind) -> Subject:

@@ -18,25 +18,40 @@ from notif_router.model.posts.notice import (
 )
 from notif_router.model.rule import StoredRule
 from notif_router.notices.headline import from_template, headline
+from notif_router.notices.kinds import advice_for, kind_of
 from notif_router.notices.words import Words
 from notif_router.support.display import printable, web_address
+from notif_router.support.phrases import Phrase, first_sentence, later_sentences
 from notif_router.support.text import clip
 
 _LINK_FIELDS = ("url", "link", "execution_url")
 _RUNBOOK_FIELD = "runbook_url"
 _HIDDEN_FIELDS = ("audience", "stderr")
-FIELD_LABELS = {
-    "workflow": "Workflow",
-    "node": "Node",
-    "kind": "Kind",
-    "model": "Model",
-    "status": "Status",
-    "error_type": "Error type",
-    "latency_ms": "Latency (ms)",
-    "attempts": "Attempts",
-    "tool": "Tool",
-    "tokens": "Tokens",
+# The message has these, or they tell a reader nothing. `explain` shows them.
+_HIDDEN_BY_EVENT = {"llm_error": ("latency_ms",), "llm_budget": ("budget", "spent", "limit", "unit", "per")}
+_FIELD_LABELS = {
+    "workflow": Phrase("Workflow"),
+    "node": Phrase("Node"),
+    "step": Phrase("Step"),
+    "kind": Phrase("Kind"),
+    "model": Phrase("Model"),
+    "provider": Phrase("Provider"),
+    "status": Phrase("Status"),
+    "error_type": Phrase("Error type"),
+    "attempts": Phrase("Attempts"),
+    "tool": Phrase("Tool"),
+    "tokens": Phrase("Tokens"),
+    "times_cut": Phrase("Times cut"),
+    "exit_code": Phrase("Exit code"),
+    "seconds": Phrase("Duration"),
+    "stale_seconds": Phrase("Silent for"),
+    "iteration": Phrase("Iteration"),
+    "platform": Phrase("Platform"),
+    "execution_id": Phrase("Execution"),
 }
+# So that a title fits a phone's notification. The rest of it is in the post's text.
+LONGEST_TITLE = 120
+_ROOM_FOR_A_PREFIX = 20
 _MOST_FIELDS = 10
 _MOST_OTHER_FIELDS = 40
 _LONGEST_BLOCK = 3500
@@ -55,23 +70,29 @@ def paragraph(lines: Iterable[Line], separator: str = " ") -> list[Block]:
 
 def message_blocks(event: Event, rule: StoredRule, count: int, words: Words) -> list[Block]:
     """What the title has said in full is left out."""
-    event = words.event(event)
-    if pieces := from_template(rule.text, event, rule, count):
+    if pieces := from_template(rule.text, words.event(event), rule, count):
         return [Paragraph((FilledTemplate(pieces, 2 * _LONGEST_BLOCK),))]
     if not rule.details:
         return [Paragraph(words.line("Details are not posted in this channel."))]
 
     detail = event.error or as_text(event.fields.get("stderr") or "")
-    texts = [detail] if event.message.strip() in detail else [event.message, detail]
+    message = words.show(first_sentence(event.said))
+    texts = [detail] if event.message.strip() in detail else [message, detail]
     texts = [text for text in texts if text.strip()]
     is_news = event.is_business or rule.severity == "info"
     if not texts and not is_news and not (event.fields and rule.title):
         return [Paragraph(words.line("No message was given."))]
-    title = headline(event, rule, words, count)
+    title = headline(event, rule, words, count)[: LONGEST_TITLE - _ROOM_FOR_A_PREFIX]
     texts = [text for text in texts if text.strip() not in title]
     if event.is_business and not detail:
         return [Paragraph((FilledTemplate(["", text], 2 * _LONGEST_BLOCK),)) for text in texts]
     return [CodeBlock(text, _LONGEST_BLOCK) for text in texts]
+
+
+def what_to_do(event: Event, rule: StoredRule, words: Words) -> list[Block]:
+    """What our own message goes on to say, or else the usual advice for its kind."""
+    advice = later_sentences(event.said) or ("" if rule.runbook else advice_for(event))
+    return [Paragraph(words.line("**What to do:** {advice}", advice=advice))] if advice and rule.details else []
 
 
 def runbook(event: Event, rule: StoredRule, words: Words) -> list[Line]:
@@ -81,7 +102,7 @@ def runbook(event: Event, rule: StoredRule, words: Words) -> list[Line]:
         return [(Link(label, own),)] if own else []
     if address := _as_address(pieces):
         return [(Link(label, address),)]
-    return [(Text(label, "strong"), Text(words(": ")), FilledTemplate(pieces, _LONGEST_RUNBOOK))]
+    return [(*words.line("**Runbook:** "), FilledTemplate(pieces, _LONGEST_RUNBOOK))]
 
 
 def _as_address(pieces: list[str]) -> str | None:
@@ -111,24 +132,28 @@ def fields_of(event: Event, rule: StoredRule, words: Words) -> list[Field]:
     fields = [Field(words("Source"), Code(event.source))]
     if not rule.details:
         return fields
-    values = _shown_values(event)
+    values = _shown_values(event, words)
     for name, value in values[:_MOST_FIELDS]:
-        label = words(FIELD_LABELS[name]) if name in FIELD_LABELS else name
-        fields.append(Field(label, Code(value)))
+        fields.append(Field(words.show(_FIELD_LABELS.get(name, name)), Code(value)))
     if others := values[_MOST_FIELDS:][:_MOST_OTHER_FIELDS]:
         text = ", ".join(f"{name}={value[:40]}" for name, value in others)
         fields.append(Field(words("Other fields"), Code(text, 400)))
     return fields
 
 
-def _shown_values(event: Event) -> list[tuple[str, str]]:
+def _shown_values(event: Event, words: Words) -> list[tuple[str, str]]:
     """The telling fields come first. A link is left out, since it is shown as one."""
-    names = [name for name in TELLING_FIELDS if name in event.fields]
-    names += [name for name in event.fields if name not in TELLING_FIELDS and name not in _HIDDEN_FIELDS]
+    hidden, fields = (*_HIDDEN_FIELDS, *_HIDDEN_BY_EVENT.get(event.event, ())), dict(event.fields)
+    if kind := kind_of(event):
+        fields["kind"] = words(kind.name)
+    if event.event == "llm_error" and fields.get("status") == 200:
+        del fields["status"]
     values = []
-    for name in names:
-        value = event.fields[name]
+    for name in dict.fromkeys([*TELLING_FIELDS, *fields]):
+        value = fields.get(name)
         is_link = name in (*_LINK_FIELDS, _RUNBOOK_FIELD) and web_address(value)
-        if value not in (None, "") and not is_link:
+        if name in ("seconds", "stale_seconds") and isinstance(value, int | float) and 1 <= value < 1e9:
+            value = words.duration(value)
+        if value not in (None, "") and not is_link and name not in hidden:
             values.append((name, as_text(value)))
     return values

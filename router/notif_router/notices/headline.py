@@ -1,7 +1,7 @@
 """The one line that says what failed, where and why."""
 
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 import structlog
 
@@ -10,6 +10,7 @@ from notif_router.model.rule import StoredRule
 from notif_router.notices.words import Words
 from notif_router.routing import templates
 from notif_router.support.display import printable
+from notif_router.support.phrases import first_sentence
 from notif_router.support.text import clip, one_line
 
 log = structlog.get_logger()
@@ -18,10 +19,14 @@ _LONGEST = 200
 _LONGEST_NAME = 60
 
 
+class TemplateFault(TypedDict):
+    key: str
+    cause: str
+
+
 def headline(event: Event, rule: StoredRule, words: Words, count: int = 1) -> str:
     """Plain text, not yet escaped."""
-    event = words.event(event)
-    pieces = from_template(rule.title, event, rule, count) or ()
+    pieces = from_template(rule.title, words.event(event), rule, count) or ()
     return clip(one_line(printable("".join(pieces))) or _built_in(event, rule, words), _LONGEST)
 
 
@@ -38,20 +43,21 @@ def from_template(template: str | None, event: Event, rule: StoredRule, count: i
     return pieces if "".join(pieces).strip() else None
 
 
-def template_errors(event: Event, rule: StoredRule, count: int = 1) -> list[dict[str, str]]:
+def template_errors(event: Event, rule: StoredRule, count: int = 1) -> list[TemplateFault]:
     """Each of the rule's templates that does not suit the event, and why."""
     errors = []
     for key, template in (("title", rule.title), ("text", rule.text), ("runbook", rule.runbook)):
         try:
             templates.render(template or "", _context(event, rule, count))
         except templates.TemplateError as error:
-            errors.append({"key": key, "cause": str(error)})
+            errors.append(TemplateFault(key=key, cause=str(error)))
     return errors
 
 
 def cause_with_facts(event: Event, words: Words) -> str:
     """A provider's words are much alike, so what tells one failed call from another comes before them."""
-    cause, fields = event.cause, event.fields
+    # Our own messages go on to say what to do, which is no part of a title.
+    cause, fields = words.show(first_sentence(event.cause)), event.fields
     if event.event != "llm_error":
         return cause
     facts = []
@@ -62,7 +68,7 @@ def cause_with_facts(event: Event, words: Words) -> str:
         facts.append(f"HTTP {status}")
     if tool and tool not in cause:
         facts.append(words("in the call to {tool}", tool=clip(tool, _LONGEST_NAME)))
-    return words(": ").join(filter(None, [", ".join(facts), cause]))
+    return words.labelled(", ".join(facts), cause)
 
 
 def _context(event: Event, rule: StoredRule, count: int) -> dict[str, Any]:
@@ -78,13 +84,13 @@ def _built_in(event: Event, rule: StoredRule, words: Words) -> str:
     if event.is_business:
         name = clip(event.event, _LONGEST_NAME).replace("_", " ")
         return one_line(printable(cause or name[:1].upper() + name[1:]))
-    title = _what_failed(event, rule, words)
+    title = what_failed(event, rule, words)
     if cause and not (event.event == "monitoring_alert" and cause == event.fields.get("alertname")):
-        title += words(": ") + cause
+        title = words.labelled(title, cause)
     return one_line(printable(title))
 
 
-def _what_failed(event: Event, rule: StoredRule, words: Words) -> str:
+def what_failed(event: Event, rule: StoredRule, words: Words) -> str:
     source, workflow = clip(event.source, 50), event.fields.get("workflow")
     alert, monitor = (as_text(event.fields.get(name) or "") for name in ("alertname", "monitor"))
     if event.event == "monitoring_alert" and alert and rule.details:
@@ -101,6 +107,11 @@ def _what_failed(event: Event, rule: StoredRule, words: Words) -> str:
         return words("LLM spending") if source == "notif-router" else words("LLM spending of {source}", source=source)
     if event.event != "workflow_error":
         return words("{event} in {source}", event=clip(event.event, 60), source=source)
-    if rule.details and isinstance(workflow, str) and workflow.strip():
-        return words("{workflow} failed in {source}", workflow=clip(workflow, 60), source=source)
-    return words("Workflow failed in {source}", source=source)
+    if not (rule.details and isinstance(workflow, str) and workflow.strip()):
+        return words("Workflow failed in {source}", source=source)
+    named = {"workflow": clip(workflow, _LONGEST_NAME), "source": source}
+    if event.fields.get("kind") == "missed_heartbeat":
+        return words("{workflow} has not run in {source}", **named)
+    if event.fields.get("kind") == "stalled":
+        return words("{workflow} is frozen in {source}", **named)
+    return words("{workflow} failed in {source}", **named)

@@ -5,20 +5,20 @@ from notif_router.model.posts.summary import Summary, SummaryLine, most_telling
 from notif_router.notices.affected import is_said_by_title
 from notif_router.notices.headline import headline
 from notif_router.notices.words import Words
+from notif_router.support.phrases import Phrase
 
 _LONGEST_NAMES = 1000
 
 
 def summary_title(summary: Summary, words: Words) -> str:
     if summary.of_criticals:
-        return words("{count} more critical alert{s}", count=summary.incidents)
+        return words.counted("{count} more critical alert", "{count} more critical alerts", summary.incidents)
     if summary.reason == "budget":
-        return words("{incidents} more incident{s}, over this channel’s budget", incidents=summary.incidents)
-    if summary.reason == "inhibit":
-        return words("The cause is over: {events} event{s} held", events=summary.events)
-    if summary.reason == "silence":
-        return words("Silence ended: {events} event{s} held", events=summary.events)
-    return words("Quiet hours ended: {events} event{s} held", events=summary.events)
+        more = words.counted("{count} more incident", "{count} more incidents", summary.incidents)
+        return words("{more}, summed up to keep this channel readable", more=more)
+    ends = {"inhibit": words("The cause is over"), "silence": words("Silence ended")}
+    held = words.counted("{count} event held", "{count} events held", summary.events)
+    return words.labelled(ends.get(summary.reason, words("Quiet hours ended")), held)
 
 
 def summary_blocks(summary: Summary, words: Words) -> list[Block]:
@@ -44,9 +44,10 @@ def _bullet(summary: Summary, line: SummaryLine, words: Words) -> Line:
 
 def _the_rest(summary: Summary, named: int, events: int, words: Words) -> Line:
     if summary.reason != "budget":
-        return words.line("And {events} other event{s}.", events=events)
-    return words.line(
-        "And {incidents} more ({events} event{s}). `notif-router incidents` lists them.",
-        incidents=summary.incidents - named,
-        events=events,
-    )
+        return words.line(Phrase.counted("And {count} other event.", "And {count} other events.", events))
+    more = {"incidents": summary.incidents - named, "events": counted_events(events)}
+    return words.line("And {incidents} more ({events}). `notif-router incidents` lists them.", **more)
+
+
+def counted_events(count: int) -> Phrase:
+    return Phrase.counted("{count:number} event", "{count:number} events", count)

@@ -1,101 +1,106 @@
-"""Our own words in the reader's language. A phrase is written in English, and `french` translates it."""
+"""Phrases, numbers and times in the reader's language."""
 
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Self
 from zoneinfo import ZoneInfo
 
+from babel import dates, numbers, units
+
+from notif_router.locale import ENGLISH, translations
 from notif_router.model.events import Event
 from notif_router.model.posts.notice import Code, Line, Span, Text
-from notif_router.notices.diagnoses import in_french
-from notif_router.notices.french import FRENCH
-from notif_router.notices.own_messages import message_in_french
-from notif_router.notices.phrasebook import FRENCH_DIGITS
-from notif_router.support.durations import format_duration
+from notif_router.routing.schema import RoutingFile
+from notif_router.support.phrases import Forms, Phrase, decimals_of_a_cost, filled, format_duration, largest_units
+from notif_router.support.text import one_line
 
-# A value, then the words that agree with it.
-_COUNTED = re.compile(r"\{(?!s\})(\w+)\}(?:[^{]*\{s\})+")
 _MARKED = re.compile(r"(\*\*.+?\*\*|`.+?`|\{\w+\})")
 
 
 class Words:
-    def __init__(self, language: str, time_zone: str) -> None:
+    def __init__(self, language: str = ENGLISH, time_zone: str = "UTC") -> None:
         self.language = language
-        self.time_zone = time_zone
-        self._is_french = language == "fr"
-        self._translations = FRENCH if self._is_french else {}
-        self._zone = ZoneInfo(time_zone)
+        self.zone = ZoneInfo(time_zone)
+        self._catalogue = translations(language)
+        self._forms: Forms = {"number": self.number, "cost": self.money}
+        self._forms |= dict.fromkeys(("duration", "seconds"), self.duration)
 
-    def __call__(self, phrase: str, /, *, context: str = "", **values: object) -> str:
-        """A phrase with no translation is given as it is. `context` tells apart two meanings of one English phrase.
+    @classmethod
+    def of(cls, file: RoutingFile) -> Self:
+        return cls(file.language, file.timezone)
 
-        {s} is the ending of a plural. It agrees with the last value before it.
-        """
-        key = f"{context}: {phrase}" if context else phrase
-        translated = self._translations.get(key, phrase)
-        if not values:
-            return translated
-        return self._with_plurals(translated, values).format(**values)
+    def __call__(self, template: str, /, **values: object) -> str:
+        """`template` may also be a phrase, or one of the `labels`."""
+        return self._filled(*self._translated(template, values))
 
-    def line(self, phrase: str, /, **values: object) -> Line:
-        """A phrase with **strong** or `code` parts. A value that is not our own must be given as a `Code`."""
+    def counted(self, singular: str, plural: str, count: float, /, **values: object) -> str:
+        return self(Phrase.counted(singular, plural, count, **values))
+
+    def show(self, value: object) -> str:
+        """Anything but a phrase of ours is given as it is."""
+        return self(value) if isinstance(value, Phrase) else str(value)
+
+    def line(self, template: str, /, **values: object) -> Line:
+        """With **strong** or `code` parts. A value that is not our own must be given as a `Code`."""
+        translated, given = self._translated(template, values)
         spans: list[Span] = []
-        for part in _MARKED.split(self._with_plurals(self(phrase), values)):
-            value = values.get(part.strip("{}")) if part.startswith("{") else None
-            if isinstance(value, Code):
+        for part in _MARKED.split(translated):
+            if part.startswith("{") and isinstance(value := given.get(part.strip("{}")), Code):
                 spans.append(value)
             elif part.startswith("**"):
-                spans.append(Text(part.strip("*").format(**values), "strong"))
+                spans.append(Text(self._filled(part.strip("*"), given), "strong"))
             elif part.startswith("`"):
                 spans.append(Code(part.strip("`")))
             elif part:
-                spans.append(Text(part.format(**values)))
+                spans.append(Text(self._filled(part, given)))
         return tuple(spans)
 
-    def diagnosis(self, sentence: str) -> str:
-        """A cause, a mend or a reason that was written out in English, as when a worker stored it."""
-        return in_french(sentence) if self._is_french else sentence
-
-    def message(self, text: str) -> str:
-        """An event's message or cause. Only one that we wrote ourselves is translated."""
-        return message_in_french(text) if self._is_french else text
+    def labelled(self, label: str, text: str | None) -> str:
+        return self("{label}: {text}", label=label, text=text) if label and text else self.show(label or text or "")
 
     def event(self, event: Event) -> Event:
         """The event as it is shown, which is not for storing or matching."""
-        message = self.message(event.message)
-        if message == event.message:
+        if not isinstance(event.said, Phrase):
             return event
-        return event.model_copy(update={"message": message, "read_cause": self.message(event.read_cause)})
+        return event.model_copy(update={"message": self(event.said), "read_cause": self.show(event.read_cause)})
 
     def number(self, value: float, decimals: int = 0) -> str:
-        text = f"{value:,.{decimals}f}"
-        return text.translate(FRENCH_DIGITS) if self._is_french else text
+        return numbers.format_decimal(value, "#,##0." + "0" * decimals if decimals else "#,##0", self.language)
 
     def percent(self, share: float) -> str:
-        return self("{number}%", number=self.number(100 * share, 1))
+        return self(Phrase("{number}%", number=self.number(100 * share, 1)))
 
     def money(self, amount: float | None) -> str:
-        """With enough decimals that a small cost is not shown as none."""
-        if amount is None:
-            return "–"
-        if amount >= 1 or amount == 0:
-            return self.number(amount, 2)
-        return self.number(amount, 4 if amount >= 0.001 else 6)
+        return "–" if amount is None else self.number(amount, decimals_of_a_cost(amount))
 
     def duration(self, seconds: float) -> str:
-        return format_duration(seconds, self("d"))
+        if self.language == ENGLISH:
+            return format_duration(seconds)
+        parts = largest_units(seconds)
+        return one_line(
+            " ".join(
+                units.format_unit(amount, f"duration-{unit}", "short", locale=self.language) for amount, unit in parts
+            )
+        )
+
+    def date(self, local: datetime) -> str:
+        # Babel's English puts the month first, which most of the world misreads.
+        return dates.format_date(local, "y-MM-dd" if self.language == ENGLISH else "short", self.language)
 
     def time(self, moment: float, now: float) -> str:
         """With its date unless that is today's."""
-        local = datetime.fromtimestamp(moment, self._zone)
-        if local.date() == datetime.fromtimestamp(now, self._zone).date():
-            return local.strftime("%H:%M:%S %Z")
-        return local.strftime(self("%Y-%m-%d") + " %H:%M:%S %Z")
+        local = datetime.fromtimestamp(moment, self.zone)
+        if local.date() == datetime.fromtimestamp(now, self.zone).date():
+            return f"{local:%H:%M:%S %Z}"
+        return f"{self.date(local)} {local:%H:%M:%S %Z}"
 
-    def _with_plurals(self, phrase: str, values: Mapping[str, object]) -> str:
-        def agree(counted: re.Match[str]) -> str:
-            number = str(values[counted[1]])
-            is_singular = number == "1" or (number == "0" and self._is_french)
-            return counted[0].replace("{s}", "" if is_singular else "s")
+    def _translated(self, template: str, values: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
+        if not isinstance(template, Phrase):
+            return template and self._catalogue.gettext(template), values
+        if template.plural and isinstance(count := template.values["count"], int):
+            return self._catalogue.ngettext(template.template, template.plural, count), template.values
+        return self._translated(template.template, template.values)
 
-        return _COUNTED.sub(agree, phrase)
+    def _filled(self, template: str, values: Mapping[str, object]) -> str:
+        return filled(template, values, self._forms, self.show)

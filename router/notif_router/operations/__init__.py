@@ -1,9 +1,7 @@
-"""What operators ask and do. Each operation gives plain data, which is also its `--json` output."""
+"""What operators ask and do. Each operation gives a typed report, which is also its `--json` output."""
 
 import time
-from typing import Any
-
-Report = dict[str, Any]
+from typing import overload
 
 
 class OperationError(Exception):
@@ -14,7 +12,20 @@ class NotFoundError(OperationError):
     """Nothing has that id."""
 
 
-def iso(moment: float | None) -> str | None:
-    if moment is None:
-        return None
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
+class Time(str):
+    """In UTC, as JSON has it. A person is shown it in the routing file's zone."""
+
+
+class Verbatim(str):
+    """A text that programs match on, so that JSON keeps it in English. A person is shown it translated."""
+
+    def __init__(self, said: str) -> None:
+        self.said = said
+
+
+@overload
+def iso(moment: float) -> Time: ...
+@overload
+def iso(moment: float | None) -> Time | None: ...
+def iso(moment: float | None) -> Time | None:
+    return None if moment is None else Time(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment)))

@@ -13,6 +13,7 @@ from notif_router.routing.table import RoutingTable
 from notif_router.store import codec
 from notif_router.store.routing.commit import SetAside
 from notif_router.store.routing.turns import Entry
+from notif_router.support.phrases import Phrase
 
 log = structlog.get_logger()
 
@@ -37,7 +38,7 @@ def read_entries(entries: list[Entry], table: RoutingTable) -> ReadEntries:
         try:
             event = Event.model_validate_json(entry.payload)
         except ValueError:
-            read.set_aside.append(set_aside(entry, "it is not an event in a format that this release reads"))
+            read.set_aside.append(set_aside(entry, Phrase("it is not an event in a format that this release reads")))
         else:
             read.inputs.append(route(event, table))
             read.payloads.setdefault(event.id, entry.payload)

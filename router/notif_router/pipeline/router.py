@@ -23,6 +23,7 @@ from notif_router.store.routing.forgetting import forget_old
 from notif_router.store.routing.tables import Tables
 from notif_router.store.routing.turns import Batch, Turns
 from notif_router.store.scripts import LeaseLostError
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 log = structlog.get_logger()
@@ -89,7 +90,7 @@ class Router:
         with swallow("routing a batch", let_through=(redis.RedisError, LeaseLostError)) as bug:
             route_batch(batch, table, self._client, self._wakes)
         if bug.error and is_single:
-            self._give_up_on(batch, table, f"routing it failed ({type(bug.error).__name__})")
+            self._give_up_on(batch, table, Phrase("routing it failed ({error})", error=type(bug.error).__name__))
         elif bug.error:
             self._single_turns_left = batch.size
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from notif_router.producer.dispatch import dispatch
 from notif_router.producer.receipt import Receipt, UnusableEventError, new_id
 from notif_router.support.late_imports import late_imports
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 # Not from `typing`, which alone would cost more to import than this package.
@@ -130,7 +131,7 @@ def _seal(given: Any, *, kind: Literal["event", "message", "recovery"] = "event"
             return seal(given)
         except UnusableEventError as error:
             return _rejected(str(error))
-    return _rejected(f"the event could not be read ({type(reading.error).__name__})")
+    return _rejected(Phrase("the event could not be read ({error})", error=type(reading.error).__name__))
 
 
 def _import_sealers() -> dict[str, Callable[[Any], Envelope]]:

@@ -12,7 +12,8 @@ from notif_router.producer.dispatch import dispatch_beat
 from notif_router.producer.envelope import Envelope, label, seal
 from notif_router.producer.receipt import Receipt, new_id
 from notif_router.store.ingest.tags import tag_of
-from notif_router.support.durations import format_duration, parse_duration
+from notif_router.support.durations import parse_duration
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 # A beat cannot be spooled, so it needs redis-py, which needs this module. It cannot be imported once the main
@@ -47,14 +48,18 @@ def seal_heartbeat(
     """Raises ValueError."""
     workflow, period = label(name, _LONGEST_NAME), parse_duration(every)
     if not workflow:
-        raise ValueError("a heartbeat needs a name")
+        raise ValueError(Phrase("a heartbeat needs a name"))
     if grace is None:
         slack = period / 10
     elif grace in (0, "0", "0s"):
         slack = 0
     else:
         slack = parse_duration(grace)
-    message = f"No heartbeat for {format_duration(period + slack)}; one is expected every {format_duration(period)}"
+    message = Phrase(
+        "No heartbeat for {age:duration}; one is expected every {period:duration}",
+        age=period + slack,
+        period=period,
+    )
     alert: dict[str, object] = {"message": message, "source": source, "workflow": workflow, "kind": "missed_heartbeat"}
     if action == "start" and is_manual():
         # The job did run, but a run by hand must neither begin to watch it nor change how it is watched (rule E6).
@@ -98,11 +103,11 @@ class watchdog:
         self._send("end")
 
     def _send(self, action: Action) -> None:
-        message = f"No sign of life for {format_duration(self._idle)}"
+        message = Phrase("No sign of life for {age:duration}", age=self._idle)
         alert: dict[str, object] = {"source": self._source, "workflow": self._name, "kind": "stalled"}
         alert["message"] = message
         if self._step:
-            alert["message"] = f"{message}; last step: {self._step}"
+            alert["message"] = Phrase("{message}; last step: {step}", message=message, step=self._step)
             alert["step"] = self._step
         with swallow("sending a watchdog's beat"):
             self._sent_at = time.monotonic()

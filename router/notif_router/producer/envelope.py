@@ -13,6 +13,7 @@ from notif_router.limits import EVENT_BYTES, FORMAT
 from notif_router.producer.receipt import UnusableEventError, new_id
 from notif_router.producer.repair import Repair, copy_of, to_text, traceback_of
 from notif_router.store.ingest.tags import tag_of
+from notif_router.support.phrases import Phrase, to_stored
 from notif_router.support.swallow import swallow
 from notif_router.support.text import clip, one_line, shorten
 
@@ -49,10 +50,10 @@ class Envelope:
 def seal_message(channel: object, text: object, **keywords: object) -> Envelope:
     name = label(channel, _LONGEST_CHANNEL)
     if not name:
-        raise UnusableEventError("no channel is named")
+        raise UnusableEventError(Phrase("no channel is named"))
     body = "" if text is None else to_text(text)
     if not body.strip():
-        raise UnusableEventError("the text is empty")
+        raise UnusableEventError(Phrase("the text is empty"))
     return seal({"event": "message", "message": body, **keywords}, post_to=name)
 
 
@@ -73,7 +74,7 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
         arguments = _as_dict(arguments)
     name = label(arguments.get("event"), _LONGEST_NAME)
     if not name:
-        raise UnusableEventError('the event has no name: pass one such as "llm_error"')
+        raise UnusableEventError(Phrase('the event has no name: pass one such as "llm_error"'))
     source = label(arguments.get("source"), _LONGEST_NAME) or label(settings.default_source(), _LONGEST_NAME)
     record: dict[str, object] = {"v": FORMAT, "id": new_id(), "at": time.time(), "event": name}
     record["source"] = source
@@ -91,6 +92,9 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
         record["error"] = _body(error)
     if message is not None:
         record["message"] = _body(message)
+    # One that masking has changed holds a secret.
+    if isinstance(message, Phrase) and record["message"] == message[:_SHORTEST_BODY]:
+        record["phrase"] = to_stored(message)
 
     severity = label(arguments.get("severity"), _LONGEST_NAME)
     if severity.lower() in _SEVERITIES:
@@ -117,10 +121,12 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
 
 def _as_dict(arguments: object) -> dict[str, object]:
     if not isinstance(arguments, Mapping):
-        raise UnusableEventError(f"expected a dict of emit's arguments, not {type(arguments).__name__}")
+        raise UnusableEventError(
+            Phrase("expected a dict of emit's arguments, not {type}", type=type(arguments).__name__)
+        )
     with swallow("reading an event's arguments", foreign=True) as reading:
         return dict(arguments.items())
-    raise UnusableEventError(f"the event could not be read ({type(reading.error).__name__})")
+    raise UnusableEventError(Phrase("the event could not be read ({error})", error=type(reading.error).__name__))
 
 
 def label(value: object, limit: int) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 from notif_router import settings
 from notif_router.producer import api
 from notif_router.producer.reported import mark_reported, was_reported
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -172,7 +173,7 @@ def rq_killed_handler(job: Any, *_: object) -> None:
     with swallow("reporting a killed job"):
         if job.retries_left:
             return
-        message = "The job's process was killed, perhaps for lack of memory"
+        message = Phrase("The job's process was killed, perhaps for lack of memory")
         api.emit("workflow_error", message, workflow=_function_of(job), queue=job.origin, job_id=job.id)
 
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from notif_router import settings
 from notif_router.model.flows import CALLER_WAIT_SECONDS, Flow, NotStoredError
 from notif_router.support.late_threads import outcome_within
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 # Nobody waits for the background thread, and a slow link must still drain.
@@ -64,16 +65,16 @@ class HttpInlet:
 
 def _describe_failure(result: int | Exception) -> str:
     if result in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        return "the router refuses ROUTER_TOKEN"
+        return Phrase("the router refuses ROUTER_TOKEN")
     if isinstance(result, int):
-        return f"ROUTER_URL answers with HTTP {result}"
+        return Phrase("ROUTER_URL answers with HTTP {status}", status=result)
     if isinstance(result, TimeoutError):
-        return "the router does not answer"
+        return Phrase("the router does not answer")
     if isinstance(result, OSError | http.client.HTTPException):
-        return f"the router cannot be reached at ROUTER_URL ({type(result).__name__})"
+        return Phrase("the router cannot be reached at ROUTER_URL ({error})", error=type(result).__name__)
     if isinstance(result, ValueError):
-        return "ROUTER_URL or ROUTER_TOKEN cannot be read. The first looks like http://host:8070"
+        return Phrase("ROUTER_URL or ROUTER_TOKEN cannot be read. The first looks like http://host:8070")
     # Anything else is a bug of ours. It is logged, and the events are still spooled.
     with swallow("sending events over HTTP"):
         raise result
-    return f"notif-router failed ({type(result).__name__})"
+    return Phrase("notif-router failed ({error})", error=type(result).__name__)

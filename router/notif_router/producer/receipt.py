@@ -2,6 +2,8 @@
 
 import os
 
+from notif_router.support.phrases import plain
+
 
 class UnusableEventError(Exception):
     """Nothing can be made of the arguments. The message is the receipt's reason."""
@@ -20,7 +22,7 @@ class Receipt:
     def __init__(self, id: str, status: str, reason: str | None = None) -> None:
         self.id = id
         self.status = status
-        self.reason = reason
+        self.reason = reason and plain(reason)
 
     def __repr__(self) -> str:
         reason = f", reason={self.reason!r}" if self.reason else ""

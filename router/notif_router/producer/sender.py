@@ -13,6 +13,7 @@ from notif_router.producer.receipt import Receipt
 from notif_router.producer.spool import Spool, SpoolError
 from notif_router.store.ingest.tags import is_urgent
 from notif_router.support.late_threads import start_daemon
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 _SECONDS_BETWEEN_TRIES = 0.5
@@ -45,7 +46,7 @@ class _ClosedInlet:
     hangs = False
 
     def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
-        raise NotStoredError("redis-py cannot be imported after the main thread has ended")
+        raise NotStoredError(Phrase("redis-py cannot be imported after the main thread has ended"))
 
 
 class FlowSenders:
@@ -127,7 +128,7 @@ class FlowSender:
         return True
 
     def _to_spool(self, envelope: Envelope, may_spool: bool) -> Receipt:
-        reason = self._outage_reason or "the router does not answer"
+        reason = self._outage_reason or Phrase("the router does not answer")
         if not may_spool:
             return Receipt(envelope.id, "rejected", reason)
         try:

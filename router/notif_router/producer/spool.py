@@ -15,6 +15,7 @@ from notif_router import limits, settings
 from notif_router.model.flows import AnyInlet, Flow
 from notif_router.producer import spool_file
 from notif_router.producer.spool_file import Drained, IsUrgent, is_marked_critical
+from notif_router.support.phrases import Phrase
 
 _FILE_BYTES = limits.MIB
 _SECONDS_BETWEEN_MEASURES = 0.25
@@ -59,7 +60,9 @@ class Spool:
             except OSError as error:
                 # The line may be half written, so the next event goes to a new file.
                 self._abandon_file()
-                raise SpoolError(f"the spool {self.folder} cannot be written: {error.strerror}") from None
+                raise SpoolError(
+                    Phrase("the spool {folder} cannot be written: {cause}", folder=self.folder, cause=error.strerror)
+                ) from None
 
     def close(self) -> None:
         if self._file is not None:
@@ -133,7 +136,9 @@ class Spool:
             self._room = self._cap - sum(map(_size_of, self.files()))
             self._measured_at = time.monotonic()
         if size > self._room + headroom:
-            raise SpoolError(f"the spool {self.folder} is full ({self._cap // limits.MIB} MiB)")
+            raise SpoolError(
+                Phrase("the spool {folder} is full ({size} MiB)", folder=self.folder, size=self._cap // limits.MIB)
+            )
         self._room -= size
 
     def _locked_file(self) -> BinaryIO:

@@ -11,6 +11,7 @@ from notif_router.model.incidents.outcome import Outcome
 from notif_router.rehearsal.channel import CountingChannel
 from notif_router.routing.table import RoutingTable
 from notif_router.store.memory.store import MemoryStore
+from notif_router.support.phrases import Phrase
 
 # An incident's id, and when its episode began.
 _Episode = tuple[str, float]
@@ -71,7 +72,7 @@ class MemoryRouter:
         if outcome.outcome == "held":
             # Quiet hours end by themselves, and then all that they held is told.
             is_pending = incident is not None and self._store.all_threads[incident.thread].is_pending
-            is_told = outcome.reason == "quiet hours" and not is_pending
+            is_told = outcome.reason == Phrase("quiet hours") and not is_pending
         else:
             is_told = outcome.outcome == "queued"
         if is_told or (incident and _is_shown(incident)):

@@ -8,6 +8,8 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
+from notif_router.support.phrases import Phrase
+
 KeyPath = tuple[str | int, ...]
 
 _DEEPEST = 32
@@ -60,11 +62,11 @@ class _Parser:
 
     def parse(self) -> None:
         if not self._peek():
-            raise JsonError("the file is empty", 0, ())
+            raise JsonError(Phrase("the file is empty"), 0, ())
         self._document.offsets[()] = self._at
         self._document.data = self._value(())
         if self._peek():
-            raise JsonError("there is more text after the end. Is there one } too many?", self._at, ())
+            raise JsonError(Phrase("there is more text after the end. Is there one } too many?"), self._at, ())
 
     def _peek(self) -> str:
         if space := _SPACE.match(self._text, self._at):
@@ -73,16 +75,18 @@ class _Parser:
 
     def _expected(self, what: str, path: KeyPath) -> JsonError:
         if self._text.startswith("/*", self._at):
-            return JsonError("this comment is never closed with */", self._at, path)
+            return JsonError(Phrase("this comment is never closed with */"), self._at, path)
         if self._text.startswith("```", self._at):
-            return JsonError("this is a Markdown fence. Remove the ``` lines around the JSON.", self._at, path)
-        found = f"found {self._peek()!r}" if self._peek() else "but the file ends. Was it saved whole?"
-        return JsonError(f"expected {what}, {found}", self._at, path)
+            return JsonError(Phrase("this is a Markdown fence. Remove the ``` lines around the JSON."), self._at, path)
+        said = Phrase("expected {what}, but the file ends. Was it saved whole?", what=what)
+        if self._peek():
+            said = Phrase("expected {what}, found {found}", what=what, found=repr(self._peek()))
+        return JsonError(said, self._at, path)
 
     def _value(self, path: KeyPath) -> Any:
         char = self._peek()
         if len(path) > _DEEPEST:
-            raise JsonError("nested too deeply", self._at, ())
+            raise JsonError(Phrase("nested too deeply"), self._at, ())
         if char == "{":
             return self._object(path)
         if char == "[":
@@ -97,15 +101,15 @@ class _Parser:
             self._at = word.end()
             return _LITERALS[word[0].lower()]
         if word and word[0].lower() in ("nan", "infinity"):
-            raise JsonError(f"{word[0]} is not a number that can be used", self._at, path)
+            raise JsonError(Phrase("{word} is not a number that can be used", word=word[0]), self._at, path)
         if word or char == "@":
-            raise JsonError("text needs quotes around it", self._at, path)
-        raise self._expected("a value", path)
+            raise JsonError(Phrase("text needs quotes around it"), self._at, path)
+        raise self._expected(Phrase("a value"), path)
 
     def _string(self, path: KeyPath) -> str:
         found = _STRINGS[self._text[self._at]].match(self._text, self._at + 1)
         if not found:
-            raise JsonError("this text has no closing quote on its line", self._at, path)
+            raise JsonError(Phrase("this text has no closing quote on its line"), self._at, path)
         self._at = found.end()
         # An escape that JSON lacks, such as \d in a pattern, keeps its backslash.
         text = _ESCAPE.sub(lambda e: chr(int(e[1], 16)) if e[1] else _ESCAPES.get(e[2], e[0]), found[1])
@@ -117,7 +121,7 @@ class _Parser:
         if word := _WORD.match(self._text, self._at):
             self._at = word.end()
             return word[0]
-        raise self._expected("a key or }", path)
+        raise self._expected(Phrase("a key or }"), path)
 
     def _object(self, path: KeyPath) -> dict[str, Any]:
         members: dict[str, Any] = {}
@@ -126,10 +130,12 @@ class _Parser:
             start, key = self._at, self._key(path)
             if key in members:
                 line, _ = self._document.position_of((*path, key))
-                raise JsonError(f"duplicate key, first given on line {line}. Keep one.", start, (*path, key))
+                raise JsonError(
+                    Phrase("duplicate key, first given on line {line}. Keep one.", line=line), start, (*path, key)
+                )
             self._document.offsets[*path, key] = start
             if self._peek() != ":":
-                raise self._expected('":" after the key', path)
+                raise self._expected(Phrase('":" after the key'), path)
             self._at += 1
             value = self._value((*path, key))
             if not key.startswith(("$", "_")):
@@ -155,4 +161,4 @@ class _Parser:
         if self._peek() == ",":
             self._at += 1
         elif self._peek() != closing:
-            raise self._expected(f"a comma or {closing}", path)
+            raise self._expected(Phrase("a comma or {closing}", closing=closing), path)

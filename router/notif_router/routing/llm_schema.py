@@ -9,34 +9,36 @@ from notif_router.model.calls import COLUMNS
 from notif_router.routing.matching import Match
 from notif_router.routing.quiet_hours import Clock
 from notif_router.routing.values import Address, ChannelName, Flag, Name, OneOrMore, Section, choose, did_you_mean
+from notif_router.support.phrases import Phrase
 
 
 def _upstream_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,59}", name, re.ASCII):
-        raise ValueError("an upstream's name is part of a URL. Use letters, digits, dots and dashes.")
+        raise ValueError(Phrase("an upstream's name is part of a URL. Use letters, digits, dots and dashes."))
     return name
 
 
 def _base_url(url: str) -> str:
     if re.search(r"[?#]|://[^/]*@", url):
-        raise ValueError("a base URL has no query and no password. The gateway passes on the caller's key.")
+        raise ValueError(Phrase("a base URL has no query and no password. The gateway passes on the caller's key."))
     return url
 
 
 def _about_calls(match: dict[str, Any]) -> dict[str, Any]:
     for key in match.keys() - {"source", "model"}:
-        raise ValueError(f'a budget matches "source" and "model", not "{key}"')
+        raise ValueError(Phrase('a budget matches "source" and "model", not "{key}"', key=key))
     return match
 
 
 def _period(value: object) -> str:
     spellings = {"hour": "hour", "1h": "hour", "day": "day", "1d": "day", "month": "month"}
-    return choose(value, spellings, "period")
+    return choose(value, spellings, Phrase("unknown period."))
 
 
 def _known_column(name: str) -> str:
     if name not in COLUMNS:
-        raise ValueError("unknown column." + (did_you_mean(name, COLUMNS) or f" Known: {', '.join(COLUMNS)}."))
+        hint = did_you_mean(name, COLUMNS) or Phrase(" Known: {names}.", names=", ".join(COLUMNS))
+        raise ValueError(Phrase("unknown column.{mend}", mend=hint))
     return name
 
 
@@ -71,7 +73,7 @@ class Budget(Section):
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:
         if [self.cost, self.tokens, self.calls].count(None) != 2:
-            raise ValueError('give one of "cost", "tokens" and "calls"')
+            raise ValueError(Phrase('give one of "cost", "tokens" and "calls"'))
         return self
 
 

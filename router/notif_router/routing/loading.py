@@ -16,6 +16,7 @@ from notif_router.routing.json_text import Document, JsonError, KeyPath
 from notif_router.routing.schema import RoutingFile
 from notif_router.routing.table import RoutingTable
 from notif_router.routing.values import did_you_mean
+from notif_router.support.phrases import Phrase, joined
 from notif_router.support.text import decode_file
 
 PACKAGED_FILE = Path(__file__).with_name("routage_notifs.json")
@@ -23,19 +24,25 @@ USUAL_FILE = Path("config/routage_notifs.json")
 
 _LARGEST = 2 * MIB
 _PLAIN_WORDS = {
-    "missing": "this key is needed",
-    "model_type": "expected an object: { … }",
-    "dict_type": "expected an object: { … }",
-    "tuple_type": "expected a list: [ … ]",
-    "string_type": "expected text, in quotes",
-    "string_too_short": "this may not be empty",
-    "bool_type": "expected true or false",
-    "bool_parsing": "expected true or false",
-    "float_type": "expected a number",
-    "float_parsing": "expected a number, such as 0.5",
-    "int_type": "expected a whole number",
-    "int_parsing": "expected a whole number",
-    "int_from_float": "expected a whole number",
+    "missing": Phrase("this key is needed"),
+    "model_type": Phrase("expected an object: { … }"),
+    "dict_type": Phrase("expected an object: { … }"),
+    "tuple_type": Phrase("expected a list: [ … ]"),
+    "string_type": Phrase("expected text, in quotes"),
+    "string_too_short": Phrase("this may not be empty"),
+    "bool_type": Phrase("expected true or false"),
+    "bool_parsing": Phrase("expected true or false"),
+    "float_type": Phrase("expected a number"),
+    "float_parsing": Phrase("expected a number, such as 0.5"),
+    "int_type": Phrase("expected a whole number"),
+    "int_parsing": Phrase("expected a whole number"),
+    "int_from_float": Phrase("expected a whole number"),
+}
+_BOUNDS = {
+    "greater_than": Phrase("expected a value greater than {bound}"),
+    "greater_than_equal": Phrase("expected a value greater than or equal to {bound}"),
+    "less_than_equal": Phrase("expected a value less than or equal to {bound}"),
+    "literal_error": Phrase("expected a value {bound}"),
 }
 
 
@@ -48,13 +55,14 @@ class Problem:
     message: str
 
     def __str__(self) -> str:
+        # The place is left as editors read it.
         place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file
-        return f"{place}  {self.key}: {self.message}" if self.key else f"{place}  {self.message}"
+        return joined(place, joined(self.key, self.message, by=": "), by="  ")
 
 
 class RoutingFileError(Exception):
     def __init__(self, problems: list[Problem]) -> None:
-        super().__init__("\n".join(map(str, problems)))
+        super().__init__(joined(*map(str, problems), by="\n"))
         self.problems = problems
 
 
@@ -79,10 +87,11 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             raw = file.read(_LARGEST + 1)
     except OSError as error:
-        hint = " `notif-router init` writes one." if isinstance(error, FileNotFoundError) else ""
-        raise RoutingFileError([Problem(str(path), 0, 0, "", f"{error.strerror}.{hint}")]) from None
+        hint = Phrase("`notif-router init` writes one.") if isinstance(error, FileNotFoundError) else ""
+        cause = joined(Phrase("{cause}.", cause=Phrase(str(error.strerror))), hint)
+        raise RoutingFileError([Problem(str(path), 0, 0, "", cause)]) from None
     if len(raw) > _LARGEST:
-        raise RoutingFileError([Problem(str(path), 0, 0, "", "larger than 2 MiB. Is it the routing file?")])
+        raise RoutingFileError([Problem(str(path), 0, 0, "", Phrase("larger than 2 MiB. Is it the routing file?"))])
     return raw
 
 
@@ -111,6 +120,8 @@ def plain_message(error: ErrorDetails) -> str:
     """pydantic's verdict without its jargon, and without the value, which may be a secret."""
     if error["type"] == "value_error":
         return str(error["ctx"]["error"])
+    if error["type"] in _BOUNDS:
+        return _BOUNDS[error["type"]].given(bound=next(iter(error["ctx"].values())))
     return _PLAIN_WORDS.get(error["type"]) or error["msg"].replace("Input should be", "expected a value")
 
 
@@ -119,7 +130,8 @@ def _explain(error: ValidationError, document: Document) -> Iterator[review.Find
         at = tuple(part for part in details["loc"] if part != "[key]")
         if details["type"] == "extra_forbidden":
             known = _keys_allowed(RoutingFile, at[:-1])
-            message = "unknown key." + (did_you_mean(str(at[-1]), known) or f" Known: {', '.join(known)}.")
+            hint = did_you_mean(str(at[-1]), known) or Phrase(" Known: {names}.", names=", ".join(known))
+            message: str = Phrase("unknown key.{mend}", mend=hint)
         else:
             message = plain_message(details)
         # A list written as its only item has no [0] in the file.

@@ -8,6 +8,7 @@ from typing import Any
 
 from notif_router.model.events import as_text
 from notif_router.routing import json_text
+from notif_router.support.phrases import Phrase
 
 _MATCHER = re.compile(r"\s*([\w.-]+)\s*(!=|>=|<=|=~|~|=)(.*)", re.DOTALL)
 _OPERATORS = {"!=": "not", ">=": "min", "<=": "max", "=~": "regex", "~": "regex"}
@@ -23,16 +24,21 @@ def parse_matchers(matchers: Iterable[str]) -> dict[str, Any]:
             try:
                 json_text.parse(document)
             except json_text.JsonError as error:
-                raise ValueError(f"the matcher {matcher} is not valid: {error}") from None
+                raise ValueError(
+                    Phrase("the matcher {matcher} is not valid: {cause}", matcher=matcher, cause=error)
+                ) from None
             tests = document.data
         elif found := _MATCHER.fullmatch(matcher):
             key, operator, value = found.groups()
             tests = {key: value if operator == "=" else {_OPERATORS[operator]: value}}
         else:
-            raise ValueError(f'write a matcher as key=value, or with != ~ >= <=, not "{matcher}"')
+            raise ValueError(
+                Phrase('write a matcher as key=value, or with != ~ >= <=, not "{matcher}"', matcher=matcher)
+            )
         for key, test in tests.items():
             if key in match and not _can_merge(match[key], test):
-                raise ValueError(f'{key} is given twice. For either of two, write \'{{"{key}": ["a", "b"]}}\'.')
+                both = json.dumps({key: ["a", "b"]})
+                raise ValueError(Phrase("{key} is given twice. For either of two, write '{both}'.", key=key, both=both))
             match[key] = match[key] | test if key in match else test
     return match
 

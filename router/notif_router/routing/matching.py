@@ -13,6 +13,7 @@ from pydantic import AfterValidator, TypeAdapter, WithJsonSchema
 
 from notif_router.model.events import RANK, Event, as_text
 from notif_router.routing.values import Flag, did_you_mean, severity_name
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import clip, one_line
 
 # Takes the event's value, which is None when it is missing.
@@ -44,8 +45,9 @@ class Matcher:
         for key, test in self._tests:
             value = event.value_of(key)
             if not test(value):
-                found = "missing" if value is None else f'"{clip(one_line(as_text(value)), 60)}"'
-                return f"{key} is {found}, and it wants {json.dumps(self.match[key], ensure_ascii=False)}"
+                found = Phrase("missing") if value is None else f'"{clip(one_line(as_text(value)), 60)}"'
+                wanted = json.dumps(self.match[key], ensure_ascii=False)
+                return Phrase("{key} is {found}, and it wants {wanted}", key=key, found=found, wanted=wanted)
         return None
 
 
@@ -55,9 +57,9 @@ def _is_a_plain_field(key: str) -> bool:
 
 def compile_pattern(pattern: object) -> Any:
     if not isinstance(pattern, str):
-        raise ValueError("a regex is text, in quotes")
+        raise ValueError(Phrase("a regex is text, in quotes"))
     if "\b" in pattern:
-        raise ValueError(r"bad pattern: JSON reads \b as a backspace. Write \\b.")
+        raise ValueError(Phrase(r"bad pattern: JSON reads \b as a backspace. Write \\b."))
     options = re2.Options()
     options.log_errors = False
     try:
@@ -65,22 +67,22 @@ def compile_pattern(pattern: object) -> Any:
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
         if re.search(r"\(\?<?[=!]|\\[1-9]", pattern):
-            hint = 'Patterns have no look-around or back-references; {"not": …} may serve.'
+            hint = Phrase('Patterns have no look-around or back-references; {"not": …} may serve.')
         else:
-            hint = r"Put \\ before a character such as ( [ * + to mean the character itself."
-        raise ValueError(f"bad pattern: {cause}. {hint}") from None
+            hint = Phrase(r"Put \\ before a character such as ( [ * + to mean the character itself.")
+        raise ValueError(Phrase("bad pattern: {why}. {mend}", why=cause, mend=hint)) from None
 
 
 def compile_test(wanted: Any) -> Test:
     """Raises ValueError, with a message for the operator."""
     if wanted is None:
-        raise ValueError('null matches nothing. For a missing field, write {"exists": false}.')
+        raise ValueError(Phrase('null matches nothing. For a missing field, write {"exists": false}.'))
     if isinstance(wanted, list):
         alternatives = [compile_test(item) for item in wanted]
         return lambda value: any(test(value) for test in alternatives)
     if isinstance(wanted, dict):
         if not wanted:
-            raise ValueError(f"expected one of {', '.join(_OPERATORS)} between the braces")
+            raise ValueError(Phrase("expected one of {tests} between the braces", tests=", ".join(_OPERATORS)))
         tests = [_operator(name, operand) for name, operand in wanted.items()]
         return lambda value: all(test(value) for test in tests)
     text = folded(wanted)
@@ -111,16 +113,18 @@ def _operator(name: str, operand: Any) -> Test:
         try:
             should_exist = TypeAdapter(Flag).validate_python(operand)
         except ValueError:
-            raise ValueError('"exists" takes true or false') from None
+            raise ValueError(Phrase('"exists" takes true or false')) from None
         return lambda value: (value is not None) is should_exist
     if name in ("min", "max"):
         measure = _rank if folded(operand) in RANK else _number
         bound, sign = measure(operand), 1 if name == "min" else -1
         if math.isnan(bound):
-            raise ValueError(f'"{name}" takes a number or a severity')
+            raise ValueError(Phrase('"{name}" takes a number or a severity', name=name))
         return _on_any_item(lambda value: sign * measure(value) >= sign * bound)
-    hint = did_you_mean(name, _OPERATORS) or " To reach inside a field, use dots in the key."
-    raise ValueError(f'unknown test "{name}": there are {", ".join(_OPERATORS)}.{hint}')
+    hint = did_you_mean(name, _OPERATORS) or Phrase(" To reach inside a field, use dots in the key.")
+    raise ValueError(
+        Phrase('unknown test "{name}": there are {tests}.{mend}', name=name, tests=", ".join(_OPERATORS), mend=hint)
+    )
 
 
 def _rank(value: Any) -> float:

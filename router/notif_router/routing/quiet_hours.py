@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from notif_router.limits import DAY
 from notif_router.model.rule import DAYS, StoredSpan
 from notif_router.routing.values import Section, choose, listed
+from notif_router.support.phrases import Phrase
 
 _DAY_SPELLINGS = {
     spelling: day
@@ -33,13 +34,13 @@ def _clock(value: object) -> str:
             hour = hour % 12 + 12 * (found[3] == "pm")
         if minute < 60 and (hour, minute) <= (24, 0):
             return f"{hour:02}:{minute:02}"
-    raise ValueError('expected a time of day such as "07:00" or "22:30"')
+    raise ValueError(Phrase('expected a time of day such as "07:00" or "22:30"'))
 
 
 def _day(value: object) -> str:
     if re.search(r"\w\s*[-,]\s*\w", str(value)):
-        raise ValueError('list each day: ["mon", "tue", "wed"]')
-    return choose(value, _DAY_SPELLINGS, "day")
+        raise ValueError(Phrase('list each day: ["mon", "tue", "wed"]'))
+    return choose(value, _DAY_SPELLINGS, Phrase("unknown day."))
 
 
 Clock = Annotated[str, BeforeValidator(_clock)]
@@ -56,7 +57,7 @@ class Span(Section):
     @model_validator(mode="after")
     def _has_a_length(self) -> Self:
         if self.start == self.end:
-            raise ValueError('"from" and "to" are the same. For whole days, give "days" alone.')
+            raise ValueError(Phrase('"from" and "to" are the same. For whole days, give "days" alone.'))
         return self
 
 

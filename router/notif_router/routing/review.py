@@ -10,6 +10,7 @@ from notif_router.routing.matching import BUILT_IN_KEYS, compile_test, folded
 from notif_router.routing.schema import Route
 from notif_router.routing.table import RoutingTable
 from notif_router.routing.values import VARIABLE, did_you_mean, tidy_channel_name
+from notif_router.support.phrases import Phrase
 
 Finding = tuple[KeyPath, str]
 
@@ -28,41 +29,50 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         yield from _never_matches(table, index)
         yield from _misspelt(table, index, route)
         if route.drop and not route.match:
-            yield ("routes", index), "this route has no match, so it drops every event that reaches it"
+            yield ("routes", index), Phrase("this route has no match, so it drops every event that reaches it")
     sections = [("defaults",), *(("events", name) for name in table.file.events)]
     places: list[KeyPath] = [*sections, *(("routes", index) for index in range(len(table.file.routes)))]
     for place, rule in zip(places, table.rules, strict=True):
         for key in rule.group_by or ():
             yield from _misspelt_key((*place, "group_by"), key)
         if any(not span.model_fields_set for span in rule.quiet_hours or ()):
-            yield (*place, "quiet_hours"), 'a span with no "days", "from" or "to" is quiet all the time'
+            yield (*place, "quiet_hours"), Phrase('a span with no "days", "from" or "to" is quiet all the time')
         for key in ("title", "text", "runbook"):
             if re.search(r"(?<!\{)\{[a-z_.]+\}", getattr(rule, key) or ""):
-                yield (*place, key), "single braces are shown as they are. A value is written {{ message }}."
+                yield (*place, key), Phrase("single braces are shown as they are. A value is written {{ message }}.")
         for key in _NEED_FOLDING:
             if not rule.fold and key in rule.model_fields_set and getattr(rule, key):
-                yield (*place, key), 'this has no effect beside "fold": false'
+                yield (*place, key), Phrase('this has no effect beside "fold": false')
     for index, inhibit in enumerate(table.file.inhibit):
         for part, keys in (("while", inhibit.cause), ("hold", inhibit.hold), ("equal", inhibit.equal)):
             for key in keys:
                 yield from _misspelt_key(("inhibit", index, part), key)
     for index, budget in enumerate(table.file.budgets):
         if budget.stop and table.file.gateway is None:
-            yield ("budgets", index, "stop"), 'only the gateway can stop a call, and the file has no "gateway"'
+            yield ("budgets", index, "stop"), Phrase('only the gateway can stop a call, and the file has no "gateway"')
     for name in table.file.events:
         if "*" in name or "?" in name:
-            yield ("events", name), 'an event is declared by its exact name. Globs work in the "match" of a route.'
+            yield (
+                ("events", name),
+                Phrase('an event is declared by its exact name. Globs work in the "match" of a route.'),
+            )
     for name, channel in table.file.channels.items():
         secrets = [(key, getattr(channel, key)) for key in _SECRET_KEYS]
         secrets += [("apprise_url", url) for url in channel.apprise_url]
         for key in dict.fromkeys(key for key, value in secrets if value and not VARIABLE.search(value)):
-            yield ("channels", name, key), "a secret is written out. Put it in .env and write ${NAME} here."
+            yield ("channels", name, key), Phrase("a secret is written out. Put it in .env and write ${NAME} here.")
         if channel.fallback and channel.fallback.channel not in table.file.channels:
             wanted, others = channel.fallback.channel, table.file.channels.keys() - {name}
             if hint := did_you_mean(wanted, sorted(others), 0.75):
-                yield ("channels", name, "fallback"), f'"{wanted}" is taken for a channel in Mattermost.{hint}'
+                yield (
+                    ("channels", name, "fallback"),
+                    Phrase('"{name}" is taken for a channel in Mattermost.{mend}', name=wanted, mend=hint),
+                )
         if channel.buttons and (channel.apprise_url or channel.json_url):
-            yield ("channels", name, "buttons"), "only Mattermost has buttons. This channel's notices have a link."
+            yield (
+                ("channels", name, "buttons"),
+                Phrase("only Mattermost has buttons. This channel's notices have a link."),
+            )
 
 
 def _fallback_cycles(table: RoutingTable, data: dict[str, Any]) -> Iterator[Finding]:
@@ -73,14 +83,17 @@ def _fallback_cycles(table: RoutingTable, data: dict[str, Any]) -> Iterator[Find
             path.append(fallback.channel)
         if len(path) > 1 and path[-1] == path[0] and path[0] not in reported:
             reported.update(path)
-            yield ("channels", written, "fallback"), f"the fallbacks form a cycle: {' → '.join(path)}. Remove one."
+            yield (
+                ("channels", written, "fallback"),
+                Phrase("the fallbacks form a cycle: {path}. Remove one.", path=" → ".join(path)),
+            )
 
 
 def _same_name(data: dict[str, Any], section: str, tidy: Callable[[str], str]) -> Iterator[Finding]:
     seen: dict[str, str] = {}
     for name in data.get(section, ()):
         if (first := seen.setdefault(tidy(name), name)) != name:
-            yield (section, name), f'duplicate key: it means the same as "{first}". Keep one.'
+            yield (section, name), Phrase('duplicate key: it means the same as "{first}". Keep one.', first=first)
 
 
 def _failed_tests(table: RoutingTable) -> Iterator[Finding]:
@@ -88,22 +101,37 @@ def _failed_tests(table: RoutingTable) -> Iterator[Finding]:
         event = Event(id="test", at=0, **test.model_dump(exclude={"name", "expect"}))
         reached = table.route(event).channels
         if set(reached) != set(test.expect):
-            found, expected = (", ".join(names) or "no channel" for names in (reached, test.expect))
-            yield ("tests", index), f"test failed: {test.event} goes to {found}, but should go to {expected}"
+            found, expected = (", ".join(names) or Phrase("no channel") for names in (reached, test.expect))
+            yield (
+                ("tests", index),
+                Phrase(
+                    "test failed: {event} goes to {found}, but should go to {expected}",
+                    event=test.event,
+                    found=found,
+                    expected=expected,
+                ),
+            )
 
 
 def _never_matches(table: RoutingTable, index: int) -> Iterator[Finding]:
     match = table.file.routes[index].match
     for key, wanted in match.items():
         if _is_impossible(wanted):
-            yield ("routes", index, "match", key), "this route can never match: no value passes this test"
+            yield ("routes", index, "match", key), Phrase("this route can never match: no value passes this test")
     by_field = {key.removeprefix("fields."): wanted for key, wanted in match.items()}
     for earlier, route in enumerate(table.file.routes[:index]):
         tests = ((key.removeprefix("fields."), wanted) for key, wanted in route.match.items())
         if route.ends_search and all(key in by_field and _covers(wanted, by_field[key]) for key, wanted in tests):
             name = table.route_names[earlier]
-            mend = "Move it up." if route.drop else f'Move it up, or give "{name}" "continue": true.'
-            yield ("routes", index), f'this route can never match: "{name}" takes its events first. {mend}'
+            mend = (
+                Phrase("Move it up.")
+                if route.drop
+                else Phrase('Move it up, or give "{name}" "continue": true.', name=name)
+            )
+            yield (
+                ("routes", index),
+                Phrase('this route can never match: "{name}" takes its events first. {mend}', name=name, mend=mend),
+            )
             return
 
 
@@ -132,7 +160,10 @@ def _covers(wider: Any, narrower: Any) -> bool:
 def _misspelt_key(at: KeyPath, key: str) -> Iterator[Finding]:
     usual = (*BUILT_IN_KEYS, *TELLING_FIELDS, "audience", "error", "mode")
     if key not in usual and "." not in key and (hint := did_you_mean(key, usual, 0.8)):
-        yield at, f'"{key}" is read as a field.{hint} If not, write "fields.{key}".'
+        yield (
+            at,
+            Phrase('"{key}" is read as a field.{mend} If not, write "fields.{field}".', key=key, mend=hint, field=key),
+        )
 
 
 def _misspelt(table: RoutingTable, index: int, route: Route) -> Iterator[Finding]:
@@ -142,4 +173,7 @@ def _misspelt(table: RoutingTable, index: int, route: Route) -> Iterator[Finding
     if isinstance(name, str) and not any(map(compile_test(name), declared)):
         hint = did_you_mean(name, declared, 0.85)
         if hint:
-            yield ("routes", index, "match", "event"), f'no event "{name}" is declared.{hint}'
+            yield (
+                ("routes", index, "match", "event"),
+                Phrase('no event "{name}" is declared.{mend}', name=name, mend=hint),
+            )

@@ -28,6 +28,7 @@ from notif_router.routing.values import (
     Switchable,
     TimeZone,
 )
+from notif_router.support.phrases import Phrase
 
 _MOST_STEPS = 20
 _MOST_BUDGETS = 100
@@ -35,31 +36,31 @@ _MOST_BUDGETS = 100
 
 def _not_empty(channels: tuple[str, ...]) -> tuple[str, ...]:
     if not channels:
-        raise ValueError('name at least one channel. To discard events, use a route with "drop": true.')
+        raise ValueError(Phrase('name at least one channel. To discard events, use a route with "drop": true.'))
     return channels
 
 
 def _not_too_often(seconds: float) -> float:
     if seconds < 1:
-        raise ValueError('a step repeats once a second at most. Write a time such as "30m".')
+        raise ValueError(Phrase('a step repeats once a second at most. Write a time such as "30m".'))
     return seconds
 
 
 def _not_too_many(steps: tuple["Step", ...]) -> tuple["Step", ...]:
     if len(steps) > _MOST_STEPS:
-        raise ValueError(f"a rule has {_MOST_STEPS} steps at most")
+        raise ValueError(Phrase("a rule has {count} steps at most", count=_MOST_STEPS))
     return steps
 
 
 def _not_everything(match: dict[str, Any]) -> dict[str, Any]:
     if not match:
-        raise ValueError('any incident would hold the others. Name the cause, as in {"event": "db_down"}.')
+        raise ValueError(Phrase('any incident would hold the others. Name the cause, as in {"event": "db_down"}.'))
     return match
 
 
 def _known_version(version: int) -> int:
     if version != 1:
-        raise ValueError("this release reads version 1. Upgrade notif-router, or write 1.")
+        raise ValueError(Phrase("this release reads version 1. Upgrade notif-router, or write 1."))
     return version
 
 
@@ -99,7 +100,7 @@ class Step(Section):
     @model_validator(mode="after")
     def _reaches_someone(self) -> Self:
         if not self.mention and not self.channel:
-            raise ValueError('a step needs a "mention", a "channel", or both')
+            raise ValueError(Phrase('a step needs a "mention", a "channel", or both'))
         return self
 
 
@@ -201,12 +202,12 @@ class Channel(Section):
         ways = [self.webhook_url, self.url or self.token, self.apprise_url, self.json_url]
         if sum(map(bool, ways)) > 1:
             raise ValueError(
-                'give either "webhook_url", or "url" and "token" for a bot, or "apprise_url", or "json_url"'
+                Phrase('give either "webhook_url", or "url" and "token" for a bot, or "apprise_url", or "json_url"')
             )
         if "apprise_url" in self.model_fields_set and not self.apprise_url:
-            raise ValueError('"apprise_url" is empty. Give a URL, or remove the key.')
+            raise ValueError(Phrase('"apprise_url" is empty. Give a URL, or remove the key.'))
         if self.secret and not self.json_url:
-            raise ValueError('"secret" signs what is sent to "json_url", which this channel does not have')
+            raise ValueError(Phrase('"secret" signs what is sent to "json_url", which this channel does not have'))
         return self
 
 
@@ -240,7 +241,7 @@ class Watch(Section):
     @model_validator(mode="after")
     def _has_one_input(self) -> Self:
         if (self.docker is None) == (self.file is None):
-            raise ValueError('give either "docker" or "file"')
+            raise ValueError(Phrase('give either "docker" or "file"'))
         return self
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypedDict
 
 from pydantic import TypeAdapter
 
@@ -19,6 +19,7 @@ from notif_router.routing.inhibit import InhibitRule
 from notif_router.routing.matching import Matcher, compile_test, folded
 from notif_router.routing.schema import Channel, RoutingFile, Rule
 from notif_router.routing.values import tidy_channel_name
+from notif_router.support.phrases import Phrase
 
 # n8n and people name a copy "notify_system1", "notify_system (2)" or "Notify System copy".
 _DELIVERY_CHAIN = re.compile(
@@ -59,13 +60,12 @@ class Routing:
         return any(rule.fold and rule.escalate and rule.escalate.severity == "critical" for rule in rules)
 
 
-@dataclass(frozen=True)
-class RouteVerdict:
+class RouteVerdict(TypedDict):
     route: str
     matched: bool
     why: str
     # Its keys that apply, since no earlier route has set them.
-    sets: tuple[str, ...] = ()
+    sets: list[str]
 
 
 class _Choice(NamedTuple):
@@ -93,7 +93,7 @@ class RoutingTable:
         """Raises ValueError."""
         record = json.loads(stored)
         if not isinstance(record, dict) or not isinstance(record.get("path"), str):
-            raise ValueError("it is not a routing table")
+            raise ValueError(Phrase("it is not a routing table"))
         table = cls(record.get("file"), record["path"])
         table.digest = digest
         return table
@@ -185,16 +185,21 @@ class RoutingTable:
         verdicts: list[RouteVerdict] = []
         ended_by, already_set, applied = None, set[str](), self.route(event).routes
         for name, route, matcher in zip(self.route_names, self.file.routes, self._matchers, strict=True):
-            why_not = f'not tried, since "{ended_by}" ended the search' if ended_by else matcher.why_not(event)
+            why_not = (
+                Phrase('not tried, since "{route}" ended the search', route=ended_by)
+                if ended_by
+                else matcher.why_not(event)
+            )
             if name in applied:
                 why_not = None
             if why_not:
-                verdicts.append(RouteVerdict(name, False, why_not))
+                verdicts.append(RouteVerdict(route=name, matched=False, why=why_not, sets=[]))
             elif route.drop:
-                verdicts.append(RouteVerdict(name, True, "drops it"))
+                verdicts.append(RouteVerdict(route=name, matched=True, why=Phrase("drops it"), sets=[]))
             else:
-                effect = "ends the search" if route.ends_search else "the search continues"
-                verdicts.append(RouteVerdict(name, True, effect, tuple(sorted(_given(route).keys() - already_set))))
+                effect = Phrase("ends the search") if route.ends_search else Phrase("the search continues")
+                sets = sorted(_given(route).keys() - already_set)
+                verdicts.append(RouteVerdict(route=name, matched=True, why=effect, sets=sets))
             if not why_not and route.ends_search:
                 ended_by = name
             if not why_not and route.only_sets_keys:
@@ -206,13 +211,15 @@ class RoutingTable:
         if destination.route:
             route = self.file.routes[self.route_names.index(destination.route)]
             if "channel" in route.model_fields_set:
-                return f'the route "{destination.route}" names this channel'
+                return Phrase('the route "{route}" names this channel', route=destination.route)
         declared = self._declared.get(folded(event.event))
         if declared and "channel" in declared.model_fields_set:
-            return f'no matching route names a channel, and "events" names this one for {event.event}'
+            return Phrase(
+                'no matching route names a channel, and "events" names this one for {event}', event=event.event
+            )
         if "channel" in self.file.defaults.model_fields_set:
-            return 'neither a matching route nor the event names a channel, so it is the one in "defaults"'
-        return "the routing file names no channel for it, so it is the built-in default"
+            return Phrase('neither a matching route nor the event names a channel, so it is the one in "defaults"')
+        return Phrase("the routing file names no channel for it, so it is the built-in default")
 
     @cached_property
     def mentions_by_channel(self) -> dict[str, list[str]]:
@@ -304,7 +311,7 @@ def is_delivery_chain(workflow: object) -> bool:
 
 def suppression(event: Event) -> str | None:
     if event.mode == "manual":
-        return "it comes from a manual run (rule E6)"
+        return Phrase("it comes from a manual run (rule E6)")
     if _folded_name(event.event) == "workflow_error" and is_delivery_chain(event.fields.get("workflow")):
-        return "the workflow that failed is part of the delivery chain, and posting it could loop (rule E5)"
+        return Phrase("the workflow that failed is part of the delivery chain, and posting it could loop (rule E5)")
     return None

@@ -16,6 +16,7 @@ from pydantic import AfterValidator, Field
 
 from notif_router.model.events import as_text
 from notif_router.routing.values import did_you_mean
+from notif_router.support.phrases import Phrase, clip_foreign
 from notif_router.support.swallow import swallow
 
 VARIABLES = ("event", "message", "source", "severity", "error", "cause", "fields", "id", "count")
@@ -51,7 +52,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         left, right = _as_number(left), _as_number(right)
         if not all(isinstance(side, int | float) and abs(side) < _LARGEST_OPERAND for side in (left, right)):
-            raise TemplateError(f"{operator} takes numbers")
+            raise TemplateError(Phrase("{operator} takes numbers", operator=operator))
         return super().call_binop(context, operator, left, right)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -63,7 +64,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 def _within_bounds(size: int) -> None:
     if size > _LONGEST_RESULT:
-        raise TemplateError("the result is too long")
+        raise TemplateError(Phrase("the result is too long"))
 
 
 def _size_of(value: Any) -> int:
@@ -81,7 +82,7 @@ def _with_short_options(function: Callable[..., Any]) -> Callable[..., Any]:
     def checked(*args: Any, **kwargs: Any) -> Any:
         texts = [it for it in (*args, *kwargs.values()) if isinstance(it, str | list | tuple | dict)]
         if any(len(option) > _LONGEST_OPTION for option in texts[1:]):
-            raise TemplateError("an option is too long")
+            raise TemplateError(Phrase("an option is too long"))
         return function(*args, **kwargs)
 
     return checked
@@ -101,7 +102,7 @@ def _join(items: Iterable[Any], separator: str = "") -> str:
 
 def _format(pattern: str, number: float) -> str:
     if len(pattern) > 8 or sum(char.isdigit() for char in pattern) > 3:
-        raise TemplateError('format takes a short pattern such as "%.2f"')
+        raise TemplateError(Phrase('format takes a short pattern such as "%.2f"'))
     return pattern % (number if "s" in pattern else _as_number(number))
 
 
@@ -130,7 +131,7 @@ def _timed(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def timed(*args: Any, **kwargs: Any) -> Any:
         if time.thread_time() > _cpu_time_limit.get():
-            raise TemplateError("it takes too long")
+            raise TemplateError(Phrase("it takes too long"))
         for argument in (*args, *kwargs.values()):
             _within_bounds(_size_of(argument))
         result = function(*args, **kwargs)
@@ -168,7 +169,7 @@ def render(source: str, context: Mapping[str, Any]) -> list[str]:
     try:
         template = _compile(source)
     except ValueError as error:
-        raise TemplateError(str(error)[:_LONGEST_REASON]) from None
+        raise TemplateError(clip_foreign(str(error), _LONGEST_REASON)) from None
     _cpu_time_limit.set(time.thread_time() + _MOST_SECONDS)
     output = ""
     with swallow("rendering a template", foreign=True) as rendering:
@@ -177,8 +178,10 @@ def render(source: str, context: Mapping[str, Any]) -> list[str]:
             if len(output) > _LONGEST_RESULT:
                 break
     if rendering.error is not None:
-        reason = str(rendering.error).replace("'dict object' has no attribute", "the event has no field")
-        raise TemplateError(reason[:_LONGEST_REASON])
+        reason = clip_foreign(str(rendering.error), _LONGEST_REASON)
+        if field := reason.partition("'dict object' has no attribute ")[2]:
+            reason = Phrase("the event has no field {name}", name=field)
+        raise TemplateError(reason)
     return output.replace(_CLOSE, _OPEN).split(_OPEN)
 
 
@@ -192,30 +195,38 @@ def _compile(source: str) -> jinja2.Template:
             concat.nodes = [nodes.Filter(nodes.List(concat.nodes), "joined", [], [], None, None)]
         tree.set_lineno(1).set_environment(_SANDBOX)
         for name in sorted(meta.find_undeclared_variables(tree) - set(VARIABLES)):
-            hint = did_you_mean(name, VARIABLES, 0.75) or f' Did you mean "fields.{name}"?'
-            raise ValueError(f'bad template: unknown name "{name}".{hint}')
+            hint = did_you_mean(name, VARIABLES, 0.75) or Phrase(' Did you mean "{name}"?', name=f"fields.{name}")
+            raise ValueError(Phrase('bad template: unknown name "{name}".{mend}', name=name, mend=hint))
         for loop in tree.find_all(nodes.For):
             loop.iter = nodes.Filter(loop.iter, "first_turns", [], [], None, None, lineno=loop.lineno)
         return _SANDBOX.from_string(tree.set_environment(_SANDBOX))  # type: ignore[arg-type]
     except jinja2.TemplateSyntaxError as error:
         cause = str(error.message).rstrip(".")
-        raise ValueError(f"bad template: {cause}. A value is written {{{{ fields.name }}}}.") from None
+        raise ValueError(Phrase("bad template: {why}. A value is written {{ fields.name }}.", why=cause)) from None
     except (RecursionError, SyntaxError):
-        raise ValueError("bad template: it is nested too deeply") from None
+        raise ValueError(Phrase("bad template: it is nested too deeply")) from None
 
 
 def _refuse_unbounded(tree: nodes.Template) -> None:
     for node in tree.find_all(nodes.Node):
         if isinstance(node, nodes.Stmt) and not isinstance(node, _ALLOWED_STATEMENTS):
-            raise ValueError("bad template: only {% if %} and {% for %} may be used")
+            raise ValueError(Phrase("bad template: only {% if %} and {% for %} may be used"))
         if isinstance(node, nodes.For) and (node.recursive or node.find(nodes.For)):
-            raise ValueError("bad template: a loop may not hold another loop")
+            raise ValueError(Phrase("bad template: a loop may not hold another loop"))
         if isinstance(node, nodes.Pow):
-            raise ValueError("bad template: ** may not be used")
+            raise ValueError(Phrase("bad template: ** may not be used"))
         if isinstance(node, nodes.Filter) and node.name not in _SANDBOX.filters:
-            raise ValueError(f'bad template: no filter "{node.name}".{did_you_mean(node.name, _SANDBOX.filters)}')
+            raise ValueError(
+                Phrase(
+                    'bad template: no filter "{name}".{mend}',
+                    name=node.name,
+                    mend=did_you_mean(node.name, _SANDBOX.filters),
+                )
+            )
         if isinstance(node, nodes.Call) and getattr(node.node, "attr", None) not in _METHODS:
-            raise ValueError(f"bad template: only these methods may be called: {', '.join(_METHODS)}")
+            raise ValueError(
+                Phrase("bad template: only these methods may be called: {methods}", methods=", ".join(_METHODS))
+            )
 
 
 def _checked(source: str) -> str:

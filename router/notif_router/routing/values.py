@@ -6,7 +6,7 @@ import unicodedata
 import zoneinfo
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -17,9 +17,11 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from notif_router.locale import LANGUAGES
 from notif_router.model.events import RANK
 from notif_router.model.events import Severity as SeverityName
 from notif_router.support.durations import parse_duration
+from notif_router.support.phrases import Phrase, joined
 
 T = TypeVar("T")
 
@@ -42,15 +44,16 @@ def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append, or nothing."""
     by_lowered = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_lowered, n=1, cutoff=cutoff)
-    return f' Did you mean "{by_lowered[close[0]]}"?' if close else ""
+    return Phrase(' Did you mean "{name}"?', name=by_lowered[close[0]]) if close else ""
 
 
-def choose(value: object, choices: dict[str, str], what: str) -> str:
+def choose(value: object, choices: dict[str, str], refusal: str) -> str:
     """The meaning of `value` among the spellings in `choices`."""
     word = str(value).strip().lower()
     if word not in choices:
         names = list(dict.fromkeys(choices.values()))
-        raise ValueError(f"unknown {what}.{did_you_mean(word, names) or ' Use ' + ', '.join(names) + '.'}")
+        hint = did_you_mean(word, names) or Phrase(" Use {names}.", names=", ".join(names))
+        raise ValueError(joined(refusal, hint, by=""))
     return choices[word]
 
 
@@ -63,22 +66,22 @@ def channel_name(value: str) -> str:
     if _CHANNEL.fullmatch(name):
         return name
     if "${" in name or "://" in name:
-        raise ValueError('expected a channel\'s name. A webhook goes under "channels", as its "webhook_url".')
+        raise ValueError(Phrase('expected a channel\'s name. A webhook goes under "channels", as its "webhook_url".'))
     if "," in name:
-        raise ValueError('write several channels as a list: ["ops", "system-errors"]')
+        raise ValueError(Phrase('write several channels as a list: ["ops", "system-errors"]'))
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     guess = "-".join(re.findall(r"[a-z0-9_]+", plain))[:64]
-    hint = f' Did you mean "{guess}"?' if guess else ""
-    raise ValueError(f"expected the name in the channel's URL, not its display name.{hint}")
+    hint = Phrase(' Did you mean "{name}"?', name=guess) if guess else ""
+    raise ValueError(Phrase("expected the name in the channel's URL, not its display name.{mend}", mend=hint))
 
 
 def severity_name(value: object) -> str:
-    return choose(value, {name: name for name in RANK} | {"warn": "warning"}, "severity")
+    return choose(value, {name: name for name in RANK} | {"warn": "warning"}, Phrase("unknown severity."))
 
 
 def _language(value: object) -> str:
-    spellings = {"en": "en", "english": "en", "fr": "fr", "french": "fr", "français": "fr", "francais": "fr"}
-    return choose(re.split("[-_]", str(value))[0], spellings, "language")
+    spellings = {it: it for it in LANGUAGES} | {"english": "en", "french": "fr", "français": "fr", "francais": "fr"}
+    return choose(re.split("[-_]", str(value))[0], spellings, Phrase("unknown language."))
 
 
 @lru_cache(maxsize=32)
@@ -87,7 +90,7 @@ def _time_zone(name: str) -> str:
     if name.lower() not in known:
         cities = [zone for zone in sorted(known.values()) if zone.lower().endswith("/" + name.lower())]
         hint = did_you_mean(cities[0] if cities else name, known.values(), 0.7)
-        raise ValueError("unknown time zone." + (hint or ' Use a name such as "Europe/Paris".'))
+        raise ValueError(Phrase("unknown time zone.{mend}", mend=hint or Phrase(' Use a name such as "Europe/Paris".')))
     return known[name.lower()]
 
 
@@ -95,25 +98,25 @@ def _mentions(value: object) -> str:
     words = value if isinstance(value, list) else re.split(r"[\s,]+", str(value).strip())
     names = [str(word).strip().lstrip("@").lower() for word in words if word]
     if isinstance(value, bool) or not all(re.fullmatch(r"[\w.-]+", name) for name in names):
-        raise ValueError('expected names such as "@channel" or "@alice @bob"')
+        raise ValueError(Phrase('expected names such as "@channel" or "@alice @bob"'))
     return " ".join(f"@{name}" for name in names)
 
 
 def _with_variables(value: str) -> str:
     if "${" in VARIABLE.sub("", value) or re.fullmatch(r"\$\w+", value):
-        raise ValueError("write a variable as ${NAME}")
+        raise ValueError(Phrase("write a variable as ${NAME}"))
     return value
 
 
 def _address(value: str) -> str:
     if not VARIABLE.match(value) and not re.match(r"https?://[^\s/]+\S*$", value, re.IGNORECASE):
-        raise ValueError("expected an address that starts with https:// or http://, or ${NAME}")
+        raise ValueError(Phrase("expected an address that starts with https:// or http://, or ${NAME}"))
     return value
 
 
 def _any_url(value: str) -> str:
     if not VARIABLE.match(value) and not re.match(r"[A-Za-z][\w+.-]*://", value):
-        raise ValueError("expected a URL of Apprise's, such as ntfys://host/topic, or ${NAME}")
+        raise ValueError(Phrase("expected a URL of Apprise's, such as ntfys://host/topic, or ${NAME}"))
     return value
 
 
@@ -123,7 +126,7 @@ def _stripped(value: object) -> object:
 
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError("expected a number")
+        raise ValueError(Phrase("expected a number"))
     return value
 
 
@@ -151,7 +154,7 @@ Flag = Annotated[bool, BeforeValidator(_stripped)]
 Count = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(_not_a_flag)]
 Duration = Annotated[float, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "number"]})]
 Severity = Annotated[SeverityName, BeforeValidator(severity_name)]
-Language = Annotated[Literal["en", "fr"], BeforeValidator(_language)]
+Language = Annotated[str, BeforeValidator(_language), WithJsonSchema({"enum": [*LANGUAGES], "type": "string"})]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[tuple[Name, ...], *listed(_TEXT)]

@@ -8,6 +8,8 @@ from itertools import accumulate
 from typing import Any
 from urllib.parse import parse_qsl
 
+from notif_router.support.phrases import Phrase
+
 # Other tools' bodies hold things such as node parameters and local variables, which are deep and are dropped.
 FOREIGN_DEPTH = 128
 _NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
@@ -23,13 +25,13 @@ def parse_json(body: bytes, *, deepest: int = FOREIGN_DEPTH) -> Any:
     text = text_of(body)
     depths = accumulate(map(_STEP.__getitem__, _NOT_A_BRACKET.sub("", text)))
     if any(depth > deepest + text.startswith("[") for depth in depths):
-        raise ValueError(f"the body is nested more than {deepest} levels deep")
+        raise ValueError(Phrase("the body is nested more than {count} levels deep", count=deepest))
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
-        raise ValueError(f"the body is not JSON: {error}") from None
+        raise ValueError(Phrase("the body is not JSON: {cause}", cause=error)) from None
     except ValueError:
-        raise ValueError("the body holds a number that is too long") from None
+        raise ValueError(Phrase("the body holds a number that is too long")) from None
 
 
 def form_field_or_body(body: bytes, content_type: str, name: str) -> bytes:

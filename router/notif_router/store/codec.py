@@ -1,5 +1,7 @@
 """Stored records as JSON. Defaults are left out, so they are part of the format and may not change."""
 
+import contextlib
+import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -7,6 +9,7 @@ from pydantic import TypeAdapter
 
 from notif_router.limits import STORE_FORMAT
 from notif_router.model.incidents.candidate import Candidate
+from notif_router.support.phrases import Phrase, from_stored, to_stored
 
 T = TypeVar("T")
 
@@ -43,6 +46,17 @@ def decode_or_none(kind: type[T], stored: bytes | None) -> T | None:
         return decode(kind, stored)
     except ValueError:
         return None
+
+
+def encode_said(text: str) -> str:
+    """For a text that is stored by itself."""
+    return json.dumps(to_stored(text)) if isinstance(text, Phrase) else text
+
+
+def decode_said(stored: str) -> str:
+    with contextlib.suppress(ValueError):
+        return from_stored(json.loads(stored)) or stored
+    return stored
 
 
 def encode_candidates(candidates: Sequence[Candidate]) -> bytes:

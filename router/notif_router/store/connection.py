@@ -11,6 +11,7 @@ from redis.retry import Retry
 from redis.sentinel import Sentinel, SentinelManagedConnection
 
 from notif_router import settings
+from notif_router.support.phrases import Phrase, joined
 
 _SENTINEL_PORT = 26379
 
@@ -56,8 +57,10 @@ def connect(timeout: float = 3.0) -> redis.Redis:
         client.connection_pool.connection_class(**client.connection_pool.connection_kwargs)
     except (ValueError, TypeError, redis.RedisError):
         raise settings.SettingError(
-            "ROUTER_REDIS_URL cannot be read. It looks like redis://:password@host:6379/0, rediss://…, "
-            "unix:///path/redis.sock or redis+sentinel://host:26379,host:26379/name"
+            Phrase(
+                "ROUTER_REDIS_URL cannot be read. It looks like redis://:password@host:6379/0, rediss://…, "
+                "unix:///path/redis.sock or redis+sentinel://host:26379,host:26379/name"
+            )
         ) from None
     return client
 
@@ -96,20 +99,24 @@ def redis_address() -> str:
 
 def describe(error: Exception) -> str:
     if isinstance(error, redis.AuthenticationError):
-        return "Redis refused the password"
+        return Phrase("Redis refused the password")
     if isinstance(error, redis.TimeoutError):
-        return "Redis does not answer"
+        return Phrase("Redis does not answer")
     if isinstance(error, redis.BusyLoadingError):
-        return "Redis is still loading its data"
+        return Phrase("Redis is still loading its data")
     if "MISCONF" in str(error):
-        return "Redis cannot write to its disk"
+        return Phrase("Redis cannot write to its disk")
     if "NOREPLICAS" in str(error):
-        return "Redis refuses writes until a replica is connected"
+        return Phrase("Redis refuses writes until a replica is connected")
     if isinstance(error, redis.ConnectionError | OSError):
-        return "Redis cannot be reached" + (" (TLS failed)" if "SSL" in str(error) else "")
+        return joined(Phrase("Redis cannot be reached"), Phrase("(TLS failed)") if "SSL" in str(error) else "")
     if "maxmemory" in str(error):
-        return "Redis is full"
-    return f"Redis refused a command ({str(error)[:200]})"
+        return Phrase("Redis is full")
+    return Phrase("Redis refused a command ({answer})", answer=str(error)[:200])
+
+
+def describe_at_its_address(error: Exception) -> str:
+    return Phrase("{cause} at {address}", cause=describe(error), address=redis_address())
 
 
 def now(client: redis.Redis) -> float:

@@ -12,7 +12,6 @@ MEMORY_TAKEN = PREFIX + "memory-taken:"  # + an event's tag. String, for a while
 ROUTE_LEASE = PREFIX + "route-lease"  # hash: holder, until
 COUNTS = PREFIX + "counts"  # hash: name -> running total
 WORKERS = PREFIX + "workers"  # hash: name -> when it was last seen, and what it is
-TROUBLES = PREFIX + "troubles"  # hash: a process -> when it reported, for how long that holds, and what is wrong
 CRASHES = PREFIX + "crashes:"  # + a role and a host. String, for a minute: how often it has crashed
 CLOCK = PREFIX + "clock"  # string: Redis's time when the route worker last looked
 PROBE = PREFIX + "probe"  # what `doctor` writes and deletes

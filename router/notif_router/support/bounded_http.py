@@ -20,6 +20,7 @@ from urllib3.exceptions import HTTPError, ProtocolError, ProxyError
 
 from notif_router.limits import KIB, MIB
 from notif_router.support.deadline_guard import DeadlineGuard
+from notif_router.support.phrases import Phrase
 
 _MOST_PREPARED = 32
 # Lets a pooled connection find the guard of the request that it serves.
@@ -193,20 +194,20 @@ def _in_fixed_words(error: Exception, deadline: float, *, sent: bool) -> Network
     causes = list(_causes(error))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
-            words = f"the server's certificate was refused ({cause.verify_message})"
+            words = Phrase("the server's certificate was refused ({why})", why=cause.verify_message)
             return NetworkError(words, may_have_arrived=False, is_tls=True)
         if isinstance(cause, ssl.SSLError) and not sent and not isinstance(cause, ssl.SSLEOFError):
-            return NetworkError("the TLS handshake failed", may_have_arrived=False, is_tls=True)
+            return NetworkError(Phrase("the TLS handshake failed"), may_have_arrived=False, is_tls=True)
     for kind, words in (
-        (socket.gaierror, "the host name was not found"),
-        (ProxyError, "the proxy could not be used"),
-        (ConnectionRefusedError, "the connection was refused"),
-        (TimeoutError, f"no complete answer came within {deadline:g} s"),
-        ((ConnectionError, ProtocolError), "the connection was cut"),
+        (socket.gaierror, Phrase("the host name was not found")),
+        (ProxyError, Phrase("the proxy could not be used")),
+        (ConnectionRefusedError, Phrase("the connection was refused")),
+        (TimeoutError, Phrase("no complete answer came within {seconds} s", seconds=f"{deadline:g}")),
+        ((ConnectionError, ProtocolError), Phrase("the connection was cut")),
     ):
         if any(isinstance(cause, kind) for cause in causes):
             return NetworkError(words, may_have_arrived=sent, is_timeout=kind is TimeoutError)
-    return NetworkError(f"the request failed ({type(causes[-1]).__name__})", may_have_arrived=sent)
+    return NetworkError(Phrase("the request failed ({error})", error=type(causes[-1]).__name__), may_have_arrived=sent)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

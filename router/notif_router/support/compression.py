@@ -4,6 +4,8 @@ import sys
 import zlib
 from collections.abc import Callable
 
+from notif_router.support.phrases import Phrase
+
 # zlib then takes a gzip header as well as its own.
 _ANY_HEADER = 32 + zlib.MAX_WBITS
 
@@ -40,14 +42,14 @@ class Unpacker:
                 from backports import zstd
             self._unpack, self._errors = zstd.ZstdDecompressor().decompress, zstd.ZstdError
         else:
-            raise UnpackError("its Content-Encoding is none of gzip, deflate, br and zstd")
+            raise UnpackError(Phrase("its Content-Encoding is none of gzip, deflate, br and zstd"))
 
     def feed(self, chunk: bytes) -> bytes:
         try:
             unpacked: bytes = self._unpack(chunk, self._room + 1)
         except (self._errors, EOFError):
-            raise UnpackError(f"it is not valid {self._encoding}") from None
+            raise UnpackError(Phrase("it is not valid {encoding}", encoding=self._encoding)) from None
         if len(unpacked) > self._room:
-            raise TooLargeError("it is too large once unpacked")
+            raise TooLargeError(Phrase("it is too large once unpacked"))
         self._room -= len(unpacked)
         return unpacked

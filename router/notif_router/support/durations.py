@@ -1,8 +1,9 @@
-"""Durations as people write and read them."""
+"""Durations as people write them."""
 
 import re
 
 from notif_router.limits import DAY, HOUR
+from notif_router.support.phrases import Phrase
 
 _LONGEST = 366 * DAY
 _UNITS = {
@@ -27,7 +28,7 @@ def parse_duration(value: object) -> float:
     else:
         seconds = _sum_parts(value.strip().lower() if isinstance(value, str) else "")
     if not 0 < seconds <= _LONGEST:
-        raise ValueError('expected a duration above zero and under a year, such as "90s", "5m" or "1h30m"')
+        raise ValueError(Phrase('expected a duration above zero and under a year, such as "90s", "5m" or "1h30m"'))
     return float(seconds)
 
 
@@ -44,13 +45,3 @@ def _sum_parts(text: str) -> float:
         # The number left bare in "1h30" counts minutes.
         bare_unit = {HOUR: 60.0, 60: 1.0}.get(int(unit), 0.0)
     return total
-
-
-def format_duration(seconds: float, day_unit: str = "d") -> str:
-    """The two largest units, such as "1 h 30 min"."""
-    days, rest = divmod(max(0, round(seconds)), DAY)
-    hours, rest = divmod(rest, HOUR)
-    minutes, rest = divmod(rest, 60)
-    parts = [(days, day_unit), (hours, "h"), (minutes, "min"), (rest, "s")]
-    first = next((index for index, (amount, _) in enumerate(parts) if amount), 3)
-    return " ".join(f"{amount} {unit}" for amount, unit in parts[first : first + 2] if amount) or "0 s"

@@ -8,6 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from notif_router import settings
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import decode_file
 
 
@@ -58,7 +59,9 @@ class Environment:
         except OSError as error:
             if path in self._parsed:
                 return self._parsed[path][1]
-            raise settings.SettingError(f"{path} cannot be read: {error.strerror}") from None
+            raise settings.SettingError(
+                Phrase("{path} cannot be read: {cause}", path=path, cause=error.strerror)
+            ) from None
         if path not in self._parsed or self._parsed[path][0] != raw:
             found = dotenv_values(stream=io.StringIO(decode_file(raw)))
             self._parsed[path] = raw, {name: value.strip() for name, value in found.items() if value}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from notif_router import settings
 from notif_router.support.environment import Environment
+from notif_router.support.phrases import Phrase, joined
 from notif_router.support.text import decode_file
 
 SEND, ADMIN = "ROUTER_TOKEN", "ROUTER_ADMIN_TOKEN"
@@ -56,4 +57,7 @@ def generate_missing(environment: Environment) -> None:
             file.write("".join(f"{line}\n" for line in lines).encode())
             file.truncate()
     except OSError as error:
-        raise settings.SettingError(f"{path} cannot be written ({error.strerror}). Set {SEND} and {ADMIN}.") from None
+        cause = Phrase("{path} cannot be written: {cause}", path=path, cause=error.strerror)
+        raise settings.SettingError(
+            joined(cause, Phrase("Set ROUTER_TOKEN and ROUTER_ADMIN_TOKEN."), by=". ")
+        ) from None

@@ -5,23 +5,23 @@ import json
 import math
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from notif_router.model.calls import Call
-from notif_router.notices.words import Words
 from notif_router.routing.llm_schema import Budget
 from notif_router.routing.matching import compile_test
 from notif_router.routing.schema import RoutingFile
 from notif_router.support.periods import Period, period_at
+from notif_router.support.phrases import Phrase
 from notif_router.telemetry.prices import CURRENCY
 
 # A sum of many small costs may fall short of the limit by a rounding error.
 ROUNDING = 1e-9
 
 _WARN_AT = 0.8
-_ENGLISH = Words("en", "UTC")
-_PERIODS = {"hour": "this hour", "day": "today", "month": "this month"}
+_UNITS: tuple[Literal["cost", "tokens", "calls"], ...] = ("cost", "tokens", "calls")
+_PERIODS = {"hour": Phrase("this hour"), "day": Phrase("today"), "month": Phrase("this month")}
 
 
 class Meter:
@@ -29,7 +29,7 @@ class Meter:
 
     def __init__(self, budget: Budget, time_zone: str) -> None:
         self.budget = budget
-        self.unit = next(unit for unit in ("cost", "tokens", "calls") if getattr(budget, unit) is not None)
+        self.unit = next(unit for unit in _UNITS if getattr(budget, unit) is not None)
         self.limit = float(getattr(budget, self.unit))
         self.name = budget.name or f"{self.unit} per {budget.per}"
         # The limit is left out, so that what was spent is kept when it is raised.
@@ -75,14 +75,13 @@ class Meter:
             return "critical"
         return "warning" if spent + ROUNDING >= self.limit * _WARN_AT else None
 
-    def in_words(self, amount: float, words: Words) -> str:
-        return amount_in_words(amount, self.unit, words)
 
-
-def amount_in_words(amount: float, unit: str, words: Words) -> str:
+def amount_in_words(amount: float, unit: str) -> Phrase:
     if unit == "cost":
-        return f"{words.number(amount, 2) if amount >= 0.1 else words.money(amount)} {CURRENCY}"
-    return words("{count} token{s}" if unit == "tokens" else "{count} call{s}", count=words.number(amount))
+        return Phrase("{amount:cost} {currency}", amount=amount, currency=CURRENCY)
+    if unit == "tokens":
+        return Phrase.counted("{count:number} token", "{count:number} tokens", amount)
+    return Phrase.counted("{count:number} call", "{count:number} calls", amount)
 
 
 def meters_of(file: RoutingFile) -> Sequence[Meter]:
@@ -123,11 +122,16 @@ class Crossing(NamedTuple):
 
 def alert_of(meter: Meter, crossing: Crossing, spent: float) -> dict[str, Any]:
     """The arguments of `emit`."""
-    state = "nearly spent" if crossing.level == "warning" else "spent"
-    amounts = f"{meter.in_words(spent, _ENGLISH)} of {meter.in_words(meter.limit, _ENGLISH)}"
-    message = f"The budget “{meter.name}” is {state}: {amounts} {_PERIODS[meter.budget.per]}."
+    message = Phrase(
+        "The budget “{name}” is {state}: {spent} of {limit} {period}.",
+        name=meter.name,
+        state=Phrase("nearly spent") if crossing.level == "warning" else Phrase("spent"),
+        spent=amount_in_words(spent, meter.unit),
+        limit=amount_in_words(meter.limit, meter.unit),
+        period=_PERIODS[meter.budget.per],
+    )
     if crossing.level == "critical" and meter.budget.stop:
-        message += " The gateway now refuses these calls."
+        message = Phrase("{spent} The gateway now refuses these calls.", spent=message)
     who = json.loads(crossing.spender)
     fields = {"budget": meter.name, "spent": round(spent, 6), "limit": meter.limit, "unit": meter.unit}
     return {
@@ -142,5 +146,5 @@ def alert_of(meter: Meter, crossing: Crossing, spent: float) -> dict[str, Any]:
 
 def recovery_of(crossing: Crossing) -> dict[str, Any]:
     """The arguments of `recovered`."""
-    message = "The budget was raised or removed."
+    message = Phrase("The budget was raised or removed.")
     return {"event": "llm_budget", "message": message, "source": crossing.source, "fingerprint": crossing.fingerprint}

@@ -9,6 +9,7 @@ from typing import Any
 
 from notif_router.model.calls import COLUMNS
 from notif_router.routing.llm_schema import Telemetry
+from notif_router.support.phrases import Phrase, joined
 from notif_router.telemetry.rows import Row
 
 URL = "ROUTER_DATABASE_URL"
@@ -21,7 +22,7 @@ class DatabaseError(Exception):
     def __init__(
         self, cause: str, mend: str = "", *, is_about_a_row: bool = False, is_not_set_up: bool = False
     ) -> None:
-        super().__init__(f"{cause}. {mend}" if mend else cause)
+        super().__init__(joined(cause, mend, by=". "))
         self.cause = cause
         self.mend = mend
         self.is_about_a_row = is_about_a_row
@@ -133,7 +134,7 @@ class Database(ABC):
     def _names_in_sql(self, cursor: Any) -> dict[str, str]:
         columns = self._layout(cursor).columns
         if "called_at" not in columns:
-            raise DatabaseError("the table has no time column", 'Map "called_at" in telemetry.columns.')
+            raise DatabaseError(Phrase("the table has no time column"), Phrase('Map "called_at" in telemetry.columns.'))
         return {ours: quoted(columns[ours]) if ours in columns else "CAST(NULL AS text)" for ours in COLUMNS}
 
     def _layout(self, cursor: Any) -> Layout:
@@ -148,9 +149,15 @@ class Database(ABC):
         # Writing on without a column that was asked for by name would lose its values in silence.
         mapped = [wanted[ours] for ours in missing if ours in self.config.columns]
         if mapped:
-            raise DatabaseError(f"{self.config.table} has no column {', '.join(mapped)}", "Correct telemetry.columns.")
+            raise DatabaseError(
+                Phrase("{table} has no column {names}", table=self.config.table, names=", ".join(mapped)),
+                Phrase("Correct telemetry.columns."),
+            )
         if not columns:
-            raise DatabaseError(f"{self.config.table} has none of our columns", "Map them in telemetry.columns.")
+            raise DatabaseError(
+                Phrase("{table} has none of our columns", table=self.config.table),
+                Phrase("Map them in telemetry.columns."),
+            )
         # A type with a space in it has a constraint, NOT NULL or PRIMARY KEY, so we always give that column a value.
         always_given = {theirs for ours, theirs in columns.items() if " " in COLUMNS[ours] or ours == "attempts"}
         demanding = [

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from notif_router import settings
 from notif_router.routing.llm_schema import Telemetry
+from notif_router.support.phrases import Phrase
 from notif_router.telemetry.database import REPORT_URL, URL, Database, DatabaseError
 from notif_router.telemetry.sqlite import Sqlite
 
@@ -24,7 +25,7 @@ def open_database(variables: Mapping[str, str], config: Telemetry, *, to_read: b
         from notif_router.telemetry.postgres import Postgres
     except ImportError:
         raise DatabaseError(
-            "PostgreSQL's driver is not installed", "Install notif-router's `postgres` extra."
+            Phrase("PostgreSQL's driver is not installed"), Phrase("Install notif-router's `postgres` extra.")
         ) from None
     # SQLAlchemy's spelling names a driver too.
     return Postgres(re.sub(r"^postgres(?:ql)?\+\w+://", "postgresql://", url), setting, config)

@@ -12,6 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from notif_router.masking import mask_text
 from notif_router.routing.llm_schema import Telemetry
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import clip
 from notif_router.telemetry import ddl
 from notif_router.telemetry.database import Column, Database, DatabaseError, quoted
@@ -55,7 +56,7 @@ class Postgres(Database):
             raise failure from None
         except UnicodeError:
             raise DatabaseError(
-                "the database's encoding cannot hold a name", "Check telemetry.table and its columns."
+                Phrase("the database's encoding cannot hold a name"), Phrase("Check telemetry.table and its columns.")
             ) from None
 
     def close(self) -> None:
@@ -94,8 +95,8 @@ class Postgres(Database):
         try:
             options: dict[str, Any] = _PATIENCE | conninfo_to_dict(self._url)
         except psycopg.Error:
-            mend = "Write it as postgresql://user:password@host:5432/database."
-            raise DatabaseError(f"{self._setting} cannot be read", mend) from None
+            mend = Phrase("Write it as postgresql://user:password@host:5432/database.")
+            raise DatabaseError(Phrase("{setting} cannot be read", setting=self._setting), mend) from None
         # Nothing is prepared, so that a pooler in transaction mode works too.
         connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
         if connection.info.encoding == "ascii":
@@ -127,21 +128,24 @@ class Postgres(Database):
     def _columns(self, cursor: Any) -> dict[str, Column]:
         found = {name: Column(*facts) for name, *facts in cursor.execute(_COLUMNS, [self.table])}
         if not found:
-            raise DatabaseError(f"there is no table {self.config.table}", "Make it with `notif-router db init`.")
+            raise DatabaseError(
+                Phrase("there is no table {table}", table=self.config.table),
+                Phrase("Make it with `notif-router db init`."),
+            )
         return found
 
     def _failure(self, error: psycopg.Error) -> DatabaseError:
         # The first line alone: the others repeat the row.
         cause = clip(mask_text(str(error).partition("\n")[0]), 250).rstrip(".")
         if isinstance(error, psycopg.DataError | psycopg.IntegrityError | errors.RaiseException):
-            return DatabaseError(cause, "`notif-router doctor` checks the table.", is_about_a_row=True)
+            return DatabaseError(cause, Phrase("`notif-router doctor` checks the table."), is_about_a_row=True)
         if isinstance(error, errors.InsufficientPrivilege):
-            mend = (
+            mend = Phrase(
                 "The worker needs INSERT, `report` needs SELECT (ROUTER_REPORT_DATABASE_URL), and `db init` an owner."
             )
             return DatabaseError(cause, mend, is_not_set_up=True)
         if isinstance(error, errors.UndefinedTable | errors.InvalidSchemaName):
-            return DatabaseError(cause, "Make it with `notif-router db init`.", is_not_set_up=True)
+            return DatabaseError(cause, Phrase("Make it with `notif-router db init`."), is_not_set_up=True)
         if isinstance(error, psycopg.OperationalError):
-            return DatabaseError(cause, f"Check that PostgreSQL is up, and {self._setting}.")
-        return DatabaseError(cause, "Check telemetry.columns against the table.")
+            return DatabaseError(cause, Phrase("Check that PostgreSQL is up, and {setting}.", setting=self._setting))
+        return DatabaseError(cause, Phrase("Check telemetry.columns against the table."))

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
+from typing import TypedDict
 
 from notif_router.telemetry.database import Database
 from notif_router.telemetry.prices import CURRENCY
@@ -36,6 +36,19 @@ _SUMS = (
 )
 
 
+class Figures(TypedDict):
+    calls: int
+    failures: int
+    failure_rate: float
+    failures_by_kind: dict[str, int]
+    latency_ms: dict[str, int | None]
+    tokens: int
+    cost: float | None
+    wasted_cost: float | None
+    currency: str
+    unpriced_calls: int
+
+
 @dataclass
 class Tally:
     calls: int = 0
@@ -59,7 +72,7 @@ class Tally:
         if other.wasted is not None:
             self.wasted = (self.wasted or 0) + other.wasted
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> Figures:
         failures = Counter(self.failures)
         return {
             "calls": self.calls,

@@ -2,12 +2,11 @@
 
 import math
 from collections import defaultdict
-from typing import Any
 
 from notif_router.limits import DAY, HOUR
 from notif_router.telemetry.database import Database
 from notif_router.telemetry.hours import hours_between
-from notif_router.telemetry.tally import Caller, Tally, tallies_between
+from notif_router.telemetry.tally import Caller, Figures, Tally, tallies_between
 
 # Up to so many calls are read each time, and their percentiles are exact.
 _FEW_CALLS = 50_000
@@ -15,7 +14,19 @@ _FEW_CALLS = 50_000
 _FEW_SECONDS = 6 * HOUR
 
 
-def usage_between(database: Database, since: float, until: float, *, is_now: bool, steps: int = 0) -> dict[str, Any]:
+class Group(Figures):
+    model: str | None
+    source: str | None
+
+
+class Totals(Figures):
+    groups: list[Group]
+    latency_is_sampled: bool
+
+
+def usage_between(
+    database: Database, since: float, until: float, *, is_now: bool, steps: int = 0
+) -> tuple[Totals, list[Figures]]:
     """With `steps`, also the figures of so many equal stretches of the period."""
     # A producer's clock may be ahead of ours.
     end = until + DAY if is_now else until
@@ -38,9 +49,8 @@ def usage_between(database: Database, since: float, until: float, *, is_now: boo
     for tally in groups.values():
         total.add(tally)
     ordered = sorted(groups.items(), key=lambda group: -group[1].calls)
-    rows = [{"model": model, "source": source} | tally.figures() for (model, source), tally in ordered]
-    report = total.figures() | {"groups": rows, "latency_is_sampled": not is_exact}
-    return report | ({"steps": [tally.figures() for tally in stretches]} if steps else {})
+    rows = [Group(model=model, source=source, **tally.figures()) for (model, source), tally in ordered]
+    return Totals(**total.figures(), groups=rows, latency_is_sampled=not is_exact), [it.figures() for it in stretches]
 
 
 def _by_hour(database: Database, since: float, end: float) -> dict[float, dict[Caller, Tally]]:

@@ -7,6 +7,7 @@ from notif_router.model.posts.delivery import channel_of
 from notif_router.model.posts.notice import Notice
 from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.routing.table import RoutingTable
+from notif_router.support.phrases import Phrase
 from notif_router.transports.json_url import JsonUrl
 from notif_router.transports.mattermost.choosing import BOT_TOKEN, BOT_URL, WEBHOOK_URL, webhook_or_bot
 from notif_router.transports.settings import ChannelSettings, Setting
@@ -46,14 +47,18 @@ def _make(settings: ChannelSettings) -> Transport:
     if url := settings.own("apprise_url"):
         return _through_apprise(url)
     if settings.name != channel_of(settings.name):
-        raise DeliveryError('its "apprise_url" has been removed', "`notif-router replay` routes it anew.", blocked=True)
+        raise DeliveryError(
+            Phrase('its "apprise_url" has been removed'), Phrase("`notif-router replay` routes it anew."), blocked=True
+        )
     return webhook_or_bot(settings)
 
 
 def _through_apprise(url: Setting) -> Transport:
     if find_spec("apprise") is None:
-        mend = 'Install the extra on the machine that delivers: pip install ".[apprise]" in the project\'s folder.'
-        raise DeliveryError("the Apprise library is not installed", mend, blocked=True)
+        mend = Phrase(
+            'Install the extra on the machine that delivers: pip install ".[apprise]" in the project\'s folder.'
+        )
+        raise DeliveryError(Phrase("the Apprise library is not installed"), mend, blocked=True)
     from notif_router.transports.apprise_url.transport import AppriseUrl
 
     return AppriseUrl(url)
@@ -62,7 +67,7 @@ def _through_apprise(url: Setting) -> Transport:
 class _NotSetUp(Transport):
     """Every call fails with what is wrong in the channel's settings."""
 
-    name = "its receiver"
+    name = Phrase("its receiver")
     is_set_up = False
 
     def __init__(self, error: DeliveryError) -> None:

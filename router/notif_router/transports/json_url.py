@@ -15,6 +15,7 @@ from notif_router.model.posts.delivery import channel_of
 from notif_router.model.posts.notice import Notice
 from notif_router.model.posts.transport import DeliveryError
 from notif_router.support.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
+from notif_router.support.phrases import Phrase
 from notif_router.transports import plain_text
 from notif_router.transports.patient import PatientTransport
 from notif_router.transports.settings import ChannelSettings, Setting, whole_address
@@ -25,11 +26,10 @@ _MAY_BE_THE_CONTENT = (400, 403, 406, 413, 422)
 
 
 class JsonUrl(PatientTransport):
-    name = "the JSON receiver"
+    name = Phrase("the JSON receiver")
     hears_every_closing = True
 
     def __init__(self, url: Setting, settings: ChannelSettings) -> None:
-        super().__init__()
         secret = settings.own("secret")
         self._url = whole_address(url.value, url.name).geturl()
         self._setting = url.name
@@ -41,8 +41,14 @@ class JsonUrl(PatientTransport):
         # It is the same at each attempt, so the receiver can drop a duplicate.
         message_id = "msg_" + hashlib.sha256(key.encode()).hexdigest()[:32]
         body = json.dumps(self._body(notice, message_id, minimal=minimal), ensure_ascii=False).encode()
-        cause = f"no complete answer came from {self.name} within {limits.RECEIVER_SECONDS:g} s"
-        too_late = DeliveryError(cause, f"Check that the receiver is up, and the address in {self._setting}.")
+        cause = Phrase(
+            "no complete answer came from {name} within {seconds} s",
+            name=self.name,
+            seconds=f"{limits.RECEIVER_SECONDS:g}",
+        )
+        too_late = DeliveryError(
+            cause, Phrase("Check that the receiver is up, and the address in {setting}.", setting=self._setting)
+        )
         if error := self._wait_for([partial(self._post, message_id, body)], too_late)[0]:
             raise error
 
@@ -53,16 +59,19 @@ class JsonUrl(PatientTransport):
                 "POST", self._url, body=body, headers=headers, deadline=deadline, max_bytes=_LONGEST_REPLY
             )
         except NetworkError as error:
-            mend = f"Check that the receiver is up, and the address in {self._setting}."
+            mend = Phrase("Check that the receiver is up, and the address in {setting}.", setting=self._setting)
             if error.is_tls:
-                mend = f'Check the address in {self._setting}. For a private authority, set "ca_file" on the channel.'
+                mend = Phrase(
+                    'Check the address in {setting}. For a private authority, set "ca_file" on the channel.',
+                    setting=self._setting,
+                )
             raise DeliveryError(str(error), mend, blocked=error.is_tls) from None
         if not _is_success(reply):
             raise self._failure(reply)
 
     def check(self) -> str:
-        signed = "signed" if self._key else 'not signed, since it has no "secret"'
-        return f"its JSON is {signed}; only --send shows whether the address answers"
+        signed = Phrase("signed") if self._key else Phrase('not signed, since it has no "secret"')
+        return Phrase("its JSON is {reason}; only --send shows whether the address answers", reason=signed)
 
     def _body(self, notice: Notice, message_id: str, *, minimal: bool) -> dict[str, Any]:
         title, subject = plain_text.title_of(notice), notice.subject
@@ -97,18 +106,23 @@ class JsonUrl(PatientTransport):
             HTTPStatus.TOO_MANY_REQUESTS,
         ):
             return DeliveryError(
-                f"the receiver could not take it (HTTP {status})",
-                "It is tried again by itself. If it lasts, read the receiver's log.",
+                Phrase("the receiver could not take it (HTTP {status})", status=status),
+                Phrase("It is tried again by itself. If it lasts, read the receiver's log."),
                 may_be_the_post=status == HTTPStatus.INTERNAL_SERVER_ERROR,
                 retry_after=seconds_to_wait(reply.headers.get("Retry-After", "")),
             )
         if status < HTTPStatus.BAD_REQUEST:
-            mend = f"Put the final address in {self._setting}."
-            return DeliveryError(f"the receiver redirects (HTTP {status})", mend, blocked=True)
-        mend = f'Check the address in {self._setting}, the "secret", and that the receiver is switched on.'
+            mend = Phrase("Put the final address in {setting}.", setting=self._setting)
+            return DeliveryError(Phrase("the receiver redirects (HTTP {status})", status=status), mend, blocked=True)
+        mend = Phrase(
+            'Check the address in {setting}, the "secret", and that the receiver is switched on.', setting=self._setting
+        )
         may_be_the_post = status in _MAY_BE_THE_CONTENT
         return DeliveryError(
-            f"the receiver refused it (HTTP {status})", mend, blocked=True, may_be_the_post=may_be_the_post
+            Phrase("the receiver refused it (HTTP {status})", status=status),
+            mend,
+            blocked=True,
+            may_be_the_post=may_be_the_post,
         )
 
 
@@ -126,6 +140,10 @@ def _key_of(secret: Setting) -> bytes:
     if key:
         return key
     if secret.value.startswith(_SECRET_PREFIX):
-        mend = f"Make one with: echo {_SECRET_PREFIX}$(openssl rand -base64 32)"
-        raise DeliveryError(f"{secret.name} is not base64 after {_SECRET_PREFIX}", mend, blocked=True)
+        mend = Phrase("Make one with: echo {prefix}$(openssl rand -base64 32)", prefix=_SECRET_PREFIX)
+        raise DeliveryError(
+            Phrase("{setting} is not base64 after {prefix}", setting=secret.name, prefix=_SECRET_PREFIX),
+            mend,
+            blocked=True,
+        )
     return secret.value.encode()

@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from notif_router import limits
@@ -14,17 +13,6 @@ _RENEW_EVERY = limits.CHANNEL_LEASE_SECONDS / 3
 
 
 class PatientTransport(Transport):
-    def __init__(self) -> None:
-        self._callbacks: list[Callable[[], None]] = []
-
-    @contextmanager
-    def before_each_request(self, callback: Callable[[], None]) -> Iterator[None]:
-        self._callbacks.append(callback)
-        try:
-            yield
-        finally:
-            self._callbacks.remove(callback)
-
     def _wait_for(self, requests: Sequence[Callable[[], None]], too_late: DeliveryError) -> list[DeliveryError | None]:
         """Make them all at once. Gives how each has failed. One that passes the deadline is left behind."""
         outcomes: list[Exception | None] = [too_late] * len(requests)

@@ -11,6 +11,7 @@ from notif_router.model.posts.delivery import channel_of, outbox_names
 from notif_router.model.posts.transport import DeliveryError
 from notif_router.routing.schema import Channel
 from notif_router.routing.values import VARIABLE
+from notif_router.support.phrases import Phrase
 
 
 class Setting(NamedTuple):
@@ -54,7 +55,9 @@ class ChannelSettings:
         if value := self.shared(name).value:
             return value
         raise DeliveryError(
-            f"${{{name}}} is not set", f"Put {name} in .env, on the machine that delivers.", blocked=True
+            Phrase("${{name}} is not set", name=name),
+            Phrase("Put {name} in .env, on the machine that delivers.", name=name),
+            blocked=True,
         )
 
     def _existing_file(self, setting: Setting) -> str:
@@ -62,8 +65,10 @@ class ChannelSettings:
         for path in (os.path.join(os.path.dirname(self.routing_file), written), os.path.abspath(written)):
             if os.path.exists(path):
                 return path
-        mend = "Give the path of the authority's certificate, whole or from the routing file's folder."
-        raise DeliveryError(f"the file {written} ({setting.name}) does not exist", mend, blocked=True)
+        mend = Phrase("Give the path of the authority's certificate, whole or from the routing file's folder.")
+        raise DeliveryError(
+            Phrase("the file {path} ({setting}) does not exist", path=written, setting=setting.name), mend, blocked=True
+        )
 
 
 def whole_address(url: str, setting: str) -> SplitResult:
@@ -74,5 +79,9 @@ def whole_address(url: str, setting: str) -> SplitResult:
     except ValueError:
         is_usable = False
     if not is_usable or re.search(r"\s", parts.geturl()):
-        raise DeliveryError(f"{setting} is not an address", "Write it whole, starting with https://.", blocked=True)
+        raise DeliveryError(
+            Phrase("{setting} is not an address", setting=setting),
+            Phrase("Write it whole, starting with https://."),
+            blocked=True,
+        )
     return parts

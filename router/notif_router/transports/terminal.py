@@ -10,6 +10,7 @@ from rich.text import Text
 
 from notif_router.model.posts.notice import Notice
 from notif_router.model.posts.transport import DeliveryError, Transport
+from notif_router.support.phrases import Phrase
 from notif_router.transports import markdown
 from notif_router.transports.colours import colour_of
 
@@ -20,7 +21,7 @@ _LONGEST_LABEL = 40
 
 
 class Terminal(Transport):
-    name = "the terminal"
+    name = Phrase("the terminal")
     is_stand_in = True
 
     def __init__(self, channel: str) -> None:
@@ -32,10 +33,12 @@ class Terminal(Transport):
             sys.stdout.flush()
         # rich answers a broken pipe by exiting.
         except (OSError, SystemExit):
-            raise DeliveryError("the terminal is gone", "Give a Mattermost setting.", blocked=True) from None
+            raise DeliveryError(
+                Phrase("the terminal is gone"), Phrase("Give a Mattermost setting."), blocked=True
+            ) from None
 
     def check(self) -> str:
-        return "alerts are drawn in the terminal"
+        return Phrase("alerts are drawn in the terminal")
 
 
 def draw(channel: str, notice: Notice) -> None:

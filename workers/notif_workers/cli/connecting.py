@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +12,6 @@ from notif_router import settings
 from notif_workers.cli.common import environment, json_option, report
 from notif_workers.cli.n8n_handler import error_workflow
 from notif_workers.cli.sender_snippets import SENDER_SNIPPETS
-from notif_workers.cli.views import setup
 
 _FROM_A_CONTAINER = """\
 In a container, 127.0.0.1 is the container itself. Set ROUTER_LISTEN to the Docker bridge's address (often
@@ -184,14 +182,3 @@ def _source_name(given: str | None) -> str:
     if not name.strip("."):
         raise click.UsageError("name the tool with --source, such as --source hermes-perso")
     return name
-
-
-@click.command("lint-n8n")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@json_option
-def lint_n8n(paths: tuple[Path, ...]) -> None:
-    """Check n8n workflow exports, in files or folders, for silent failures and loops."""
-    from notif_router.operations.trials.n8n_exports import lint_exports
-
-    result = lint_exports(paths)
-    report(result, setup.lint_findings, ok=result["ok"])

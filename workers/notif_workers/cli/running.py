@@ -1,21 +1,22 @@
 """Commands that start processes or set them up."""
 
-import contextlib
 import logging
 import os
 
 import click
 
-from notif_workers.cli.common import client, environment, json_option, report
-from notif_workers.cli.views import setup
+from notif_router.operations.setup.starter import StarterFiles, write_starter_files
+from notif_router.store.connection import connect
+from notif_router.store.routing.source import RoutingSource
+from notif_workers.cli.common import environment, json_option, report
+from notif_workers.cli.views.terminal import say
+from notif_workers.runtime import logs
 
 # honcho gives this PORT when nobody has asked for one.
 _HONCHOS_OWN_PORT = 5000
 
 
 def _configure_logs(role: str) -> None:
-    from notif_workers.runtime import logs
-
     context = click.get_current_context()
     is_quiet = any(it.params.get("quiet") for it in (context, context.parent) if it)
     logs.configure(role, logging.ERROR if is_quiet else logging.INFO)
@@ -35,9 +36,15 @@ def demo(console: bool) -> None:
 @json_option
 def init() -> None:
     """Write a starter routing file and .env in this folder."""
-    from notif_router.operations.setup.starter import write_starter_files
+    report(write_starter_files(), _show_starter_files)
 
-    report(write_starter_files(), setup.starter_files)
+
+def _show_starter_files(data: StarterFiles) -> None:
+    for path in data["written"]:
+        say(f"Wrote {path}")
+    for path in data["kept"]:
+        say(f"Kept  {path}, which exists already")
+    say("Next: set ROUTER_MATTERMOST_WEBHOOK_URL in .env, run `notif-router doctor --send`, then `notif-router up`.")
 
 
 @click.command()
@@ -81,16 +88,10 @@ def deliver_worker(draw: bool) -> None:
 
 
 def _require_mattermost_setting() -> None:
-    from notif_router.routing import loading
-    from notif_router.store.routing.tables import Tables
     from notif_router.transports.choosing import has_any_setting
     from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 
-    with contextlib.suppress(loading.RoutingFileError):
-        if has_any_setting(loading.load(loading.routing_file_path()).table, environment().current()):
-            return
-    table = Tables(client()).in_force_if_reachable()
-    if not has_any_setting(table, environment().current()):
+    if not has_any_setting(RoutingSource(connect()).table_or_none(), environment().current()):
         raise click.ClickException(f"there is no Mattermost setting, so nothing to deliver to. {HOW_TO_SET_UP}")
 
 
@@ -110,7 +111,7 @@ def watch_worker() -> None:
     from notif_workers.watch import watches
 
     _configure_logs("watch")
-    watches.run_listed(watches.Listed(), Stop(follows_supervisor=True))
+    watches.run_listed(Stop(follows_supervisor=True))
 
 
 @worker.command("redis")

@@ -5,9 +5,8 @@ from typing import Any
 import click
 
 import notif_router
-from notif_workers.cli.common import json_option, report
+from notif_workers.cli.common import json_option, report_receipt
 from notif_workers.cli.event_options import emit_arguments, event_options
-from notif_workers.cli.views import setup
 
 
 @click.command()
@@ -31,15 +30,4 @@ def recovered(**given: Any) -> None:
 
 
 def _report(receipt: notif_router.Receipt) -> None:
-    data = {"id": receipt.id, "status": receipt.status, "reason": receipt.reason}
-    report(data, setup.receipt, ok=receipt.status != "rejected")
-
-
-@click.command()
-@json_option
-def flush() -> None:
-    """Send the events in this disk's spool to Redis."""
-    from notif_router.operations.health.spool import flush_spool
-
-    result = flush_spool()
-    report(result, setup.flushed, ok=not result["left"])
+    report_receipt(receipt.id, receipt.status, receipt.reason)

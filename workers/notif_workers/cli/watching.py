@@ -8,8 +8,7 @@ import sys
 import click
 
 from notif_router import settings
-from notif_workers.cli.common import DURATION, environment, json_option, report, shell_source
-from notif_workers.cli.views import setup
+from notif_workers.cli.common import duration, environment, json_option, report, report_receipt, shell_source
 
 _WHERE_THE_ROUTER_IS = ("ROUTER_HOME", "ROUTER_REDIS_URL", "ROUTER_URL")
 
@@ -28,25 +27,27 @@ def watch(file: str | None, docker: str | None, source: str | None) -> None:
     """
     from notif_router.routing.schema import Watch
     from notif_router.sources.logs.events import LogReader, Place
+    from notif_router.store.connection import connect
+    from notif_router.store.routing.source import RoutingSource
     from notif_workers.runtime import logs
     from notif_workers.runtime.lifecycle import Stop
     from notif_workers.watch import watches
     from notif_workers.watch.lines import Feed, all_lines
 
     logs.configure("watch")
-    listed = watches.Listed()
+    listed = RoutingSource(connect()).watches()
     if file and docker:
         raise click.UsageError("give a FILE or --docker, not both")
     if not (file or docker):
-        if not listed.current():
+        if not listed:
             raise click.UsageError('give a FILE, - or --docker, or list logs under "watch" in the routing file')
-        return watches.run_listed(listed, Stop(follows_supervisor=True))
+        return watches.run_listed(Stop(follows_supervisor=True))
 
     def is_the_same(other: Watch) -> bool:
         is_same_file = file and other.file and _full_path(other.file) == _full_path(file)
         return bool(is_same_file or (docker and other.docker == docker) or watches.source_of(other) == source)
 
-    alike = [other for other in listed.current() if is_the_same(other)]
+    alike = [other for other in listed if is_the_same(other)]
     if not source and alike:
         source = watches.source_of(alike[0])
     elif not source and file == "-":
@@ -75,7 +76,7 @@ def _full_path(file: str) -> str:
 
 @click.command()
 @click.argument("name")
-@click.option("--every", type=DURATION, default="1d", show_default=True, help="How often a beat is expected.")
+@click.option("--every", type=duration, default="1d", show_default=True, help="How often a beat is expected.")
 @click.option("--grace", help="How late it may be. By default, a tenth of that.")
 @click.option("--forget", is_flag=True, help="Expect no more beats, and close its incident.")
 @json_option
@@ -89,14 +90,13 @@ def heartbeat(name: str, every: float, grace: str | None, forget: bool) -> None:
     except ValueError as error:
         raise click.UsageError(str(error)) from None
     receipt = dispatch_beat(beat)
-    data = {"id": name, "status": receipt.status, "reason": receipt.reason}
-    report(data, setup.receipt, ok=receipt.status == "queued")
+    report_receipt(name, receipt.status, receipt.reason)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--name", help="The workflow's name. By default, the program's.")
 @click.option("--source", help="Who is speaking. By default ROUTER_SOURCE, else this machine's name.")
-@click.option("--every", type=DURATION, help="Also alert when no run ends for this long, and a tenth more.")
+@click.option("--every", type=duration, help="Also alert when no run ends for this long, and a tenth more.")
 @click.argument("command", nargs=-1, required=True)
 def run(name: str | None, source: str | None, every: float | None, command: tuple[str, ...]) -> None:
     """Run a command, and alert if it fails. Its output and its exit status are passed on.

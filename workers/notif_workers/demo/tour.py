@@ -5,7 +5,7 @@ import os
 import socket
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import click
 import requests
@@ -15,8 +15,10 @@ from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.health.status import status
 from notif_router.operations.incidents.explain import explain
-from notif_router.operations.incidents.listing import groups
+from notif_router.operations.incidents.listing import groups, incidents_named
+from notif_router.operations.incidents.stories import IncidentStory
 from notif_router.store import connection
+from notif_router.support.phrases import Phrase
 from notif_workers.cli.views import stories
 from notif_workers.demo.model import SECTIONS
 from notif_workers.gateway import address as gateway_address
@@ -92,8 +94,12 @@ class Tour:
         self._step("A backup fails and nobody answers. After 3 s here, a step calls a second receiver: a phone.")
         failure = emit("workflow_error", "No space left on device", source="backup", severity="critical")
         self._until_delivered()
-        incident = explain(self._client, failure.id)["outcomes"][0]["incident"]
-        self._until(lambda: any(it["what"] == "step taken" for it in explain(self._client, incident)["story"]))
+        (incident,) = incidents_named(self._client, failure.id)
+        self._until(
+            lambda: any(
+                it["what"] == "step taken" for it in cast(IncidentStory, explain(self._client, incident))["story"]
+            )
+        )
         self._until_delivered()
 
         self._step("The next backup works, and says so. Any event can then be explained.")
@@ -118,5 +124,5 @@ class Tour:
             if self._stop.requested:
                 raise click.Abort
             if time.monotonic() > deadline:
-                raise OperationError(f"the demo's workers did not answer within {_PATIENCE} s")
+                raise OperationError(Phrase("the demo's workers did not answer within {seconds} s", seconds=_PATIENCE))
             time.sleep(0.05)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from notif_router.support import tokens
+from notif_router.support.phrases import Phrase
 from notif_workers.web import address
 
-NEEDS_THE_EXTRA = "the gateway needs the `gateway` extra: pip install '/path/to/notif-router[gateway]'"
+NEEDS_THE_EXTRA = Phrase("the gateway needs the `gateway` extra: pip install '/path/to/notif-router[gateway]'")
 LISTEN = "ROUTER_GATEWAY_LISTEN"
 _PORT = 8071
 

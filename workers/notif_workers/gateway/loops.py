@@ -7,6 +7,7 @@ from typing import NamedTuple
 from notif_router.limits import HOUR
 from notif_router.llm.faults import THINK_LESS
 from notif_router.llm.judge import Verdict
+from notif_router.support.phrases import Phrase, joined
 
 _TIMES = 3
 _REMEMBERED_FOR = HOUR
@@ -34,12 +35,12 @@ class Cuts(NamedTuple):
         return was_cut_by_its_cap and self.cap is not None and (cap is None or cap > self.cap)
 
     def in_words(self) -> str:
-        facts = [f"the same request was cut {self.times} times"]
+        facts = [Phrase("the same request was cut {count} times", count=self.times)]
         if self.tool:
-            facts.append(f"in the call to {self.tool}")
+            facts.append(Phrase("in the call to {tool}", tool=self.tool))
         if self.tokens:
-            facts.append(f"at {self.tokens:,.0f} tokens")
-        return ", ".join(facts)
+            facts.append(Phrase("at {tokens:number} tokens", tokens=self.tokens))
+        return Phrase("{cause}.", cause=joined(*facts, by=", "))
 
 
 class Loops:

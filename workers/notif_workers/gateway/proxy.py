@@ -20,6 +20,7 @@ from notif_router import limits
 from notif_router.llm.dialects.request import dialect_of
 from notif_router.routing.values import VARIABLE
 from notif_router.support import tokens
+from notif_router.support.phrases import Phrase
 from notif_workers.gateway.address import Target, target_of
 from notif_workers.gateway.configuration import Configuration, ConfigurationWatch
 from notif_workers.gateway.exchange import Exchange
@@ -94,7 +95,8 @@ class Proxy:
                 raise RefusalError(413, "request_too_large", _TOO_LARGE) from None
             # The row needs the model, which is in the request.
             await upload.read_the_rest()
-            reason = f"The provider at {url.host}:{url.port} could not be reached: {_describe(error)}."
+            at, why = f"{url.host}:{url.port}", _describe(error)
+            reason = Phrase("The provider at {address} could not be reached: {why}.", address=at, why=why)
             self._watcher.broke(exchange, reason)
             raise RefusalError(502, "upstream_unreachable", reason) from None
         except (asyncio.CancelledError, ConnectionError):
@@ -150,7 +152,9 @@ class Proxy:
         try:
             return await reply.content.readany()
         except (aiohttp.ClientError, OSError):
-            self._watcher.broke(exchange, f"The connection to {exchange.host} was lost in the middle of the reply.")
+            self._watcher.broke(
+                exchange, Phrase("The connection to {host} was lost in the middle of the reply.", host=exchange.host)
+            )
             return None
 
 
@@ -243,11 +247,11 @@ def _proxy_for(scheme: str, host: str) -> str | None:
 def _describe(error: Exception) -> str:
     """In fixed words, since an exception's own may quote the URL."""
     if isinstance(error, TimeoutError):
-        return "connecting timed out"
+        return Phrase("connecting timed out")
     if isinstance(error, aiohttp.ClientSSLError):
-        return "its certificate was refused, or TLS failed"
+        return Phrase("its certificate was refused, or TLS failed")
     if isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, socket.gaierror):
-        return "its name could not be resolved"
+        return Phrase("its name could not be resolved")
     if isinstance(error, aiohttp.ClientConnectorError):
-        return "the connection was refused"
-    return "the connection was closed without a reply"
+        return Phrase("the connection was refused")
+    return Phrase("the connection was closed without a reply")

@@ -14,6 +14,7 @@ from notif_router.settings import SettingError
 from notif_router.store import connection
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
+from notif_router.support.phrases import Phrase
 from notif_workers.gateway import address
 from notif_workers.gateway.configuration import ConfigurationWatch
 from notif_workers.runtime.connections import Connections
@@ -107,7 +108,7 @@ def _session() -> "aiohttp.ClientSession":
     try:
         context = ssl.create_default_context(cafile=os.environ.get("REQUESTS_CA_BUNDLE") or None)
     except OSError:
-        raise SettingError("REQUESTS_CA_BUNDLE names no file of certificates") from None
+        raise SettingError(Phrase("REQUESTS_CA_BUNDLE names no file of certificates")) from None
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, ssl=context),
         # A model may think for many minutes. The client decides how long it waits.

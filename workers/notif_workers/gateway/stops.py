@@ -90,5 +90,5 @@ def refusal_of_a_loop(exchange: Exchange, loops: Loops) -> RefusalError | None:
     advice = "Write the output in parts, with one small call for each part."
     if cuts.was_thinking:
         advice = "The model was still thinking: lower the reasoning effort, or allow it more."
-    message = f"{cuts.in_words()}. It would be cut again, so it was not sent. {advice}"
+    message = f"{cuts.in_words()} It would be cut again, so it was not sent. {advice}"
     return RefusalError(400, "repeated_truncation", message)

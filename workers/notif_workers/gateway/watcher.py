@@ -11,8 +11,10 @@ from notif_router.llm import reporting
 from notif_router.llm.classify import classify
 from notif_router.llm.complaint import Complaint
 from notif_router.llm.dialects.request import Asked
+from notif_router.llm.faults import THINK_LESS
 from notif_router.llm.judge import Verdict
 from notif_router.llm.result import CallError, CallResult
+from notif_router.support.phrases import Phrase, joined
 from notif_router.support.swallow import swallow
 from notif_workers.gateway.exchange import Exchange
 from notif_workers.gateway.loops import Loops
@@ -49,7 +51,7 @@ class Watcher:
         """Programs probe for paths and keys, so only a status that speaks of the provider or the account alerts."""
         if status >= 500 or status in (402, 429):
             kind, retryable = classify(status, Complaint())
-            message = f"HTTP {status}, on a path whose replies are not read."
+            message = Phrase("HTTP {number}, on a path whose replies are not read.", number=status)
             self._end(exchange, CallError(kind, message, status, retryable))
         elif status < 300:
             self._succeeded(exchange)
@@ -67,12 +69,12 @@ class Watcher:
         silence = time.monotonic() - (exchange.heard_at if exchange.has_content else exchange.started_at)
         # The client's clock started a little before ours.
         if silence >= min(_SILENCE_THAT_IS_A_TIMEOUT, 0.9 * exchange.timeout or math.inf):
-            message = f"The client gave up after {silence:.0f} s without a reply."
+            message = Phrase("The client gave up after {time:seconds} without a reply.", time=silence)
             self._end(exchange, CallError("timeout", message, None, True))
         elif exchange.status and (exchange.has_content or exchange.status >= 400):
             self._end(exchange, None, is_whole=False)
         else:
-            self._end(exchange, CallError("cancelled", "The client hung up before the reply."))
+            self._end(exchange, CallError("cancelled", Phrase("The client hung up before the reply.")))
 
     def stopped(self, exchange: Exchange, refusal: RefusalError, kind: str) -> None:
         """The team has been told why, by the alert of the budget or of the loop."""
@@ -118,8 +120,8 @@ class Watcher:
             earlier = self.loops.of(exchange.identity)
             cuts = self.loops.add(exchange.identity, exchange.source, verdict, asked.cap)
             if cuts.is_a_loop:
-                advice = error.message.rpartition(". ")[2].removeprefix("The same request would be cut again: ")
-                message = f"{cuts.in_words()}. {advice[:1].upper()}{advice[1:]}"
+                advice = THINK_LESS if cuts.was_thinking else Phrase("Write the output in parts.")
+                message = joined(cuts.in_words(), advice)
                 result = replace(result, error=replace(error, message=message))
                 facts = facts | {"times_cut": cuts.times}
                 at_once = not (earlier and earlier.is_a_loop)

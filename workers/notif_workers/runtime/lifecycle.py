@@ -12,8 +12,9 @@ from dataclasses import replace
 import redis
 import structlog
 
+from notif_router.model.finding import Finding
 from notif_router.store import connection
-from notif_router.store.health import presence, troubles
+from notif_router.store.health import presence
 from notif_router.store.migration.run import migrate
 from notif_workers.runtime.spool_drainer import SpoolDrainer
 
@@ -78,7 +79,7 @@ class Lifecycle:
         os.environ.pop("ROUTER_MODE", None)
         host = socket.gethostname()
         name = f"{role}-{host}-{os.getpid()}-{os.urandom(2).hex()}"
-        self.worker = presence.Worker(name, role, host, os.getpid())
+        self.worker = presence.Process(name, role, host, os.getpid())
         self.client = connection.connect()
         self.stop = Stop(follows_supervisor=True)
         self.busy = Busy()
@@ -93,6 +94,13 @@ class Lifecycle:
         if any(getattr(self.worker, name) != fact for name, fact in facts.items()):
             self.worker = replace(self.worker, **facts)  # type: ignore[arg-type]
             self._has_news.set()
+
+    def report(self, subject: str, finding: Finding | None) -> bool:
+        """Say what is now wrong with `subject`, if anything. Gives whether that is news."""
+        before = self.worker.findings
+        others = [it for it in before if it.subject != subject]
+        self.describe(findings=tuple(sorted([*others, *filter(None, [finding])], key=lambda it: it.subject)))
+        return self.worker.findings != before
 
     def run(
         self,
@@ -116,7 +124,7 @@ class Lifecycle:
                 self.stop.sleep(0.25)
             except Exception as error:
                 with contextlib.suppress(redis.RedisError):
-                    troubles.report_crash(self.client, self.worker.role, self.worker.host, type(error).__name__)
+                    presence.announce_a_crash(self.client, self.worker, type(error).__name__)
                     presence.release_leases_of(self.client, self.worker.host, self.worker.pid)
                 raise
         with contextlib.suppress(redis.RedisError):
@@ -142,7 +150,7 @@ class Lifecycle:
             self._has_news.clear()
             if self._ready:
                 with contextlib.suppress(redis.RedisError):
-                    presence.announce(self.client, replace(self.worker, seen_at=connection.now(self.client)))
+                    presence.announce(self.client, self.worker)
             self._has_news.wait(presence.ANNOUNCE_EVERY)
 
     def _drain_spool(self) -> None:

@@ -7,7 +7,9 @@ import socket
 
 import structlog
 
+from notif_router.model.finding import Finding
 from notif_router.settings import SettingError
+from notif_router.support.phrases import Phrase, joined
 from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE, Stop
 from notif_workers.runtime.witness import Witness
 
@@ -25,15 +27,16 @@ def listen(host: str, port: int, stop: Stop, *, role: str, setting: str) -> sock
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
         except OSError as error:
-            cause = f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}). Choose another {setting}."
+            address, why = f"{host}:{port}", os.strerror(error.errno or 0)
+            cause = Phrase("the {role} process cannot listen on {address} ({why})", role=role, address=address, why=why)
+            mend = Phrase("Free that port, or choose another {setting}.", setting=setting)
             # Under `up`, alerts go on meanwhile, and the port may come free.
             if SUPERVISOR_VARIABLE not in os.environ:
-                raise SettingError(cause) from None
+                raise SettingError(joined(cause, mend, by=". ")) from None
             if not has_complained:
-                log.error(f"{role}_unavailable", cause=cause)
+                log.error(f"{role}_unavailable", cause=cause, mend=mend)
             has_complained = True
-            mend = f"Free that port, or choose another {setting}."
-            witness.tell([(f"the {role} process cannot listen on {host}:{port}", mend)])
+            witness.tell([Finding(Phrase("workers"), cause, mend)])
             stop.sleep(1)
         else:
             witness.tell([])

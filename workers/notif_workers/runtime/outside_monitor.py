@@ -6,7 +6,7 @@ import time
 import redis
 import structlog
 
-from notif_router.operations.health.status import channel_problems
+from notif_router.operations.health.problems import of_a_channel
 from notif_router.store import connection
 from notif_router.store.lookup.records import Records
 from notif_router.support.bounded_http import BoundedSession, NetworkError
@@ -30,7 +30,9 @@ class OutsideMonitor:
             return
         self._due = time.monotonic() + 2
         url = self._environment.current().get("ROUTER_HEARTBEAT_URL")
-        if url and not any(channel_problems(Records(self._client).channels(), connection.now(self._client))):
+        if url and not any(
+            any(of_a_channel(it, connection.now(self._client))) for it in Records(self._client).channels()
+        ):
             self._due = time.monotonic() + _EVERY
             threading.Thread(target=_call, args=(url,), daemon=True).start()
 

@@ -12,6 +12,7 @@ import redis
 from notif_router import limits, settings
 from notif_router.store import connection
 from notif_router.store.health import disk
+from notif_router.support.phrases import Phrase
 
 _LARGEST_LOG = 5 * limits.MIB
 
@@ -31,8 +32,10 @@ def command() -> list[str]:
     program = shutil.which("redis-server", path=search) or shutil.which("valkey-server", path=search)
     if program is None:
         raise settings.SettingError(
-            "redis-server is not on PATH. Install it (apt install redis-server, brew install redis, or "
-            "conda install -c conda-forge redis-server), or set ROUTER_REDIS_URL to a Redis of your own."
+            Phrase(
+                "redis-server is not on PATH. Install it (apt install redis-server, brew install redis, or "
+                "conda install -c conda-forge redis-server), or set ROUTER_REDIS_URL to a Redis of your own."
+            )
         )
     options = {
         "port": 0,
@@ -71,4 +74,6 @@ def prepare() -> None:
         except redis.RedisError:
             pass
         time.sleep(0.1)
-    raise settings.SettingError(f"another Redis holds {settings.private_socket()} and will not stop")
+    raise settings.SettingError(
+        Phrase("another Redis holds {socket} and will not stop", socket=settings.private_socket())
+    )

@@ -12,6 +12,7 @@ import redis
 from notif_router import limits, settings
 from notif_router.store import connection
 from notif_router.store.health import disk
+from notif_router.support.phrases import Phrase
 
 # Redis tries a failed write again each second.
 _TIME_TO_SAVE = 3.0
@@ -71,7 +72,9 @@ def mend_torn_ends(data: Path) -> list[str]:
             os.truncate(path, written)
         except OSError as error:
             copy.unlink(missing_ok=True)
-            raise settings.SettingError(f"{path} is torn, and cannot be copied and mended: {error.strerror}") from None
+            raise settings.SettingError(
+                Phrase("{path} is torn, and cannot be copied and mended: {error}", path=path, error=error.strerror)
+            ) from None
         said.append(
             f"{path} ended in {size - written} NUL bytes, as after a power cut. It was mended, and the writes of its "
             f"last moments may be lost. A copy is kept in {copy}."

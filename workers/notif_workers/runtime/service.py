@@ -9,23 +9,25 @@ import redis
 import structlog
 
 from notif_router import settings
+from notif_router.model.finding import Finding
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
 from notif_router.store.migration.run import refuse_a_later_format
-from notif_router.store.routing.tables import Tables
+from notif_router.store.routing.source import RoutingSource
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
+from notif_router.support.phrases import Phrase
 from notif_router.transports.choosing import has_any_setting
 from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 from notif_workers.gateway import address as gateway_address
-from notif_workers.gateway.configuration import ConfigurationWatch
+from notif_workers.gateway.configuration import saved_copy
 from notif_workers.gateway.server import FINISH_WITHIN
 from notif_workers.runtime import private_redis, redis_files
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.runtime.supervisor import Child, sole_owner_of_home, stop_all
 from notif_workers.runtime.witness import Witness
-from notif_workers.watch.watches import Listed, follower_for
+from notif_workers.watch.watches import follower_for
 from notif_workers.web import address, login
 
 log = structlog.get_logger()
@@ -47,13 +49,16 @@ def up(environment: Environment) -> None:
         tokens.generate_missing(environment)
         address.remember_port(environment.current(), address.listen_address(environment.current())[1])
         _greet(table, environment.current(), draws=draws)
-        watches = _WatchStarter(environment.inherited)
-        gateway = _GatewayStarter(environment)
+        source, witness = RoutingSource(connection.connect(_LOOK_EVERY), saved_copy()), Witness("up")
+        # These run only once the routing file asks for them.
+        starters = [_start_watching, _start_the_gateway]
         with running_workers(environment.inherited, draws=draws) as workers:
             workers += start_web(environment.inherited) if address.is_installed() else []
-            witness = Witness("up")
             while not stop.requested:
-                workers += watches.start_if_listed() + gateway.start_if_wanted()
+                for start in list(starters):
+                    if (started := start(source, environment.inherited)) is not None:
+                        workers += started
+                        starters.remove(start)
                 _tend([*servers, *workers], witness)
 
 
@@ -66,43 +71,22 @@ def start_gateway(variables: Mapping[str, str], *, quiet: bool = False) -> list[
     return [Child("gateway", command, variables, own_group=False, stop_within=FINISH_WITHIN + 15)]
 
 
-class _WatchStarter:
-    """The process that watches logs is started only once the routing file lists one."""
-
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self._variables = variables
-        self._listed = Listed()
-        self._has_started = False
-
-    def start_if_listed(self) -> list[Child]:
-        if self._has_started or not (watches := self._listed.current()):
-            return []
-        self._has_started = True
-        # Now, so that nothing is missed of what is written while the process starts.
-        for watch in watches:
-            follower_for(watch).skip_the_past()
-        return [Child("watch", [*_OURSELVES, "watch"], self._variables, own_group=False)]
+def _start_watching(source: RoutingSource, variables: Mapping[str, str]) -> list[Child] | None:
+    watches = source.watches()
+    # Now, so that nothing is missed of what is written while the process starts.
+    for watch in watches:
+        follower_for(watch).skip_the_past()
+    return [Child("watch", [*_OURSELVES, "watch"], variables, own_group=False)] if watches else None
 
 
-class _GatewayStarter:
-    """The gateway is started only once the routing file has one."""
-
-    def __init__(self, environment: Environment) -> None:
-        self._variables = environment.inherited
-        self._configuration = ConfigurationWatch(environment, connection.connect(_LOOK_EVERY))
-        self._has_started = False
-
-    def start_if_wanted(self) -> list[Child]:
-        if self._has_started:
-            return []
-        self._configuration.look()
-        if not self._configuration.current.upstreams:
-            return []
-        self._has_started = True
-        if not gateway_address.is_installed():
-            log.error("gateway_unavailable", cause=gateway_address.NEEDS_THE_EXTRA)
-            return []
-        return start_gateway(self._variables)
+def _start_the_gateway(source: RoutingSource, variables: Mapping[str, str]) -> list[Child] | None:
+    table = source.table_or_none()
+    if not (table and table.file.gateway and table.file.gateway.upstreams):
+        return None
+    if not gateway_address.is_installed():
+        log.error("gateway_unavailable", cause=gateway_address.NEEDS_THE_EXTRA)
+        return []
+    return start_gateway(variables)
 
 
 def redis_alone(environment: Environment) -> None:
@@ -122,11 +106,9 @@ def _tend(children: list[Child], witness: Witness) -> None:
     for child in children:
         if pid := child.restart_if_ended():
             witness.note_death(pid)
-    witness.tell(
-        (f"the {child.name} process keeps restarting", "Read the log of `notif-router up`, which says why.")
-        for child in children
-        if child.keeps_restarting
-    )
+    mend = Phrase("Read the log of `notif-router up`, which says why.")
+    causes = [Phrase("the {role} process keeps restarting", role=it.name) for it in children if it.keeps_restarting]
+    witness.tell(Finding(Phrase("workers"), cause, mend) for cause in causes)
     time.sleep(_LOOK_EVERY)
 
 
@@ -145,7 +127,9 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
     try:
         while not stop.requested and not _redis_answers():
             if server.has_ended:
-                raise settings.SettingError(f"the private Redis did not start:\n{private_redis.log_tail()}")
+                raise settings.SettingError(
+                    Phrase("the private Redis did not start:\n{log}", log=private_redis.log_tail())
+                )
             time.sleep(0.02)
         redis_files.keep_synced(private_redis.folder())
         yield [server]
@@ -181,19 +165,15 @@ def _redis_answers() -> bool:
 def _table_to_start_with() -> RoutingTable | None:
     """Raises RoutingFileError when the file is broken and there is no earlier good one."""
     client = connection.connect()
-    with contextlib.suppress(redis.RedisError):
-        refuse_a_later_format(client)
+    source = RoutingSource(client)
     try:
-        return loading.load(loading.routing_file_path()).table
-    except loading.RoutingFileError as error:
-        try:
-            table = Tables(client).in_force()
-        except redis.RedisError:
-            return None
-        if table is None:
-            raise
-        _say(f"{error}\nThe routing file is broken, so the last good one stays in force.")
-        return table
+        refuse_a_later_format(client)
+    except redis.RedisError:
+        return source.table_or_none()
+    table = source.table()
+    if source.error:
+        _say(f"{source.error}\nThe routing file is broken, so the last good one stays in force.")
+    return table
 
 
 def _greet(table: RoutingTable | None, variables: Mapping[str, str], *, draws: bool) -> None:
@@ -204,12 +184,7 @@ def _greet(table: RoutingTable | None, variables: Mapping[str, str], *, draws: b
     _say(f"Console:      {login.link(variables) if address.is_installed() else 'none; it needs the `web` extra'}")
     if draws:
         _say(f"No Mattermost setting: alerts are drawn here, and posted nowhere.\n{HOW_TO_SET_UP}")
-    _say(f'From another shell, try: {_command_name()} emit llm_error "HTTP 503 from the provider"')
-
-
-def _command_name() -> str:
-    """`make run` puts the virtual environment on its own PATH only."""
-    return ".venv/bin/notif-router" if sys.argv[0] == ".venv/bin/notif-router" else "notif-router"
+    _say(f'From another shell, try: {address.COMMAND} emit llm_error "HTTP 503 from the provider"')
 
 
 def _say(text: str) -> None:

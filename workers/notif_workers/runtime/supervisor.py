@@ -15,6 +15,7 @@ from typing import IO
 import structlog
 
 from notif_router import settings
+from notif_router.support.phrases import Phrase
 from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE
 
 log = structlog.get_logger()
@@ -35,11 +36,15 @@ def sole_owner_of_home() -> Iterator[None]:
         os.chmod(home, 0o700)
         lock = open(os.path.join(home, "up.lock"), "a+")  # noqa: SIM115
     except OSError as error:
-        raise settings.SettingError(f"ROUTER_HOME ({settings.home()}) cannot be used: {error.strerror}") from None
+        raise settings.SettingError(
+            Phrase("ROUTER_HOME ({path}) cannot be used: {cause}", path=settings.home(), cause=error.strerror)
+        ) from None
     with lock:
         if not _lock_within(lock, 1.0):
             lock.seek(0)
-            raise settings.SettingError(f"notif-router is already running on {home}, as process {lock.read()}")
+            raise settings.SettingError(
+                Phrase("notif-router is already running on {home}, as process {pid}", home=home, pid=lock.read())
+            )
         lock.truncate(0)
         lock.write(str(os.getpid()))
         lock.flush()

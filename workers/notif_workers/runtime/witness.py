@@ -5,31 +5,30 @@ import os
 import socket
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 import redis
 
+from notif_router.model.finding import Finding
 from notif_router.store import connection
-from notif_router.store.health import presence, troubles
-from notif_router.store.health.troubles import Trouble
+from notif_router.store.health import presence
 
 _WAIT_FOR_REDIS = 0.5
-_TELL_EVERY = 2
-_HOLDS_FOR = 6
 
 
 class Witness:
     def __init__(self, role: str) -> None:
-        self._name = f"{role}-{socket.gethostname()}-{os.getpid()}"
-        self._client = connection.connect(_WAIT_FOR_REDIS)
-        self._told: list[Trouble] = []
+        host, pid = socket.gethostname(), os.getpid()
+        self._told = presence.Process(f"witness-{role}-{host}-{pid}", role, host, pid, is_a_worker=False)
         self._told_at = 0.0
+        self._client = connection.connect(_WAIT_FOR_REDIS)
 
-    def tell(self, found: Iterable[Trouble]) -> None:
+    def tell(self, found: Iterable[Finding]) -> None:
         """Call it again and again with all that is wrong now. What is no longer said is forgotten."""
-        now = list(dict.fromkeys(found))
-        if now != self._told or time.monotonic() - self._told_at > _TELL_EVERY:
+        now = replace(self._told, findings=tuple(dict.fromkeys(found)))
+        if now != self._told or time.monotonic() - self._told_at > presence.ANNOUNCE_EVERY:
             with contextlib.suppress(redis.RedisError):
-                troubles.report(self._client, self._name, now, _HOLDS_FOR)
+                presence.announce(self._client, now)
                 self._told, self._told_at = now, time.monotonic()
 
     def note_death(self, pid: int) -> None:

@@ -15,9 +15,11 @@ from typing import Any, NamedTuple
 from notif_router import emit
 from notif_router.causes import Cause, reader
 from notif_router.causes.lines import says_what_went_wrong
+from notif_router.masking import mask_text
 from notif_router.producer.deadlines import is_manual, seal_heartbeat
 from notif_router.producer.dispatch import dispatch_beat
 from notif_router.producer.wrapper import REPORT_FILE
+from notif_router.support.phrases import Phrase, labelled
 from notif_router.support.text import shorten
 from notif_workers.watch.output import Copier
 
@@ -79,7 +81,7 @@ def _alert(ending: _Ending, report: dict[str, Any], source: str, fields: dict[st
     elif output:
         # A program's chatter varies from run to run, so one line alone names the fault.
         said = cause.line if cause else reader.last_words(output)
-        message = f"{message}: {said}"
+        message = labelled(message, mask_text(said))
         if ending.stderr not in ("", said):
             fields = fields | {"stderr": shorten(ending.stderr, _LONGEST_OUTPUT)}
     severity = None if ending.status else "warning"
@@ -135,7 +137,7 @@ def _run(command: Sequence[str], variables: Mapping[str, str]) -> _Ending:
     try:
         process = subprocess.Popen(command, env=variables, stdout=stdout, stderr=subprocess.PIPE, close_fds=False)
     except OSError as error:
-        message = f"{os.path.basename(command[0])} could not be started: {error.strerror}"
+        message = Phrase("{name} could not be started: {why}", name=os.path.basename(command[0]), why=error.strerror)
         print(f"notif-router: {message}", file=sys.stderr)
         return _Ending(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE, message)
 
@@ -146,14 +148,15 @@ def _run(command: Sequence[str], variables: Mapping[str, str]) -> _Ending:
     for copier in (out, err):
         copier.finish(until)
     if out.error and not isinstance(out.error, BrokenPipeError):
-        message = f"its output could not be written: {out.error.strerror}"
+        message = Phrase("its output could not be written: {said}", said=out.error.strerror)
         print(f"notif-router: {message}", file=sys.stderr)
         return _Ending(1, message)
     if status == 0:
-        return _Ending(0, "exit code 0", err.tail, was_asked_for=_was_asked_for(0, received))
-    message = f"exit code {status}"
+        return _Ending(0, Phrase("exit code {number}", number=0), err.tail, was_asked_for=_was_asked_for(0, received))
+    message = Phrase("exit code {number}", number=status)
     if status < 0:
-        status, message = _KILLED - status, f"killed by signal {-status} ({signal.strsignal(-status)})"
+        message = Phrase("killed by signal {number} ({name})", number=-status, name=signal.strsignal(-status))
+        status = _KILLED - status
     return _Ending(status, message, err.tail, out.tail, _was_asked_for(status, received))
 
 

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import structlog
 
 from notif_router.sources.logs.events import Place
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import clip
 from notif_workers.watch.lines import Feed, Position, StoppedError, all_lines, pause
 
@@ -44,7 +45,7 @@ class DockerFollower:
             except StoppedError:
                 return
             except OSError as error:
-                self._complain(f"docker cannot be run: {error.strerror}")
+                self._complain(Phrase("docker cannot be run: {cause}", cause=error.strerror))
             pause(1, feed.stopping)
 
     def _follow_once(self, feed: Feed) -> None:
@@ -74,7 +75,7 @@ class DockerFollower:
                     self._position.save(since=since, last=feed.resume_at(last))
                     saved_at = time.monotonic()
         if docker.returncode > 0 and not (feed.stopping() or self.why_unreadable):
-            self._complain(f"docker logs ended with status {docker.returncode}")
+            self._complain(Phrase("docker logs ended with status {status}", status=docker.returncode))
         feed.flush(at_the_end=True)
         self._position.save(since=since, last=last)
 

@@ -1,20 +1,18 @@
 """Run the watches that the routing file lists, and follow its changes."""
 
-import contextlib
 import os
 import threading
 from pathlib import Path
 
-import redis
 import structlog
 
+from notif_router.model.finding import Finding
 from notif_router.operations.health.watches import trouble_of
-from notif_router.routing import loading
 from notif_router.routing.schema import Watch
 from notif_router.sources.logs.events import LogReader
 from notif_router.store import connection
-from notif_router.store.health.troubles import Trouble
-from notif_router.store.routing.tables import Tables
+from notif_router.store.routing.source import RoutingSource
+from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.runtime.witness import Witness
@@ -40,27 +38,6 @@ def follower_for(watch: Watch) -> FileFollower | DockerFollower:
     return FileFollower(watch.file or "", source)
 
 
-class Listed:
-    """The watches of this host's own file, since logs are on this host. A broken file changes nothing."""
-
-    def __init__(self) -> None:
-        self._content: bytes | None = None
-        self._watches: tuple[Watch, ...] | None = None
-
-    def current(self) -> tuple[Watch, ...]:
-        with contextlib.suppress(loading.RoutingFileError):
-            path = loading.routing_file_path()
-            content = loading.read_bytes(path)
-            if content != self._content:
-                self._content = content
-                self._watches = loading.load_bytes(content, path).table.file.watch
-        if self._watches is None:
-            with contextlib.suppress(redis.RedisError), connection.connect() as client:
-                table = Tables(client).in_force()
-                self._watches = table.file.watch if table else None
-        return self._watches or ()
-
-
 class _Running(threading.Thread):
     def __init__(self, watch: Watch) -> None:
         super().__init__(daemon=True)
@@ -71,7 +48,7 @@ class _Running(threading.Thread):
         self.start()
 
     @property
-    def trouble(self) -> Trouble | None:
+    def trouble(self) -> Finding | None:
         cause = self._failure or self._follower.why_unreadable
         return trouble_of(self.watch, cause) if cause else None
 
@@ -87,18 +64,18 @@ class _Running(threading.Thread):
                 log.exception("watch_failed", source=source)
         if following.error is not None:
             log.error("watch_failed", source=source, error=type(following.error).__name__)
-        self._failure = "its watch has failed"
+        self._failure = Phrase("its watch has failed")
         # `run_listed` starts the watch again once this thread has ended.
         self.cancelled.wait(_SECONDS_BEFORE_RESTART)
 
 
-def run_listed(listed: Listed, stop: Stop) -> None:
+def run_listed(stop: Stop) -> None:
     # The programs that write these logs are not run by hand because the watch is.
     os.environ.pop("ROUTER_MODE", None)
     running: list[_Running] = []
-    witness = Witness("watch")
+    witness, source = Witness("watch"), RoutingSource(connection.connect())
     while running or not stop.requested:
-        wanted = () if stop.requested else listed.current()
+        wanted = () if stop.requested else source.watches()
         for thread in [thread for thread in running if thread.watch not in wanted or not thread.is_alive()]:
             thread.cancelled.set()
             thread.join(_SECONDS_TO_STOP)

@@ -9,6 +9,7 @@ import redis
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from notif_router.support.phrases import Phrase
 from notif_router.support.tokens import ADMIN, SEND, is_among, tokens
 
 Bearer = HTTPAuthorizationCredentials | None
@@ -40,8 +41,10 @@ def _require(request: Request, bearer: Bearer, name: str) -> None:
         request.state.is_known = True
         return
     if is_among(given, tokens(current, SEND) + tokens(current, ADMIN)):
-        raise HTTPException(403, f"this route takes {name}, not the other token")
-    raise HTTPException(401, f"send the header `Authorization: Bearer` with {name}", {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(403, Phrase("this route takes {name}, not the other token", name=name))
+    raise HTTPException(
+        401, Phrase("send the header `Authorization: Bearer` with {name}", name=name), {"WWW-Authenticate": "Bearer"}
+    )
 
 
 def require_hermes_signature(request: Request, body: bytes) -> None:
@@ -49,5 +52,7 @@ def require_hermes_signature(request: Request, body: bytes) -> None:
         "sha256=" + hmac.new(key.encode(), body, hashlib.sha256).hexdigest() for key in tokens(variables(request), SEND)
     ]
     if not is_among(request.headers.get("X-Hermes-Signature-256", "").strip().lower(), expected):
-        raise HTTPException(401, f"the signature is missing or wrong. Hermes's `secret_env` must hold {SEND}.")
+        raise HTTPException(
+            401, Phrase("the signature is missing or wrong. Hermes's `secret_env` must hold {name}.", name=SEND)
+        )
     request.state.is_known = True

@@ -3,14 +3,22 @@
 import contextlib
 import importlib.util
 import re
+import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from notif_router.settings import SettingError, home, make_private_folder
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import write_atomically
 
-NEEDS_THE_EXTRA = "the web process needs the `web` extra: pip install '/path/to/notif-router[web]'"
+NEEDS_THE_EXTRA = Phrase("the web process needs the `web` extra: pip install '/path/to/notif-router[web]'")
 _EVERYWHERE = ("0.0.0.0", "::")
+# A virtual environment is not on the PATH of another shell, as after `make run`.
+_BESIDE_PYTHON = Path(sys.executable).with_name("notif-router")
+COMMAND = (
+    shlex.quote(str(_BESIDE_PYTHON)) if sys.prefix != sys.base_prefix and _BESIDE_PYTHON.exists() else "notif-router"
+)
 
 
 def is_installed() -> bool:
@@ -24,7 +32,9 @@ def listen_address(
     text = variables.get(setting, "").strip().removeprefix("http://").rstrip("/")
     found = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]*))(?::(\d{1,5}))?", f":{text}" if text.isdecimal() else text)
     if found is None or int(found[3] or 0) > 65535:
-        raise SettingError(f"{setting} cannot be read. It looks like 127.0.0.1:{port or 8070}")
+        raise SettingError(
+            Phrase("{setting} cannot be read. It looks like 127.0.0.1:{port}", setting=setting, port=port or 8070)
+        )
     return found[1] or found[2] or "127.0.0.1", int(found[3] or port or 8070)
 
 
@@ -58,5 +68,5 @@ def public_url(variables: Mapping[str, str]) -> str:
     own = own_url(*listen_address(variables, _remembered_port()))
     given = variables.get("ROUTER_PUBLIC_URL", "").strip().rstrip("/")
     if given and not re.match(r"https?://\S+$", given):
-        raise SettingError("ROUTER_PUBLIC_URL must start with https:// or http://")
+        raise SettingError(Phrase("ROUTER_PUBLIC_URL must start with https:// or http://"))
     return given or own

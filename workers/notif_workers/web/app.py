@@ -17,6 +17,7 @@ from notif_router.notices.controls import BUTTONS_PATH
 from notif_router.operations import NotFoundError, OperationError
 from notif_router.store import connection
 from notif_router.support.environment import Environment
+from notif_router.support.phrases import Phrase
 from notif_workers.web import access, administering, senders, sending
 from notif_workers.web.console import (
     dead_pages,
@@ -63,17 +64,19 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
     @app.exception_handler(HTTPException)
     def refuse(request: Request, error: HTTPException) -> Response:
         is_unknown_route = error.status_code == 404 and error.detail == "Not Found"
-        cause = "there is no such route" if is_unknown_route else error.detail
+        cause = Phrase("there is no such route") if is_unknown_route else error.detail
         note_refusal(request, error.status_code, cause)
         if _wants_a_page(request):
-            reason = "There is no such page." if error.status_code in (404, 405) else cause
+            reason = Phrase("There is no such page.") if error.status_code in (404, 405) else cause
             return entrance.refusal_page(request, RefusedError(error.status_code, reason))
         return JSONResponse({"detail": cause}, error.status_code, error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def refuse_parameters(request: Request, error: RequestValidationError) -> Response:
         if _wants_a_page(request):
-            return await run_in_threadpool(entrance.refusal_page, request, NotFoundError("There is no such page."))
+            return await run_in_threadpool(
+                entrance.refusal_page, request, NotFoundError(Phrase("There is no such page."))
+            )
         return await request_validation_exception_handler(request, error)
 
     for kind in (BadItemError, NotTakenError, OperationError, RefusedError, redis.RedisError, Exception):
@@ -103,7 +106,7 @@ def _answer(request: Request, error: Exception) -> Response:
     log.error(
         "request_failed", method=request.method, route=getattr(request.scope.get("route"), "path", None), exc_info=error
     )
-    reason = "notif-router failed. Its log has the cause."
+    reason = Phrase("notif-router failed. Its log has the cause.")
     if _wants_a_page(request):
         return entrance.refusal_page(request, RefusedError(500, reason))
     return JSONResponse({"detail": reason}, 500)

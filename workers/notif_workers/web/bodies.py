@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 from notif_router import limits
 from notif_router.sources.bodies import parse_json
 from notif_router.support.compression import TooLargeError, Unpacker, UnpackError
+from notif_router.support.phrases import Phrase
 
 _SECONDS = 30
 
@@ -32,7 +33,7 @@ async def read_at_most(request: Request, most_bytes: int) -> bytes:
                 if len(body) > most_bytes:
                     raise _too_large(most_bytes)
     except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, "the body did not arrive") from None
+        raise HTTPException(408, Phrase("the body did not arrive")) from None
     return bytes(body)
 
 
@@ -43,9 +44,11 @@ def unpacked(body: bytes, encoding: str, most_bytes: int) -> bytes:
     try:
         return Unpacker(encoding, most_bytes).feed(body)
     except TooLargeError:
-        raise HTTPException(413, f"a request holds {most_bytes // limits.MIB} MiB at most, once unpacked") from None
+        raise HTTPException(
+            413, Phrase("a request holds {size} MiB at most, once unpacked", size=most_bytes // limits.MIB)
+        ) from None
     except UnpackError as error:
-        raise HTTPException(422, f"the body cannot be unpacked: {error}") from None
+        raise HTTPException(422, Phrase("the body cannot be unpacked: {cause}", cause=error)) from None
 
 
 def parse(body: bytes, *, deepest: int) -> Any:
@@ -56,4 +59,6 @@ def parse(body: bytes, *, deepest: int) -> Any:
 
 
 def _too_large(most_bytes: int) -> HTTPException:
-    return HTTPException(413, f"a request holds {most_bytes // limits.MIB} MiB at most", {"Connection": "close"})
+    return HTTPException(
+        413, Phrase("a request holds {size} MiB at most", size=most_bytes // limits.MIB), {"Connection": "close"}
+    )

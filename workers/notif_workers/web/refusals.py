@@ -9,6 +9,7 @@ from fastapi import Request
 
 from notif_router.producer.envelope import label
 from notif_router.store.health.refusals import count_refusal
+from notif_router.support.phrases import labelled, same_phrase
 from notif_workers.web import access
 
 log = structlog.get_logger()
@@ -23,8 +24,8 @@ def note_refusal(request: Request, status: int, cause: str, source: object = Non
         return
     source = source or getattr(request.state, "source", None) or _source_named_in(request)
     if not hasattr(request.state, "source"):
-        cause = f"{request.method} {_without_keys(request.url.path)}: {cause}"
-    name, cause = label(source, _LONGEST_SOURCE) or "http", label(cause, _LONGEST_CAUSE)
+        cause = labelled(f"{request.method} {_without_keys(request.url.path)}", cause)
+    name, cause = label(source, _LONGEST_SOURCE) or "http", same_phrase(label(cause, _LONGEST_CAUSE), cause)
     is_known = getattr(request.state, "is_known", False)
     # If Redis is away, `status` says that already.
     with contextlib.suppress(redis.RedisError):

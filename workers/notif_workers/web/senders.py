@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request
@@ -11,9 +12,9 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
 from notif_router import limits
 from notif_router.intake import senders
-from notif_router.operations import Report
 from notif_router.sources.senders import SENDERS, Sender, contract, sentry
 from notif_router.support import tokens
+from notif_router.support.phrases import Phrase
 from notif_workers.web import access, bodies
 from notif_workers.web.rates import Rates
 
@@ -61,13 +62,17 @@ async def take_from_a_tool(request: Request, kind: str, source: str, key: str) -
     return PlainTextResponse("ok") if kind == "slack" else JSONResponse(report)
 
 
-async def _take(request: Request, kind: str, source_in_url: str, key: str, body: bytes | None = None) -> Report:
+async def _take(
+    request: Request, kind: str, source_in_url: str, key: str, body: bytes | None = None
+) -> Mapping[str, Any]:
     source = request.state.source = senders.source_from_url(source_in_url)
     if not tokens.is_among(key, tokens.source_keys(access.variables(request), source)):
-        raise HTTPException(401, "the key is not this source's. `notif-router connect` prints the current address.")
+        raise HTTPException(
+            401, Phrase("the key is not this source's. `notif-router connect` prints the current address.")
+        )
     request.state.is_known = True
     if kind not in SENDERS:
-        raise HTTPException(404, f"the kind of sender is none of {', '.join(SENDERS)}")
+        raise HTTPException(404, Phrase("the kind of sender is none of {kinds}", kinds=", ".join(SENDERS)))
     sender = SENDERS[kind]
     if sender.has_a_rate and kind != "sentry":
         _refuse_if_past_its_rate(request, source)
@@ -84,7 +89,7 @@ async def _body(request: Request, sender: Sender) -> bytes:
         raise HTTPException(422, str(error)) from None
 
 
-def _parse_and_store(request: Request, sender: Sender, source: str, body: bytes) -> Report:
+def _parse_and_store(request: Request, sender: Sender, source: str, body: bytes) -> Mapping[str, Any]:
     counts_as = 1
     try:
         content_type = request.headers.get("Content-Type", "")
@@ -105,7 +110,7 @@ def _refuse_if_past_its_rate(request: Request, source: str) -> None:
     if wait := math.ceil(_rates(request).seconds_to_wait(source)):
         # Without the categories, Sentry's SDKs pause their check-ins too.
         headers = {"Retry-After": str(wait), "X-Sentry-Rate-Limits": f"{wait}:error;default:key"}
-        cause = f"a source may send {limits.REQUESTS_PER_MINUTE} requests a minute"
+        cause = Phrase("a source may send {count} requests a minute", count=limits.REQUESTS_PER_MINUTE)
         raise HTTPException(429, cause, headers | _FOR_BROWSERS)
 
 

@@ -1,5 +1,6 @@
 """The routes that take events, calls and beats. 202 means that Redis or the spool has it."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
@@ -8,12 +9,12 @@ from fastapi.responses import JSONResponse
 from notif_router.intake import records
 from notif_router.limits import EVENT_DEPTH
 from notif_router.model.flows import Flow
-from notif_router.operations import Report
 from notif_router.producer.deadlines import seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal
 from notif_router.sources.bodies import FOREIGN_DEPTH
 from notif_router.sources.hermes.hook import hermes_event
 from notif_router.sources.n8n.items import n8n_event
+from notif_router.support.phrases import Phrase
 from notif_workers.web import access
 from notif_workers.web.bodies import parse, read_body, read_body_of_n8n
 
@@ -42,7 +43,7 @@ def _texts(*names: str) -> dict[str, Any]:
     return {name: {"type": "string"} for name in names}
 
 
-def _accepted(reports: list[Report], body: object) -> JSONResponse:
+def _accepted(reports: Sequence[Mapping[str, Any]], body: object) -> JSONResponse:
     return JSONResponse(reports if isinstance(body, list) else reports[0], 202)
 
 
@@ -76,7 +77,10 @@ def send_n8n_error(
     body = parse(raw, deepest=FOREIGN_DEPTH)
     envelopes = records.seal_all(body, lambda item, key: records.seal_event(n8n_event(item), key, source), key)
     reports = zip(records.store("events", envelopes), map(records.why_not_posted, envelopes), strict=True)
-    return _accepted([it | ({"reason": f"Nothing is posted: {why}."} if why else {}) for it, why in reports], body)
+    return _accepted(
+        [it | ({"reason": Phrase("Nothing is posted: {reason}.", reason=why)} if why else {}) for it, why in reports],
+        body,
+    )
 
 
 _CALL = _texts("model", "source") | {"success": {"type": "boolean"}, "latency_ms": {}, "usage": {}, "error": {}}
@@ -102,18 +106,18 @@ def beat(name: str, raw: Body, every: str = "1d", grace: Annotated[str | None, Q
 
 
 @router.post("/records/{flow}", status_code=202)
-def take_records(flow: Flow, raw: Body) -> Report:
+def take_records(flow: Flow, raw: Body) -> Mapping[str, Any]:
     """For the Python library with ROUTER_URL: records in their stored format, one a line."""
     lines = raw.splitlines()
     if any(line.startswith(b'{"v":') and not line.replace(b" ", b"").startswith(b'{"v":1,') for line in lines):
-        raise HTTPException(422, "these records are of a later format. Upgrade the router.")
+        raise HTTPException(422, Phrase("these records are of a later format. Upgrade the router."))
     # A line that cannot be read would hold up its producer's spool for ever if it were refused.
     envelopes = list(filter(None, (records.reseal(flow, line) for line in lines)))
     return {"stored": len(records.store(flow, envelopes)), "unreadable": len(lines) - len(envelopes)}
 
 
 @signed.post("/hermes/{source}", status_code=202, openapi_extra=_takes(_texts("hook_event_name"), ["hook_event_name"]))
-def take_hermes_hook(source: str, request: Request, raw: Body) -> Report:
+def take_hermes_hook(source: str, request: Request, raw: Body) -> Mapping[str, Any]:
     """Hermes's outbound webhook, signed in X-Hermes-Signature-256 with ROUTER_TOKEN."""
     access.require_hermes_signature(request, raw)
     try:
@@ -121,5 +125,5 @@ def take_hermes_hook(source: str, request: Request, raw: Body) -> Report:
     except ValueError as error:
         raise HTTPException(422, str(error)) from None
     if isinstance(event, str):
-        return {"id": None, "status": "ignored", "reason": f"Nothing is posted: {event}."}
+        return {"id": None, "status": "ignored", "reason": Phrase("Nothing is posted: {reason}.", reason=event)}
     return records.store("events", [seal(event | {"source": source})])[0]

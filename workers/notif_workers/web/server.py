@@ -10,6 +10,7 @@ import structlog
 from notif_router.settings import SettingError
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
+from notif_router.support.phrases import Phrase
 from notif_workers.runtime.connections import Connections
 from notif_workers.runtime.lifecycle import Lifecycle
 from notif_workers.runtime.listening import listen
@@ -49,7 +50,7 @@ def serve(environment: Environment, port: int | None) -> None:
 
     def check_server() -> None:
         if not serving.is_alive():
-            raise SettingError("the web server has stopped")
+            raise SettingError(Phrase("the web server has stopped"))
         life.stop.sleep(1)
 
     life.run(check_server)

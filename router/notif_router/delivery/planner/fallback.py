@@ -13,6 +13,7 @@ from notif_router.model.posts.channel import ChannelState
 from notif_router.model.posts.delivery import CRITICAL_LANES, Delivery, Lane, id_of_copy
 from notif_router.model.posts.outbox import Item, Settlement, Update
 from notif_router.model.posts.progress import Attempt, HandOver
+from notif_router.support.phrases import Phrase
 
 _LOOK_EVERY = 2.0
 # A failing channel is tried far more often than this, so nothing can be owed so long after its last try.
@@ -51,7 +52,7 @@ def hand_over(item: Item, state: ChannelState, policy: Policy, now: float) -> Up
         return None
     outboxes = policy.fallback.outboxes
     kind = owed(item.delivery, item.progress.told, policy) or "first"
-    attempt = Attempt(now, kind, "handed over to the fallback")
+    attempt = Attempt(now, kind, Phrase("handed over to the fallback"))
     item = item._replace(progress=item.progress.with_attempt(attempt))
     subject = item.delivery.subject
     lane = lane_for_news(subject) if isinstance(subject, Snapshot) else item.lane

@@ -5,6 +5,7 @@ from notif_router.model.posts.channel import ChannelState, Failure
 from notif_router.model.posts.delivery import Delivery
 from notif_router.model.posts.outbox import Item, View
 from notif_router.model.posts.transport import DeliveryError
+from notif_router.support.phrases import Phrase
 
 # Under 15 s, since waking a worker takes a moment too.
 _LONGEST_WAIT = 14.5
@@ -43,9 +44,11 @@ def why_give_up(delivery: Delivery, failure: Failure, *, is_in_routing_file: boo
     """None while it is still worth trying. A delivery that waits behind a failing one is failing too."""
     if failure.blocked and not is_in_routing_file:
         # A mistyped name has been corrected, and nothing will ever unblock the old one.
-        return f"the routing file no longer names this channel, and {failure.cause}. `replay` routes it anew."
+        return Phrase(
+            "the routing file no longer names this channel, and {cause}. `replay` routes it anew.", cause=failure.cause
+        )
     if now - max(delivery.queued_at, failure.since) >= limits.RETRY_SECONDS:
-        return f"it failed for 24 h: {failure.cause}"
+        return Phrase("it failed for 24 h: {cause}", cause=failure.cause)
     return None
 
 

@@ -16,6 +16,7 @@ from notif_router.model.posts.delivery import Delivery, Lane, Single
 from notif_router.model.posts.outbox import Item, Settlement, Update
 from notif_router.model.posts.progress import Attempt, PostKind
 from notif_router.model.posts.summary import Summary, SummaryBuilder, SummaryLine, sender_of
+from notif_router.support.phrases import Phrase
 
 _LINES_IN_A_SUMMARY = 10
 # They fit in a push notification of 4 KB, and in the 8,000 characters that older Mattermost servers allow.
@@ -113,6 +114,6 @@ class _Tally:
         self._severity = max(self._severity, item.delivery.severity, key=RANK.__getitem__)
         self._mentions |= dict.fromkeys(mentions)
 
-        attempt = Attempt(self._now, kind, "counted in a summary: over the rate limit", pinged=tuple(mentions))
+        attempt = Attempt(self._now, kind, Phrase("counted in a summary: over the rate limit"), pinged=tuple(mentions))
         progress = replace(item.progress.with_attempt(attempt), told=after_summary(subject, item.progress.told))
         return item._replace(progress=progress)

@@ -28,8 +28,9 @@ from notif_router.model.posts.delivery import Single
 from notif_router.model.posts.summary import SummaryLine
 from notif_router.model.rule import Destination
 from notif_router.routing.table import RoutingTable
+from notif_router.support.phrases import Phrase
 
-_IS_CROWDED = "too many incidents are open, so unlike faults share this one"
+_IS_CROWDED = Phrase("too many incidents are open, so unlike faults share this one")
 # A crowded incident has one case for all its faults.
 _ANYWHERE = Place("", "")
 
@@ -94,7 +95,7 @@ class Failures:
             return outcome
         if recovering.has_overtaken(desk, case, failure.event, failure.destination):
             counting.add_to_counts(thread, incident, case, [failure.event], desk.now)
-            return _outcome("counted", failure, incident)._replace(reason="it was sent before its recovery")
+            return _outcome("counted", failure, incident)._replace(reason=Phrase("it was sent before its recovery"))
         if not counting.goes_on(thread, desk.now):
             return self._begin(failure, key, parent)
         desk.live_incidents += not incident.is_live
@@ -182,7 +183,7 @@ class Failures:
             delivery = delivery if case.is_waiting else hold.delivery_id(channel)
             return Outcome("held", channel, destination.route, incident.id, delivery, hold.holder, incident.group)
         if thread.is_pending:
-            return _outcome("counted", failure, incident)._replace(reason="below its threshold")
+            return _outcome("counted", failure, incident)._replace(reason=Phrase("below its threshold"))
         what: OutcomeName = "opened" if has_opened else "counted"
         reason = _IS_CROWDED if incident.crowded else None
         return Outcome(what, channel, destination.route, incident.id, delivery, reason, incident.group)
@@ -195,7 +196,9 @@ class Failures:
             return Outcome("held", channel, destination.route, delivery=hold.delivery_id(channel), reason=hold.holder)
         single = Single(event.sample(), destination, counting.proportion_of(desk, event))
         if event.post_to and channel not in desk.table.channel_names:
-            reason = f'the routing file names no channel "{channel}". Add it under "channels", then replay.'
+            reason = Phrase(
+                'the routing file names no channel "{name}". Add it under "channels", then replay.', name=channel
+            )
             desk.changes.misdirected.append((single, reason))
             return Outcome("dead", channel, delivery=single.delivery_id(channel), reason=reason)
         desk.changes.singles.append(single)
@@ -217,7 +220,9 @@ class Failures:
         if destination.rule.severity == "critical":
             # Merged with another fault, it would never be shown.
             alone = self._send_alone(event, destination, key, desk.holds.on_event_alone(event, destination, key))
-            return alone._replace(reason=alone.reason or "too many incidents are open, so it is posted without one")
+            return alone._replace(
+                reason=alone.reason or Phrase("too many incidents are open, so it is posted without one")
+            )
         of_its_kind, of_all = crowding.crowded_ids(event, destination)
         has_room = crowding.has_room_for_coarse(desk.live_incidents, desk.situation.incident_cap)
         has_own = has_room or self._is_live(of_its_kind)

@@ -17,17 +17,17 @@ from notif_router.model.incidents.outcome import Outcome
 from notif_router.model.incidents.recovery import Recoveries, Recovery
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import Destination
-from notif_router.support.text import clip
+from notif_router.support.phrases import Phrase, clip_foreign
 
 _LONGEST_MESSAGE = 200
 # More would make a turn outlast its lease.
 _MOST_ENDED_AT_ONCE = 1000
-_TOO_VARIED = "its failures had too many different fields to tell whether all are over, so it stays open"
+_TOO_VARIED = Phrase("its failures had too many different fields to tell whether all are over, so it stays open")
 
 
 def take_recovery(desk: Desk, event: Event) -> list[Outcome]:
     key, digests = recovery_keys(event)[-1], () if event.fingerprint else tuple(digests_of(event.fields))
-    message, place = clip(event.cause, _LONGEST_MESSAGE), fields_that_say_where(event.fields)
+    message, place = clip_foreign(event.cause, _LONGEST_MESSAGE), fields_that_say_where(event.fields)
     recovery = Recovery(event.at, message, digests, place, event.firing_since)
     remembered = desk.recoveries.get_or(key, Recoveries()).with_one_more(recovery)
     desk.recoveries.known[key] = desk.changes.recoveries[key] = remembered
@@ -110,16 +110,16 @@ def _outcome(incident: Incident) -> Outcome:
     if any(case.is_in_doubt for case in incident.cases):
         reason = _TOO_VARIED
     elif incident.is_live:
-        reason = "it still fails for other sources or other fields"
+        reason = Phrase("it still fails for other sources or other fields")
     return Outcome("recovered", destination.channel, destination.route, incident.id, None, reason, incident.group)
 
 
 def _why_unmatched(event: Event, recovery: Recovery, cases: list[Case]) -> str:
     live = [case for case in cases if case.is_live]
     if any(has_all(failure, recovery.digests) for case in live for failure in failures.all_of(case)):
-        return "the failure has happened again since"
+        return Phrase("the failure has happened again since")
     if any(case.untracked for case in live):
         return _TOO_VARIED
     if event.fingerprint:
-        return "no live incident has this fingerprint"
-    return "no live incident has this source, this event and these fields"
+        return Phrase("no live incident has this fingerprint")
+    return Phrase("no live incident has this source, this event and these fields")

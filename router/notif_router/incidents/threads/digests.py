@@ -5,6 +5,7 @@ import math
 from notif_router.incidents.threads.snapshot import lead_of
 from notif_router.limits import HOUR
 from notif_router.model.incidents.thread import Thread
+from notif_router.support.phrases import Phrase
 
 _LONGEST_WAIT = 4 * HOUR
 _SHORTEST_LULL = 60
@@ -24,7 +25,7 @@ def send(thread: Thread, now: float) -> None:
     thread.digests += 1
     thread.digest_can_wait = has_ended and not is_of_held_events
     thread.digest_wait = max(every, min(2 * thread.digest_wait, _LONGEST_WAIT))
-    thread.note(f"digest at {thread.count} events", now)
+    thread.note(Phrase("digest at {count} events", count=thread.count), now)
     count_as_told(thread, now)
 
 

@@ -10,7 +10,7 @@ from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.snapshot import Affected, Snapshot, State
 from notif_router.model.incidents.thread import Standing, Thread
-from notif_router.support.text import clip
+from notif_router.support.phrases import clip_foreign, first_sentence
 
 _MOST_NAMED, _LARGEST_NAMED = 120, 20
 _LONGEST_CAUSE = 100
@@ -120,7 +120,7 @@ def _with_what_sets_it_apart(case: Case) -> str:
 
 
 def _affected(case: Case, name: str, *, is_alone: bool) -> Affected:
-    cause = clip(case.event.cause, _LONGEST_CAUSE) if case.rule.details and not is_alone else ""
+    cause = clip_foreign(first_sentence(case.event.cause), _LONGEST_CAUSE) if case.rule.details and not is_alone else ""
     is_critical, is_acknowledged = case.severity == "critical", case.acknowledgement is not None
     return Affected(name, case.count, case.named_in, cause, is_critical, is_acknowledged, case.ended)
 

@@ -19,6 +19,7 @@ from notif_router.llm.result import Answer, CallError, CallFailedError, CallResu
 from notif_router.producer import api
 from notif_router.producer.repair import to_text
 from notif_router.producer.reported import was_reported
+from notif_router.support.phrases import Phrase
 from notif_router.support.signals import is_from_signal_handler
 from notif_router.support.swallow import swallow
 from notif_router.support.text import decode_file, encodable, write_atomically
@@ -94,7 +95,9 @@ def generate_in_parts(
             whole = assemble(outline, writer.write_all(on_part))
             document = Document(True, whole, None, writer.parts)
             if review and _run_callback(review, Answer.of(whole, document)) is False:
-                return Document(False, whole, CallError("refused", "The review refused the document."), writer.parts)
+                return Document(
+                    False, whole, CallError("refused", Phrase("The review refused the document.")), writer.parts
+                )
             if deliver:
                 _run_callback(deliver, Answer.of(whole, document))
         except _GaveUpError as failure:
@@ -227,7 +230,7 @@ class _Writer:
 
     def _split(self, piece: Piece, tokens: int) -> list[Piece]:
         if len(piece.path) >= self._max_depth:
-            message = (
+            message = Phrase(
                 "A part is still cut at the output limit after being split. Raise max_tokens, or use smaller sections."
             )
             raise _GaveUpError(CallError("truncated", message))
@@ -252,4 +255,8 @@ class _Writer:
             if part:
                 write_atomically(self._path(piece), part.content + "\n")
                 return part
-        raise _GaveUpError(CallError("malformed", f"A part failed its check {_TRIES_PER_PART} times.", None, True))
+        raise _GaveUpError(
+            CallError(
+                "malformed", Phrase("A part failed its check {number} times.", number=_TRIES_PER_PART), None, True
+            )
+        )

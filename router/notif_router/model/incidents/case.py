@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from notif_router.model.events import Event, Severity
 from notif_router.model.incidents.hold import QUIET_HOURS
 from notif_router.model.rule import Destination, StoredRule
+from notif_router.model.said import Said
 
 Ending = Literal["resolved", "recovered", "quiet"]
 Evidence = Literal["sender", "beat", "calls", "period"]
@@ -42,7 +43,7 @@ class End:
     # What showed that it had recovered.
     evidence: Evidence | None = None
     # That person's reason, or the recovery's message.
-    said: str = ""
+    said: Said = ""
     # False while the post that says so waits, because the case is held or flaps.
     is_settled: bool = True
 

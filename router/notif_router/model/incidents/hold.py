@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from notif_router.model.posts.summary import Summary
+from notif_router.support.phrases import Phrase
 
 # The end of a hold that has none: the year 3000.
 NO_END = 32_503_680_000.0
@@ -77,10 +78,14 @@ class Hold:
     @property
     def holder(self) -> str:
         if self.silence:
-            return f"silence {self.id}, by {self.silence.author}"
+            return Phrase("silence {id}, by {author}", id=self.id, author=self.silence.author)
         if self.inhibition:
-            return f"inhibit, while {next(iter(self.inhibition.causes))} is live ({self.inhibition.about})"
-        return "quiet hours"
+            return Phrase(
+                "inhibit, while {id} is live ({about})",
+                id=next(iter(self.inhibition.causes)),
+                about=self.inhibition.about,
+            )
+        return Phrase("quiet hours")
 
     def reaches(self, silences_of_a_case: tuple[str, ...]) -> bool:
         """The silence of an incident holds only the cases that it was given."""

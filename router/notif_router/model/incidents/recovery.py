@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from notif_router.limits import RECOVERIES_OF_ONE_KEY
 from notif_router.model.events import Event
+from notif_router.model.said import Said
 
 
 @dataclass(frozen=True)
 class Recovery:
     at: float
-    message: str = ""
+    message: Said = ""
     # One for each field that a failure must share with it.
     digests: tuple[str, ...] = ()
     # Its fields that say where. It says nothing of a case that has another value for one of them.

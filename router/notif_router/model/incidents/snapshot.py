@@ -8,6 +8,7 @@ from notif_router.model.incidents.case import Acknowledgement, End, Ending, MayE
 from notif_router.model.incidents.incident import PreviousEpisode
 from notif_router.model.incidents.thread import Alarm, Standing
 from notif_router.model.rule import Destination
+from notif_router.model.said import Said
 
 State = Literal["pending", "open", "acknowledged", "resolved"]
 
@@ -20,7 +21,7 @@ class Affected:
     count: int
     # The first revision that shows it as it is now.
     named_in: int = 0
-    cause: str = ""
+    cause: Said = ""
     is_critical: bool = False
     is_acknowledged: bool = False
     ended: Ending | None = None

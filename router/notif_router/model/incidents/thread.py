@@ -9,6 +9,7 @@ from pydantic import Field
 
 from notif_router.model.incidents.case import Case, Ending
 from notif_router.model.incidents.incident import Incident
+from notif_router.model.said import Said
 
 # "spread" names newcomers, which an edit of the root may do too. "joined" names some that need a new post.
 AlarmKind = Literal["mention", "spread", "joined", "graver", "escalation", "reminder", "back"]
@@ -22,9 +23,9 @@ class Moment:
     """One line of a thread's story."""
 
     at: float
-    what: str
+    what: Said
     by: str | None = None
-    detail: str | None = None
+    detail: Said | None = None
     # For a silence.
     until: float | None = None
 

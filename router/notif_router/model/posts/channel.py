@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from notif_router.model.said import Said
+from notif_router.support.phrases import Phrase, joined
+
 
 @dataclass(frozen=True)
 class Failure:
-    cause: str
-    mend: str
+    cause: Said
+    mend: Said
     blocked: bool
     since: float
     tries: int
@@ -18,6 +21,10 @@ class Failure:
     refused: str | None = None
     # How many deliveries had ever been added to the outbox by then.
     additions: int = 0
+
+    @property
+    def with_its_mend(self) -> str:
+        return joined(self.cause, self.mend, by=". ")
 
 
 @dataclass(frozen=True)
@@ -49,15 +56,15 @@ class Leftover:
     message: Message
     # Its place among them, from 1.
     number: int
-    cause: str
+    cause: Said
     since: float = 0
     at: float = 0
 
-    MEND = "Correct or remove that recipient. The others get their alerts."
+    MEND = Phrase("Correct or remove that recipient. The others get their alerts.")
 
     @property
     def summary(self) -> str:
-        return f"recipient {self.number} fails: {self.cause}"
+        return Phrase("recipient {number} fails: {cause}", number=self.number, cause=self.cause)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+from notif_router.model.said import Said
+
 PostKind = Literal[
     "first", "escalation", "graver", "reminder", "back", "spread", "digest", "acknowledged", "closing", "edit"
 ]
@@ -57,7 +59,7 @@ class Told:
 class Attempt:
     at: float
     post: str
-    result: str
+    result: Said
     post_id: str | None = None
     pinged: tuple[str, ...] = ()
     # Left out, because they had just been pinged about the same incident.

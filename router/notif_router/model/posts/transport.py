@@ -1,10 +1,12 @@
 """A transport is how one service takes a notice. A new receiver implements `Transport`, and nothing more."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Protocol
 
+from notif_router.model.finding import Finding
 from notif_router.model.posts.channel import Leftover, Message
 from notif_router.model.posts.notice import Notice
 
@@ -48,14 +50,6 @@ class RootGoneError(Exception):
     """Someone deleted the post that was to be edited or replied to."""
 
 
-class Unheard(NamedTuple):
-    """A mention that would ping nobody."""
-
-    cause: str
-    mend: str
-    is_certain: bool = True
-
-
 class Threads(Protocol):
     """What a service can do besides posting. Each method raises DeliveryError."""
 
@@ -96,10 +90,19 @@ class Transport(ABC):
     def send_again(self, message: Message) -> None:  # noqa: B027
         """For a transport that raises SomeMissedError. Raises DeliveryError."""
 
-    def check_mentions(self, mentions: Sequence[str]) -> list[Unheard]:
-        """As far as the service can tell. Raises DeliveryError."""
+    def check_mentions(self, mentions: Sequence[str]) -> list[Finding]:
+        """Those that would ping nobody, as far as the service can tell. Raises DeliveryError."""
         return []
 
-    def before_each_request(self, callback: Callable[[], None]) -> AbstractContextManager[None]:
+    @contextmanager
+    def before_each_request(self, callback: Callable[[], None]) -> Iterator[None]:
         """For a transport that makes several requests in one call: the callback renews the channel's lease."""
-        return nullcontext()
+        self._callbacks.append(callback)
+        try:
+            yield
+        finally:
+            self._callbacks.remove(callback)
+
+    @cached_property
+    def _callbacks(self) -> list[Callable[[], None]]:
+        return []

@@ -1,11 +1,13 @@
 """Who has been heard from, and who is expected."""
 
+from typing import TypedDict
+
 import redis
 
 from notif_router.incidents.cases.failures import key_of_fingerprint
 from notif_router.model.events import Event, as_text
 from notif_router.model.incidents.incident import Incident
-from notif_router.operations import Report, iso
+from notif_router.operations import Time, iso
 from notif_router.store import connection, keys
 from notif_router.store.health import signs_of_life
 from notif_router.store.lookup.records import Records
@@ -14,7 +16,28 @@ from notif_router.store.routing.reader import RedisReader
 _MOST_HEARTBEATS = 200
 
 
-def sources(client: redis.Redis) -> Report:
+class Heard(TypedDict):
+    source: str
+    last_at: Time
+    sign: str
+
+
+class Heartbeat(TypedDict):
+    name: str
+    source: str
+    kind: str
+    state: str
+    due_at: Time
+    last_at: Time | None
+    incident: str | None
+
+
+class Sources(TypedDict):
+    sources: list[Heard]
+    heartbeats: list[Heartbeat]
+
+
+def sources(client: redis.Redis) -> Sources:
     """Sources from the one last heard from. Heartbeats that are missed, then the others from the soonest due."""
     watched, now = signs_of_life.watched(client, _MOST_HEARTBEATS), connection.now(client)
     signs = {
@@ -24,17 +47,15 @@ def sources(client: redis.Redis) -> Report:
     }
     # A producer's clock may be ahead of ours.
     heard = sorted((min(at, now), source, sign) for sign, times in signs.items() for source, at in times.items())
-    latest = {source: {"source": source, "last_at": iso(at), "sign": sign} for at, source, sign in heard}
+    latest = {source: Heard(source=source, last_at=iso(at), sign=sign) for at, source, sign in heard}
     heartbeats = [
-        _heartbeat(incident.cases[0].event, "missed", incident.cases[0].first_seen) | {"incident": incident.id}
-        for incident in _missed(client)
+        _heartbeat(it.cases[0].event, "missed", it.cases[0].first_seen, None, it.id) for it in _missed(client)
     ]
     heartbeats += [
-        _heartbeat(it.alert, "late" if it.due_at < now else "on time", it.due_at) | {"last_at": iso(it.beat_at)}
-        for it in watched
+        _heartbeat(it.alert, "late" if it.due_at < now else "on time", it.due_at, it.beat_at) for it in watched
     ]
     return {
-        "sources": sorted(latest.values(), key=lambda it: it["last_at"] or "", reverse=True),
+        "sources": sorted(latest.values(), key=lambda it: it["last_at"], reverse=True),
         "heartbeats": heartbeats,
     }
 
@@ -46,7 +67,11 @@ def _missed(client: redis.Redis) -> list[Incident]:
     return list(Records(client).incidents_by_id([next(iter(ids)) for ids in listed.values() if ids]).values())
 
 
-def _heartbeat(alert: Event, state: str, due_at: float) -> Report:
+def _heartbeat(
+    alert: Event, state: str, due_at: float, last_at: float | None, incident: str | None = None
+) -> Heartbeat:
     kind = "watchdog" if alert.fields.get("kind") == "stalled" else "heartbeat"
-    about = {"name": as_text(alert.fields.get("workflow")), "source": alert.source, "kind": kind}
-    return about | {"state": state, "due_at": iso(due_at), "last_at": None, "incident": None}
+    name, due, last = as_text(alert.fields.get("workflow")), iso(due_at), iso(last_at)
+    return Heartbeat(
+        name=name, source=alert.source, kind=kind, state=state, due_at=due, last_at=last, incident=incident
+    )

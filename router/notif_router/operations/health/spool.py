@@ -1,21 +1,34 @@
 """Drain this disk's spool now."""
 
 import time
+from typing import TypedDict
 
 from notif_router.model.flows import FLOWS, AnyInlet, NotStoredError
-from notif_router.operations import Report
 from notif_router.producer.sender import inlet_for
 from notif_router.producer.spool import Spool
+from notif_router.support.phrases import Phrase
 
 
-def flush_spool() -> Report:
+class Flushed(TypedDict):
+    sent: int
+    torn: int
+    left: int
+    reason: str | None
+
+
+def flush_spool() -> Flushed:
     """Every flow is counted together."""
     flushed = [_flush(Spool(flow), inlet_for(flow)) for flow in FLOWS]
-    totals = {name: sum(it[name] for it in flushed) for name in ("sent", "torn", "left")}
-    return totals | {"reason": next((it["reason"] for it in flushed if it["reason"]), None)}
+    sent, torn, left = (sum(it[name] for it in flushed) for name in ("sent", "torn", "left"))
+    return {
+        "sent": sent,
+        "torn": torn,
+        "left": left,
+        "reason": next(filter(None, (it["reason"] for it in flushed)), None),
+    }
 
 
-def _flush(spool: Spool, inlet: AnyInlet) -> Report:
+def _flush(spool: Spool, inlet: AnyInlet) -> Flushed:
     before, torn, reason = spool.count(), 0, None
     try:
         spool.send_urgent(inlet)
@@ -29,5 +42,5 @@ def _flush(spool: Spool, inlet: AnyInlet) -> Report:
         reason = str(error)
     left = spool.count()
     if left and not reason:
-        reason = f"another process holds them, or {spool.folder} cannot be written"
+        reason = Phrase("another process holds them, or {folder} cannot be written", folder=spool.folder)
     return {"sent": max(0, before - left), "torn": torn, "left": left, "reason": reason}

@@ -6,16 +6,17 @@ from typing import Literal
 import redis
 
 from notif_router.model.incidents.command import Command
-from notif_router.operations import OperationError, Report
+from notif_router.operations import OperationError
 from notif_router.operations.incidents.commands import RefusedCommandError, carry_out
-from notif_router.operations.incidents.listing import describe_named, incidents_named
+from notif_router.operations.incidents.listing import IncidentReport, describe_named, incidents_named
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
+from notif_router.support.phrases import Phrase, joined
 
 
 def act(
     client: redis.Redis, action: Literal["ack", "resolve", "reopen"], wanted: Sequence[str], by: str, reason: str = ""
-) -> list[Report]:
+) -> list[IncidentReport]:
     """Nothing is done if an id is unknown. One that is refused does not keep the others from being acted on."""
     ids = list(dict.fromkeys(key for one in wanted for key in incidents_named(client, one)))
     refusals = []
@@ -25,6 +26,8 @@ def act(
         except RefusedCommandError as error:
             refusals.append(str(error))
     if refusals:
-        done = f" It was done for the {len(ids) - len(refusals)} other ids." if len(refusals) < len(ids) else ""
-        raise OperationError("; ".join(refusals) + "." * bool(done) + done)
+        said = joined(*refusals, by="; ")
+        if done := len(ids) - len(refusals):
+            said = joined(said, Phrase("It was done for the {count} other ids.", count=done), by=". ")
+        raise OperationError(said)
     return describe_named(client, ids)

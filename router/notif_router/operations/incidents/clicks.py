@@ -1,6 +1,7 @@
 """Carry out a click on a button in Mattermost, and say how its post should now look."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import redis
 
@@ -11,11 +12,10 @@ from notif_router.model.posts.progress import Progress
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words
-from notif_router.operations import Report
 from notif_router.operations.incidents import silences
 from notif_router.operations.incidents.acting import act
 from notif_router.operations.incidents.listing import snapshot_behind
-from notif_router.operations.language import words_in_force
+from notif_router.operations.language import words_for
 from notif_router.producer.envelope import label
 from notif_router.routing.schema import Channel
 from notif_router.store import connection
@@ -24,9 +24,11 @@ from notif_router.transports.mattermost.bot import props_of
 from notif_router.transports.mattermost.post import post_of
 
 
-def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[str, str], user: object) -> Report:
+def click(
+    client: redis.Redis, variables: Mapping[str, str], context: Mapping[str, str], user: object
+) -> dict[str, Any]:
     """`context` has been checked against its signature. Gives Mattermost's kind of reply."""
-    words, by = words_in_force(client), label(user, 60) or "Mattermost"
+    words, by = words_for(client), label(user, 60) or "Mattermost"
     thread = snapshot_behind(client, context["incident"], context["episode"])
     if thread is None:
         return {"ephemeral_text": words("This incident is over.")}
@@ -49,7 +51,7 @@ def click(client: redis.Redis, variables: Mapping[str, str], context: Mapping[st
 
 def _updated_post(
     client: redis.Redis, variables: Mapping[str, str], thread: Snapshot, context: Mapping[str, str], words: Words
-) -> Report:
+) -> dict[str, Any]:
     now, channel = connection.now(client), thread.channel
     delivery = Delivery(thread.delivery_id(channel), channel, Lane.EDIT, now, thread)
     progress = Records(client).delivery(delivery.id)[0] or Progress()

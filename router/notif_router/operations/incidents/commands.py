@@ -9,6 +9,7 @@ from notif_router.operations import OperationError
 from notif_router.store.lookup.records import Records
 from notif_router.store.routing.commands import send_command, withdraw_command
 from notif_router.store.routing.turns import LEASE_SECONDS
+from notif_router.support.phrases import Phrase
 
 
 class RefusedCommandError(OperationError):
@@ -22,7 +23,9 @@ def carry_out(client: redis.Redis, command: Command) -> None:
     while (reply := Records(client).history(command.id)) is None:
         if time.monotonic() > deadline:
             withdraw_command(client, position)
-            raise OperationError("no route worker answered, so the request was withdrawn. See `notif-router status`.")
+            raise OperationError(
+                Phrase("no route worker answered, so the request was withdrawn. See `notif-router status`.")
+            )
         time.sleep(0.01)
     if reply.refusal:
         raise RefusedCommandError(reply.refusal)

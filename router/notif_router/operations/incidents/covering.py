@@ -1,14 +1,28 @@
 """Which silences cover some cases or an event, as they stand now."""
 
 from collections.abc import Iterable
+from typing import Any, NotRequired, TypedDict
 
 from notif_router.incidents.holds.active import as_shown
 from notif_router.model.events import Event, Severity
 from notif_router.model.incidents.case import Case
 from notif_router.model.incidents.hold import Hold, Silence
-from notif_router.operations import Report, iso
+from notif_router.operations import Time, iso
 from notif_router.routing.matchers import format_matchers
 from notif_router.routing.matching import Matcher
+
+
+class SilenceReport(TypedDict):
+    id: str
+    match: dict[str, Any]
+    matchers: list[str]
+    incident: str | None
+    author: str
+    reason: str
+    since: Time
+    until: Time
+    held: int
+    title: NotRequired[str | None]
 
 
 class Silences:
@@ -30,7 +44,7 @@ class Silences:
         ]
 
 
-def describe_silence(hold: Hold) -> Report:
+def describe_silence(hold: Hold) -> SilenceReport:
     silence = hold.silence or Silence("", "")
     return {
         "id": hold.id,

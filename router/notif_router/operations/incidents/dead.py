@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypedDict
 
 import redis
 
@@ -15,8 +16,8 @@ from notif_router.model.posts.summary import Summary
 from notif_router.notices.affected import title_of
 from notif_router.notices.headline import headline
 from notif_router.notices.words import Words
-from notif_router.operations import NotFoundError, Report, iso
-from notif_router.operations.language import words_in_force
+from notif_router.operations import NotFoundError, Time, iso
+from notif_router.operations.language import words_for
 from notif_router.producer.receipt import new_id
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
@@ -25,41 +26,59 @@ from notif_router.store.outbox.dead import Dead, DeadList
 from notif_router.store.outbox.unreadable import name_in
 from notif_router.store.routing.commands import send_command
 from notif_router.store.routing.tables import Tables
+from notif_router.support.phrases import Phrase
 
 # A replay waits so long to see what becomes of its first few deliveries.
 _WATCH_FOR, _MOST_WATCHED = 3.0, 20
 
 
-def dead(client: redis.Redis) -> list[Report]:
-    words = words_in_force(client)
+class Replayed(TypedDict):
+    replayed: int
+    left: int
+    posted: int
+    failed: list[dict[str, str]]
+
+
+class DeadReport(TypedDict):
+    id: str
+    at: Time
+    reason: str
+    event_id: str | None
+    still_tried: bool
+    channel: str | None
+    title: str
+
+
+def dead(client: redis.Redis) -> list[DeadReport]:
+    words = words_for(client)
     return [_describe(entry, words) for entry in DeadList(client).entries()] + still_tried(client, words)
 
 
-def page(client: redis.Redis, words: Words, *, skip: int, most: int) -> list[Report]:
+def page(client: redis.Redis, words: Words, *, skip: int, most: int) -> list[DeadReport]:
     """Newest first."""
     return [_describe(entry, words) for entry in reversed(DeadList(client).entries(-skip - most, -skip - 1))]
 
 
-def still_tried(client: redis.Redis, words: Words) -> list[Report]:
+def still_tried(client: redis.Redis, words: Words) -> list[DeadReport]:
     refused = DeadList(client).refused(Records(client).channels())
     return [_describe(entry, words) | {"still_tried": True} for entry in refused]
 
 
-def replay(client: redis.Redis, wanted: Sequence[str]) -> Report:
+def replay(client: redis.Redis, wanted: Sequence[str]) -> Replayed:
     """Each id is a delivery's, an event's or an incident's. With none, everything is replayed."""
     dead_list = DeadList(client)
     entries, refused = dead_list.entries(), dead_list.refused(Records(client).channels())
     if wanted:
         for unknown in set(wanted).difference(*map(_names_of, entries + refused)):
-            raise NotFoundError(f"nothing dead has the id {unknown}. `notif-router dead` lists what is.")
+            raise NotFoundError(Phrase("nothing dead has the id {id}. `notif-router dead` lists what is.", id=unknown))
         entries, refused = ([it for it in some if _names_of(it).intersection(wanted)] for some in (entries, refused))
 
     now, table = connection.now(client), Tables(client).in_force()
     results = [_replay(client, entry, table, now) for entry in sorted(entries, key=_when_it_happened)]
     put_back = [key for key in results if key]
     posted, causes = _what_becomes_of(client, [key for key in put_back if "@" in key][:_MOST_WATCHED], now)
-    report: Report = {"replayed": len(put_back), "left": len(entries) - len(put_back), "posted": posted}
-    return report | {"failed": [{"cause": cause} for cause in causes + [entry.reason for entry in refused]]}
+    failed = [{"cause": cause} for cause in causes + [entry.reason for entry in refused]]
+    return {"replayed": len(put_back), "left": len(entries) - len(put_back), "posted": posted, "failed": failed}
 
 
 def _replay(client: redis.Redis, entry: Dead, table: RoutingTable | None, now: float) -> str | None:
@@ -125,15 +144,16 @@ def _event_id(entry: Dead) -> str | None:
     return subject.event.id if isinstance(subject, Snapshot | Single) else None
 
 
-def _describe(entry: Dead, words: Words) -> Report:
-    report = {
+def _describe(entry: Dead, words: Words) -> DeadReport:
+    return {
         "id": entry.id,
         "at": iso(entry.at),
         "reason": entry.reason,
         "event_id": _event_id(entry),
         "still_tried": False,
+        "channel": entry.delivery.channel if entry.delivery else None,
+        "title": _title(entry, words),
     }
-    return report | {"channel": entry.delivery and entry.delivery.channel, "title": _title(entry, words)}
 
 
 def _title(entry: Dead, words: Words) -> str:
@@ -143,5 +163,5 @@ def _title(entry: Dead, words: Words) -> str:
     if isinstance(subject, Single):
         return headline(subject.event, subject.destination.rule, words)
     if isinstance(subject, Summary):
-        return words("a summary of {count} event{s}", count=subject.events)
+        return words.counted("a summary of {count} event", "a summary of {count} events", subject.events)
     return words("(unreadable)")

@@ -1,8 +1,7 @@
 """What became of an event or an incident, and why."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from typing import Literal
+from typing import Literal, cast
 
 import redis
 
@@ -14,21 +13,30 @@ from notif_router.model.posts.delivery import id_in_outbox, id_of_copy
 from notif_router.model.posts.progress import Attempt, Progress
 from notif_router.notices.headline import template_errors
 from notif_router.notices.words import Words
-from notif_router.operations import NotFoundError, OperationError, Report, iso
+from notif_router.operations import NotFoundError, OperationError, Verbatim, iso
 from notif_router.operations.incidents.covering import Silences, describe_silence
-from notif_router.operations.incidents.listing import Describer
+from notif_router.operations.incidents.listing import Describer, IncidentReport
+from notif_router.operations.incidents.stories import (
+    AttemptReport,
+    DeliveryReport,
+    EventStory,
+    IncidentStory,
+    Listed,
+    OutcomeReport,
+)
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store.lookup.records import History, Records
 from notif_router.store.outbox.unreadable import name_in
 from notif_router.store.routing.tables import Tables
+from notif_router.support.phrases import Phrase
 
 _MOST_MEMBERS = 1000
 
 
 def explain(
     client: redis.Redis, wanted: str, words: Words | None = None, *, most_members: int = _MOST_MEMBERS
-) -> Report:
+) -> EventStory | IncidentStory:
     # A delivery's id starts with that of its event or incident.
     wanted = wanted.strip().lower().partition(".")[0]
     if event := _find(wanted, Spool().waiting()):
@@ -43,24 +51,27 @@ def explain(
     if history := history or records.history(wanted):
         return _routed(wanted, history, client)
     if wanted in map(name_in, records.unreadable_since(0)):
-        raise OperationError(f"{wanted} was set aside, since it cannot be read. See `notif-router dead`.")
+        raise OperationError(Phrase("{id} was set aside, since it cannot be read. See `notif-router dead`.", id=wanted))
     raise NotFoundError(
-        f"no event or incident has the id {wanted}. Use the id in a receipt or in a post's footer; "
-        "history keeps 7 days or 200,000 events."
+        Phrase(
+            "no event or incident has the id {id}. Use the id in a receipt or in a post's footer; "
+            "history keeps 7 days or 200,000 events.",
+            id=wanted,
+        )
     )
 
 
-def with_unposted(client: redis.Redis, described: Sequence[Report]) -> list[Report]:
+def with_unposted(client: redis.Redis, described: Sequence[IncidentReport]) -> list[Listed]:
     """Add to each incident of a list whether its first post is dead or still waits."""
     records, table = Records(client), Tables(client).in_force()
     incidents = records.incidents_by_id([report["id"] for report in described])
     thread_ids = [incidents[it["id"]].thread if it["id"] in incidents else it["id"] for it in described]
     threads = records.threads_by_id(set(thread_ids))
     unposted = {key: _unposted(_deliveries_of_thread(thread, records, table)) for key, thread in threads.items()}
-    return [report | {"unposted": unposted.get(key)} for report, key in zip(described, thread_ids, strict=True)]
+    return [Listed(**report, unposted=unposted.get(key)) for report, key in zip(described, thread_ids, strict=True)]
 
 
-def _unposted(deliveries: Sequence[Report]) -> Literal["dead", "waiting"] | None:
+def _unposted(deliveries: Sequence[DeliveryReport]) -> Literal["dead", "waiting"] | None:
     """None once any receiver has had a post about it, and while none is owed one."""
     if any(delivery["was_sent"] for delivery in deliveries):
         return None
@@ -78,14 +89,16 @@ def _find(event_id: str, payloads: Iterable[bytes]) -> Event | None:
     return Event.model_validate_json(found) if found else None
 
 
-def _event(event: Event, state: str) -> Report:
-    sent = event.model_dump(exclude={"v", "id", "at"}, exclude_defaults=True)
+def _event(event: Event, state: str) -> EventStory:
+    sent = event.model_dump(exclude={"v", "id", "at", "phrase"}, exclude_defaults=True)
+    if event.phrase:
+        sent["message"] = Verbatim(event.said)
     return {"kind": "event", "id": event.id, "state": state, "at": iso(event.at), "event": sent, "outcomes": []}
 
 
-def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
+def _routed(event_id: str, history: History, client: redis.Redis) -> EventStory:
     event, table = history.event, Tables(client).get(history.table_digest)
-    report = _event(event, "routed") if event else {"kind": "event", "id": event_id, "state": "unreadable"}
+    report = _event(event, "routed") if event else EventStory(kind="event", id=event_id, state="unreadable")
     was_matched = (
         event and not (event.post_to or event.recovered) and all(it.outcome != "suppressed" for it in history.outcomes)
     )
@@ -95,13 +108,13 @@ def _routed(event_id: str, history: History, client: redis.Redis) -> Report:
     return report | {
         "template_errors": [error for rule in rules if event for error in template_errors(event.sample(), rule)],
         "routed_at": iso(history.routed_at),
-        "routes": [asdict(verdict) for verdict in verdicts],
+        "routes": verdicts,
         "outcomes": [_outcome(outcome, event, Records(client), table) for outcome in history.outcomes],
     }
 
 
-def _outcome(outcome: Outcome, event: Event | None, records: Records, table: RoutingTable | None) -> Report:
-    report = {name: value for name, value in outcome._asdict().items() if value is not None}
+def _outcome(outcome: Outcome, event: Event | None, records: Records, table: RoutingTable | None) -> OutcomeReport:
+    report = cast(OutcomeReport, {name: value for name, value in outcome._asdict().items() if value is not None})
     if event and table and outcome.channel and not (event.post_to or event.recovered):
         places = [it for it in table.route(event).destinations if it.channel == outcome.channel]
         report["because"] = table.chooser_of(event, places[0]) if places else None
@@ -115,14 +128,14 @@ def _outcome(outcome: Outcome, event: Event | None, records: Records, table: Rou
     return report
 
 
-def _deliveries_of_thread(thread: Thread, records: Records, table: RoutingTable | None) -> list[Report]:
+def _deliveries_of_thread(thread: Thread, records: Records, table: RoutingTable | None) -> list[DeliveryReport]:
     reports = []
     for channel in thread.channels:
         reports += _deliveries(thread.delivery_id(channel), records, table)
     return reports
 
 
-def _deliveries(delivery_id: str, records: Records, table: RoutingTable | None) -> list[Report]:
+def _deliveries(delivery_id: str, records: Records, table: RoutingTable | None) -> list[DeliveryReport]:
     """The delivery, those to its channel's other receivers, and the copies that fallbacks were handed."""
     channel = delivery_id.partition("@")[2]
     ids = [id_in_outbox(delivery_id, outbox) for outbox in (table.outboxes(channel) if table else [channel])]
@@ -138,7 +151,9 @@ def _deliveries(delivery_id: str, records: Records, table: RoutingTable | None) 
     return reports
 
 
-def _delivery(delivery_id: str, progress: Progress, is_waiting: bool, why_dead: str | None, records: Records) -> Report:
+def _delivery(
+    delivery_id: str, progress: Progress, is_waiting: bool, why_dead: str | None, records: Records
+) -> DeliveryReport:
     if why_dead:
         state = "dead"
     elif progress.told.posts:
@@ -155,16 +170,23 @@ def _delivery(delivery_id: str, progress: Progress, is_waiting: bool, why_dead: 
         "id": delivery_id,
         "channel": channel,
         "state": state,
-        # A delivery is dead too when only a later post, such as its closing, was given up on.
         "was_sent": progress.told.posts > 0 or progress.told.summarised,
-        "reason": why_dead or (failure and f"{failure.cause}. {failure.mend}"),
+        "reason": why_dead or (failure.with_its_mend if failure else None),
         "attempts": [_attempt(attempt) for attempt in progress.attempts],
+        "meant_for": None,
     }
 
 
-def _attempt(attempt: Attempt) -> Report:
-    report: Report = {"at": iso(attempt.at), "post": attempt.post, "result": attempt.result, "post_id": attempt.post_id}
-    return report | {"failed": attempt.failed, "pinged": list(attempt.pinged), "not_pinged": list(attempt.not_pinged)}
+def _attempt(it: Attempt) -> AttemptReport:
+    return {
+        "at": iso(it.at),
+        "post": it.post,
+        "result": Verbatim(it.result),
+        "post_id": it.post_id,
+        "failed": it.failed,
+        "pinged": list(it.pinged),
+        "not_pinged": list(it.not_pinged),
+    }
 
 
 def _thread_named(key: str, records: Records) -> Thread | None:
@@ -175,29 +197,29 @@ def _thread_named(key: str, records: Records) -> Thread | None:
     return thread
 
 
-def _incident(key: str, thread: Thread, client: redis.Redis, words: Words | None, most_members: int) -> Report:
+def _incident(key: str, thread: Thread, client: redis.Redis, words: Words | None, most_members: int) -> IncidentStory:
     records, table, describer = Records(client), Tables(client).in_force(), Describer(client, words)
     deliveries, holds = _deliveries_of_thread(thread, records, table), records.holds()
     own = [incident for incident in thread.incidents if incident.id == key]
-    if own:
-        cases = own[0].cases
-        report = describer.describe(own)[0] | {"kind": "incident", "cases": describer.describe_cases(thread, cases)}
-    else:
-        cases, largest = thread.cases, sorted(thread.incidents, key=lambda incident: -incident.count)[:most_members]
-        report = describer.describe_group(thread) | {"kind": "group", "members": describer.describe(largest)}
-        report["member_count"] = len(thread.incident_ids)
-    lead = lead_of(cases)
-    return report | {
+    cases = own[0].cases if own else thread.cases
+    report, lead = describer.describe(own)[0] if own else describer.describe_group(thread), lead_of(cases)
+    return {
+        **report,
+        "kind": "incident" if own else "group",
         "held_because": next((hold.holder for hold in holds if hold.id == report["held_by"]), None),
-        "sample": lead.event.model_dump(include={"event", "source", "message", "error", "fields"}),
+        "sample": lead.event.model_dump(include={"event", "source", "error", "fields"})
+        | {"message": Verbatim(lead.event.said)},
         "route": lead.destination.route,
         "template_errors": template_errors(lead.event, lead.rule, sum(case.count for case in cases)),
         "story": [
-            {"at": iso(it.at), "what": it.what, "by": it.by, "detail": it.detail, "until": iso(it.until)}
+            {"at": iso(it.at), "what": Verbatim(it.what), "by": it.by, "detail": it.detail, "until": iso(it.until)}
             for it in thread.story
         ],
         "silences": [describe_silence(hold) for hold in Silences(holds).covering(cases)],
         "can_be_reopened": report["ended"] == "resolved" and thread.revision > 0,
         "deliveries": deliveries,
         "unposted": _unposted(deliveries),
+        "cases": describer.describe_cases(thread, cases) if own else [],
+        "members": [] if own else describer.describe(sorted(thread.incidents, key=lambda it: -it.count)[:most_members]),
+        "member_count": 0 if own else len(thread.incident_ids),
     }

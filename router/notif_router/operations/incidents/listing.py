@@ -4,34 +4,78 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypedDict
 
 import redis
 
 from notif_router.incidents.threads.snapshot import lead_of, names_of, snapshot_of, state_of
 from notif_router.incidents.threads.steps import next_step_at
 from notif_router.limits import DAY
-from notif_router.model.incidents.case import Case, ending_of
+from notif_router.model.events import Severity
+from notif_router.model.incidents.case import Case, Ending, ending_of
 from notif_router.model.incidents.hold import NO_END
 from notif_router.model.incidents.incident import ACTIVITY_SECONDS, ACTIVITY_SPANS, Incident
-from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.incidents.snapshot import Snapshot, State
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import Destination, StoredRule
 from notif_router.notices.affected import title_of
 from notif_router.notices.words import Words
-from notif_router.operations import NotFoundError, Report, iso
+from notif_router.operations import NotFoundError, Time, iso
 from notif_router.operations.incidents.covering import Silences
-from notif_router.operations.language import words_in_force
+from notif_router.operations.language import words_for
 from notif_router.store import connection
 from notif_router.store.lookup.records import Records
 from notif_router.store.lookup.search import wanted_words
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import encodable
 
 
-def incidents(client: redis.Redis) -> list[Report]:
+class Standing(TypedDict):
+    state: State
+    ended: Ending | None
+    severity: Severity
+    by: str | None
+
+
+class CaseReport(Standing):
+    name: str
+    source: str
+    where: dict[str, str]
+    count: int
+    route: str | None
+    last_seen: Time
+    held_by: str | None
+
+
+class IncidentReport(Standing):
+    """Or a group's."""
+
+    id: str
+    title: str
+    group: str | None
+    affected: list[str]
+    count: int
+    escalated: bool
+    channel: str
+    event: str
+    source: str
+    first_event: str
+    first_seen: Time
+    last_seen: Time
+    recovered: bool
+    held: int
+    held_by: str | None
+    next_step_at: Time | None
+    episode: int
+    silenced_until: Time | None
+    activity: list[int]
+
+
+def incidents(client: redis.Redis) -> list[IncidentReport]:
     """Those that are live, latest first, then those resolved within a day."""
     since = connection.now(client) - DAY
     describer = Describer(client)
-    dated: list[tuple[float, Report]] = []
+    dated: list[tuple[float, IncidentReport]] = []
     # A page at a time, since a decoded incident is several times larger than its report.
     for page in Records(client).pages_of_incidents(resolved_since=since):
         listed = [incident for incident in page if incident.is_live or incident.ended_at > since]
@@ -40,18 +84,18 @@ def incidents(client: redis.Redis) -> list[Report]:
     return [report for _, report in dated]
 
 
-def groups(client: redis.Redis, most: int, words: Words) -> list[Report]:
+def groups(client: redis.Redis, most: int, words: Words) -> list[IncidentReport]:
     """Those that are live, latest first."""
     return list(map(Describer(client, words).describe_group, Records(client).live_groups(most)))
 
 
 def search(
     client: redis.Redis, text: str, *, resolved: bool, page: int, size: int, words: Words | None = None
-) -> tuple[int, list[Report]]:
+) -> tuple[int, list[IncidentReport]]:
     """How many hold every word of `text`, and one page of them, latest first."""
     wanted = wanted_words(encodable(text))
     total, found = Records(client).page_of_incidents(wanted, resolved=resolved, skip=(page - 1) * size, most=size)
-    return total, describe_all(client, found, words)
+    return total, Describer(client, words).describe(found)
 
 
 def incidents_named(client: redis.Redis, wanted: str) -> list[str]:
@@ -62,7 +106,7 @@ def incidents_named(client: redis.Redis, wanted: str) -> list[str]:
     history = records.history(wanted)
     if found := [outcome.incident for outcome in (history.outcomes if history else ()) if outcome.incident]:
         return found
-    raise NotFoundError(f"there is no incident {wanted}. `notif-router incidents` lists them.")
+    raise NotFoundError(Phrase("there is no incident {id}. `notif-router incidents` lists them.", id=wanted))
 
 
 def snapshot_behind(client: redis.Redis, key: str, episode_id: str, *, shows_details: bool = True) -> Snapshot | None:
@@ -78,11 +122,7 @@ def snapshot_behind(client: redis.Redis, key: str, episode_id: str, *, shows_det
     return snapshot_of(thread, {hold.id: hold for hold in records.holds()}, connection.now(client))
 
 
-def describe_all(client: redis.Redis, incidents: Sequence[Incident], words: Words | None = None) -> list[Report]:
-    return Describer(client, words).describe(incidents)
-
-
-def describe_named(client: redis.Redis, ids: Sequence[str], words: Words | None = None) -> list[Report]:
+def describe_named(client: redis.Redis, ids: Sequence[str], words: Words | None = None) -> list[IncidentReport]:
     """Each id is an incident's or a group's."""
     records, describer = Records(client), Describer(client, words)
     reports = {report["id"]: report for report in describer.describe(list(records.incidents_by_id(ids).values()))}
@@ -97,24 +137,31 @@ class Describer:
 
     def __init__(self, client: redis.Redis, words: Words | None = None) -> None:
         self._records = Records(client)
-        self._words = words or words_in_force(client)
+        self._words = words or words_for(client)
         self._now = time.time()
         self._holds = {hold.id: hold for hold in self._records.holds()}
         self._silences = Silences(self._holds.values())
         self._threads: dict[str, Thread] = {}
 
-    def describe(self, incidents: Sequence[Incident]) -> list[Report]:
+    def describe(self, incidents: Sequence[Incident]) -> list[IncidentReport]:
         self._threads |= self._records.threads_by_id({it.thread for it in incidents} - self._threads.keys())
         return [self._describe(self._alone(incident), incident.id, incident.group) for incident in incidents]
 
-    def describe_group(self, thread: Thread) -> Report:
+    def describe_group(self, thread: Thread) -> IncidentReport:
         return self._describe(thread, thread.id, None)
 
-    def describe_cases(self, thread: Thread, cases: list[Case]) -> list[Report]:
+    def describe_cases(self, thread: Thread, cases: list[Case]) -> list[CaseReport]:
         return [
-            {"name": name, "source": case.place.source, "where": dict(case.place.fields), "count": case.count}
-            | {"route": case.destination.route, "last_seen": iso(case.last_seen), "held_by": case.held_by}
-            | _standing(thread, [case])
+            {
+                "name": name,
+                "source": case.place.source,
+                "where": dict(case.place.fields),
+                "count": case.count,
+                "route": case.destination.route,
+                "last_seen": iso(case.last_seen),
+                "held_by": case.held_by,
+                **_standing(thread, [case]),
+            }
             for case, name in zip(cases, names_of(_with_details(cases)), strict=True)
         ]
 
@@ -127,7 +174,7 @@ class Describer:
         thread.attach([incident])
         return thread
 
-    def _describe(self, thread: Thread, its_id: str, group: str | None) -> Report:
+    def _describe(self, thread: Thread, its_id: str, group: str | None) -> IncidentReport:
         cases, lead = thread.cases, lead_of(thread.cases)
         held_by = [case.held_by for case in cases if case.is_live]
         standing = _standing(thread, cases)
@@ -154,13 +201,13 @@ class Describer:
             "activity": self._activity(thread.incidents),
         }
 
-    def _silenced_until(self, cases: list[Case]) -> str | None:
+    def _silenced_until(self, cases: list[Case]) -> Time | None:
         """Only while every live case is silenced."""
         live = [case for case in cases if case.is_live]
         ends = [max((hold.until for hold in self._silences.covering([case])), default=0) for case in live]
         return iso(min(ends)) if min(ends, default=0) > self._now else None
 
-    def _next_step(self, cases: list[Case]) -> str | None:
+    def _next_step(self, cases: list[Case]) -> Time | None:
         def not_before(case: Case) -> float:
             hold = self._holds.get(case.held_by or "")
             return hold.until if hold else 0
@@ -178,7 +225,7 @@ class Describer:
         return counts
 
 
-def _standing(thread: Thread, cases: list[Case]) -> Report:
+def _standing(thread: Thread, cases: list[Case]) -> Standing:
     state, end, lead = state_of(thread, cases), ending_of(cases), lead_of(cases)
     by = end.by if end else None
     if state == "acknowledged" and lead.acknowledgement:

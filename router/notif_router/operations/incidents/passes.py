@@ -20,6 +20,7 @@ from notif_router.operations.incidents.listing import snapshot_behind
 from notif_router.producer.envelope import label
 from notif_router.store.routing.tables import Tables
 from notif_router.support import tokens
+from notif_router.support.phrases import Phrase
 
 
 def read_pass(given: str, incident_id: str, variables: Mapping[str, str]) -> Pass | None:
@@ -45,7 +46,7 @@ def acknowledge(client: redis.Redis, incident_id: str, its_pass: Pass, name: str
 def _thread(client: redis.Redis, incident_id: str, its_pass: Pass, *, shows_details: bool) -> Snapshot:
     thread = snapshot_behind(client, incident_id, its_pass.episode_id, shows_details=shows_details)
     if thread is None:
-        raise NotFoundError("This incident is over.")
+        raise NotFoundError(Phrase("This incident is over."))
     return thread
 
 

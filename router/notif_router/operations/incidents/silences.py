@@ -9,9 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 from notif_router.model.incidents.command import Command
 from notif_router.model.incidents.hold import Hold, Silence
 from notif_router.notices.words import Words
-from notif_router.operations import NotFoundError, OperationError, Report, iso
+from notif_router.operations import NotFoundError, OperationError, iso
 from notif_router.operations.incidents.commands import carry_out
-from notif_router.operations.incidents.covering import describe_silence
+from notif_router.operations.incidents.covering import SilenceReport, describe_silence
 from notif_router.operations.incidents.listing import describe_named, incidents_named
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
@@ -19,6 +19,7 @@ from notif_router.routing.loading import plain_message
 from notif_router.routing.matching import Match
 from notif_router.store import connection
 from notif_router.store.lookup.records import Records
+from notif_router.support.phrases import Phrase
 
 _JUST_NOW_SECONDS = 1.5
 
@@ -32,7 +33,7 @@ def add(
     author: str,
     reason: str,
     key: str = "",
-) -> Report:
+) -> SilenceReport:
     """The same request with the same `key` makes one silence."""
     try:
         match = TypeAdapter(Match).validate_python(match)
@@ -40,7 +41,7 @@ def add(
         details = error.errors()[0]
         cause = plain_message(details)
         if details["loc"]:
-            cause = f"the matcher {details['loc'][0]} is not valid: {cause}"
+            cause = Phrase("the matcher {matcher} is not valid: {cause}", matcher=details["loc"][0], cause=cause)
         raise OperationError(cause) from None
     incident_id = incidents_named(client, incident)[0] if incident else None
     silence = Silence(to_text(author, 100), to_text(reason, 300), match, incident_id)
@@ -59,17 +60,17 @@ def was_just_silenced(client: redis.Redis, incident_id: str) -> bool:
     return any(hold.incident == incident_id and hold.started_at > since for hold in holds)
 
 
-def silences(client: redis.Redis, words: Words | None = None) -> list[Report]:
+def silences(client: redis.Redis, words: Words | None = None) -> list[SilenceReport]:
     now, holds = connection.now(client), sorted(Records(client).holds(), key=lambda hold: hold.until)
     reports = [describe_silence(hold) for hold in holds if hold.silence and hold.until > now]
     silenced = describe_named(client, [report["incident"] for report in reports if report["incident"]], words)
     titles = {incident["id"]: incident["title"] for incident in silenced}
-    return [report | {"title": titles.get(report["incident"])} for report in reports]
+    return [report | {"title": titles.get(report["incident"] or "")} for report in reports]
 
 
-def expire(client: redis.Redis, silence_id: str, by: str) -> Report:
+def expire(client: redis.Redis, silence_id: str, by: str) -> SilenceReport:
     found = next((silence for silence in silences(client) if silence["id"] == silence_id.strip()), None)
     if found is None:
-        raise NotFoundError(f"there is no silence {silence_id}. `notif-router silence list` lists them.")
+        raise NotFoundError(Phrase("there is no silence {id}. `notif-router silence list` lists them.", id=silence_id))
     carry_out(client, Command(new_id(), "expire", found["id"], by))
     return found | {"until": iso(connection.now(client))}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from operator import attrgetter, itemgetter
 from statistics import median
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 import redis
 
@@ -15,18 +15,20 @@ from notif_router import limits
 from notif_router.model.events import RANK
 from notif_router.model.incidents.past_incident import PastIncident
 from notif_router.notices.words import Words
-from notif_router.operations import OperationError, Report, iso
+from notif_router.operations import OperationError, Time, iso
 from notif_router.operations.reports.usage import usage
 from notif_router.recording.incidents import row_of
 from notif_router.routing.schema import RoutingFile
 from notif_router.store.spending.unrecorded import read_unrecorded
+from notif_router.support.phrases import Phrase
 from notif_router.telemetry.budgets import Meter, meters_of
 from notif_router.telemetry.database import DatabaseError
 from notif_router.telemetry.past_incidents import PastIncidents
+from notif_router.telemetry.tally import Figures
+from notif_router.telemetry.usage import Group
 
 _MOST_LISTED = 10
 _STEPS = 14
-_LLM_KEYS = ("calls", "failures", "failure_rate", "tokens", "cost", "wasted_cost", "currency", "unpriced_calls")
 
 # A source and a title.
 _Name = tuple[str, str]
@@ -36,8 +38,60 @@ _Episode = tuple[PastIncident, int]
 _Fault = tuple[PastIncident, int]
 
 
-def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, seconds: float) -> Report:
-    """`previous` is the same report for the period before."""
+class Fault(TypedDict):
+    source: str
+    title: str
+    count: int
+    severity: str
+    incident: str
+    previous_count: NotRequired[int]
+
+
+class Faults(TypedDict):
+    count: int
+    top: list[Fault]
+
+
+class Step(TypedDict):
+    since: Time
+    incidents: int
+    critical: int
+
+
+class Allowance(TypedDict):
+    name: str
+    spender: str
+    unit: str
+    spent: float
+    allowed: float
+
+
+class Spending(Figures):
+    budgets: list[Allowance]
+
+
+class Period(TypedDict):
+    since: Time
+    until: Time
+    incidents: int
+    critical: int
+    events: int
+    top: list[Fault]
+    new: Faults
+    came_back: Faults
+    unacknowledged: Faults
+    seconds_to_acknowledge: float | None
+    seconds_to_resolve: float | None
+    steps: list[Step]
+    llm: Spending | None
+
+
+class Recap(Period):
+    previous: Period
+    notes: list[str]
+
+
+def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, seconds: float) -> Recap:
     now, notes = time.time(), list[str]()
     rows = _rows_since(now - 2 * seconds, client, variables, file, notes)
     _, current = _incidents(rows, now - seconds, now)
@@ -45,10 +99,9 @@ def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, 
     try:
         current["llm"], previous["llm"] = (_llm(variables, file, seconds, until) for until in (None, now - seconds))
     except OperationError as error:
-        current["llm"] = previous["llm"] = None
-        notes.append(f"The LLM calls cannot be read: {error}")
+        notes.append(Phrase("The LLM calls cannot be read: {cause}", cause=error))
     _add_previous_counts(current["top"], faults_before)
-    return current | {"previous": previous, "notes": notes}
+    return Recap(**current, previous=previous, notes=notes)
 
 
 def _rows_since(
@@ -60,20 +113,20 @@ def _rows_since(
         unrecorded = read_unrecorded(client, limits.OPEN_INCIDENTS + limits.RESOLVED_INCIDENTS).incidents
     except redis.RedisError:
         unrecorded = []
-        notes.append("Redis cannot be reached, so the latest incidents may be missing.")
+        notes.append(Phrase("Redis cannot be reached, so the latest incidents may be missing."))
     try:
         with contextlib.closing(PastIncidents(variables, file.telemetry)) as table:
             recorded = table.seen_since(since)
     except DatabaseError as error:
         raise OperationError(str(error)) from None
-    words = Words(file.language, file.timezone)
+    words = Words.of(file)
     rows = {row.episode_id: row for row in recorded}
     for row in (row_of(incident, words) for incident in unrecorded):
         rows[row.episode_id] = row._replace(came_back=rows.get(row.episode_id, row).came_back or row.came_back)
     return sorted(rows.values(), key=attrgetter("first_seen"))
 
 
-def _add_previous_counts(top: list[Report], faults_before: Mapping[_Name, _Fault]) -> None:
+def _add_previous_counts(top: list[Fault], faults_before: Mapping[_Name, _Fault]) -> None:
     # A new episode of an incident can have another number in its title.
     by_incident = {row.incident_id: events for row, events in faults_before.values()}
     for fault in top:
@@ -84,7 +137,7 @@ def _add_previous_counts(top: list[Report], faults_before: Mapping[_Name, _Fault
             fault["previous_count"] = by_incident.get(fault["incident"], 0)
 
 
-def _incidents(rows: Iterable[PastIncident], since: float, until: float) -> tuple[dict[_Name, _Fault], Report]:
+def _incidents(rows: Iterable[PastIncident], since: float, until: float) -> tuple[dict[_Name, _Fault], Period]:
     """`rows` are in the order in which they began."""
     start, end = datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC)
     seen = [(row, _events_between(row, start, end)) for row in rows if row.last_seen >= start and row.first_seen < end]
@@ -107,6 +160,7 @@ def _incidents(rows: Iterable[PastIncident], since: float, until: float) -> tupl
         "seconds_to_acknowledge": _median_seconds((row.opened_at, row.acknowledged_at) for row in posted),
         "seconds_to_resolve": _median_seconds((row.opened_at, row.resolved_at) for row in posted),
         "steps": _steps([row for row, _ in began], since, until),
+        "llm": None,
     }
 
 
@@ -136,15 +190,9 @@ def _criticals_first(fault: _Fault) -> tuple[bool, int]:
     return row.severity == "critical", events
 
 
-def _largest(faults: Mapping[_Name, _Fault], size: Callable[[_Fault], Any] = itemgetter(1)) -> list[Report]:
+def _largest(faults: Mapping[_Name, _Fault], size: Callable[[_Fault], Any] = itemgetter(1)) -> list[Fault]:
     return [
-        {
-            "source": row.source,
-            "title": row.title,
-            "count": events,
-            "severity": row.severity,
-            "incident": row.incident_id,
-        }
+        Fault(source=row.source, title=row.title, count=events, severity=row.severity, incident=row.incident_id)
         for row, events in heapq.nlargest(_MOST_LISTED, faults.values(), key=size)
     ]
 
@@ -162,7 +210,7 @@ def _median_seconds(spans: Iterable[tuple[datetime | None, datetime | None]]) ->
     return round(median(seconds), 1) if seconds else None
 
 
-def _steps(began: Sequence[PastIncident], since: float, until: float) -> list[Report]:
+def _steps(began: Sequence[PastIncident], since: float, until: float) -> list[Step]:
     length = (until - since) / _STEPS
     incidents, criticals = [0] * _STEPS, [0] * _STEPS
     for row in began:
@@ -175,21 +223,24 @@ def _steps(began: Sequence[PastIncident], since: float, until: float) -> list[Re
     ]
 
 
-def _llm(variables: Mapping[str, str], file: RoutingFile, seconds: float, until: float | None) -> Report:
+def _llm(variables: Mapping[str, str], file: RoutingFile, seconds: float, until: float | None) -> Spending:
     figures = usage(variables, file.telemetry, seconds, until=until)
     budgets = [_against(meter, figures["groups"], seconds) for meter in meters_of(file)]
-    return {key: figures[key] for key in _LLM_KEYS} | {"budgets": budgets}
+    return cast(
+        Spending, {key: it for key, it in figures.items() if key in Figures.__annotations__} | {"budgets": budgets}
+    )
 
 
-def _against(meter: Meter, groups: list[Report], seconds: float) -> Report:
+def _against(meter: Meter, groups: list[Group], seconds: float) -> Allowance:
     """What the budget's largest spender has spent, beside what the budget allows over a period of this length."""
     spent: dict[str, float] = {}
     for group in groups:
-        caller = {key: str(group[key]) for key in ("source", "model")}
+        caller = {"source": str(group["source"]), "model": str(group["model"])}
         if meter.covers(**caller):
             spender = " · ".join(caller[key] for key in caller if key in meter.budget.by)
             spent[spender] = spent.get(spender, 0) + (group[meter.unit] or 0)
     spender, period = max(spent, key=spent.__getitem__, default=""), meter.period_at(time.time())
-    allowed = meter.limit * seconds / (period.end - period.start)
-    amounts = {"spent": round(spent.get(spender, 0), 10), "allowed": round(allowed, 10)}
-    return {"name": meter.name, "spender": spender, "unit": meter.unit} | amounts
+    allowed = round(meter.limit * seconds / (period.end - period.start), 10)
+    return Allowance(
+        name=meter.name, spender=spender, unit=meter.unit, spent=round(spent.get(spender, 0), 10), allowed=allowed
+    )

@@ -2,10 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import TypedDict
 
-from notif_router.operations import OperationError, Report
+from notif_router.operations import OperationError
 from notif_router.routing import loading
 from notif_router.routing.json_schema import json_schema_text
+from notif_router.support.phrases import Phrase
 
 _ENV = """\
 # Settings of notif-router. They hold secrets: keep this file out of version control.
@@ -23,11 +25,16 @@ ROUTER_MATTERMOST_WEBHOOK_URL=
 """
 
 
-def write_starter_files() -> Report:
+class StarterFiles(TypedDict):
+    written: list[str]
+    kept: list[str]
+
+
+def write_starter_files() -> StarterFiles:
     routing_file = loading.routing_file_path()
     if routing_file == loading.PACKAGED_FILE:
         routing_file = loading.USUAL_FILE
-    report: Report = {"written": [], "kept": []}
+    report: StarterFiles = {"written": [], "kept": []}
     for path, text, mode in (
         (routing_file, loading.PACKAGED_FILE.read_text(encoding="utf-8"), 0o644),
         (routing_file.with_name("routage_notifs.schema.json"), json_schema_text() + "\n", 0o644),
@@ -41,6 +48,6 @@ def write_starter_files() -> Report:
             path.touch(mode, exist_ok=False)
             path.write_text(text, encoding="utf-8")
         except OSError as error:
-            raise OperationError(f"{path} cannot be written: {error.strerror}") from None
+            raise OperationError(Phrase("{path} cannot be written: {cause}", path=path, cause=error.strerror)) from None
         report["written"].append(str(path))
     return report

@@ -5,20 +5,21 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
+from typing import NotRequired, TypedDict
 
 import redis
 
 from notif_router.delivery.planner.policy import Policy
 from notif_router.incidents.decide import route
 from notif_router.model.events import Event
-from notif_router.operations import OperationError, Report, iso
+from notif_router.operations import OperationError, Time, Verbatim, iso
 from notif_router.rehearsal.differences import Change, Differences
 from notif_router.rehearsal.router import MemoryRouter
 from notif_router.routing.table import Routing, RoutingTable
 from notif_router.store import connection
 from notif_router.store.lookup.history import PastEvent, PastEvents
 from notif_router.store.routing.tables import Tables
-from notif_router.support.text import clip
+from notif_router.support.phrases import Phrase, clip_foreign
 from notif_router.transports.choosing import Transports
 
 # After this long, the remaining events are only matched against the routes, which is several times quicker.
@@ -30,23 +31,64 @@ _TIME_TO_FINISH = 120
 _MOST_CHANGES, _MOST_EXAMPLES = 50, 20
 
 
+class Example(TypedDict):
+    id: str
+    at: Time
+    event: str
+    source: str
+    message: str
+    count: int
+
+
+class Lost(Example):
+    why: str
+
+
+class Changed(Example):
+    kind: str
+    before: dict[str, str]
+    after: dict[str, str]
+    dropped_by: str | None
+
+
+class Traffic(TypedDict):
+    """Each has the counts `before` and `after`."""
+
+    channel: NotRequired[str]
+    posts: dict[str, int]
+    pings: dict[str, int]
+
+
+class Trial(Traffic):
+    since: Time
+    events: int
+    changed: int
+    critical_lost: int
+    lost: list[Lost]
+    changed_by_kind: dict[str, int]
+    changes: list[Changed]
+    rehearsed: int
+    channels: list[Traffic]
+    unmatched_routes: list[str]
+
+
 def try_on_history(
     client: redis.Redis,
     table: RoutingTable,
     seconds: float,
     variables: Mapping[str, str],
     on_progress: Callable[[int, int], None] = lambda _done, _total: None,
-) -> Report:
+) -> Trial:
     in_force, now = Tables(client).in_force(), connection.now(client)
     if in_force is None:
-        raise OperationError("no routing file is in force yet. Start `notif-router up`.")
+        raise OperationError(Phrase("no routing file is in force yet. Start `notif-router up`."))
     past = PastEvents(client, now - seconds)
     trial = _Trial(client, in_force, table, variables)
     for batch in _in_batches(past, min(_LARGEST_TURN, math.ceil(len(past) / _TURNS))):
         trial.take(batch)
         on_progress(trial.events, len(past))
     trial.finish(now + _TIME_TO_FINISH)
-    return {"since": iso(now - seconds)} | trial.report()
+    return trial.report(now - seconds)
 
 
 def _in_batches(past: Iterable[PastEvent], size: int) -> Iterator[list[PastEvent]]:
@@ -104,14 +146,15 @@ class _Trial:
             it for it in self._at_risk if self._before.has_told(it[0].id) and not self._after.has_told(it[0].id)
         ]
 
-    def report(self) -> Report:
+    def report(self, since: float) -> Trial:
         changes, table = self._differences.changes, self._after.table
         kinds: Counter[str] = Counter()
         for change, count in changes.items():
             kinds[change.kind] += count
         channels = sorted(self._before.channels.keys() | self._after.channels.keys())
-        by_channel = [{"channel": name} | self._traffic([name]) for name in channels]
+        by_channel = [self._traffic([name]) | {"channel": name} for name in channels]
         return {
+            "since": iso(since),
             "events": self.events,
             "changed": changes.total(),
             "critical_lost": len(self._lost),
@@ -135,9 +178,11 @@ class _Trial:
         if after.destinations:
             if is_critical and is_rehearsed:
                 has_threshold = any(place.rule.threshold for place in after.destinations)
-                self._at_risk.append((event, "below its threshold" if has_threshold else 'held by "inhibit"'))
+                self._at_risk.append(
+                    (event, Phrase("below its threshold") if has_threshold else Phrase('held by "inhibit"'))
+                )
         elif after.dropped_by:
-            cause = f'dropped by the route "{after.dropped_by}"'
+            cause = Phrase('dropped by the route "{route}"', route=after.dropped_by)
             if not before.destinations:
                 if self._was_told_as_a_critical(past):
                     self._lost.append((event, cause))
@@ -150,7 +195,7 @@ class _Trial:
         is_critical = past.event.severity == "critical" or (table is not None and table.route(past.event).is_critical)
         return is_critical and past.went_to_a_channel
 
-    def _traffic(self, names: list[str]) -> Report:
+    def _traffic(self, names: list[str]) -> Traffic:
         """Posts that still wait for a rate limit are counted too."""
         posts, pings = {}, {}
         for side, router in (("before", self._before), ("after", self._after)):
@@ -159,18 +204,22 @@ class _Trial:
             pings[side] = sum(channel.pings for channel in channels)
         return {"posts": posts, "pings": pings}
 
-    def _change(self, change: Change, count: int) -> Report:
-        places = {"before": dict(change.before), "after": dict(change.after), "dropped_by": change.dropped_by}
-        return _example(self._differences.latest[change]) | {"kind": change.kind, "count": count} | places
+    def _change(self, change: Change, count: int) -> Changed:
+        before, after, latest = (
+            dict(change.before),
+            dict(change.after),
+            _example(self._differences.latest[change], count),
+        )
+        return Changed(**latest, kind=change.kind, before=before, after=after, dropped_by=change.dropped_by)
 
 
-def _examples(lost: list[tuple[Event, str]], cause_of: Callable[[Event], str]) -> list[Report]:
+def _examples(lost: list[tuple[Event, str]], cause_of: Callable[[Event], str]) -> list[Lost]:
     """The latest of each cause, with how many there were."""
-    examples: dict[tuple[str, str], Report] = {}
+    examples: dict[tuple[str, str], Lost] = {}
     for event, why in sorted(lost, key=lambda it: -it[0].at):
         key = cause_of(event), why
         if key not in examples:
-            examples[key] = _example(event) | {"why": why, "count": 0}
+            examples[key] = Lost(**_example(event, 0), why=why)
         examples[key]["count"] += 1
 
     # Every source's event has a first example before any has a second, so that a noisy one hides no other.
@@ -183,11 +232,6 @@ def _examples(lost: list[tuple[Event, str]], cause_of: Callable[[Event], str]) -
     return [examples[key] for key in sorted(examples, key=lambda key: ranks[key])[:_MOST_EXAMPLES]]
 
 
-def _example(event: Event) -> Report:
-    return {
-        "id": event.id,
-        "at": iso(event.at),
-        "event": event.event,
-        "source": event.source,
-        "message": clip(event.cause, 200),
-    }
+def _example(event: Event, count: int) -> Example:
+    message = Verbatim(clip_foreign(event.cause, 200))
+    return Example(id=event.id, at=iso(event.at), event=event.event, source=event.source, message=message, count=count)

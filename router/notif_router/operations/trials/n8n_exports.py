@@ -3,15 +3,23 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypedDict
 
-from notif_router.operations import OperationError, Report
+from notif_router.operations import OperationError
 from notif_router.routing import json_text
 from notif_router.sources.n8n.lint import Finding, lint
 from notif_router.sources.n8n.workflow import Workflow, workflows_in
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import decode_file
 
 
-def lint_exports(paths: Sequence[Path]) -> Report:
+class Linted(TypedDict):
+    ok: bool
+    workflows: int
+    findings: list[dict[str, str | None]]
+
+
+def lint_exports(paths: Sequence[Path]) -> Linted:
     workflows: list[Workflow] = []
     unreadable: list[Finding] = []
     for path in paths:
@@ -19,12 +27,12 @@ def lint_exports(paths: Sequence[Path]) -> Report:
             try:
                 found = workflows_in(str(file), _read(file))
                 if not found and file == path:
-                    raise ValueError('it is not a workflow export: it has no "nodes"')
+                    raise ValueError(Phrase('it is not a workflow export: it has no "nodes"'))
                 workflows += found
             except (OSError, ValueError) as error:
                 unreadable.append(Finding(str(file), "", None, "unreadable", str(error)))
     if not workflows and not unreadable:
-        raise OperationError(f"there is no workflow export in {', '.join(map(str, paths))}")
+        raise OperationError(Phrase("there is no workflow export in {paths}", paths=", ".join(map(str, paths))))
     findings = [finding._asdict() for finding in (*unreadable, *lint(workflows))]
     return {"ok": not findings, "workflows": len(workflows), "findings": findings}
 

@@ -1,8 +1,7 @@
 """Where an event would go, and how its post would look. Nothing is sent."""
 
-from collections.abc import Iterable
-from dataclasses import asdict
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict, cast
 
 import redis
 
@@ -19,59 +18,104 @@ from notif_router.model.posts.progress import Told
 from notif_router.model.rule import Destination, StoredStep
 from notif_router.notices.compose import Composer
 from notif_router.notices.controls import Controls
-from notif_router.notices.headline import template_errors
+from notif_router.notices.headline import TemplateFault, template_errors
 from notif_router.notices.words import Words
-from notif_router.operations import Report
-from notif_router.operations.incidents.covering import Silences, describe_silence
+from notif_router.operations.incidents.covering import SilenceReport, Silences, describe_silence
 from notif_router.routing.quiet_hours import quiet_until
 from notif_router.routing.schema import Channel
-from notif_router.routing.table import RoutingTable
+from notif_router.routing.table import RouteVerdict, RoutingTable
 from notif_router.store.lookup.records import Records
-from notif_router.support.text import clip
+from notif_router.support.phrases import clip_foreign, first_sentence
 from notif_router.transports.mattermost.post import post_of
 
 
-class Preview(NamedTuple):
-    report: Report
-    # By channel, for the command and the console to draw.
-    notices: dict[str, Notice]
+class Fallback(TypedDict):
+    channel: str
+    after: float
+    severity: str
 
 
-def preview(event: Event, table: RoutingTable, holds: Iterable[Hold] = ()) -> Preview:
-    routed, silences = route(event, table), Silences(holds)
-    routing = routed.routing
+class Inhibit(TypedDict):
+    role: str
+    match: Mapping[str, Any]
+
+
+class Step(TypedDict):
+    after: float
+    every: float | None
+    severity: str
+    mention: str | None
+    channels: list[str]
+
+
+class Forecast(TypedDict):
+    """What would become of the event in one channel."""
+
+    channel: str
+    route: str | None
+    because: str
+    severity: str
+    undeclared: bool
+    fold: bool
+    gather: bool
+    inhibit: list[Inhibit]
+    threshold: dict[str, float] | None
+    held_by_quiet_hours: bool
+    receiver: str
+    unacknowledged: list[Step]
+    fallback: Fallback | None
+    template_errors: list[TemplateFault]
+    post: dict[str, Any]
+    silences: list[SilenceReport]
+
+
+class Preview(TypedDict):
+    event: str
+    config: str
+    channels: list[str]
+    dropped_by: str | None
+    suppressed: str | None
+    routes: list[RouteVerdict]
+    destinations: list[Forecast]
+
+
+def preview(event: Event, table: RoutingTable, holds: Iterable[Hold] = ()) -> tuple[Preview, dict[str, Notice]]:
+    """Also gives the notices by channel, for the command and the console to draw."""
+    (_, routing, incident_ids), silences = route(event, table), Silences(holds)
     notices = {place.channel: _notice(event, place, table) for place in routing.destinations}
     destinations = [
-        _destination(event, place, notices[place.channel], table)
-        | {"silences": [describe_silence(hold) for hold in silences.covering_event(event, place.rule.severity, [key])]}
-        for place, key in zip(routing.destinations, routed.incident_ids, strict=True)
+        _forecast(
+            event, place, notices[place.channel], table, silences.covering_event(event, place.rule.severity, [key])
+        )
+        for place, key in zip(routing.destinations, incident_ids, strict=True)
     ]
-    report = {
+    return {
         "event": event.event,
         "config": table.path,
         "channels": routing.channels,
         "dropped_by": routing.dropped_by,
         "suppressed": routing.suppressed,
-        "routes": [] if routing.suppressed else [asdict(verdict) for verdict in table.verdicts(event)],
+        "routes": [] if routing.suppressed else table.verdicts(event),
         "destinations": destinations,
-    }
-    return Preview(report, notices)
+    }, notices
 
 
 def _notice(event: Event, destination: Destination, table: RoutingTable) -> Notice:
     delivery = delivery_of(Single(event.sample(), destination), event.at)
     mentions = tuple(wanted_mentions(delivery, "first", Told()))
-    composer = Composer(Words(table.file.language, table.file.timezone), Controls(), event.at, mentions)
+    composer = Composer(Words.of(table.file), Controls(), event.at, mentions)
     return composer.notice(delivery, "first", Told())
 
 
-def _destination(event: Event, destination: Destination, notice: Notice, table: RoutingTable) -> Report:
+def _forecast(
+    event: Event, destination: Destination, notice: Notice, table: RoutingTable, held: list[Hold]
+) -> Forecast:
     rule, post = destination.rule, post_of(notice)
     is_quiet = quiet_until(rule.quiet_hours or (), table.file.timezone, event.at) is not None
     settings = table.channel(destination.channel)
     threshold = fallback = None
     if settings.fallback and RANK[rule.severity] >= RANK[settings.fallback.severity]:
-        fallback = settings.fallback.model_dump()
+        fallback = cast(Fallback, settings.fallback.model_dump())
     if rule.threshold and rule.fold:
         threshold = {"count": rule.threshold.count, "within": rule.threshold.within}
     return {
@@ -90,12 +134,13 @@ def _destination(event: Event, destination: Destination, notice: Notice, table: 
         "fallback": fallback,
         "template_errors": template_errors(event.sample(), rule),
         "post": {"text": post.message, "attachments": [post.attachment]},
+        "silences": list(map(describe_silence, held)),
     }
 
 
-def _inhibit(event: Event, table: RoutingTable) -> list[Report]:
+def _inhibit(event: Event, table: RoutingTable) -> list[Inhibit]:
     """The rules by which this event holds others, or can be held."""
-    reports = []
+    reports: list[Inhibit] = []
     for rule in table.inhibit:
         if rule.cause.matches(event):
             reports.append({"role": "holds", "match": rule.held.match})
@@ -110,15 +155,15 @@ def _receiver(settings: Channel) -> str:
     return "JSON" if settings.json_url else "Mattermost"
 
 
-def _step(step: StoredStep, destination: Destination) -> Report:
-    report: Report = {"after": step.after, "every": step.every, "severity": step.severity}
-    return report | {"mention": step.mention, "channels": list(step.channel or [destination.channel])}
+def _step(step: StoredStep, destination: Destination) -> Step:
+    channels = list(step.channel or [destination.channel])
+    return Step(after=step.after, every=step.every, severity=step.severity, mention=step.mention, channels=channels)
 
 
-def recent_events(client: redis.Redis) -> list[Report]:
+def recent_events(client: redis.Redis) -> list[dict[str, str]]:
     """One of each kind among the latest."""
     routed = [it for it in Records(client).recent_events(60) if not (it.post_to or it.recovered)]
-    latest = {(it.event, it.source, clip(it.cause, 80)): it.id for it in routed}
+    latest = {(it.event, it.source, clip_foreign(first_sentence(it.cause), 80)): it.id for it in routed}
     return [
         {"id": key, "event": name, "source": source, "cause": cause} for (name, source, cause), key in latest.items()
     ][:10]

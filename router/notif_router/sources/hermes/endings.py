@@ -1,10 +1,12 @@
 """Each way that a turn or a job of Hermes ends badly, with the lines that show it.
 
-Truncations and freezes are in `hermes_log`. A line that Hermes writes before it tries again does not belong here.
+Truncations and freezes are in `log.py`. A line that Hermes writes before it tries again does not belong here.
 """
 
 import re
 from typing import NamedTuple
+
+from notif_router.support.phrases import Phrase
 
 
 class Ending(NamedTuple):
@@ -41,7 +43,7 @@ FAILED_JOB = Ending(
         r"Error processing job (?P<job>\w{1,80}): ",
         r"Cron job future failed",
     ),
-    "A scheduled job failed. `hermes cron list` shows its error.",
+    Phrase("A scheduled job failed. `hermes cron list` shows its error."),
 )
 
 ENDINGS = (
@@ -92,7 +94,7 @@ ENDINGS = (
             r"❌ Ollama runtime context is too small",
             _turn_ended("ollama_runtime_context_too_small"),
         ),
-        "Ollama runs the model with a context that is too small for Hermes's tools.",
+        Phrase("Ollama runs the model with a context that is too small for Hermes's tools."),
     ),
     Ending(
         "llm_error",
@@ -119,13 +121,13 @@ ENDINGS = (
         "llm_error",
         "malformed",
         (r"❌ Max retries \(\d+\) for invalid tool calls exceeded",),
-        "The model kept calling a tool that does not exist.",
+        Phrase("The model kept calling a tool that does not exist."),
     ),
     Ending(
         "llm_error",
         "malformed",
         (r"🔁 Response dominated by repeated text",),
-        "The model kept repeating itself, and Hermes stopped it.",
+        Phrase("The model kept repeating itself, and Hermes stopped it."),
     ),
     Ending(
         "llm_error",
@@ -155,14 +157,14 @@ ENDINGS = (
             r"Job '.{1,200}?' reached the iteration limit",
             _turn_ended("max_iterations_reached", "budget_exhausted"),
         ),
-        "The agent used all of its iterations before it had finished.",
+        Phrase("The agent used all of its iterations before it had finished."),
         severity="warning",
     ),
     Ending(
         "workflow_error",
         "tool_loop",
         (rf"{_WARNING_SIGN}Tool guardrail halted (?P<tool>[\w.-]{{1,80}}):", _turn_ended("guardrail_halt")),
-        "Hermes stopped the agent, which kept calling a tool without progress.",
+        Phrase("Hermes stopped the agent, which kept calling a tool without progress."),
         severity="warning",
     ),
     Ending(
@@ -176,14 +178,14 @@ ENDINGS = (
             r"Proxy connection error to ",
             rf"{_PLATFORM} Error handling message: ",
         ),
-        "An error inside Hermes ended the turn. Its errors.log has the details.",
+        Phrase("An error inside Hermes ended the turn. Its errors.log has the details."),
     ),
     # It stands below every ending that knows the turn's reason, since the first match wins.
     Ending(
         "workflow_error",
         "unfinished",
         (_PENDING_TOOL,),
-        "The turn ended after a tool had run, and the agent gave no answer.",
+        Phrase("The turn ended after a tool had run, and the agent gave no answer."),
     ),
     Ending(
         "workflow_error",
@@ -194,7 +196,7 @@ ENDINGS = (
             rf"{_JOB}: platform '(?P<platform>[\w.-]{{1,40}})' not configured",
             r"Delivery failed for job (?P<job>\w{1,80}): ",
         ),
-        "The result of a scheduled job was not delivered. `hermes cron list` shows why.",
+        Phrase("The result of a scheduled job was not delivered. `hermes cron list` shows why."),
     ),
     Ending(
         "workflow_error",
@@ -203,7 +205,7 @@ ENDINGS = (
             rf"{_JOB}: (?:cannot send media|media send failed|failed to send media) ",
             rf"{_JOB}: \d+ media attachment\(s\) not delivered",
         ),
-        "An attachment of a scheduled job was not delivered.",
+        Phrase("An attachment of a scheduled job was not delivered."),
         severity="warning",
     ),
     Ending(
@@ -213,13 +215,13 @@ ENDINGS = (
             rf"{_PLATFORM} Failed to deliver response after \d+ retries",
             rf"{_PLATFORM} (?:Fallback send also failed|response_delivery_dropped):",
         ),
-        "The agent's answer was not delivered to its chat.",
+        Phrase("The agent's answer was not delivered to its chat."),
     ),
     Ending(
         "workflow_error",
         "job_failed",
         (rf"{_JOB} \(ID: \w+\): blocked by prompt-injection scanner",),
-        "Hermes's scanner for prompt injection blocked a scheduled job.",
+        Phrase("Hermes's scanner for prompt injection blocked a scheduled job."),
     ),
     FAILED_JOB,
 )

@@ -4,21 +4,22 @@ import re
 
 from notif_router.llm.classify import classify
 from notif_router.llm.complaint import read_complaint
+from notif_router.support.phrases import Phrase
 
 # The sentences are fixed, because a provider's own words may quote the prompt or the key.
 _SENTENCES = {
-    "auth": "The provider refused the credentials.",
-    "bad_request": "The provider refused the request.",
-    "content_filter": "The model or its safety filter refused to answer.",
-    "context_length": "The request is too large for the model, and Hermes could not shorten it.",
-    "empty": "The model kept sending empty replies.",
-    "malformed": "The model kept sending replies that Hermes could not use.",
-    "network": "The provider could not be reached.",
-    "provider_error": "The provider kept failing.",
-    "quota": "The account has no credit or quota left.",
-    "rate_limited": "The provider kept limiting the rate of requests.",
-    "timeout": "The provider stopped answering.",
-    "truncated": "The provider refused a tool call that was cut.",
+    "auth": Phrase("The provider refused the credentials."),
+    "bad_request": Phrase("The provider refused the request."),
+    "content_filter": Phrase("The model or its safety filter refused to answer."),
+    "context_length": Phrase("The request is too large for the model, and Hermes could not shorten it."),
+    "empty": Phrase("The model kept sending empty replies."),
+    "malformed": Phrase("The model kept sending replies that Hermes could not use."),
+    "network": Phrase("The provider could not be reached."),
+    "provider_error": Phrase("The provider kept failing."),
+    "quota": Phrase("The account has no credit or quota left."),
+    "rate_limited": Phrase("The provider kept limiting the rate of requests."),
+    "timeout": Phrase("The provider stopped answering."),
+    "truncated": Phrase("The provider refused a tool call that was cut."),
 }
 # These failures have no HTTP status. Each is known by the name of its exception, or by its words.
 _WITHOUT_A_STATUS = (
@@ -30,7 +31,7 @@ _WITHOUT_A_STATUS = (
 
 
 def sentence_for(kind: str) -> str:
-    return _SENTENCES.get(kind, "The call failed.")
+    return _SENTENCES.get(kind, Phrase("The call failed."))
 
 
 def kind_of(status: int | None, error_type: str, words: object) -> str:

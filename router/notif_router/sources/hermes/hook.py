@@ -10,6 +10,7 @@ from notif_router.sources import Arguments, as_line
 from notif_router.sources.hermes.faults import kind_of, sentence_for
 from notif_router.sources.hermes.retries import as_number, asks_for_too_much_output, will_try_again
 from notif_router.support.loose_json import as_dict
+from notif_router.support.phrases import Phrase
 
 # Hermes's own verdict, where it means one of our kinds.
 _KINDS = {
@@ -38,7 +39,7 @@ def hermes_event(hook: object) -> Arguments | str:
     """The event, or why there is none. Raises ValueError for anything else than a hook's body."""
     hook = as_dict(hook)
     if "hook_event_name" not in hook:
-        raise ValueError('expected the body of a Hermes hook: it has "hook_event_name"')
+        raise ValueError(Phrase('expected the body of a Hermes hook: it has "hook_event_name"'))
     if hook["hook_event_name"] != "api_request_error":
         return "only api_request_error makes an alert"
     extra = as_dict(hook.get("extra"))

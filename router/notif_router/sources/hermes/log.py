@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from notif_router.llm.faults import WRITE_IN_PARTS
 from notif_router.sources import Arguments
 from notif_router.sources.hermes.layouts import job_label, said_by_hermes
 from notif_router.sources.hermes.turns import HermesTurns
 from notif_router.sources.logs.line import Moment, seconds_apart
+from notif_router.support.phrases import Phrase, joined
 
 # From here on a line holds the user's content, which may go on over later lines.
 _CONTENT = re.compile(r"(?:\(was:|(?<=Repaired malformed tool_call arguments for )\S+:)")
@@ -21,41 +23,48 @@ _NEW_RECORD = re.compile(
 _CHATTER = re.compile(r"Query: |.{0,60}?\b(?:DEBUG|INFO)\b(?: +\[[^\]]*\])? +(?:[\w.]+:|-) ")
 # The lines of one record are written at once.
 _CONTENT_LASTS = 1.0
-_IN_PARTS = "The same request would be cut again: write the output in parts."
 _TOOL = re.compile(r"Unrepairable tool_call arguments for ([\w.:-]{1,80})", re.IGNORECASE)
 _OPENING, _RETRYING, _FOLLOWING = "opening", "retrying", "following"
 # Each sign of a truncation, its place among the lines of one failure, and what to say of it.
 _TRUNCATIONS = [
     (re.compile(pattern, re.IGNORECASE), place, message)
     for pattern, place, message in (
-        (r"Response truncated .{0,40}filled the context window", _OPENING, "The prompt filled the context window."),
+        (
+            r"Response truncated .{0,40}filled the context window",
+            _OPENING,
+            Phrase("The prompt filled the context window."),
+        ),
         (
             r"Response truncated \(finish_reason=\\?['\"‘’]?length",
             _OPENING,
-            f"The reply was cut at the output limit (finish_reason=length). {_IN_PARTS}",
+            joined(Phrase("The reply was cut at the output limit (finish_reason=length)."), WRITE_IN_PARTS),
         ),
         (
             r"Response truncated \S+ (?:stream ended|server ended)|Stream interrupted by network error \(finish",
             _OPENING,
-            "The stream stopped before its end.",
+            Phrase("The stream stopped before its end."),
         ),
-        (r"Truncated tool call detected \S+ retrying", _RETRYING, f"A tool call was cut. {_IN_PARTS}"),
+        (
+            r"Truncated tool call detected \S+ retrying",
+            _RETRYING,
+            joined(Phrase("A tool call was cut."), WRITE_IN_PARTS),
+        ),
         (
             r"Truncated tool call (?:response|arguments) detected"
             r"|Stream (?:kept dropping|repeatedly dropped) mid tool-call",
             _FOLLOWING,
-            f"A tool call was cut, and was not run. {_IN_PARTS}",
+            joined(Phrase("A tool call was cut, and was not run."), WRITE_IN_PARTS),
         ),
         (
             r"Response (?:still|remained) truncated after \d|Response truncated due to output length"
             r"|First response truncated|Reasoning exhausted the output token|used all output tokens on reasoning",
             _FOLLOWING,
-            f"The reply was cut, and the agent gave up. {_IN_PARTS}",
+            joined(Phrase("The reply was cut, and the agent gave up."), WRITE_IN_PARTS),
         ),
         (
             _TOOL.pattern,
             _FOLLOWING,
-            f"A tool's arguments could not be read, most likely because they were cut. {_IN_PARTS}",
+            joined(Phrase("A tool's arguments could not be read, most likely because they were cut."), WRITE_IN_PARTS),
         ),
     )
 ]
@@ -171,11 +180,11 @@ def _stall(text: str) -> Arguments | None:
         return None
     # `last_activity` and the session's key are left out: they can hold what a user wrote.
     details = dict(_IDLE_DETAILS.findall(text))
-    message = f"Frozen for {idle['seconds']} s"
+    message = Phrase("Frozen for {time:seconds}", time=int(idle["seconds"]))
     if details.get("tool", "none").lower() != "none":
-        message += f" in the tool {details['tool']}"
+        message = Phrase("{frozen} in the tool {tool}", frozen=message, tool=details["tool"])
     if "iteration" in details:
-        message += f", at iteration {details['iteration']}"
+        message = Phrase("{frozen}, at iteration {iteration}", frozen=message, iteration=details["iteration"])
     fields = {"kind": "stalled"}
     if idle["job"]:
         fields["workflow"] = job_label(idle["job"])

@@ -13,6 +13,7 @@ from notif_router.sources.n8n.clipping import CLIPPED, clipped
 from notif_router.sources.n8n.llm_errors import llm_kind, stock_status, without_advice
 from notif_router.sources.n8n.quotations import without_quotations
 from notif_router.support.loose_json import as_dict
+from notif_router.support.phrases import Phrase
 
 _LONGEST_URL = 2000
 _LONGEST_CAUSE = 500
@@ -30,11 +31,11 @@ def n8n_event(item: object) -> Arguments:
     item = as_dict(item.get("json")) or item
     run, workflow = as_dict(item.get("execution") or item.get("trigger")), as_dict(item.get("workflow"))
     if not run:
-        raise ValueError('expected an item of the Error Trigger, untouched: it has "execution" or "trigger"')
+        raise ValueError(Phrase('expected an item of the Error Trigger, untouched: it has "execution" or "trigger"'))
     whole_error = as_dict(run.get("error")) or {"message": run.get("error")}
     if whole_error.get("name") == "WorkflowCrashedError":
         # n8n sends it without a message, and at its next start again with one.
-        whole_error = {"message": "n8n stopped during this run, perhaps for lack of memory"}
+        whole_error = {"message": Phrase("n8n stopped during this run, perhaps for lack of memory")}
     error = _bounded(whole_error)
     code = as_line(error.get("httpCode"))
     fields = {
@@ -99,7 +100,7 @@ def _message(error: dict[str, Any]) -> str:
     elif private:
         said, detail = (without_quotations(text, private) for text in (said, detail))
     if not (said and detail):
-        return said or detail or "n8n gave no reason"
+        return said or detail or Phrase("n8n gave no reason")
     # For a request or a trigger, `message` is a stock sentence.
     is_stock = cause or stock_status(error) or error.get("httpCode") or error.get("name") == "NodeApiError"
     return f"{detail} — {said}" if is_stock else f"{said} — {detail}"

@@ -9,6 +9,7 @@ from notif_router.sources import as_string
 from notif_router.sources.bodies import parse_json
 from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered, Request, severity_named
 from notif_router.support.loose_json import as_dict
+from notif_router.support.phrases import Phrase
 
 _EVENT = "monitoring_alert"
 # Annotations that make up the message, the shortest first.
@@ -32,10 +33,10 @@ def parse(request: Request) -> list[Item]:
 def alerts_of(body: dict[str, Any], tool: str) -> list[dict[str, Any]]:
     alerts = body.get("alerts")
     if not isinstance(alerts, list):
-        raise ValueError(f'expected the body of a webhook of {tool}: it has a list "alerts"')
+        raise ValueError(Phrase('expected the body of a webhook of {tool}: it has a list "alerts"', tool=tool))
     for index, alert in enumerate(alerts):
         if not as_dict(as_dict(alert).get("labels")):
-            raise ValueError(f'alert {index} has no "labels"')
+            raise ValueError(Phrase('alert {index} has no "labels"', index=index))
     return [{"status": body.get("status")} | alert for alert in alerts]
 
 
@@ -63,7 +64,7 @@ def _of_a_watchdog(alert: dict[str, Any]) -> list[Item]:
     name = " ".join(filter(None, (as_string(labels.get(key)) for key in ("alertname", "cluster", "prometheus"))))
     if alert["status"] != "resolved":
         return [Beat(name, _WATCHDOG_EVERY, HOUR, is_a_guess=True), Recovered(_EVENT, name)]
-    message = "Prometheus has stopped sending alerts, so none of its rules can be heard."
+    message = Phrase("Prometheus has stopped sending alerts, so none of its rules can be heard.")
     fields = labels | {"kind": "missed_heartbeat", "severity": "error"}
     return [Firing({"event": _EVENT, "message": message, "fingerprint": name, "fields": fields}, since=0)]
 

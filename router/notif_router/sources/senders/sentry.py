@@ -20,6 +20,7 @@ from notif_router.sources import Arguments, as_string
 from notif_router.sources.bodies import parse_json
 from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered, Request
 from notif_router.support.loose_json import as_dict, as_list
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import one_line
 
 _SEVERITIES = {"fatal": "critical", "critical": "critical", "error": "error", "warning": "warning", "warn": "warning"}
@@ -75,13 +76,15 @@ def _parts(body: bytes) -> Iterator[tuple[str, bytes]]:
         elif isinstance(length, int) and 0 <= length <= len(body) - lines.tell():
             yield as_string(header.get("type")), lines.read(length)
         else:
-            raise ValueError("an item of the envelope is not as long as its header says")
+            raise ValueError(Phrase("an item of the envelope is not as long as its header says"))
 
 
 def _object(text: bytes) -> dict[str, Any]:
     value = parse_json(text)
     if not isinstance(value, dict):
-        raise ValueError("expected the envelope of a Sentry SDK: each of its headers and events is a JSON object")
+        raise ValueError(
+            Phrase("expected the envelope of a Sentry SDK: each of its headers and events is a JSON object")
+        )
     return value
 
 
@@ -167,14 +170,14 @@ def _fields(event: dict[str, Any], chain: list[dict[str, Any]]) -> dict[str, Any
 def _check_in(check_in: dict[str, Any], now: float) -> list[Item]:
     name, environment = as_string(check_in.get("monitor_slug")), as_string(check_in.get("environment"))
     if not name:
-        raise ValueError('a check-in has no "monitor_slug"')
+        raise ValueError(Phrase('a check-in has no "monitor_slug"'))
     if environment not in ("", "production"):
         name = f"{name} ({environment})"
     items: list[Item] = [_beat(name, as_dict(check_in.get("monitor_config")), now)]
     if check_in.get("status") == "ok":
-        items.append(Recovered("workflow_error", f"check-in {name}", "A later run has succeeded"))
+        items.append(Recovered("workflow_error", f"check-in {name}", Phrase("A later run has succeeded")))
     elif check_in.get("status") == "error":
-        failure = _failure_of_job(name, "The run ended with an error")
+        failure = _failure_of_job(name, Phrase("The run ended with an error"))
         items.append(Firing(failure | {"fingerprint": f"check-in {name}", "event_id": check_in.get("check_in_id")}))
     return items
 
@@ -192,7 +195,7 @@ def _beat(name: str, config: dict[str, Any], now: float) -> Beat | Firing:
         return Beat(name, min(every, _UNITS["year"]), grace=60 * float(config.get("checkin_margin") or 1))
     except (CronSimError, KeyError, OSError, OverflowError, StopIteration, TypeError, ValueError):
         # A refusal would lose the result of the run too.
-        cause = "Its schedule, time zone or margin cannot be read, so a missed run will not be noticed"
+        cause = Phrase("Its schedule, time zone or margin cannot be read, so a missed run will not be noticed")
         return Firing(_failure_of_job(name, cause) | {"severity": "warning"})
 
 

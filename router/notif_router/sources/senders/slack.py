@@ -10,6 +10,7 @@ from notif_router.sources.bodies import form_field_or_body, parse_json
 from notif_router.sources.senders import subjects
 from notif_router.sources.senders.contract import Firing, Item, Request
 from notif_router.support.loose_json import as_dict, as_list
+from notif_router.support.phrases import Phrase
 
 # Slack writes a link as <address|label>, and a mention as <!here> or <@U123|name>.
 _ANGLED = re.compile(r"<((?:https?://|mailto:|[!@#])[^<>|]*)(?:\|([^<>]*))?>")
@@ -32,7 +33,7 @@ def parse(request: Request) -> list[Item]:
     if link := next(_links_of_buttons(body.get("blocks")), None):
         fields.setdefault("link", link)
     if not message and not fields:
-        raise ValueError('expected a message for Slack or Mattermost: it has "text", "attachments" or "blocks"')
+        raise ValueError(Phrase('expected a message for Slack or Mattermost: it has "text", "attachments" or "blocks"'))
 
     # The routing file alone chooses the channel, but it may match on the one that was asked for.
     fields |= {name: body[name] for name in ("channel", "username") if body.get(name)}

@@ -15,6 +15,7 @@ from notif_router.sources.senders.contract import (
 )
 from notif_router.support.display import web_address
 from notif_router.support.loose_json import as_dict, as_list
+from notif_router.support.phrases import Phrase
 
 _EVENT = "monitor_down"
 _DOWN, _UP, _PENDING, _MAINTENANCE = "0", "1", "2", "3"
@@ -34,9 +35,9 @@ def parse(request: Request) -> list[Item]:
     if status in (_PENDING, _MAINTENANCE):
         return [Ignored("the monitor is pending or under maintenance")]
     if status != _DOWN:
-        raise ValueError('"heartbeat.status" must be 0 for down or 1 for up')
+        raise ValueError(Phrase('"heartbeat.status" must be 0 for down or 1 for up'))
     fields = _fields(name, monitor)
-    arguments = {"event": _EVENT, "message": said or "No answer", "fingerprint": fingerprint, "fields": fields}
+    arguments = {"event": _EVENT, "message": said or Phrase("No answer"), "fingerprint": fingerprint, "fields": fields}
     # A change of state is important, and a resend is not. Kuma sends nothing when an outage ends in maintenance.
     since = request.now if heartbeat.get("important") else 0
     return [Firing(arguments | {"severity": severity_named(fields.get("severity"))}, since)]
@@ -53,7 +54,9 @@ def _body_of(request: Request) -> dict[str, Any]:
 def _without_a_heartbeat(message: str, now: float) -> Firing:
     """The test button, or a warning such as that a certificate will expire."""
     if not message:
-        raise ValueError('expected the body of a webhook of Uptime Kuma: it has "msg", "heartbeat" and "monitor"')
+        raise ValueError(
+            Phrase('expected the body of a webhook of Uptime Kuma: it has "msg", "heartbeat" and "monitor"')
+        )
     if message.endswith("Testing"):
         return notice_of_a_test(message, now)
     return Firing({"event": "webhook_message", "message": message, "severity": "warning"})

@@ -1,6 +1,6 @@
 """Requests that the web process has refused, kept for `status`: their sender may never show the answer to anyone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import redis
@@ -22,7 +22,7 @@ class Refusals:
 
 
 def count_refusal(client: redis.Redis, source: str, status: int, cause: str, *, is_known: bool) -> int:
-    count: int = run(client, "health/count_refusal", int(is_known), source, status, cause)
+    count: int = run(client, "health/count_refusal", int(is_known), source, status, codec.encode_said(cause))
     return count
 
 
@@ -33,4 +33,4 @@ def refusals_of_the_day(client: redis.Redis, now: float) -> list[Refusals]:
         stored: Any = client.hvals(key)
         readable = filter(None, (codec.decode_or_none(Refusals, value) for value in stored))
         refusals += sorted((it for it in readable if now - it.at < DAY), key=lambda it: -it.at)
-    return refusals
+    return [replace(it, cause=codec.decode_said(it.cause)) for it in refusals]

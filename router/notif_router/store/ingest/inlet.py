@@ -12,6 +12,7 @@ from notif_router.store.connection import connect, describe
 from notif_router.store.health import disk
 from notif_router.store.scripts import Argument, run_on
 from notif_router.support.late_threads import outcome_within
+from notif_router.support.phrases import Phrase
 
 # A thread that was starved of the GIL has not really waited for Redis, so it still gets this long to read.
 _SHORTEST_READ_SECONDS = 0.05
@@ -41,7 +42,7 @@ class Inlet:
             raise NotStoredError(describe(error)) from None
         self.hangs, self.worker_seen = False, bool(seen)
         if not stored:
-            raise NoRoomError("Redis is full")
+            raise NoRoomError(Phrase("Redis is full"))
 
     def _call(self, arguments: Sequence[Argument]) -> Any:
         give_up_at = time.monotonic() + CALLER_WAIT_SECONDS

@@ -13,6 +13,7 @@ from notif_router.model.incidents.outcome import Outcome
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.posts.channel import ChannelState
 from notif_router.model.posts.progress import Progress
+from notif_router.model.said import Said
 from notif_router.store import codec, keys
 from notif_router.store.outbox import unreadable
 from notif_router.store.scripts import by_name, run
@@ -26,8 +27,8 @@ _PAGE = 500
 class _HistoryHeader:
     at: float
     table: str
-    outcomes: tuple[dict[str, Any], ...] = ()
-    refusal: str | None = None
+    outcomes: tuple[dict[str, Said], ...] = ()
+    refusal: Said | None = None
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class History:
     outcomes: list[Outcome]
     event: Event | None
     # For a command: why it was not carried out.
-    refusal: str | None
+    refusal: Said | None
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ class Records:
         pipeline = self._client.pipeline().hget(keys.PROGRESS, delivery_id)
         pipeline.hexists(keys.DELIVERIES, delivery_id).hget(keys.DEAD_WHY, delivery_id)
         progress, waiting, why = pipeline.execute()
-        return codec.decode_or_none(Progress, progress), waiting, why.decode() if why else None
+        return codec.decode_or_none(Progress, progress), waiting, codec.decode_said(why.decode()) if why else None
 
     def _with_incidents(self, threads: Collection[Thread]) -> list[Thread]:
         """One whose incidents have all gone on elsewhere, or been forgotten, is left out."""

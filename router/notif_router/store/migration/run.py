@@ -27,26 +27,32 @@ from notif_router.store.routing.reader import RedisReader
 from notif_router.store.routing.tables import Tables
 from notif_router.store.routing.turns import Batch, Turns
 from notif_router.store.scripts import Argument, LeaseLostError, run, section
+from notif_router.support.phrases import Phrase
 
 T = TypeVar("T")
 
 _PAGE = 500
 _WRITERS = ("route", "deliver", "record")
 _MEMBERS = keys.PREFIX + "members:"
-_OBSOLETE_KEYS = [keys.PREFIX + name for name in ("resolved-groups", "all-listed", "known-channels")]
+_OBSOLETE_KEYS = [keys.PREFIX + name for name in ("resolved-groups", "all-listed", "known-channels", "troubles")]
 # A damaged record stays as it is. Whoever reads it next sets it aside.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError)
 
-OLD_WORKERS_RUN = "workers of an earlier release still use this Redis. Stop them all, so that it can be upgraded."
-ANOTHER_MIGRATES = "another process is upgrading the data in this Redis. Try again in a moment."
+OLD_WORKERS_RUN = Phrase(
+    "workers of an earlier release still use this Redis. Stop them all, so that it can be upgraded."
+)
+ANOTHER_MIGRATES = Phrase("another process is upgrading the data in this Redis. Try again in a moment.")
 
 
 def refuse_a_later_format(client: redis.Redis) -> None:
     found: Any = client.get(keys.FORMAT)
     if int(found or 0) > limits.STORE_FORMAT:
         raise FormatError(
-            f"Redis holds format {int(found)}, and this release reads format {limits.STORE_FORMAT}. "
-            "Upgrade notif-router."
+            Phrase(
+                "Redis holds format {found}, and this release reads format {known}. Upgrade notif-router.",
+                found=int(found),
+                known=limits.STORE_FORMAT,
+            )
         )
 
 
@@ -56,7 +62,7 @@ def migrate(client: redis.Redis) -> str | None:
     stored_format, is_unfinished = run(client, "migration/claim_format", 0)
     if stored_format < limits.STORE_FORMAT:
         # A worker of this release announces itself only afterwards.
-        if any(worker.role in _WRITERS for worker in presence.alive(client)):
+        if any(it.is_a_worker and it.role in _WRITERS for it in presence.alive(client)):
             return OLD_WORKERS_RUN
         _, is_unfinished = run(client, "migration/claim_format", 1)
     try:

@@ -159,7 +159,16 @@ def _row(settlement: Settlement) -> tuple[Argument, ...]:
     delivery_id, its_checksum, progress, action, is_final, lane, moment, reason = settlement
     # Rounded up, so that an edit is never looked at before its time.
     position = math.ceil(moment * 1000)
-    return delivery_id, its_checksum, codec.encode(progress), int(is_final), action, int(lane), position, reason
+    return (
+        delivery_id,
+        its_checksum,
+        codec.encode(progress),
+        int(is_final),
+        action,
+        int(lane),
+        position,
+        codec.encode_said(reason),
+    )
 
 
 def _latency_counts(seconds: float | None) -> list[tuple[str, int]]:

@@ -37,7 +37,7 @@ class DeadList:
         ids = [key for key, _ in order]
         reasons, payloads = self._client.hmget(keys.DEAD_WHY, ids), self._client.hmget(keys.DEAD, ids)
         return [
-            Dead(key.decode(), at, reason.decode(), payload, codec.decode_or_none(Delivery, payload))
+            Dead(key.decode(), at, codec.decode_said(reason.decode()), payload, codec.decode_or_none(Delivery, payload))
             for (key, at), reason, payload in zip(order, reasons, payloads, strict=True)
             if reason is not None and payload is not None
         ]
@@ -60,7 +60,7 @@ class DeadList:
                 continue
             payload = self._client.hget(keys.DELIVERIES, failure.refused)
             if payload:
-                reason, delivery = f"{failure.cause}. {failure.mend}", codec.decode_or_none(Delivery, payload)
+                reason, delivery = failure.with_its_mend, codec.decode_or_none(Delivery, payload)
                 found.append(Dead(failure.refused, failure.since, reason, payload, delivery))
         return found
 

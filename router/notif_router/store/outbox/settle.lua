@@ -39,7 +39,7 @@ for row in sections.copies() do
     remove_from_dead_list(row.id)
     enqueue(row.channel, row.id, row.lane, row.delivery, row.is_critical == '1')
   else
-    add_to_dead_list(row.id, row.delivery, "its channel's outbox was full")
+    add_to_dead_list(row.id, row.delivery, OUTBOX_WAS_FULL)
   end
 end
 for row in sections.counts() do redis.call('HINCRBY', K.COUNTS, row.name, row.increase) end

@@ -11,6 +11,7 @@ from notif_router.model.incidents.incident import Incident
 from notif_router.routing.matching import Matcher
 from notif_router.store import codec, keys
 from notif_router.store.scripts import checksum, run
+from notif_router.support.phrases import Phrase
 
 log = structlog.get_logger()
 
@@ -31,7 +32,7 @@ def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, chan
         "channel": (keys.CHANNEL + name, "state"),
     }[kind]
     dead_id = name if kind == "delivery" else f"{_PREFIX}{kind}:{name.replace(' ', '-')}"
-    reason = f"the stored {kind} cannot be read"
+    reason = codec.encode_said(Phrase("the stored {kind} cannot be read", kind=kind))
     if run(client, "outbox/set_aside", hash_key, field, checksum(stored), dead_id, reason, *sorted_sets):
         log.error("record_unreadable", kind=kind, id=name)
     if kind == "thread":

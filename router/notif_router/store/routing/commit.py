@@ -21,6 +21,7 @@ from notif_router.store.lookup.search import search_text
 from notif_router.store.outbox.jobs import Wake, wakes_of
 from notif_router.store.routing.turns import Batch
 from notif_router.store.scripts import Argument, run, section
+from notif_router.support.phrases import to_stored
 
 # A score must be finite. This stands for a timer that never fires.
 _NEVER = 1e15
@@ -63,7 +64,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     ended_holds = [(hold_id,) for hold_id, hold in changes.holds.items() if hold is None]
     timers = changes.timers
     deliveries = [_delivery_row(delivery, batch.shorten_from) for delivery in decisions.deliveries]
-    dead = [(delivery.id, codec.encode(delivery), reason) for delivery, reason in decisions.undeliverable]
+    dead = [*decisions.set_aside, *((it.id, codec.encode(it), reason) for it, reason in decisions.undeliverable)]
     reply = run(
         client,
         "routing/commit_turn",
@@ -88,7 +89,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("released", "hold thread", [entry for entry, rank in changes.held.items() if rank is None]),
         *section("ended_holds", "id", ended_holds),
         *section("deliveries", "channel id lane is_critical source delivery shortened shorten_from", deliveries),
-        *section("dead", "id payload reason", [*decisions.set_aside, *dead]),
+        *section("dead", "id payload reason", [(key, it, codec.encode_said(why)) for key, it, why in dead]),
         *section("counts", "name increase", _counts(outcomes, changes).items()),
     )
     return wakes_of(reply)
@@ -114,13 +115,13 @@ def _history(
         listed, payload = b",".join(map(_encoded, its_outcomes)), decisions.payloads.get(event_id, b"")
         rows.append((event_id, b'%s"outcomes":[%s]}\n%s' % (opening, listed, payload)))
     for command_id, refusal in decisions.changes.replies.items():
-        rows.append((command_id, b'%s"refusal":%s}\n' % (opening, json.dumps(refusal).encode())))
+        rows.append((command_id, b'%s"refusal":%s}\n' % (opening, json.dumps(refusal and to_stored(refusal)).encode())))
     return rows
 
 
 @lru_cache(maxsize=1024)
 def _encoded(outcome: Outcome) -> bytes:
-    return json.dumps({name: value for name, value in outcome._asdict().items() if value is not None}).encode()
+    return json.dumps({name: to_stored(it) for name, it in outcome._asdict().items() if it is not None}).encode()
 
 
 def _incident_row(incident: Incident, changes: Changes) -> tuple[Argument, ...]:

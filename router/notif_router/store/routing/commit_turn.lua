@@ -94,7 +94,7 @@ for row in sections.deliveries() do
     if has_dead then remove_from_dead_list(row.id) end
     enqueue(row.channel, row.id, row.lane, delivery, row.is_critical == '1')
   else
-    add_to_dead_list(row.id, delivery, "its channel's outbox was full")
+    add_to_dead_list(row.id, delivery, OUTBOX_WAS_FULL)
   end
 end
 for row in sections.dead() do add_to_dead_list(row.id, row.payload, row.reason) end

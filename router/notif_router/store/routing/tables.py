@@ -1,6 +1,5 @@
 """The routing table in force, shared through Redis so that every process uses the same one."""
 
-import contextlib
 import socket
 from functools import lru_cache
 from typing import Any
@@ -35,12 +34,6 @@ class Tables:
 
     def in_force(self) -> RoutingTable | None:
         return self.usable((self._client.hget(keys.TABLE, "digest") or b"").decode())
-
-    def in_force_if_reachable(self) -> RoutingTable | None:
-        """For what must also work while Redis is down."""
-        with contextlib.suppress(redis.RedisError):
-            return self.in_force()
-        return None
 
     def in_force_since(self) -> float | None:
         since = self._client.hget(keys.TABLE, "at")

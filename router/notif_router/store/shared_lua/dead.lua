@@ -15,3 +15,4 @@ local function add_to_dead_list(id, payload, reason)
     redis.call('HINCRBY', K.COUNTS, 'dead_forgotten', 1)
   end
 end
+local OUTBOX_WAS_FULL = [[{"template": "its channel's outbox was full"}]]

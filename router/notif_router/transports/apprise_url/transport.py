@@ -11,6 +11,7 @@ from notif_router import limits, settings
 from notif_router.model.posts.channel import Leftover, Message
 from notif_router.model.posts.notice import Notice
 from notif_router.model.posts.transport import DeliveryError, SomeMissedError
+from notif_router.support.phrases import Phrase
 from notif_router.transports.apprise_url import options
 from notif_router.transports.apprise_url.body import title_and_body
 from notif_router.transports.apprise_url.recipients import Recipient, recipients_of
@@ -27,9 +28,8 @@ _A_COPY_WAS_REFUSED = re.compile(r"SMTP recipient \S+ was refused")
 
 class AppriseUrl(PatientTransport):
     def __init__(self, url: Setting) -> None:
-        super().__init__()
         self._setting = url.name
-        self._mend = f"Check that the service is up, and the URL in {url.name}."
+        self._mend = Phrase("Check that the service is up, and the URL in {setting}.", setting=url.name)
         self._asset = apprise.AppriseAsset(
             async_mode=False,
             app_id="notif-router",
@@ -65,23 +65,32 @@ class AppriseUrl(PatientTransport):
             raise error
 
     def check(self) -> str:
-        return f"Apprise knows its URL as {self.name}; only --send shows whether the service takes it"
+        return Phrase("Apprise knows its URL as {name}; only --send shows whether the service takes it", name=self.name)
 
     def _recipients_of(self, url: str) -> list[Recipient]:
         service = apprise.Apprise.instantiate(url, asset=self._asset)
         if service is None:
-            mend = "Apprise's documentation gives the form of each service's URL, such as ntfys://host/topic."
-            raise DeliveryError(f"Apprise cannot use the URL in {self._setting}", mend, blocked=True)
+            mend = Phrase("Apprise's documentation gives the form of each service's URL, such as ntfys://host/topic.")
+            raise DeliveryError(
+                Phrase("Apprise cannot use the URL in {setting}", setting=self._setting), mend, blocked=True
+            )
         return recipients_of(url, service, self._asset)
 
     def _send_all(self, messages: list[Message]) -> list[DeliveryError | None]:
         # Apprise's own timeouts start again with each byte.
-        cause = f"no complete answer came from {self.name} within {limits.RECEIVER_SECONDS:g} s"
+        cause = Phrase(
+            "no complete answer came from {name} within {seconds} s",
+            name=self.name,
+            seconds=f"{limits.RECEIVER_SECONDS:g}",
+        )
         return self._wait_for([partial(self._notify, it) for it in messages], DeliveryError(cause, self._mend))
 
     def _notify(self, message: Message) -> None:
         if not self._may_start.acquire(blocking=False):
-            raise DeliveryError(f"{_MOST_HANGING} requests to {self.name} still hang", "Check the service.")
+            raise DeliveryError(
+                Phrase("{count} requests to {name} still hang", count=_MOST_HANGING, name=self.name),
+                Phrase("Check the service."),
+            )
         try:
             url = self._recipients[message.recipient].url_with(message.arguments)
             with apprise.Apprise(url, asset=self._asset).notify(
@@ -99,12 +108,13 @@ class AppriseUrl(PatientTransport):
 
     def _failure(self, logged: str) -> DeliveryError:
         found = _STATUS.search(logged)
+        if found is None and "connection error" in logged.lower():
+            return DeliveryError(Phrase("{name} cannot be reached", name=self.name), self._mend)
         if found is None:
-            what = "cannot be reached" if "connection error" in logged.lower() else "did not take it"
-            return DeliveryError(f"{self.name} {what}", self._mend, may_be_the_post=what == "did not take it")
+            return DeliveryError(Phrase("{name} did not take it", name=self.name), self._mend, may_be_the_post=True)
         status = int(found[1])
         return DeliveryError(
-            f"{self.name} did not take it (HTTP {status})",
+            Phrase("{name} did not take it (HTTP {status})", name=self.name, status=status),
             self._mend,
             blocked=status < 500 and status not in (408, 429),
             may_be_the_post=status in (400, 413, 422, 500),

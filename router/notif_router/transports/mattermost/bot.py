@@ -1,14 +1,15 @@
 """Post, reply and edit as a bot, through the REST API v4."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from notif_router.model.finding import Finding
 from notif_router.model.posts.notice import Notice
-from notif_router.model.posts.transport import DeliveryError, RootGoneError, Transport, Unheard
+from notif_router.model.posts.transport import DeliveryError, RootGoneError, Transport
 from notif_router.support.bounded_http import Reply
+from notif_router.support.phrases import Phrase
 from notif_router.transports.mattermost.post import Post, post_of
 from notif_router.transports.mattermost.server import Server, error_id, json_body, tidy_url
 
@@ -30,23 +31,16 @@ class Bot(Transport):
         url_setting, self._token_setting = settings
         token = token.strip("\"'").removeprefix("Bearer ").strip()
         if not (token.isascii() and token.isprintable()) or " " in token:
-            raise DeliveryError(f"{self._token_setting} is not a token", "Copy it again.", blocked=True)
+            raise DeliveryError(
+                Phrase("{setting} is not a token", setting=self._token_setting), Phrase("Copy it again."), blocked=True
+            )
         self._api = tidy_url(url, url_setting).removesuffix("/api/v4") + "/api/v4"
         self._headers = {"Authorization": f"Bearer {token}"}
         self._team = team
         self._channel = channel
         self._channel_id: str | None = None
         self._server = Server(self._api, secret=token, setting=url_setting, ca_file=ca_file)
-        self._callbacks: list[Callable[[], None]] = []
         self.threads = self
-
-    @contextmanager
-    def before_each_request(self, callback: Callable[[], None]) -> Iterator[None]:
-        self._callbacks.append(callback)
-        try:
-            yield
-        finally:
-            self._callbacks.remove(callback)
 
     def send(self, notice: Notice, *, key: str, root_id: str | None = None, minimal: bool = False) -> str:
         post = post_of(notice, minimal=minimal)
@@ -114,13 +108,13 @@ class Bot(Transport):
         # Finding a public channel does not prove that the bot may post in it.
         if reply.status in (403, 404) and error_id(reply) not in ("", "api.context.404.app_error"):
             raise self._not_a_member(reply)
-        return f"the bot @{me.get('username')} can reach it"
+        return Phrase("the bot @{name} can reach it", name=me.get("username"))
 
-    def check_mentions(self, mentions: Sequence[str]) -> list[Unheard]:
+    def check_mentions(self, mentions: Sequence[str]) -> list[Finding]:
         problems = [self._why_unheard(name.removeprefix("@")) for name in mentions]
         return list(dict.fromkeys(filter(None, problems)))
 
-    def _why_unheard(self, name: str) -> Unheard | None:
+    def _why_unheard(self, name: str) -> Finding | None:
         """Mattermost posts such a mention without a word, and notifies nobody."""
         if name in ("channel", "all", "here"):
             return self._why_the_channel_is_unheard(name)
@@ -128,23 +122,40 @@ class Bot(Transport):
         if _says_no(reply):
             if self._is_a_group(name):
                 return None
-            return Unheard(f"@{name} would ping nobody: there is no such user", "Correct the name in the routing file.")
+            return Finding(
+                "Mattermost",
+                Phrase("@{name} would ping nobody: there is no such user", name=name),
+                Phrase("Correct the name in the routing file."),
+            )
         user = self._expect(reply, "id")
         if user.get("delete_at"):
-            return Unheard(f"@{name} would ping nobody: the user is deactivated", "Mention someone else.")
+            return Finding(
+                "Mattermost",
+                Phrase("@{name} would ping nobody: the user is deactivated", name=name),
+                Phrase("Mention someone else."),
+            )
         if _says_no(self._request("GET", f"/channels/{self._find_channel()}/members/{user['id']}")):
-            cause = f"@{name} would ping nobody: the user is not a member of {self._channel}"
-            return Unheard(cause, "Add them to the channel, or mention someone else.")
+            cause = Phrase(
+                "@{name} would ping nobody: the user is not a member of {channel}", name=name, channel=self._channel
+            )
+            return Finding("Mattermost", cause, Phrase("Add them to the channel, or mention someone else."))
         return None
 
-    def _why_the_channel_is_unheard(self, name: str) -> Unheard | None:
+    def _why_the_channel_is_unheard(self, name: str) -> Finding | None:
         stats = json_body(self._request("GET", f"/channels/{self._find_channel()}/stats"))
         members = stats.get("member_count", 0) if isinstance(stats, dict) else 0
         if members <= _MOST_NOTIFIED:
             return None
         # A bot cannot read the server's own limit.
-        cause = f"@{name} would ping nobody: the channel has {members} members, and the usual limit is {_MOST_NOTIFIED}"
-        return Unheard(cause, "Mention people by name, or raise MaxNotificationsPerChannel.", is_certain=False)
+        cause = Phrase(
+            "@{name} would ping nobody: the channel has {count} members, and the usual limit is {most}",
+            name=name,
+            count=members,
+            most=_MOST_NOTIFIED,
+        )
+        return Finding(
+            "Mattermost", cause, Phrase("Mention people by name, or raise MaxNotificationsPerChannel."), "warning"
+        )
 
     def _is_a_group(self, name: str) -> bool:
         groups = json_body(self._request("GET", f"/groups?q={quote(name, safe='')}&filter_allow_reference=true"))
@@ -171,12 +182,14 @@ class Bot(Transport):
         team = self._team.lower() or self._only_team()
         reply = self._request("GET", f"/teams/name/{quote(team, safe='')}/channels/name/{self._channel}")
         if reply.status == 404 and error_id(reply).startswith("app.channel"):
-            cause = f"the channel {self._channel} was not found in the team {team} (HTTP 404)"
-            mend = "Create or unarchive it and invite the bot. The routing file must use the name in its URL."
+            cause = Phrase(
+                "the channel {name} was not found in the team {team} (HTTP 404)", name=self._channel, team=team
+            )
+            mend = Phrase("Create or unarchive it and invite the bot. The routing file must use the name in its URL.")
             raise self._server.unless_its_database_is_down(DeliveryError(cause, mend, blocked=True), reply)
         if reply.status == 404 and error_id(reply):
-            mend = "Set ROUTER_MATTERMOST_TEAM, or the channel's \"team\", to the name in the team's URL."
-            error = DeliveryError(f"the team {team} was not found (HTTP 404)", mend, blocked=True)
+            mend = Phrase("Set ROUTER_MATTERMOST_TEAM, or the channel's \"team\", to the name in the team's URL.")
+            error = DeliveryError(Phrase("the team {team} was not found (HTTP 404)", team=team), mend, blocked=True)
             raise self._server.unless_its_database_is_down(error, reply)
         return self._expect(reply, "id")
 
@@ -187,18 +200,18 @@ class Bot(Transport):
             return str(teams[0]["name"])
         if reply.status not in (200, 404):
             raise self._failure(reply)
-        mend = "Set ROUTER_MATTERMOST_TEAM to the name in the team's URL, and add the bot to that team."
-        raise DeliveryError("no team is set, and the bot is not in exactly one", mend, blocked=True)
+        mend = Phrase("Set ROUTER_MATTERMOST_TEAM to the name in the team's URL, and add the bot to that team.")
+        raise DeliveryError(Phrase("no team is set, and the bot is not in exactly one"), mend, blocked=True)
 
     def _active_user(self) -> dict[str, Any]:
         reply = self._request("GET", f"/users/username/{self._channel[1:]}")
         if reply.status == 404 and error_id(reply):
-            mend = "Correct the name in the routing file."
-            raise DeliveryError(f"there is no user {self._channel} (HTTP 404)", mend, blocked=True)
+            mend = Phrase("Correct the name in the routing file.")
+            raise DeliveryError(Phrase("there is no user {name} (HTTP 404)", name=self._channel), mend, blocked=True)
         user = self._expect(reply, "id")
         if user.get("delete_at"):
-            mend = "Correct the name in the routing file."
-            raise DeliveryError(f"the user {self._channel} is deactivated", mend, blocked=True)
+            mend = Phrase("Correct the name in the routing file.")
+            raise DeliveryError(Phrase("the user {name} is deactivated", name=self._channel), mend, blocked=True)
         return user
 
     def _direct_channel(self, user: dict[str, Any]) -> dict[str, Any]:
@@ -222,14 +235,19 @@ class Bot(Transport):
     def _failure(self, reply: Reply) -> DeliveryError:
         reported = error_id(reply)
         if reply.status == 401:
-            mend = f"Put a valid token in {self._token_setting} in .env, and check that the bot is enabled."
-            error = DeliveryError("the token was refused (HTTP 401)", mend, blocked=True)
+            mend = Phrase(
+                "Put a valid token in {setting} in .env, and check that the bot is enabled.",
+                setting=self._token_setting,
+            )
+            error = DeliveryError(Phrase("the token was refused (HTTP 401)"), mend, blocked=True)
             return self._server.unless_its_database_is_down(error, reply)
         if "deleted" in reported:
             # The channel may be made again under the same name, with another id.
             self._channel_id = None
-            mend = "Unarchive it, or route to another channel."
-            return DeliveryError(f"the channel {self._channel} is archived (HTTP 400)", mend, blocked=True)
+            mend = Phrase("Unarchive it, or route to another channel.")
+            return DeliveryError(
+                Phrase("the channel {name} is archived (HTTP 400)", name=self._channel), mend, blocked=True
+            )
         if reply.status == 403 and reported:
             self._channel_id = None
             return self._not_a_member(reply)
@@ -237,8 +255,8 @@ class Bot(Transport):
 
     def _not_a_member(self, reply: Reply) -> DeliveryError:
         return DeliveryError(
-            f"the bot is not a member of {self._channel} (HTTP {reply.status})",
-            "Add the bot to the team, then invite it to the channel.",
+            Phrase("the bot is not a member of {channel} (HTTP {status})", channel=self._channel, status=reply.status),
+            Phrase("Add the bot to the team, then invite it to the channel."),
             blocked=True,
         )
 

@@ -10,6 +10,7 @@ from notif_router.masking import MASK, mask_text
 from notif_router.model.posts.transport import DeliveryError
 from notif_router.support.bounded_http import BoundedSession, NetworkError, Reply, seconds_to_wait
 from notif_router.support.display import printable
+from notif_router.support.phrases import Phrase
 from notif_router.support.text import clip, one_line
 from notif_router.transports.settings import whole_address
 
@@ -30,11 +31,12 @@ class Server:
         try:
             return self._session.request(method, url, body=body, headers=sent, deadline=limits.REQUEST_SECONDS)
         except NetworkError as error:
-            mend = f"Check that Mattermost is up, and the host and port in {self._setting}."
+            mend = Phrase("Check that Mattermost is up, and the host and port in {setting}.", setting=self._setting)
             if error.is_tls:
-                mend = (
+                mend = Phrase(
                     'For a private authority, set "ca_file" on the channel, or REQUESTS_CA_BUNDLE. '
-                    f"Otherwise check the scheme, host and port in {self._setting}."
+                    "Otherwise check the scheme, host and port in {setting}.",
+                    setting=self._setting,
                 )
             raise DeliveryError(
                 str(error), mend, blocked=error.is_tls, may_have_arrived=error.may_have_arrived
@@ -44,17 +46,21 @@ class Server:
         """The meaning of a reply that no rule of the caller's explains."""
         status, cause = reply.status, self.answer_in(reply)
         if status == 429:
-            mend = "It is tried again by itself. If it lasts, raise Mattermost's rate limit."
+            mend = Phrase("It is tried again by itself. If it lasts, raise Mattermost's rate limit.")
             return DeliveryError(
-                "rate limited (HTTP 429)", mend, retry_after=seconds_to_wait(reply.headers.get("Retry-After", ""))
+                Phrase("rate limited (HTTP 429)"),
+                mend,
+                retry_after=seconds_to_wait(reply.headers.get("Retry-After", "")),
             )
         if status == 500 and error_id(reply) and self._state_of_its_database() == "UNHEALTHY":
             return self.database_is_down(reply)
         if status >= 500 or status == 408:
             return DeliveryError(
                 # Mattermost answers 500 both when it fails and when it will never take this post.
-                f"Mattermost did not take the request ({cause})" if status == 500 else f"the server failed ({cause})",
-                "It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy.",
+                Phrase("Mattermost did not take the request ({answer})", answer=cause)
+                if status == 500
+                else Phrase("the server failed ({answer})", answer=cause),
+                Phrase("It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy."),
                 may_be_the_post=status == 500 and "deduplicate" not in error_id(reply),
                 may_have_arrived=True,
                 answer=cause,
@@ -63,10 +69,13 @@ class Server:
         if 300 <= status < 400:
             return self._redirected(reply)
         if error_id(reply):
-            mend = "Mattermost's own log has the detail."
+            mend = Phrase("Mattermost's own log has the detail.")
         else:
-            cause = f"the answer is not Mattermost's ({cause})"
-            mend = f"Check the scheme, port and sub-path in {self._setting}, and any proxy or log-in page on the way."
+            cause = Phrase("the answer is not Mattermost's ({answer})", answer=cause)
+            mend = Phrase(
+                "Check the scheme, port and sub-path in {setting}, and any proxy or log-in page on the way.",
+                setting=self._setting,
+            )
         return DeliveryError(cause, mend, blocked=True, may_be_the_post=status in (400, 403, 406, 413, 422))
 
     def unless_its_database_is_down(self, error: DeliveryError, reply: Reply) -> DeliveryError:
@@ -79,16 +88,19 @@ class Server:
         if state == "OK" or reply.status == 401:
             return error
         return DeliveryError(
-            f"{error.cause}, or else Mattermost's database is down",
-            f"It is tried again by itself. If Mattermost works for its users, check the channel and {self._setting}.",
+            Phrase("{cause}, or else Mattermost's database is down", cause=error.cause),
+            Phrase(
+                "It is tried again by itself. If Mattermost works for its users, check the channel and {setting}.",
+                setting=self._setting,
+            ),
             blocked=True,
             may_be_the_post=error.may_be_the_post,
             answer=error.answer,
         )
 
     def database_is_down(self, reply: Reply) -> DeliveryError:
-        mend = "It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy."
-        return DeliveryError(f"Mattermost cannot reach its database (HTTP {reply.status})", mend)
+        mend = Phrase("It is tried again by itself. If it lasts, read the log of Mattermost or of its proxy.")
+        return DeliveryError(Phrase("Mattermost cannot reach its database (HTTP {status})", status=reply.status), mend)
 
     def _state_of_its_database(self) -> str | None:
         url = re.split("/hooks/|/api/v4", self._url)[0] + "/api/v4/system/ping?get_server_status=true"
@@ -105,8 +117,12 @@ class Server:
     def _redirected(self, reply: Reply) -> DeliveryError:
         where = re.split(r"[?#]|/hooks/|/api/v4", reply.headers.get("Location", ""))[0]
         return DeliveryError(
-            f"the server redirects to {self._without_secrets(where) or 'another address'} (HTTP {reply.status})",
-            f"Put the final address in {self._setting}, with https:// and any sub-path.",
+            Phrase(
+                "the server redirects to {address} (HTTP {status})",
+                address=self._without_secrets(where) or "another address",
+                status=reply.status,
+            ),
+            Phrase("Put the final address in {setting}, with https:// and any sub-path.", setting=self._setting),
             blocked=True,
         )
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from notif_router.model.posts.notice import Notice
 from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.support.bounded_http import Reply
+from notif_router.support.phrases import Phrase
 from notif_router.transports.markdown import BREAK
 from notif_router.transports.mattermost.post import Post, post_of
 from notif_router.transports.mattermost.server import Server, error_id, tidy_url
@@ -27,8 +28,10 @@ class Webhook(Transport):
         self._setting = setting
         hook_id = urlsplit(self._url).path.rpartition("/")[2]
         if not hook_id:
-            mend = "Copy the whole address of the incoming webhook. It ends with /hooks/ and an id."
-            raise DeliveryError(f"{setting} is a server's address, not a webhook's", mend, blocked=True)
+            mend = Phrase("Copy the whole address of the incoming webhook. It ends with /hooks/ and an id.")
+            raise DeliveryError(
+                Phrase("{setting} is a server's address, not a webhook's", setting=setting), mend, blocked=True
+            )
         self._server = Server(self._url, secret=hook_id, setting=setting, ca_file=ca_file)
 
     def send(self, notice: Notice, *, key: str, root_id: str | None = None, minimal: bool = False) -> None:
@@ -42,8 +45,8 @@ class Webhook(Transport):
         if not (_is_ok(reply) or (reply.status in (403, 404) and "webhook" in error_id(reply))):
             raise self._failure(reply)
         if self._channel is None:
-            return "its own webhook is live"
-        return "the webhook is live; only --send shows whether the channel exists and the hook is not locked"
+            return Phrase("its own webhook is live")
+        return Phrase("the webhook is live; only --send shows whether the channel exists and the hook is not locked")
 
     def _payload(self, post: Post) -> dict[str, Any]:
         payload: dict[str, Any] = {"username": "notif-router"}
@@ -70,30 +73,35 @@ class Webhook(Transport):
 
     def _at_face_value(self, reply: Reply) -> DeliveryError:
         """Recent servers give most errors the same id, so the status must tell them apart."""
-        setting, channel, reported = self._setting, self._channel or "its channel", error_id(reply)
+        setting, channel, reported = self._setting, self._channel or Phrase("its channel"), error_id(reply)
         if reply.status == 501:
-            mend = "Enable Incoming Webhooks in Mattermost's System Console, under Integrations."
-            return DeliveryError("incoming webhooks are switched off (HTTP 501)", mend, blocked=True)
+            mend = Phrase("Enable Incoming Webhooks in Mattermost's System Console, under Integrations.")
+            return DeliveryError(Phrase("incoming webhooks are switched off (HTTP 501)"), mend, blocked=True)
         if reply.status == 400 and reported and "decode" not in reported and "parse" not in reported:
-            user = f", or there is no user {channel}" if channel.startswith("@") else ""
+            user = Phrase(", or there is no user {name}", name=channel) if channel.startswith("@") else ""
             return DeliveryError(
-                f"the webhook is unknown or was deleted{user} (HTTP 400)",
-                f"Make a new incoming webhook, and put its address in {setting} in .env.",
+                Phrase("the webhook is unknown or was deleted{or_else} (HTTP 400)", or_else=user),
+                Phrase("Make a new incoming webhook, and put its address in {setting} in .env.", setting=setting),
                 blocked=True,
                 may_be_the_post=True,
                 answer=self._server.answer_in(reply),
             )
         if reply.status == 404 and reported:
             return DeliveryError(
-                f"the channel {channel} was not found in the webhook's team (HTTP 404)",
-                "Create or unarchive the channel. The routing file must use the name in its URL.",
+                Phrase("the channel {name} was not found in the webhook's team (HTTP 404)", name=channel),
+                Phrase("Create or unarchive the channel. The routing file must use the name in its URL."),
                 blocked=True,
             )
         if reply.status == 403 and reported:
             return DeliveryError(
-                f"the webhook is locked to another channel, or its owner cannot read {channel} (HTTP 403)",
-                'Untick "Lock to this channel" on the webhook and add its owner to the channel, '
-                'or give the channel its own "webhook_url" in the routing file.',
+                Phrase(
+                    "the webhook is locked to another channel, or its owner cannot read {channel} (HTTP 403)",
+                    channel=channel,
+                ),
+                Phrase(
+                    'Untick "Lock to this channel" on the webhook and add its owner to the channel, '
+                    'or give the channel its own "webhook_url" in the routing file.'
+                ),
                 blocked=True,
             )
         return self._server.failure(reply)

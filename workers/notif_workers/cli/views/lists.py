@@ -1,17 +1,15 @@
 """Incidents, dead deliveries and silences."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from notif_router.notices.summaries import counted_events
+from notif_router.notices.words import Words
+from notif_router.operations.incidents.covering import SilenceReport
+from notif_router.operations.incidents.dead import DeadReport, Replayed
+from notif_router.operations.incidents.listing import IncidentReport, Standing
 from notif_router.support.text import clip
-from notif_workers.cli.views.terminal import Report, say, table
-
-if TYPE_CHECKING:
-    from notif_router.notices.words import Words
+from notif_workers.cli.views.terminal import say, table
 
 
-def incidents(data: list[Report], words: Words) -> None:
+def incidents(data: list[IncidentReport], words: Words) -> None:
     has_groups = any(incident["group"] for incident in data)
     headings = ["ID", words("State"), words("Severity"), words("Count"), words("Last seen"), words("Channel")]
     headings += [words("Group")] * has_groups + [words("Title")]
@@ -22,18 +20,18 @@ def incidents(data: list[Report], words: Words) -> None:
     table(headings, rows, words("No incidents."))
 
 
-def state_in_words(incident: Report, words: Words) -> str:
+def state_in_words(incident: Standing, words: Words) -> str:
     """What merely stopped repeating is not called resolved."""
     return words("went quiet") if incident["ended"] == "quiet" else words(incident["state"])
 
 
-def _state(incident: Report, words: Words) -> str:
+def _state(incident: IncidentReport, words: Words) -> str:
     state = state_in_words(incident, words)
     is_held = incident["held_by"] or (incident["silenced_until"] and incident["state"] != "resolved")
     return f"{state}, {words('held')}" if is_held else state
 
 
-def dead(data: list[Report], words: Words) -> None:
+def dead(data: list[DeadReport], words: Words) -> None:
     rows = [
         (it["id"], words("still tried") if it["still_tried"] else it["at"], clip(it["title"], 60), it["reason"])
         for it in data
@@ -41,20 +39,20 @@ def dead(data: list[Report], words: Words) -> None:
     table(("ID", words("Given up at"), words("Title"), words("Reason")), rows, words("Nothing has been given up on."))
 
 
-def replayed(data: Report, words: Words) -> None:
+def replayed(data: Replayed, words: Words) -> None:
     say(words("Put back for delivery: {count}.", count=data["replayed"]))
     for cause in dict.fromkeys(failure["cause"] for failure in data["failed"]):
         say(words("It failed again: {cause}", cause=cause), "red")
-    if data["left"]:
+    if left := data["left"]:
         say(
             words(
                 "Still dead: {count}. An outbox is full, or they cannot be read, or newer ones replace them.",
-                count=data["left"],
+                count=left,
             )
         )
 
 
-def silences(data: list[Report], words: Words) -> None:
+def silences(data: list[SilenceReport], words: Words) -> None:
     headings = ("ID", words("Until"), words("Held"), words("Author"), words("Match"), words("Reason"))
     rows = [
         (it["id"], it["until"], it["held"], it["author"], it["incident"] or " ".join(it["matchers"]), it["reason"])
@@ -63,5 +61,5 @@ def silences(data: list[Report], words: Words) -> None:
     table(headings, rows, words("No silences."))
 
 
-def expired(data: Report, words: Words) -> None:
-    say(words("Ended {id}. It held {count} event{s}.", id=data["id"], count=data["held"]))
+def expired(data: SilenceReport, words: Words) -> None:
+    say(words("Ended {id}. It held {events}.", id=data["id"], events=counted_events(data["held"])))

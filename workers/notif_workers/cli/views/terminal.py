@@ -1,14 +1,11 @@
 """Lines and tables."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
 from notif_router.support.display import printable
 from notif_router.support.text import one_line
-
-Report = dict[str, Any]
 
 _MOST_ROWS = 50
 

@@ -4,7 +4,7 @@ import hashlib
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import NotFoundError, Report
+from notif_router.operations import NotFoundError
 from notif_router.operations.incidents import dead
 from notif_router.store.lookup.records import Records, Totals
 from notif_workers.web.console.paging import PAGE_SIZE, paging_of
@@ -28,21 +28,15 @@ def replay(visit: Operator) -> Response:
     return _page(visit, "1", result)
 
 
-def _page(visit: Visit, page: str, result: Report | None = None) -> Response:
+def _page(visit: Visit, page: str, result: dead.Replayed | None = None) -> Response:
     totals = Records(visit.client).totals()
     paging = paging_of(page, totals.dead)
     entries = dead.still_tried(visit.client, visit.words)
     entries += dead.page(visit.client, visit.words, skip=paging.skipped, most=PAGE_SIZE)
-    return visit.page(
-        "dead",
-        entries=visit.translated(entries),
-        paging=paging,
-        result=visit.translated(result),
-        situation=_situation(entries, totals),
-    )
+    return visit.page("dead", entries=entries, paging=paging, result=result, situation=_situation(entries, totals))
 
 
-def _situation(entries: list[Report], totals: Totals) -> str:
+def _situation(entries: list[dead.DeadReport], totals: Totals) -> str:
     """It changes when a delivery dies or goes out, and what a replay said may then be so no longer."""
     facts = totals.dead, totals.outbox, [(entry["id"], entry["at"]) for entry in entries]
     return hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()

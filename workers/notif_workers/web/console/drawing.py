@@ -1,29 +1,27 @@
 """What the templates cannot do by themselves: times, bars, a notice's text and French spacing."""
 
 import re
-import shlex
-import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
+from babel import Locale
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
+from notif_router.locale import LANGUAGES
 from notif_router.model.posts.notice import Block, Span
 from notif_router.notices.words import Words
+from notif_router.operations import Verbatim
 from notif_router.support.display import web_address
+from notif_router.support.phrases import Phrase
 from notif_router.transports import markdown
+from notif_workers.web.address import COMMAND
 
-# A virtual environment is not on the PATH of another shell, as after `make run`.
-_BESIDE_PYTHON = Path(sys.executable).with_name("notif-router")
-COMMAND = (
-    shlex.quote(str(_BESIDE_PYTHON)) if sys.prefix != sys.base_prefix and _BESIDE_PYTHON.exists() else "notif-router"
-)
-
+LANGUAGES_BY_THEIR_OWN_NAMES = {code: str(Locale.parse(code).language_name).capitalize() for code in LANGUAGES}
 _FRENCH_SPACE = re.compile(
     r"(?P<kept><(?P<tag>pre|code|textarea)\b.*?</(?P=tag)>|<[^>]*>)| (?=[:;!?][\s<]|»)|(?<=«) ", re.DOTALL
 )
@@ -45,8 +43,17 @@ def span(of_notice: Span) -> Markup:
     return Markup(_MARKDOWN.render(markdown.of_span(of_notice)))
 
 
-def with_code(text: str) -> Markup:
+@pass_context
+def in_the_readers_language(context: Context, value: object) -> object:
+    """Whatever a template prints goes through this."""
+    said = value.said if isinstance(value, Verbatim) else value
+    return context["words"].show(said) if isinstance(said, Phrase) else value
+
+
+@pass_context
+def with_code(context: Context, said: str) -> Markup:
     """A sentence written for the terminal, whose commands stand in backticks."""
+    text = str(in_the_readers_language(context, said))
     if not text.startswith("inc-"):
         text = text[:1].upper() + text[1:]
     text = text.replace("`notif-router ", f"`{COMMAND} ")
@@ -78,16 +85,16 @@ def bars(values: Sequence[float | None], top: float | None = None) -> list[Bar]:
 
 
 class Clock:
-    def __init__(self, words: Words, time_zone: str) -> None:
+    def __init__(self, words: Words) -> None:
         self._words = words
-        self._zone = ZoneInfo(time_zone)
         self._now = time.time()
 
     def at(self, iso: str) -> str:
         return self._words.time(datetime.fromisoformat(iso).timestamp(), self._now)
 
     def short(self, iso: str) -> str:
-        return datetime.fromisoformat(iso).astimezone(self._zone).strftime(f"{self._words('%Y-%m-%d')} %H:%M")
+        local = datetime.fromisoformat(iso).astimezone(self._words.zone)
+        return f"{self._words.date(local)} {local:%H:%M}"
 
     def age(self, iso: str) -> str:
         return " ".join(self._words.duration(self._now - datetime.fromisoformat(iso).timestamp()).split()[:2])

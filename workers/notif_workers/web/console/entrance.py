@@ -4,6 +4,7 @@ import redis
 from fastapi import APIRouter, Request, Response
 
 from notif_router.operations import NotFoundError
+from notif_router.support.phrases import Phrase
 from notif_router.support.tokens import ADMIN, is_among, tokens
 from notif_workers.web import login
 from notif_workers.web.console.visit import SESSION_COOKIE, Anyone, Operator, RefusedError, Visit
@@ -15,14 +16,16 @@ router = APIRouter(include_in_schema=False)
 def login_page(visit: Anyone, ticket: str = "") -> Response:
     if visit.has_session or login.is_valid("ticket", ticket, visit.variables, visit.client):
         return visit.log_in("/")
-    return visit.page("login", 401 if ticket else 200, next="/", problem="This link has expired." if ticket else "")
+    return visit.page(
+        "login", 401 if ticket else 200, next="/", problem=Phrase("This link has expired.") if ticket else ""
+    )
 
 
 @router.post("/login")
 def log_in(visit: Anyone) -> Response:
     if is_among(visit.form.get("token", "").strip(), tokens(visit.variables, ADMIN)):
         return visit.log_in(visit.form.get("next", "/"))
-    return visit.page("login", 401, next=visit.form.get("next", "/"), problem="This is not the admin token.")
+    return visit.page("login", 401, next=visit.form.get("next", "/"), problem=Phrase("This is not the admin token."))
 
 
 @router.post("/logout")
@@ -41,5 +44,5 @@ def refusal_page(request: Request, error: Exception) -> Response:
     if isinstance(error, RefusedError):
         return visit.page("problem", error.status, reason=error.reason)
     if isinstance(error, redis.RedisError):
-        return visit.page("problem", 503, reason="Redis cannot be reached. Is notif-router up?")
+        return visit.page("problem", 503, reason=Phrase("Redis cannot be reached. Is notif-router up?"))
     return visit.page("problem", 404 if isinstance(error, NotFoundError) else 409, reason=str(error))

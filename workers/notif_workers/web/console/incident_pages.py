@@ -4,10 +4,10 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import Report
 from notif_router.operations.health.status import status
 from notif_router.operations.incidents import acting, listing, silences
 from notif_router.operations.incidents.explain import explain, with_unposted
+from notif_router.operations.incidents.stories import Listed
 from notif_workers.web.console import linked
 from notif_workers.web.console.paging import PAGE_SIZE, Paging, page_number, paging_of
 from notif_workers.web.console.silence_pages import add_from_form
@@ -20,20 +20,18 @@ _MOST_GROUPS = 10
 
 @router.get("/")
 def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "") -> Response:
-    health = visit.translated(status(visit.client))
-    paging, found, groups, held = Paging(1, 0, 0), list[Report](), list[Report](), list[Report]()
+    health = status(visit.client)
+    shown: dict[str, object] = {"health": health, "q": q, "resolved": resolved, "paging": Paging(1, 0, 0)}
     if health["redis"]["reachable"]:
         paging, found = _search(visit, q, page, resolved=bool(resolved))
-        held = silences.silences(visit.client, visit.words)
+        shown |= {"paging": paging, "incidents": found, "silences": silences.silences(visit.client, visit.words)}
         if paging.page == 1 and not (q or resolved):
-            groups = with_unposted(visit.client, listing.groups(visit.client, _MOST_GROUPS, visit.words))
-    return visit.page(
-        "home", health=health, incidents=found, groups=groups, silences=held, q=q, resolved=resolved, paging=paging
-    )
+            shown["groups"] = with_unposted(visit.client, listing.groups(visit.client, _MOST_GROUPS, visit.words))
+    return visit.page("home", 200, **shown)
 
 
-def _search(visit: Visit, text: str, page: str, *, resolved: bool) -> tuple[Paging, list[Report]]:
-    def search(number: int) -> tuple[int, list[Report]]:
+def _search(visit: Visit, text: str, page: str, *, resolved: bool) -> tuple[Paging, list[Listed]]:
+    def search(number: int) -> tuple[int, list[listing.IncidentReport]]:
         return listing.search(visit.client, text, resolved=resolved, page=number, size=PAGE_SIZE, words=visit.words)
 
     total, found = search(page_number(page))
@@ -52,7 +50,7 @@ def incident(visit: Anyone, id: str, given: linked.Given = "") -> Response:
 
 @router.get("/events/{id}")
 def story(visit: Operator, id: str) -> Response:
-    told = visit.translated(explain(visit.client, id, visit.words, most_members=PAGE_SIZE))
+    told = explain(visit.client, id, visit.words, most_members=PAGE_SIZE)
     return visit.page("event" if told["kind"] == "event" else "incident", it=told)
 
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from notif_router.notices.passes import Pass
 from notif_router.operations.incidents.passes import acknowledge, notice_behind, read_pass
+from notif_router.support.phrases import Phrase
 from notif_workers.web.console.visit import Anyone, RefusedError, Visit
 
 router = APIRouter(include_in_schema=False)
@@ -27,5 +28,5 @@ def acknowledge_by_link(visit: Anyone, id: str, given: Given = "") -> Response:
 def _valid_pass(visit: Visit, id: str, given: str) -> Pass:
     its_pass = read_pass(given, id, visit.variables)
     if its_pass is None:
-        raise RefusedError(401, "This link has expired." if given else "")
+        raise RefusedError(401, Phrase("This link has expired.") if given else "")
     return its_pass

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from fastapi import APIRouter, Response
 
 from notif_router.limits import HISTORY_SECONDS
 from notif_router.model.events import Event
-from notif_router.operations import OperationError, Report
+from notif_router.operations import OperationError
 from notif_router.operations.incidents.explain import explain
 from notif_router.operations.trials.history import try_on_history
 from notif_router.operations.trials.preview import preview, recent_events
@@ -20,6 +21,7 @@ from notif_router.routing.table import RoutingTable
 from notif_router.store.health import presence
 from notif_router.store.lookup.records import Records
 from notif_router.store.routing.tables import Tables
+from notif_router.support.phrases import Phrase
 from notif_router.support.typed import typed
 from notif_workers.web.console.visit import AUTHOR, Operator, Visit
 
@@ -42,7 +44,7 @@ def playground(visit: Operator, event: str = "") -> Response:
         return _page(visit, form=_EXAMPLE)
     sent = explain(visit.client, event).get("event")
     if not isinstance(sent, dict):
-        raise OperationError(f"{event} is not an event that can be read")
+        raise OperationError(Phrase("{event} is not an event that can be read", event=event))
     return _try_event(visit, sent | {"fields": json.dumps(sent.get("fields", {}), ensure_ascii=False, indent=1)})
 
 
@@ -60,40 +62,46 @@ def try_file(visit: Operator) -> Response:
         return _page(visit, 422, form=_EXAMPLE, file=text, file_problems=error.problems)
     with _one_trial_at_a_time:
         history = try_on_history(visit.client, table, HISTORY_SECONDS, visit.variables)
-    return _page(visit, form=_EXAMPLE, file=text, history=visit.translated(history))
+    return _page(visit, form=_EXAMPLE, file=text, history=history)
 
 
-def _try_event(visit: Visit, form: Report) -> Response:
+def _try_event(visit: Visit, form: Mapping[str, Any]) -> Response:
     arguments = {name: form.get(name) or None for name in _KEYWORDS} | {"source": form.get("source") or AUTHOR}
     try:
         event = Event.model_validate_json(seal(arguments | {"fields": _fields(form.get("fields", ""))}).payload)
     except (ValueError, RecursionError, UnusableEventError) as error:
         return _page(visit, 422, form=form, problem=str(error))
     result, notices = preview(event, _table(visit), Records(visit.client).holds())
-    return _page(visit, form=form, result=visit.translated(result), notices=notices)
+    return _page(visit, form=form, result=result, notices=notices)
 
 
-def _fields(text: str) -> Report:
+def _fields(text: str) -> dict[str, Any]:
     if text.lstrip().startswith(("{", "[")):
         try:
             fields = json.loads(text)
         except json.JSONDecodeError as error:
-            raise ValueError(f"The fields are not valid JSON: see line {error.lineno}, column {error.colno}.") from None
+            raise ValueError(
+                Phrase(
+                    "The fields are not valid JSON: see line {line}, column {column}.",
+                    line=error.lineno,
+                    column=error.colno,
+                )
+            ) from None
         if isinstance(fields, dict):
             return fields
     pairs = [line.partition("=") for line in text.splitlines() if line.strip()]
     if not all(key.strip() and equals and not key.lstrip().startswith(("[", '"')) for key, equals, _ in pairs):
-        raise ValueError("Write fields as key=value, one a line, or as a JSON object.")
+        raise ValueError(Phrase("Write fields as key=value, one a line, or as a JSON object."))
     return {key.strip(): typed(value.strip()) for key, _, value in pairs}
 
 
 def _table(visit: Visit) -> RoutingTable:
     table = Tables(visit.client).in_force()
     if table is None:
-        raise OperationError("no routing file is in force yet. Start `notif-router up`.")
+        raise OperationError(Phrase("no routing file is in force yet. Start `notif-router up`."))
     return table
 
 
 def _page(visit: Visit, status: int = 200, **values: Any) -> Response:
-    errors = (worker.config_error for worker in presence.alive(visit.client) if worker.config_error)
-    return visit.page("playground", status, recent=recent_events(visit.client), broken=next(errors, None), **values)
+    broken = presence.found_about("routing file", presence.alive(visit.client))
+    return visit.page("playground", status, recent=recent_events(visit.client), broken=broken, **values)

@@ -4,15 +4,14 @@ import time
 
 from fastapi import APIRouter, Response
 
-from notif_router.operations import Report
 from notif_router.operations.health.sources import sources
 from notif_router.operations.reports.budgets import budgets
-from notif_router.operations.reports.recap import recap
+from notif_router.operations.reports.recap import Recap, recap
 from notif_router.operations.reports.usage import usage
 from notif_router.routing.schema import RoutingFile
 from notif_router.store.health import presence
 from notif_router.store.lookup.records import Records
-from notif_router.store.routing.tables import Tables
+from notif_router.store.routing.source import RoutingSource
 from notif_router.support.durations import parse_duration
 from notif_workers.web.console.visit import Operator, Visit
 
@@ -21,7 +20,7 @@ router = APIRouter(include_in_schema=False)
 _LLM_PERIODS = ("1h", "24h", "7d", "30d")
 _RECAP_PERIODS = ("24h", "7d", "30d")
 _SLOW, _KEPT_FOR = 0.4, 60
-_slow_recaps: dict[str, tuple[float, Report]] = {}
+_slow_recaps: dict[str, tuple[float, Recap]] = {}
 
 
 @router.get("/llm")
@@ -30,32 +29,30 @@ def llm_calls(visit: Operator, since: str = "24h") -> Response:
     # Read first, so that a call which is recorded in between is not missed.
     totals, workers = Records(visit.client).totals(), presence.alive(visit.client)
     recording = {"waiting": totals.calls, "refused": totals.refused_calls}
-    recorders = [worker for worker in workers if worker.role == "record"]
-    error = next((worker.database_error for worker in recorders if worker.database_error), None)
     figures = usage(visit.variables, _file(visit).telemetry, parse_duration(since), steps=24)
     return visit.page(
         "llm",
         usage=figures,
-        budgets=budgets(visit.client, visit.words),
+        budgets=budgets(visit.client),
         since=since,
         periods=_LLM_PERIODS,
         recording=recording,
-        has_recorder=bool(recorders),
-        database_error=error,
+        has_recorder=any(it.role == "record" and it.is_a_worker for it in workers),
+        database_error=presence.found_about("calls", workers),
     )
 
 
 @router.get("/recap")
 def recap_page(visit: Operator, since: str = "7d") -> Response:
     since = since if since in _RECAP_PERIODS else "7d"
-    return visit.page("recap", it=visit.translated(_recap(visit, since)), since=since, periods=_RECAP_PERIODS)
+    return visit.page("recap", it=_recap(visit, since), since=since, periods=_RECAP_PERIODS)
 
 
-def _recap(visit: Visit, since: str) -> Report:
+def _recap(visit: Visit, since: str) -> Recap:
     """One that took long to make is kept for a minute. The page says when it was made."""
     started_at = time.monotonic()
-    kept_until, report = _slow_recaps.get(since, (0, {}))
-    if started_at >= kept_until:
+    kept_until, report = _slow_recaps.get(since, (0, None))
+    if report is None or started_at >= kept_until:
         report = recap(visit.client, visit.variables, _file(visit), parse_duration(since))
         if time.monotonic() - started_at > _SLOW:
             _slow_recaps[since] = time.monotonic() + _KEPT_FOR, report
@@ -68,5 +65,5 @@ def sources_page(visit: Operator) -> Response:
 
 
 def _file(visit: Visit) -> RoutingFile:
-    table = Tables(visit.client).in_force()
+    table = RoutingSource(visit.client).table_or_none()
     return table.file if table else RoutingFile()

@@ -10,6 +10,7 @@ from notif_router.operations.incidents import silences
 from notif_router.operations.incidents.commands import RefusedCommandError
 from notif_router.routing.matchers import parse_matchers, split_matchers
 from notif_router.support.durations import parse_duration
+from notif_router.support.phrases import Phrase
 from notif_workers.web.console.visit import AUTHOR, Operator, Visit
 
 router = APIRouter(include_in_schema=False)
@@ -27,7 +28,7 @@ def add_by_matcher(visit: Operator) -> Response:
     try:
         match = parse_matchers(word for line in lines for word in split_matchers(line))
         if not match:
-            raise ValueError("give a matcher such as source=hermes-perso. event=* holds all.")
+            raise ValueError(Phrase("give a matcher such as source=hermes-perso. event=* holds all."))
         add_from_form(visit, match, incident=None)
     except (ValueError, OperationError) as error:
         return _page(visit, 422, problem=str(error))

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
 import jinja2
@@ -11,18 +11,18 @@ from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from notif_router.locale import ENGLISH, LANGUAGES
 from notif_router.model.events import as_text
 from notif_router.notices.words import Words
-from notif_router.operations.language import translated, words_even_without_redis
+from notif_router.operations.language import words_for
 from notif_router.support.display import web_address
+from notif_router.support.phrases import Phrase
 from notif_router.support.tokens import ADMIN, is_among, tokens
 from notif_router.telemetry.budgets import amount_in_words
 from notif_workers.web import access, login
-from notif_workers.web.address import public_url
+from notif_workers.web.address import COMMAND, public_url
 from notif_workers.web.bodies import read_body
 from notif_workers.web.console import drawing
-
-T = TypeVar("T")
 
 SESSION_COOKIE, LANGUAGE_COOKIE = "notif_router_session", "notif_router_language"
 # Everyone logs in with the same token, so the console cannot tell who acts.
@@ -40,8 +40,10 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    extensions=["jinja2.ext.i18n"],
+    finalize=drawing.in_the_readers_language,
 )
-_TEMPLATES.globals["amount"] = amount_in_words
+_TEMPLATES.globals |= {"amount": amount_in_words, "languages": drawing.LANGUAGES_BY_THEIR_OWN_NAMES}
 _TEMPLATES.filters |= {
     "blocks": drawing.blocks,
     "span": drawing.span,
@@ -78,33 +80,21 @@ class Visit:
         return self.has_session or self.has_token
 
     @cached_property
-    def language_and_zone(self) -> tuple[str, str]:
-        own = words_even_without_redis(self.client)
-        asked = self.request.headers.get("Accept-Language", "")[:2]
-        choices = (
-            self.request.query_params.get("lang"),
-            self.request.cookies.get(LANGUAGE_COOKIE),
-            asked.replace("en", ""),
-        )
-        return next((choice for choice in choices if choice in ("en", "fr")), own.language), own.time_zone
-
-    @cached_property
     def words(self) -> Words:
-        return Words(*self.language_and_zone)
-
-    def translated(self, report: T) -> T:
-        found: T = translated(report, self.words)
-        return found
+        own = words_for(self.client)
+        # Many browsers ask for English only because nobody has told them otherwise.
+        asked = self.request.headers.get("Accept-Language", "")[:2].replace(ENGLISH, "")
+        choices = self.request.query_params.get("lang"), self.request.cookies.get(LANGUAGE_COOKIE), asked
+        return Words(next((it for it in choices if it and it in LANGUAGES), own.language), own.zone.key)
 
     def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-        language, zone = self.language_and_zone
-        words, is_a_form = self.words, self.request.method == "POST"
-        values |= {"_": words, "language": language, "base": self.base, "path": self.request.url.path}
-        values |= {"clock": drawing.Clock(words, zone), "is_logged_in": self.is_operator}
+        words, language, is_a_form = self.words, self.words.language, self.request.method == "POST"
+        values |= {"words": words, "gettext": words, "ngettext": words.counted, "clock": drawing.Clock(words)}
+        values |= {"base": self.base, "path": self.request.url.path, "is_logged_in": self.is_operator}
         query = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
         # The address of a form cannot be opened again, so its answer links to the page that had the form.
         values["again"] = "" if not is_a_form else self.base + _page_of_form(self.request.url.path)
-        values |= {"query": query, "once": os.urandom(8).hex(), "command": drawing.COMMAND}
+        values |= {"query": query, "once": os.urandom(8).hex(), "command": COMMAND}
         values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
         html = _TEMPLATES.get_template(f"{template}.html").render(values)
         if language == "fr":
@@ -152,7 +142,7 @@ async def _operator(request: Request) -> Visit:
     # A browser sends its cookie from any site's form, and never a bearer token.
     is_from_our_form = is_among(visit.form.get("csrf", ""), login.form_tokens(visit.session, visit.variables))
     if request.method == "POST" and not (visit.has_token or is_from_our_form):
-        raise RefusedError(403, "This form is out of date. Go back, reload the page and try again.")
+        raise RefusedError(403, Phrase("This form is out of date. Go back, reload the page and try again."))
     return visit
 
 

@@ -1,0 +1,56 @@
+"""What `report` and `recap` answer."""
+
+from collections.abc import Sequence
+
+from notif_router.notices.words import Words
+from notif_router.operations.reports.recap import Fault, Recap
+from notif_router.operations.reports.recap_post import figures_in_words
+from notif_router.operations.reports.usage import Usage
+from notif_router.support.text import clip
+from notif_router.telemetry.tally import Figures
+from notif_workers.cli.views.terminal import say, table
+
+
+def usage(data: Usage, words: Words) -> None:
+    rows = [[group["model"], group["source"], *_cells(group, words)] for group in data["groups"]]
+    if len(rows) > 1:
+        rows.append(["Total", "", *_cells(data, words)])
+    headings = [words("Model"), words("Source"), words("Calls"), words("Failed"), "p50 / p95 / p99 ms"]
+    headings += [f"{words('Cost')} ({data['currency']})", words("Of it wasted"), words("Unpriced")]
+    table(headings, rows, words("No LLM call since {since}.", since=data["since"]))
+    if budgets := [(it["name"], it["spender"] or words("all"), it["in_words"], it["until"]) for it in data["budgets"]]:
+        say()
+        table(("Budget", words("Of"), words("Spent"), words("Until")), budgets, "")
+
+
+def _cells(figures: Figures, words: Words) -> list[str]:
+    kinds = ", ".join(f"{kind} {count}" for kind, count in figures["failures_by_kind"].items())
+    failed = f"{words.percent(figures['failure_rate'])} ({kinds})" if kinds else "0"
+    latency = " / ".join("–" if value is None else str(value) for value in figures["latency_ms"].values())
+    costs = words.money(figures["cost"]), words.money(figures["wasted_cost"])
+    return [words.number(figures["calls"]), failed, latency, *costs, words.number(figures["unpriced_calls"])]
+
+
+def recap(data: Recap, words: Words) -> None:
+    counts = {
+        key: f"{words.number(data[key])} ({words.number(data['previous'][key])})"
+        for key in ("incidents", "critical", "events")
+    }
+    say(words("Since {since}, with the period before in brackets:", since=data["since"]))
+    say(words("Incidents: {incidents}. Critical: {critical}. Events: {events}.", **counts))
+    for line in figures_in_words(data, words, quote=str):
+        say(line)
+    for note in data["notes"]:
+        say(f"! {note}", "yellow")
+    _faults(words("What failed most"), data["top"], words)
+    _faults(words("What is new"), data["new"]["top"], words)
+    _faults(words("What came back"), data["came_back"]["top"], words)
+    _faults(words("What nobody acknowledged"), data["unacknowledged"]["top"], words)
+
+
+def _faults(heading: str, faults: Sequence[Fault], words: Words) -> None:
+    if faults:
+        say(f"\n{heading}")
+    for fault in faults:
+        before = f" ({words.number(fault['previous_count'])})" if "previous_count" in fault else ""
+        say(f"  ×{words.number(fault['count'])}{before}  {clip(fault['title'], 110)}")
