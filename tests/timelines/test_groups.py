@@ -21,7 +21,9 @@ def threads(timeline):
 
 
 def members(timeline):
-    return [incident for incident in timeline.incidents.values() if incident.group]
+    found = [incident for incident in timeline.incidents.values() if incident.group]
+    # Redis lists them in any order.
+    return sorted(found, key=lambda incident: incident.cases[0].event.id)
 
 
 def posts(timeline):
@@ -389,5 +391,6 @@ def test_steps_end_with_the_member_that_made_the_group_critical():
     steps = {"severity": "critical", "unacknowledged": {"after": "5m", "mention": "@bob"}}
     timeline = Timeline({"routes": [PAYMENTS | steps]})
     fail(timeline, "a", "payments")
-    timeline.command("resolve", members(timeline)[1].id)
+    (critical,) = [it for it in members(timeline) if it.cases[0].severity == "critical"]
+    timeline.command("resolve", critical.id)
     assert timeline.at(HOUR).pings == []

@@ -25,7 +25,9 @@ def merged(present, added):
     if isinstance(present, dict):
         return present | {key: merged(present.get(key), value) for key, value in added.items()}
     if isinstance(present, list):
-        return present + added
+        named = {it["name"]: it for it in added if "name" in it}
+        kept = [merged(it, named.pop(it["name"])) if it.get("name") in named else it for it in present]
+        return kept + [it for it in added if it.get("name") in named or "name" not in it]
     return added
 
 

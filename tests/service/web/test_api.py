@@ -39,7 +39,7 @@ def test_events_are_taken_however_they_are_written_and_bad_ones_are_named(servic
         "/v1/events", {"event": "x", "kind": "quota", "fields": {"api_key": "PLANTED"}}, token="old-token"
     )
     assert (sent.status_code, sent.json()["status"]) == (202, "queued")
-    for raw in (b'\xef\xbb\xbf{"event": "x"}', '{"event": "é"}'.encode("utf-16")):
+    for raw in (b'\xef\xbb\xbf{"event": "x"}', b'{"event": "\xc3\xa9chec \xc3"}'):
         assert service.post("/v1/events", data=raw).status_code == 202
     twice = [
         service.post("/v1/events", [{"event": "x"}] * 2, headers={"Idempotency-Key": "k"}).json() for _ in range(2)
