@@ -37,8 +37,8 @@ def phrases_in_the_source() -> Catalog:
 
 def update(language: str) -> None:
     path = locale.FOLDER / language / "messages.po"
-    path.parent.mkdir(exist_ok=True)
     catalogue = Catalog(locale=language, project="notif-router", fuzzy=False)
+    path.parent.mkdir(exist_ok=True)
     if path.exists():
         with path.open("rb") as file:
             catalogue = pofile.read_po(file)
@@ -54,4 +54,4 @@ def update(language: str) -> None:
 
 if __name__ == "__main__":
     for code in sys.argv[1:] or locale.LANGUAGES[1:]:
-        update(code)
+        update(code.replace("-", "_"))

@@ -91,3 +91,19 @@ def test_a_title_fits_a_phone_and_a_reply_does_not_repeat_it():
     first, *_, reply = [sent for sent in timeline.wait(MINUTE).sent if sent.kind != "edit"]
     assert (len(first.title) <= 120, message.strip() in first.text) == (True, True)
     assert reply.title == "Resolved (×1) — export failed in hermes"
+
+
+def test_a_warning_that_its_critical_has_overtaken_does_not_take_its_place():
+    timeline = Timeline(bot=True).at(10)
+    budget = {"fingerprint": "budget", "until": timeline.now + 600}
+    timeline.emit("llm_budget", "is spent", severity="critical", **budget)
+    timeline.emit("llm_budget", "is nearly spent", severity="warning", at=timeline.now - 1, **budget)
+    assert timeline.incident.event.message == "is spent"
+
+
+def test_a_summary_says_which_faults_have_recovered():
+    timeline = Timeline()
+    timeline.silence(10 * MINUTE, source="app")
+    timeline.emit("disk_full", "disk full")
+    timeline.recover("disk_full")
+    assert timeline.at(11 * MINUTE).sent[-1].text.endswith("· recovered")

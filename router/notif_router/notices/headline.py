@@ -67,7 +67,7 @@ def cause_with_facts(event: Event, words: Words) -> str:
     if re.fullmatch(r"[345]\d\d", status) and not cause.startswith(f"HTTP {status}"):
         facts.append(f"HTTP {status}")
     if tool and tool not in cause:
-        facts.append(words("in the call to {tool}", tool=clip(tool, _LONGEST_NAME)))
+        facts.append(words("tool {tool}", tool=clip(tool, _LONGEST_NAME)))
     return words.labelled(", ".join(facts), cause)
 
 

@@ -37,6 +37,8 @@ def _bullet(summary: Summary, line: SummaryLine, words: Words) -> Line:
     bullet: Line = Text(f"×{line.count}", "strong"), Text(" "), Code(title, 120 if summary.of_criticals else 160)
     if not all(is_said_by_title(name, line.event) for name in line.names):
         bullet += Text(" · "), Code(", ".join(line.names), _LONGEST_NAMES)
+    if line.ended:
+        bullet += (Text(" · " + words("went quiet" if line.ended == "quiet" else line.ended)),)
     if summary.reason == "budget":
         return (*bullet, Text(f" · {line.id}"))
     return bullet

@@ -25,7 +25,7 @@ def parse_matchers(matchers: Iterable[str]) -> dict[str, Any]:
                 json_text.parse(document)
             except json_text.JsonError as error:
                 raise ValueError(
-                    Phrase("the matcher {matcher} is not valid: {cause}", matcher=matcher, cause=error)
+                    Phrase("the matcher {matcher} is not valid: {cause}", matcher=matcher, cause=str(error))
                 ) from None
             tests = document.data
         elif found := _MATCHER.fullmatch(matcher):

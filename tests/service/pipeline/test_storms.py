@@ -57,7 +57,7 @@ def test_10000_different_errors_after_an_outage_leave_a_readable_channel(service
     summary = mattermost.wait_for_posts(22, timeout=60)[-1]
     assert service.settle()["accepted"] == 10_050
     assert "on fire" in mattermost.posts[20].title
-    assert summary.title == "9980 more incidents, over this channel’s budget"
+    assert summary.title == "9980 more incidents, summed up to keep this channel readable"
     assert re.match(rf"- \*\*×50\*\* `.*{WORDS[500]}`", summary.attachment["text"])
     assert "And 9970 more" in summary.attachment["text"]
     assert len(mattermost.posts) == 22
@@ -105,7 +105,7 @@ def test_what_is_owed_during_an_outage_collapses_to_the_latest(service, mattermo
     mattermost.fail_with(503)
     for count in range(2, 6):
         emit("llm_error")
-        wait_until(lambda count=count: f"digest at {count} " in str(service.redis.hvals("notif:threads")))
+        wait_until(lambda count=count: f'"values":{{"count":{count}}}' in str(service.redis.hvals("notif:threads")))
     assert service.status()["outbox"] == 1
     mattermost.recover()
     service.settle()

@@ -128,7 +128,7 @@ def test_the_threads_of_an_outage_keep_their_ids_posts_answers_steps_links_and_b
     service.settle()
     assert now("state")["app"] == ("acknowledged",)
     recovered("disk_full", source="app", host="db2")
-    wait_until(lambda: about("No space left")[-1].title.startswith("Resolved"))
+    wait_until(lambda: about("disk_full in app")[-1].title.startswith("Resolved"))
 
 
 @pytest.mark.parametrize("release", ["0.1.0"], indirect=True)

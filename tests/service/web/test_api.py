@@ -168,7 +168,7 @@ def test_the_library_works_over_http_spool_included(service, mattermost, provide
         )
     )
     monkeypatch.setenv("ROUTER_TOKEN", "send-token")
-    assert early.id in mattermost.wait_for_posts(1)[0].everything
+    assert "before the web process" in mattermost.wait_for_posts(1)[0].title
 
     provider.will(failure(401))
     agent_call("Hello", model="m")

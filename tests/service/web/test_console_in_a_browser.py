@@ -325,7 +325,7 @@ def test_a_missed_heartbeat_is_shown_in_french_and_stored_in_english(service, co
     mattermost.wait_for_posts(1)
     (incident,) = service.json("incidents")
     for path in ("/", f"/incidents/{incident['id']}", f"/events/{incident['first_event']}", "/playground"):
-        assert "No heartbeat" not in console.open(f"{path}?lang=fr").shows("Aucun battement depuis 1 s").text
+        assert "No heartbeat" not in console.open(f"{path}?lang=fr").shows("Aucune exécution depuis 1").text
     assert service.json("explain", incident["id"])["sample"]["message"].startswith("No heartbeat for 1 s")
 
 

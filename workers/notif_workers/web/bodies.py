@@ -48,7 +48,7 @@ def unpacked(body: bytes, encoding: str, most_bytes: int) -> bytes:
             413, Phrase("a request holds {size} MiB at most, once unpacked", size=most_bytes // limits.MIB)
         ) from None
     except UnpackError as error:
-        raise HTTPException(422, Phrase("the body cannot be unpacked: {cause}", cause=error)) from None
+        raise HTTPException(422, Phrase("the body cannot be unpacked: {cause}", cause=str(error))) from None
 
 
 def parse(body: bytes, *, deepest: int) -> Any:

@@ -21,7 +21,7 @@ def count(
     """Gives the hold that holds this event."""
     if destination is not case.destination:
         _take_rule(thread, case, event, destination, desk.now)
-    if event.lasts:
+    if event.lasts and not case.shows_a_later_state_than(event):
         # Its resends are known by this one's start, and its end by this one's time.
         case.show_instead(event)
     times = _add(desk, thread, incident, case, [event])

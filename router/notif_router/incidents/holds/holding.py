@@ -55,7 +55,7 @@ def move(desk: Desk, thread: Thread, case: Case, hold: Hold | None) -> None:
 
 def sum_up_untold(desk: Desk, case: Case) -> None:
     if case.held_by and case.untold:
-        line = SummaryLine(case.incident, case.event, case.destination, case.untold, (case.name,))
+        line = SummaryLine(case.incident, case.event, case.destination, case.untold, (case.name,), case.ended)
         desk.holds.sum_up(case.held_by, line)
     case.untold = 0
 

@@ -215,6 +215,10 @@ class Case(MayEnd):
     def fails_unanswered(self, now: float) -> bool:
         return self.is_waiting and self.stale_at > now
 
+    def shows_a_later_state_than(self, event: Event) -> bool:
+        """A critical overtakes the warning that was sent before it."""
+        return self.event.lasts and self.event.at > event.at
+
     def show(self, now: float) -> None:
         """From here on it is owed to its channel, and its steps count."""
         self.opened_at, self.waiting_since = self.opened_at or now, self.waiting_since or now

@@ -16,6 +16,8 @@ class SummaryLine:
     count: int
     # Of its cases.
     names: tuple[str, ...] = ()
+    # How they have ended, when that is the same for all.
+    ended: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class SummaryBuilder:
     def add(self, line: SummaryLine) -> None:
         self._events += line.count
         if known := self.lines.get(line.id):
+            if known.ended != line.ended:
+                known, line = replace(known, ended=None), replace(line, ended=None)
             line = replace(known, count=known.count + line.count, names=known.names + line.names)
         self.lines[line.id] = replace(line, names=tuple(dict.fromkeys(line.names))[: self._MOST_NAMES])
         if len(self.lines) > 2 * self._most_lines:

@@ -99,7 +99,7 @@ def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, 
     try:
         current["llm"], previous["llm"] = (_llm(variables, file, seconds, until) for until in (None, now - seconds))
     except OperationError as error:
-        notes.append(Phrase("The LLM calls cannot be read: {cause}", cause=error))
+        notes.append(Phrase("The LLM calls cannot be read: {cause}", cause=str(error)))
     _add_previous_counts(current["top"], faults_before)
     return Recap(**current, previous=previous, notes=notes)
 

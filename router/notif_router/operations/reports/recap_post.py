@@ -50,7 +50,7 @@ def figures_in_words(report: Recap, words: Words, quote: Callable[[str], str]) -
         lines.append(words("Time to acknowledge: {acknowledge}. To resolve: {resolve}.", **values))
     if report["llm"] and previous["llm"] and (report["llm"]["calls"] or previous["llm"]["calls"]):
         now, before = (usage_in_words(it, words) for it in (report["llm"], previous["llm"]))
-        lines.append(words("LLM: {now} ({before}).", now=now, before=before))
+        lines.append(words("LLM: {now} (before: {before}).", now=now, before=before))
         fullest = sorted(report["llm"]["budgets"], key=lambda it: -it["spent"] / it["allowed"])[:_MOST_BUDGETS]
         lines += [_budget(budget, words, quote) for budget in fullest if budget["spent"]]
     return lines

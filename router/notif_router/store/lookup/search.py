@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from notif_router.incidents.threads.snapshot import lead_of
+from notif_router.locale import LANGUAGES
 from notif_router.model.events import as_text
 from notif_router.model.incidents.incident import Incident
 from notif_router.notices.headline import headline
@@ -15,7 +16,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'"})
 # Nearly every incident is in one of these, so they would match all.
 _USUAL = ("open", "error")
-_LANGUAGES = (Words("en", "UTC"), Words("fr", "UTC"))
+_LANGUAGES = [Words(language) for language in LANGUAGES]
 
 
 def search_text(incident: Incident) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from notif_router.notices.kinds import name_of_a_failed_call
 from notif_router.notices.words import Words
 from notif_router.operations.reports.recap import Fault, Recap
 from notif_router.operations.reports.recap_post import figures_in_words
@@ -24,7 +25,8 @@ def usage(data: Usage, words: Words) -> None:
 
 
 def _cells(figures: Figures, words: Words) -> list[str]:
-    kinds = ", ".join(f"{kind} {count}" for kind, count in figures["failures_by_kind"].items())
+    by_kind = figures["failures_by_kind"].items()
+    kinds = ", ".join(f"{words.show(name_of_a_failed_call(kind))} ×{count}" for kind, count in by_kind)
     failed = f"{words.percent(figures['failure_rate'])} ({kinds})" if kinds else "0"
     latency = " / ".join("–" if value is None else str(value) for value in figures["latency_ms"].values())
     costs = words.money(figures["cost"]), words.money(figures["wasted_cost"])

@@ -4,6 +4,7 @@ import time
 
 from fastapi import APIRouter, Response
 
+from notif_router.notices.kinds import name_of_a_failed_call
 from notif_router.operations.health.sources import sources
 from notif_router.operations.reports.budgets import budgets
 from notif_router.operations.reports.recap import Recap, recap
@@ -34,6 +35,7 @@ def llm_calls(visit: Operator, since: str = "24h") -> Response:
         "llm",
         usage=figures,
         budgets=budgets(visit.client),
+        name_of_kind=name_of_a_failed_call,
         since=since,
         periods=_LLM_PERIODS,
         recording=recording,
