@@ -2,11 +2,11 @@ import os
 import platform
 import sys
 
-from benchmarks import floods, gateway, gathering, growth, peers, producer, reports, service, storms, web
+from benchmarks import floods, gateway, gathering, growth, jobs, peers, producer, reports, service, storms, web
 
 BENCHMARKS = {
     function.__name__: function
-    for module in (peers, producer, service, storms, floods, web, growth, gathering, gateway, reports)
+    for module in (peers, producer, service, storms, floods, web, growth, gathering, gateway, reports, jobs)
     for function in module.ALL
 }
 

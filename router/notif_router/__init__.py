@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from notif_router.llm.result import CallError, CallFailedError, CallResult
     from notif_router.llm.sdk_guard import guard
     from notif_router.producer.call_record import log_llm_call
-    from notif_router.producer.deadlines import heartbeat, watchdog
     from notif_router.producer.handlers import error_handler, rq_exception_handler, rq_killed_handler
     from notif_router.producer.logging_handler import LoggingHandler
+    from notif_router.producer.runs.watching import heartbeat, watchdog
 
 __all__ = [
     "CallError",
@@ -54,7 +54,7 @@ _ON_DEMAND = {
     "llm.call": ("agent_call", "agent_call_async"),
     "llm.parts.generation": ("generate_in_parts",),
     "llm.parts.pages": ("review_pages",),
-    "producer.deadlines": ("heartbeat", "watchdog"),
+    "producer.runs.watching": ("heartbeat", "watchdog"),
     "llm.result": ("CallError", "CallFailedError", "CallResult"),
     "llm.sdk_guard": ("guard",),
     "producer.call_record": ("log_llm_call",),

@@ -1,6 +1,6 @@
 """The format versions and every bound on stored data. docs/operations.md lists them for operators."""
 
-# Of what producers write, which installed ones go on writing: events, calls, beats and spool files.
+# Of what producers write, which installed ones go on writing: events, calls, runs, beats and spool files.
 FORMAT = 1
 # Of what the workers keep in Redis.
 STORE_FORMAT = 2
@@ -120,4 +120,21 @@ LLM_TOTALS = 1200
 RATE_MINUTES = 15
 LONGEST_STREAK = 320
 
-DEADLINES = 10_000
+JOBS = 10_000
+JOBS_OF_A_SOURCE = 2_000
+OPEN_RUNS_OF_A_JOB = 1_000
+# A job without a schedule is forgotten after so long without a run.
+IDLE_JOB_SECONDS = 90 * DAY
+# Reports that wait for the route worker, and runs that wait for the record worker.
+REPORTS = 100_000
+UNRECORDED_RUNS = 50_000
+# In the SQL database.
+RUNS_OF_A_JOB = 1_000
+PAST_RUNS_SECONDS = 90 * DAY
+# A new incident names a change of its source or job that is at most this old.
+CHANGE_SECONDS = DAY
+CHANGE_LOGS = JOBS + SOURCES
+OCCURRENCES = 5
+# The spans that have ended before their parent, counted by parent: in one web process, and of one source there.
+WAITING_SPANS = 20_000
+WAITING_SPANS_OF_A_SOURCE = 5_000

@@ -71,21 +71,28 @@ def printed_handler(url):
     return handler
 
 
-def start_n8n(service, provider):
-    folder, port = os.environ["N8N_FOLDER"], free_port()
-    variables = {f"N8N_{name}": "false" for name in OFFLINE} | {
+def variables_of_n8n(service):
+    folder = os.environ["N8N_FOLDER"]
+    return {f"N8N_{name}": "false" for name in OFFLINE} | {
         "PATH": f"{folder}/node_modules/.bin:{folder}/node24/bin:{os.environ['PATH']}",
         "N8N_USER_FOLDER": str(service.folder),
         "N8N_LISTEN_ADDRESS": "127.0.0.1",
         "N8N_HOST": "127.0.0.1",
-        "N8N_PORT": str(port),
+        "N8N_PORT": str(free_port()),
         "N8N_RUNNERS_BROKER_PORT": str(free_port()),
         "N8N_DISABLED_MODULES": "mcp-registry,instance-ai,agents",
         # The strictest default, which the workflows' own caller policy must override.
         "N8N_WORKFLOW_CALLER_POLICY_DEFAULT_OPTION": "none",
     }
+
+
+def shipped_workflows(service):
     shipped = (path.read_text() for path in (REPOSITORY / "integrations/n8n").glob("*.json"))
-    workflows = [json.loads(text.replace("http://host.docker.internal:8070", service.url)) for text in shipped]
+    return [json.loads(text.replace("http://host.docker.internal:8070", service.url)) for text in shipped]
+
+
+def start_n8n(service, provider):
+    variables, workflows = variables_of_n8n(service), shipped_workflows(service)
     call = {"workflowId": {"__rl": True, "mode": "id", "value": "nrAgentCall00000"}, "options": {}}
     workflows += [
         production_workflow("invoices", ("stopAndError", 1, {"errorMessage": "Customer not found"})),
@@ -98,6 +105,11 @@ def start_n8n(service, provider):
         upload_workflow("photo", f"{provider.url}/photo", "printed"),
         printed_handler(service.url),
     ]
+    publish(service, variables, workflows, provider.url)
+    return start(service, variables)[1]
+
+
+def publish(service, variables, workflows, model_url=""):
     credentials = [
         {
             "id": key,
@@ -111,14 +123,18 @@ def start_n8n(service, provider):
         )
     ]
     for kind in ("deepSeekApi", "openAiApi"):
-        credentials.append({"id": kind, "name": kind, "type": kind, "data": {"apiKey": "PLANTED", "url": provider.url}})
+        credentials.append({"id": kind, "name": kind, "type": kind, "data": {"apiKey": "PLANTED", "url": model_url}})
     (service.folder / "workflows.json").write_text(json.dumps(workflows))
     (service.folder / "credentials.json").write_text(json.dumps(credentials))
     commands = [("import:credentials", "--input=credentials.json"), ("import:workflow", "--input=workflows.json")]
     for command in [*commands, *(("publish:workflow", f"--id={workflow['id']}") for workflow in workflows)]:
         result = service.execute("n8n", *command, **variables)
         assert result.returncode == 0, result.stdout + result.stderr
-    service.launch("n8n", "start", **variables)
+
+
+def start(service, variables):
+    """Gives the process, and a function that calls a webhook."""
+    process, port = service.launch("n8n", "start", **variables), variables["N8N_PORT"]
 
     def trigger(name, body=None):
         """Webhooks come up a little after the server does."""
@@ -130,7 +146,7 @@ def start_n8n(service, provider):
 
         return wait_until(attempt, 180, lambda: service.output[-3000:])
 
-    return trigger
+    return process, trigger
 
 
 def test_the_shipped_workflows(service, mattermost, provider):

@@ -8,14 +8,21 @@ import pytest
 from notif_router.llm.dialects.request import Asked
 from notif_router.llm.judge import judge
 from notif_router.model.events import Event
-from notif_router.producer.deadlines import seal_heartbeat
+from notif_router.model.jobs.report import Schedule
 from notif_router.producer.envelope import seal
 from notif_router.routing.llm_schema import Budget
 from notif_router.support.phrases import Phrase, labelled
 from notif_router.telemetry.budgets import Crossing, Meter, alert_of
+from tests.support.jobs import JobTimeline
 from tests.support.timeline import MINUTE, Timeline
 
-MISSED = json.loads(seal_heartbeat("export_compta", "1d", "2h", source="n8n").payload)["alert"]
+MISSED = (
+    JobTimeline()
+    .report("export_compta", source="n8n", schedule=Schedule(86400, grace=7200))
+    .at(1e5)
+    .events[0]
+    .model_dump()
+)
 CUT = judge(200, {}, b'{"choices": [{"message": {"content": "a"}, "finish_reason": "length"}]}', Asked()).error.message
 
 

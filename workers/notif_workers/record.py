@@ -1,4 +1,4 @@
-"""The record worker: counts LLM calls in the budgets, and moves them and the incidents to the database."""
+"""The record worker: counts LLM calls in the budgets, and moves them, the incidents and the runs to the database."""
 
 import contextlib
 import threading
@@ -16,6 +16,7 @@ from notif_router.operations import OperationError
 from notif_router.operations.reports.usage import usage
 from notif_router.recording.calls import CallCounter
 from notif_router.recording.incidents import record_incidents
+from notif_router.recording.runs import record_runs
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.routing.schema import RoutingFile
 from notif_router.store.routing.tables import Tables
@@ -26,6 +27,7 @@ from notif_router.support.swallow import swallow
 from notif_router.telemetry.database import URL, Database, DatabaseError
 from notif_router.telemetry.opening import open_database
 from notif_router.telemetry.past_incidents import PastIncidents
+from notif_router.telemetry.past_runs import PastRuns
 from notif_router.telemetry.rows import Row, priced, to_row
 from notif_workers.periodic_posts import PeriodicPosts
 from notif_workers.runtime.lifecycle import Lifecycle
@@ -48,6 +50,7 @@ class RecordWorker:
         self._opened_with: object = None
         self._retry_refused_at = 0.0
         self._record_incidents_at = 0.0
+        self._forget_runs_at = time.monotonic() + HOUR
         self._posts = PeriodicPosts(self._life.client)
 
     def run(self) -> None:
@@ -75,7 +78,7 @@ class RecordWorker:
             database = self._database_for(variables, table.file.telemetry)
             if calls:
                 with self._life.busy:
-                    self._stream.finish(calls, self._write(database, calls))
+                    self._stream.finish(calls, self._write(database, calls, variables))
                 self._note(None)
         except DatabaseError as error:
             self._note(error)
@@ -95,15 +98,19 @@ class RecordWorker:
             mark_all_unrecorded(self._life.client)
         return self._database
 
-    def _write(self, database: Database, calls: list[StoredCall]) -> list[StoredCall]:
+    def _write(self, database: Database, calls: list[StoredCall], variables: Mapping[str, str]) -> list[StoredCall]:
         """Gives those that cannot be written. One bad row must not hold up the others."""
         rows: dict[StoredCall, Row] = {}
+        read = []
         for stored in calls:
             try:
-                call = Call.model_validate_json(stored.payload)
-                rows[stored] = to_row(priced(call, database.config.prices_per_million))
+                read.append(priced(Call.model_validate_json(stored.payload), database.config.prices_per_million))
+                rows[stored] = to_row(read[-1])
             except ValueError:
                 log.error("call_refused", cause="it is not in a format that this release reads")
+        # First, since writing these twice does no harm.
+        with contextlib.closing(PastRuns(variables, database.config)) as runs:
+            runs.save_calls(read)
         refused = [stored for stored in calls if stored not in rows]
         if _refusal(database, list(rows.values())):
             for stored, row in rows.items():
@@ -127,10 +134,19 @@ class RecordWorker:
             with contextlib.closing(PastIncidents(variables, file.telemetry)) as table:
                 if record_incidents(self._life.client, table, Words.of(file)):
                     self._record_incidents_at = 0
+            self._record_runs(file, variables)
         except DatabaseError as error:
             self._life.report("incidents", Finding("incidents", error.cause, error.mend))
         else:
             self._life.report("incidents", None)
+
+    def _record_runs(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
+        with contextlib.closing(PastRuns(variables, file.telemetry)) as table:
+            if record_runs(self._life.client, table, file.telemetry.prices_per_million):
+                self._record_incidents_at = 0
+            if time.monotonic() >= self._forget_runs_at:
+                self._forget_runs_at = time.monotonic() + DAY
+                table.forget_old(time.time())
 
     def _keep_summing_hours(self) -> None:
         """So that the first report after a quiet while need not read millions of rows."""

@@ -35,7 +35,7 @@ class RouteWorker:
 
     def run(self) -> None:
         gc.freeze()
-        self._life.run(self.turn, on_leaving=self._router.turns.release, on_outage=self._router.deadlines.note_outage)
+        self._life.run(self.turn, on_leaving=self._router.turns.release, on_outage=self._router.looks.note_outage)
 
     def turn(self) -> None:
         if self._file.look():

@@ -6,7 +6,7 @@ Events and commands only change cases. Then each thread that they touched is set
 from collections.abc import Sequence
 
 from notif_router.incidents import commands
-from notif_router.incidents.cases import recovering
+from notif_router.incidents.cases import recovering, runs
 from notif_router.incidents.cases.failing import Failures
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.fingerprint.identity import fingerprint, incident_id
@@ -41,6 +41,9 @@ def decide(batch: Sequence[Routed | Command], situation: Situation, store: Store
         if isinstance(item, Command):
             failures.repeats.count_all()
             changes.replies[item.id] = commands.carry_out(desk, item)
+        elif item.event.id in seen and item.event.is_a_failed_run:
+            failures.repeats.count_all()
+            runs.take_marks(desk, item)
         elif item.event.id in seen:
             changes.duplicates += 1
         else:
@@ -78,6 +81,7 @@ def _take_event(desk: Desk, failures: Failures, routed: Routed) -> list[Outcome]
     if event.recovered:
         failures.repeats.count_all()
         return recovering.take_recovery(desk, event)
+    runs.note_change(desk, routed)
     if event.ends:
         failures.repeats.count_all()
         outcomes = recovering.take_recovery(desk, event.as_a_recovery)

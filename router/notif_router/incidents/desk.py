@@ -1,8 +1,8 @@
 """All that one turn has in hand. A record is read when it is first needed, and written if it has changed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from notif_router.incidents.cases.failures import listings_of
 from notif_router.incidents.holds.active import Holds
@@ -13,34 +13,7 @@ from notif_router.model.events import Event
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.thread import Thread
 from notif_router.routing.table import RoutingTable
-
-K = TypeVar("K")
-V = TypeVar("V")
-
-
-class OnDemand(Generic[K, V]):
-    def __init__(self, read: Callable[[Collection[K]], Mapping[K, V]]) -> None:
-        self.known: dict[K, V | None] = {}
-        self._read = read
-
-    def read_ahead(self, keys: Iterable[K]) -> None:
-        """It only saves round trips. No rule depends on it."""
-        if unread := [key for key in dict.fromkeys(keys) if key not in self.known]:
-            self.known |= dict.fromkeys(unread)
-            self.known.update(self._read(unread))
-
-    def get(self, key: K) -> V | None:
-        if key not in self.known:
-            self.read_ahead([key])
-        return self.known[key]
-
-    def get_or(self, key: K, default: V) -> V:
-        value = self.get(key)
-        return default if value is None else value
-
-    def existing(self, keys: Collection[K]) -> list[V]:
-        self.read_ahead(keys)
-        return [value for key in keys if (value := self.known[key]) is not None]
+from notif_router.support.on_demand import OnDemand
 
 
 class _AsRead(NamedTuple):
@@ -64,6 +37,8 @@ class Desk:
         self.reserve = OnDemand(store.reserve)
         self.listed = OnDemand(store.listed)
         self.recoveries = OnDemand(store.recoveries)
+        self.change_logs = OnDemand(store.change_logs)
+        self.jobs = OnDemand(store.job_standings)
         # Each is settled when the turn ends.
         self.threads: dict[str, Thread] = {}
         # By recovery key: the incidents that have failed in this turn, which the store has yet to list.

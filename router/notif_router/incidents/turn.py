@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from notif_router import limits
 from notif_router.model.calls import Caller, RecentCalls
+from notif_router.model.changes import ChangeLog
 from notif_router.model.events import Event
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.incidents.hold import Hold
@@ -16,6 +17,7 @@ from notif_router.model.incidents.outcome import Outcome
 from notif_router.model.incidents.recovery import Recoveries
 from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.model.incidents.thread import Thread
+from notif_router.model.jobs.job import Standing
 from notif_router.model.posts.delivery import Single
 from notif_router.model.posts.progress import Progress
 from notif_router.routing.table import Routing
@@ -64,6 +66,10 @@ class Store(Protocol):
 
     def recoveries(self, recovery_keys: Collection[str]) -> Mapping[str, Recoveries]: ...
 
+    def change_logs(self, log_keys: Collection[str]) -> Mapping[str, ChangeLog]: ...
+
+    def job_standings(self, job_keys: Collection[str]) -> Mapping[str, Standing]: ...
+
     def held_threads(self, hold_id: str, most: int) -> list[str]:
         """The gravest first."""
 
@@ -98,6 +104,7 @@ class Changes:
     listed: dict[tuple[str, str], str | None] = field(default_factory=dict)
     candidates: dict[str, Sequence[Candidate]] = field(default_factory=dict)
     recoveries: dict[str, Recoveries] = field(default_factory=dict)
+    change_logs: dict[str, ChangeLog] = field(default_factory=dict)
     # Recoveries that have more to end, for the next turn.
     unfinished: list[Event] = field(default_factory=list)
     # A new silence may hold any thread, so every timer fires.

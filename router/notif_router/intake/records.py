@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -10,14 +10,20 @@ from pydantic import BaseModel, Field
 from notif_router.model.calls import Call
 from notif_router.model.events import Event
 from notif_router.model.flows import Flow
+from notif_router.model.jobs.report import Report
 from notif_router.producer.call_record import seal_call
 from notif_router.producer.dispatch import sender_of
 from notif_router.producer.envelope import KEYWORDS, Envelope, label, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
+from notif_router.producer.runs.reports import LONGEST_NAME, seal_report
 from notif_router.routing.table import suppression
+from notif_router.sources.n8n.items import executions_in, n8n_event
 from notif_router.store.ingest.tags import tag_of
+from notif_router.support.job_keys import job_key
 from notif_router.support.loose_json import as_dict
 from notif_router.support.phrases import Phrase
+
+_MOST_IN_A_LIST, _LONGEST_DETAIL = 100, 200
 
 
 class BadItemError(Exception):
@@ -46,8 +52,39 @@ def seal_all(body: object, seal_one: Callable[[Any, str | None], Envelope], key:
     return envelopes
 
 
-def seal_event(item: dict[str, Any], key: str | None, source: str = "http") -> Envelope:
-    return seal(_arguments(item, key, source))
+def seal_event(item: dict[str, Any], key: str | None) -> Envelope:
+    return seal(_arguments(item, key, "http"))
+
+
+def seal_n8n_item(item: dict[str, Any], key: str | None, source: str) -> Envelope:
+    arguments = _arguments(n8n_event(item), key, source)
+    fields = arguments["fields"]
+    marks = marks_of_a_failed_run(fields["workflow"], source, fields["execution"]) if "execution" in fields else None
+    return seal(arguments, keep=marks)
+
+
+def marks_of_a_failed_run(job: object, source: str, run: object) -> dict[str, object]:
+    key = job_key(label(job, LONGEST_NAME), label(source, LONGEST_NAME))
+    return {"job": key, "run": label(run, LONGEST_NAME), "fails_its_run": True}
+
+
+def seal_as_told(items: Sequence[object], envelopes: Sequence[Envelope]) -> list[Envelope]:
+    """So that the spans of the same executions tell nothing more."""
+    return [
+        seal_report("n8n", "n8n", "told", envelope, told_as=name)
+        for item, envelope in zip(items, envelopes, strict=True)
+        for name in executions_in(item)
+        if not why_not_posted(envelope)
+    ]
+
+
+def cleaned(details: Any) -> Any:
+    """What a sender says of a run, with each text masked and bounded."""
+    if isinstance(details, Mapping):
+        return {name: cleaned(value) for name, value in details.items() if value not in ("", [], None)}
+    if isinstance(details, list | tuple):
+        return list(map(cleaned, details[:_MOST_IN_A_LIST]))
+    return label(details, _LONGEST_DETAIL) if isinstance(details, str) else details
 
 
 def seal_recovered(item: dict[str, Any], key: str | None) -> Envelope:
@@ -77,7 +114,7 @@ def seal_llm_call(item: dict[str, Any], key: str | None) -> Envelope:
 
 def store(flow: Flow, envelopes: Sequence[Envelope]) -> list[dict[str, str]]:
     """Raises NotTakenError."""
-    receipts = sender_of(flow).send(list(envelopes), may_spool=flow != "beats")
+    receipts = sender_of(flow).send(list(envelopes))
     if refused := next((receipt for receipt in receipts if receipt.status == "rejected"), None):
         raise NotTakenError(refused.reason)
     return [{"id": receipt.id, "status": receipt.status} for receipt in receipts]
@@ -101,6 +138,8 @@ def reseal(flow: Flow, line: bytes) -> Envelope | None:
     try:
         if flow == "events":
             return _reseal_event(Event.model_validate_json(line))
+        if flow == "runs":
+            return _reseal_report(Report.model_validate_json(line))
         if flow == "beats":
             record = _Beat.model_validate_json(line).model_dump()
             record["alert"] = json.loads(_reseal_event(Event.model_validate(record["alert"])).payload)
@@ -114,5 +153,14 @@ def reseal(flow: Flow, line: bytes) -> Envelope | None:
 
 def _reseal_event(event: Event) -> Envelope:
     given = event.model_dump(include=set(KEYWORDS), exclude_defaults=True) | {"message": event.said}
-    keep = {"id": event.id, "at": event.at} | event.model_dump(include={"recovered"}, exclude_defaults=True)
+    keep = {"id": event.id, "at": event.at} | event.model_dump(
+        include={"recovered", "fails_its_run"}, exclude_defaults=True
+    )
+    keep |= cleaned({"job": event.job, "run": event.run})
     return seal(given, event.post_to and label(event.post_to, 200), keep=keep)
+
+
+def _reseal_report(report: Report) -> Envelope:
+    details = cleaned(report.model_dump(exclude={"job", "source", "says", "failure"}, exclude_defaults=True))
+    failure = _reseal_event(report.failure) if report.failure else None
+    return seal_report(report.job, report.source, report.says, failure, **details)

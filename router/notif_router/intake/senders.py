@@ -1,32 +1,45 @@
 """Take in what another tool's parser has made of its request. It speaks for its own source, and for no other."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from urllib.parse import quote, unquote
 
 from notif_router import limits
 from notif_router.intake import records
-from notif_router.producer.deadlines import Action, seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
-from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered
+from notif_router.producer.runs.reports import seal_report
+from notif_router.sources.senders.contract import Firing, Ignored, Item, Ran, Recovered
 from notif_router.support.phrases import Phrase
 
 
 def take(items: Sequence[Item], source: str) -> dict[str, object]:
     """Raises ValueError, in which case nothing was stored, and NotTakenError."""
-    if len(items) > limits.EVENTS_IN_A_REQUEST:
+    events, reports = seal_items(items, source)
+    receipts = records.store("events", events) if events else []
+    if reports:
+        records.store("runs", reports)
+    ignored = [item.reason for item in items if isinstance(item, Ignored)]
+    return {"events": receipts, "beats": len(reports), "ignored": ignored}
+
+
+def seal_items(items: Sequence[Item], source: str) -> tuple[list[Envelope], list[Envelope]]:
+    """The events, and the reports of runs. Raises ValueError."""
+    alerts = [item for item in items if isinstance(item, Firing | Recovered)]
+    if len(alerts) > limits.EVENTS_IN_A_REQUEST:
         raise ValueError(Phrase("a request holds {count} alerts at most", count=limits.EVENTS_IN_A_REQUEST))
     try:
-        events = [_seal_event(item, source) for item in items if isinstance(item, Firing | Recovered)]
+        events = [_seal_event(item, source) for item in alerts]
     except UnusableEventError as error:
         raise ValueError(str(error)) from None
-    beats = [beat for item in items if isinstance(item, Beat) for beat in _seal_beat(item, source)]
-    receipts = records.store("events", events) if events else []
-    if beats:
-        records.store("beats", beats)
-    ignored = [item.reason for item in items if isinstance(item, Ignored)]
-    return {"events": receipts, "beats": sum(isinstance(item, Beat) for item in items), "ignored": ignored}
+    reports = []
+    for run in (item for item in items if isinstance(item, Ran)):
+        details, failure = records.cleaned(run.details), _seal_failure(run, source)
+        reports.append(seal_report(run.job, source, run.says, failure, **details))
+        if failure and "told_as" not in details:
+            events.append(failure)
+    return events, reports
 
 
 def source_in_url(source: str) -> str:
@@ -59,12 +72,13 @@ def _seal_event(item: Firing | Recovered, source: str) -> Envelope:
     )
 
 
-def _seal_beat(beat: Beat, source: str) -> list[Envelope]:
-    name = f"{source}/{beat.name}"
-    if beat.every is None:
-        return [seal_heartbeat(name, limits.DAY, action="touch", source=source)]
-    actions: tuple[Action, ...] = ("arm", "touch") if beat.is_a_guess else ("start",)
-    return [seal_heartbeat(name, beat.every, beat.grace, action=action, source=source) for action in actions]
+def _seal_failure(run: Ran, source: str) -> Envelope | None:
+    if run.failure is None:
+        return None
+    keep = records.marks_of_a_failed_run(run.job, source, run.details.get("shown_as") or run.details.get("run"))
+    if isinstance(ended_at := run.details.get("at"), float):
+        keep["at"] = min(ended_at, time.time())
+    return seal(run.failure | {"source": source}, keep=keep)
 
 
 def _own(source: str, fingerprint: str) -> str:

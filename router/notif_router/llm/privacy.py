@@ -55,6 +55,19 @@ def without_prompt(message: str, request: object, api_key: str = "", model: obje
     return same_phrase(clip(_MASKS_IN_A_ROW.sub("", "".join(pieces)), _LONGEST), given)
 
 
+def with_common_words_only(message: str, model: str = "") -> str:
+    """For an error whose prompt is not known, so that any other word may be the prompt's."""
+    kept = "|".join(map(re.escape, filter(None, [model, *vocabulary.PHRASES])))
+    pieces = re.split(f"({kept})", clip(mask_text(without_echo(message)), _LONGEST_READ))
+    pieces[::2] = [_WORD.sub(_if_common, _UNSPACED_TEXT.sub(MASK, _decoded(piece))) for piece in pieces[::2]]
+    return clip(_MASKS_IN_A_ROW.sub("", "".join(pieces)), _LONGEST)
+
+
+def _if_common(word: re.Match[str]) -> str:
+    is_common = all(part in vocabulary.WORDS or _LETTER_OR_STATUS.fullmatch(part) for part in _parts(word[0]))
+    return word[0] if is_common or word[0] == MASK.strip("[]") else MASK
+
+
 def without_echo(message: str) -> str:
     """As one line, with its escapes read."""
     return one_line(encodable(_ECHO.split(_unescaped(message))[0])).rstrip(" ,{")

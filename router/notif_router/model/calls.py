@@ -1,6 +1,6 @@
 """An LLM call as the workers read it: one row of telemetry. Producers write this format without importing it."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -43,6 +43,8 @@ class Call(BaseModel):
     billed_cache_write_tokens: int | None = None
     # The gateway answered it in the provider's place, so it counts in no budget.
     stopped: bool | None = None
+    # The ids of the runs that it was made in, outermost first.
+    runs: tuple[Annotated[str, Field(pattern=r"^\w{1,40}$")], ...] | None = None
 
     @property
     def input_tokens(self) -> int:

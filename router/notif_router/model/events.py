@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from notif_router.causes import reader
 from notif_router.model.said import Said
 from notif_router.model.times import Seconds
+from notif_router.support.display import web_address
 from notif_router.support.phrases import Phrase, clip_foreign, first_sentence, joined, same_phrase
 from notif_router.support.text import clip
 
@@ -16,6 +17,9 @@ RANK: dict[str, int] = {"info": 0, "warning": 1, "error": 2, "critical": 3}
 
 # The fields that tell two faults apart, in the order in which a post shows them.
 TELLING_FIELDS = ("workflow", "node", "kind", "model", "status", "error_type")
+
+DEPLOY = "deploy"
+LINK_FIELDS = ("url", "link", "execution_url")
 
 _SAMPLE_TEXT = 3500
 _SHORTENED_TEXT = 400
@@ -57,6 +61,12 @@ class Event(BaseModel):
     # For another tool's message in prose. Good news `ends` the failures that are `about` all of its words.
     about: tuple[str, ...] = ()
     ends: tuple[str, ...] = ()
+    # The key of the job, and the id of the run, in which it happened.
+    job: str = ""
+    run: str = ""
+    # That run has ended with it. If the run was scheduled, it is `ongoing` too, and so many have now failed in a row.
+    fails_its_run: bool = False
+    in_a_row: int = 0
     # Set on a copy whose texts were shortened: the cause as it was read in the whole ones.
     read_cause: Said = ""
 
@@ -96,8 +106,18 @@ class Event(BaseModel):
         return self.firing_since is not None
 
     @property
-    def is_missed_deadline(self) -> bool:
-        return self.ongoing and self.firing_since is None
+    def is_a_failed_run(self) -> bool:
+        """Of a scheduled job. It lasts until a later run succeeds."""
+        return self.ongoing and self.fails_its_run
+
+    @property
+    def is_from_a_detector(self) -> bool:
+        """It says what a job has not done, so it is no sign of life."""
+        return self.ongoing and self.firing_since is None and not self.fails_its_run
+
+    @property
+    def link(self) -> str | None:
+        return next(filter(None, (web_address(self.fields.get(name)) for name in LINK_FIELDS)), None)
 
     @property
     def is_business(self) -> bool:
@@ -153,6 +173,16 @@ class Event(BaseModel):
             return self
         texts = {name: reader.excerpt(getattr(self, name), limit) for name in ("message", "error")}
         return self.model_copy(update=texts | {"read_cause": self.cause})
+
+
+def key_of_fingerprint(fingerprint: str) -> str:
+    """Live incidents are listed under it, for the recoveries that give this fingerprint."""
+    return f"fingerprint {fingerprint}"
+
+
+def fingerprint_of_failed_runs(job: str) -> str:
+    """A recovery with it ends them all, whatever their own fingerprints."""
+    return f"job {job}"
 
 
 def as_text(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""The three flows of records from a producer to the router, and what every way in has in common.
+"""The flows of records from a producer to the router, and what every way in has in common.
 
 Nothing here imports redis-py, so a producer can spool even when that package cannot be imported.
 """
@@ -10,9 +10,10 @@ from notif_router.limits import KIB
 
 T = TypeVar("T")
 
-# Alerts, telemetry and beats travel apart, so that none can hold up or crowd out another.
-Flow = Literal["events", "calls", "beats"]
-FLOWS: tuple[Flow, ...] = ("events", "calls", "beats")
+# Alerts, telemetry and runs travel apart, so that none can hold up or crowd out another.
+# "beats" is what 0.2.0 producers send in place of runs.
+Flow = Literal["events", "calls", "runs", "beats"]
+FLOWS: tuple[Flow, ...] = ("events", "calls", "runs", "beats")
 
 # How long a caller waits for the router before its event is spooled.
 CALLER_WAIT_SECONDS = 0.4

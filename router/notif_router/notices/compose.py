@@ -219,6 +219,7 @@ class Composer:
         if kind == "reminder":
             notes += self._how_to_acknowledge(thread)
         notes += self._state(thread)
+        notes += self._change(thread)
         if thread.was_held:
             notes.append(words.line("It was held at first."))
         if kind != "edit":
@@ -268,7 +269,27 @@ class Composer:
         return self.words.line("**{count} times** from {first} to {last}.", count=thread.count, first=first, last=last)
 
     def _state(self, thread: Snapshot) -> list[Line]:
-        return self._reopening(thread) + self._where_it_stands(thread) + self._returns(thread)
+        return self._reopening(thread) + self._where_it_stands(thread) + self._runs(thread) + self._returns(thread)
+
+    def _runs(self, thread: Snapshot) -> list[Line]:
+        (succeeded, _), failed = thread.standing.of_its_job, thread.event.in_a_row
+        if succeeded and thread.ended in (None, "quiet"):
+            return [
+                self.words.line(
+                    Phrase.counted("{count} run has succeeded since.", "{count} runs have succeeded since.", succeeded)
+                )
+            ]
+        if failed > 1 and thread.is_live and thread.event.is_a_failed_run:
+            return [self.words.line("{count} runs in a row have failed.", count=failed)]
+        return []
+
+    def _change(self, thread: Snapshot) -> list[Line]:
+        if thread.change is None or not thread.rule.details:
+            return []
+        age = self.words.duration(max(1, thread.first_seen - thread.change.at))
+        return [
+            self.words.line("**Changed {age} before:** {what}", age=age, what=Code(self.words.show(thread.change.what)))
+        ]
 
     def _reopening(self, thread: Snapshot) -> list[Line]:
         if thread.reopened_by is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from notif_router.model.events import TELLING_FIELDS, Event, as_text
+from notif_router.model.events import LINK_FIELDS, TELLING_FIELDS, Event, as_text
 from notif_router.model.posts.notice import (
     Block,
     Code,
@@ -24,7 +24,6 @@ from notif_router.support.display import printable, web_address
 from notif_router.support.phrases import Phrase, first_sentence, later_sentences
 from notif_router.support.text import clip
 
-_LINK_FIELDS = ("url", "link", "execution_url")
 _RUNBOOK_FIELD = "runbook_url"
 _HIDDEN_FIELDS = ("audience", "stderr")
 # The message has these, or they tell a reader nothing. `explain` shows them.
@@ -48,6 +47,9 @@ _FIELD_LABELS = {
     "iteration": Phrase("Iteration"),
     "platform": Phrase("Platform"),
     "execution_id": Phrase("Execution"),
+    "execution": Phrase("Execution"),
+    "run_id": Phrase("Run"),
+    "session": Phrase("Session"),
 }
 # So that a title fits a phone's notification. The rest of it is in the post's text.
 LONGEST_TITLE = 120
@@ -120,12 +122,7 @@ def _as_address(pieces: list[str]) -> str | None:
 
 
 def link_of(event: Event, rule: StoredRule) -> str | None:
-    if not rule.details:
-        return None
-    for name in _LINK_FIELDS:
-        if address := web_address(event.fields.get(name)):
-            return address
-    return None
+    return event.link if rule.details else None
 
 
 def fields_of(event: Event, rule: StoredRule, words: Words) -> list[Field]:
@@ -151,7 +148,7 @@ def _shown_values(event: Event, words: Words) -> list[tuple[str, str]]:
     values = []
     for name in dict.fromkeys([*TELLING_FIELDS, *fields]):
         value = fields.get(name)
-        is_link = name in (*_LINK_FIELDS, _RUNBOOK_FIELD) and web_address(value)
+        is_link = name in (*LINK_FIELDS, _RUNBOOK_FIELD) and web_address(value)
         if name in ("seconds", "stale_seconds") and isinstance(value, int | float) and 1 <= value < 1e9:
             value = words.duration(value)
         if value not in (None, "") and not is_link and name not in hidden:

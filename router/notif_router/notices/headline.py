@@ -5,18 +5,25 @@ from typing import Any, TypedDict
 
 import structlog
 
-from notif_router.model.events import Event, as_text
+from notif_router.model.events import DEPLOY, Event, as_text
 from notif_router.model.rule import StoredRule
 from notif_router.notices.words import Words
 from notif_router.routing import templates
 from notif_router.support.display import printable
-from notif_router.support.phrases import first_sentence
+from notif_router.support.phrases import Phrase, first_sentence
 from notif_router.support.text import clip, one_line
 
 log = structlog.get_logger()
 
 _LONGEST = 200
 _LONGEST_NAME = 60
+_FAILED = Phrase("{workflow} failed in {source}")
+_OF_A_JOB = {
+    "missed_heartbeat": Phrase("{workflow} has not run in {source}"),
+    "stalled": Phrase("{workflow} is frozen in {source}"),
+    "no_items": Phrase("{workflow} finds too little in {source}"),
+    "slow": Phrase("{workflow} is slow in {source}"),
+}
 
 
 class TemplateFault(TypedDict):
@@ -101,6 +108,8 @@ def what_failed(event: Event, rule: StoredRule, words: Words) -> str:
         return words("Error in {source}", source=source)
     if event.event in ("app_message", "webhook_message"):
         return words("From {source}", source=source)
+    if event.event == DEPLOY:
+        return words("Deploy of {source}", source=source)
     if event.event == "llm_error":
         return words("LLM call failed in {source}", source=source)
     if event.event == "llm_budget":
@@ -110,8 +119,7 @@ def what_failed(event: Event, rule: StoredRule, words: Words) -> str:
     if not (rule.details and isinstance(workflow, str) and workflow.strip()):
         return words("Workflow failed in {source}", source=source)
     named = {"workflow": clip(workflow, _LONGEST_NAME), "source": source}
-    if event.fields.get("kind") == "missed_heartbeat":
-        return words("{workflow} has not run in {source}", **named)
-    if event.fields.get("kind") == "stalled":
-        return words("{workflow} is frozen in {source}", **named)
-    return words("{workflow} failed in {source}", **named)
+    kind = as_text(event.fields.get("kind"))
+    if kind == "missed_heartbeat" and source == "notif-router":
+        return words("{workflow} has never run", **named)
+    return words(_OF_A_JOB.get(kind, _FAILED).given(**named))

@@ -29,7 +29,10 @@ _OF_A_CALL = {
 }
 _OF_A_JOB = {
     "missed_heartbeat": Kind(_("Missed run"), _("Check its scheduler and its machine, then run it.")),
-    "stalled": Kind(_("Frozen"), _("Look at its last step, then restart it.")),
+    "stalled": Kind(_("Frozen"), _("Look at where it stopped, then restart it.")),
+    "no_items": Kind(_("Too few items"), _("Check what it reads from, and what was last changed in it.")),
+    "slow": Kind(_("Slow"), _("Check the services that it calls, and what was last changed in it.")),
+    "cancelled": Kind(_("Cancelled"), _("If nobody stopped it, allow it more time or look at that node.")),
     "crashed": Kind(_("Crash")),
     "iteration_limit": Kind(_("Out of iterations"), _("Split the task, or allow the agent more iterations.")),
     "tool_loop": Kind(_("Looping on a tool"), _("Check that tool: the agent gets nowhere with it.")),

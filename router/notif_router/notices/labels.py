@@ -9,7 +9,18 @@ RECOVERIES = _("recovered"), _("partly recovered"), _("unmatched")
 EVENTS = _("spooled"), _("backlog"), _("routed"), _("unreadable")
 DELIVERIES = _("posted"), _("edited"), _("drawn"), _("summarised"), _("waiting"), _("none yet")
 CHANNELS = _("blocked"), _("retrying"), _("waiting its turn"), _("sending")
-HEARTBEATS = _("missed"), _("late"), _("on time")
+_OF_JOBS = {
+    "ok": _("succeeded"),
+    "failed": _("failed"),
+    "stalled": _("frozen"),
+    "missed": _("missed"),
+    "late": _("late"),
+    "no_items": _("too few items"),
+    "slow": _("slow"),
+    "running": _("running"),
+    "waiting": _("waiting"),
+    "stopped": _("stopped"),
+}
 MOMENTS = (
     *(_("gathered"), _("joined a group"), _("spread"), _("escalated"), _("step taken"), _("reopened")),
     *(_("became warning"), _("became error"), _("became critical"), _("back again"), _("came back")),
@@ -22,3 +33,8 @@ POSTS = (
 )
 # A Lua script and the operating system write these.
 CAUSES = _("its channel's outbox was full"), _("No such file or directory"), _("Permission denied")
+
+
+def job_state(name: str) -> str:
+    """Also for the outcome of a run."""
+    return _OF_JOBS.get(name, name)

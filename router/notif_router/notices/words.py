@@ -84,6 +84,10 @@ class Words:
             )
         )
 
+    def short_duration(self, seconds: float) -> str:
+        """For what may take less than a second."""
+        return self.duration(seconds) if seconds >= 10 else f"{self.number(seconds, 1 if seconds >= 1 else 3)} s"
+
     def date(self, local: datetime) -> str:
         # Babel's English puts the month first, which most of the world misreads.
         return dates.format_date(local, "y-MM-dd" if self.language == ENGLISH else "short", self.language)

@@ -42,8 +42,7 @@ def read_entries(entries: list[Entry], table: RoutingTable) -> ReadEntries:
         else:
             read.inputs.append(route(event, table))
             read.payloads.setdefault(event.id, entry.payload)
-            # A missed deadline is the very lack of a sign of life.
-            if not event.is_missed_deadline:
+            if not event.is_from_a_detector:
                 read.heard_at[event.source] = event.at
     return read
 

@@ -52,8 +52,7 @@ class LookAhead:
 
     def _goes_first(self, entry: Entry, table: RoutingTable) -> bool:
         event = codec.decode_or_none(Event, entry.payload) if entry.kind == b"event" else None
-        # A miss must stay behind the command that ended the one before it.
-        if event is None or event.is_missed_deadline:
+        if event is None:
             return False
         routing = table.route(event)
         is_critical = routing.is_critical

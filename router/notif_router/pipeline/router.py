@@ -10,15 +10,18 @@ import structlog
 from notif_router.incidents.turn import Changes
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.thread import Thread
+from notif_router.model.jobs.job import Job, Run, Standing
+from notif_router.model.jobs.report import Report
 from notif_router.model.posts.delivery import Delivery
 from notif_router.pipeline.entries import set_aside
+from notif_router.pipeline.follow_jobs import follow_jobs
 from notif_router.pipeline.look_ahead import LookAhead
 from notif_router.pipeline.route_batch import route_batch
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec
+from notif_router.store.jobs.looks import Looks
 from notif_router.store.outbox.jobs import Wakes
 from notif_router.store.routing.commit import Decisions, commit
-from notif_router.store.routing.deadlines import Deadlines
 from notif_router.store.routing.forgetting import forget_old
 from notif_router.store.routing.tables import Tables
 from notif_router.store.routing.turns import Batch, Turns
@@ -50,7 +53,7 @@ class Result(Enum):
 class Router:
     def __init__(self, client: redis.Redis, worker_name: str, tables: Tables) -> None:
         self.turns = Turns(client, worker_name)
-        self.deadlines = Deadlines(client)
+        self.looks = Looks(client)
         self._client = client
         self._tables = tables
         self._wakes = Wakes(client)
@@ -58,10 +61,10 @@ class Router:
         # After a batch has failed, so many turns take one input each.
         self._single_turns_left = 0
         self._chores_at = 0.0
-        codec.prepare(Incident, Thread, Delivery)
+        codec.prepare(Incident, Thread, Delivery, Report, Job, Standing, Run)
 
     def turn(self) -> Result:
-        started_at = time.monotonic()
+        started_at, reports = time.monotonic(), 0
         batch = self.turns.begin(1 if self._single_turns_left else _BATCH)
         if batch is None:
             return Result.STANDING_BY
@@ -75,10 +78,12 @@ class Router:
                 self._wakes.send_overdue()
             with swallow("looking ahead", let_through=(redis.RedisError, LeaseLostError)):
                 self._look_ahead.after_turn(batch, table, time.monotonic() - started_at)
+            has_done_chores = self._do_chores(batch)
+            if (has_done_chores or batch.has_reports) and not batch.is_paused:
+                reports = follow_jobs(self.looks, batch.token, table, self._client)
         except LeaseLostError:
             log.warning("lease_lost", entries=len(batch.entries))
-        self._do_chores(batch)
-        return self._result_of(batch)
+        return self._result_of(batch, reports)
 
     def _route(self, batch: Batch, table: RoutingTable) -> None:
         """A batch that fails is gone through again one input at a time, and the culprit is set aside."""
@@ -100,21 +105,23 @@ class Router:
         changes = Changes(timers=dict.fromkeys(batch.situation.timers, again_at))
         commit(self._client, batch, table.digest, Decisions(changes, set_aside=events))
 
-    def _do_chores(self, batch: Batch) -> None:
+    def _do_chores(self, batch: Batch) -> bool:
+        """Gives whether it was time for them."""
         is_time = time.monotonic() >= self._chores_at
         if is_time:
             self._chores_at = time.monotonic() + _CHORES_EVERY
             if seconds := self.turns.follow_clock():
                 log.warning("clock_set_back", seconds=seconds)
-            self.deadlines.look()
+            self.looks.adopt_beats()
         if is_time or len(batch.entries) > _STORM:
             forget_old(self._client)
+        return is_time
 
-    def _result_of(self, batch: Batch) -> Result:
+    def _result_of(self, batch: Batch, reports: int) -> Result:
         if batch.is_paused:
             return Result.PAUSED
-        if not batch.size:
+        if not (batch.size or reports):
             return Result.IDLE
-        if batch.size < _SMALL_BATCH and not self._single_turns_left:
+        if batch.size + reports < _SMALL_BATCH and not self._single_turns_left:
             return Result.TRICKLE
         return Result.BUSY

@@ -137,9 +137,9 @@ def _seal(given: Any, *, kind: Literal["event", "message", "recovery"] = "event"
 def _import_sealers() -> dict[str, Callable[[Any], Envelope]]:
     """At first use, so that a program which never emits pays nothing for json and re."""
     with late_imports:
-        from notif_router.producer.envelope import seal, seal_message, seal_recovery
+        from notif_router.producer.envelope import seal_in_its_run, seal_message, seal_recovery
 
-    _sealers.update(event=seal, recovery=seal_recovery, message=lambda given: seal_message(*given))
+    _sealers.update(event=seal_in_its_run, recovery=seal_recovery, message=lambda given: seal_message(*given))
     return _sealers
 
 

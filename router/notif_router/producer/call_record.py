@@ -11,6 +11,7 @@ from notif_router.limits import FORMAT
 from notif_router.producer.dispatch import dispatch_call
 from notif_router.producer.envelope import Envelope, label
 from notif_router.producer.receipt import Receipt, new_id
+from notif_router.producer.runs import context
 from notif_router.store.ingest.tags import tag_of
 from notif_router.support.swallow import swallow
 
@@ -42,12 +43,12 @@ def log_llm_call(
 
 def record_call(arguments: Mapping[str, object]) -> Receipt:
     with swallow("recording a call") as recording:
-        return dispatch_call(seal_call(arguments))
+        return dispatch_call(seal_call({**arguments, "runs": context.ids_of_runs() or None}))
     return Receipt(new_id(), "rejected", f"the call could not be recorded ({type(recording.error).__name__})")
 
 
 def seal_call(arguments: Mapping[str, object], call_id: str | None = None) -> Envelope:
-    """`arguments` are those of `log_llm_call`, and perhaps `attempts`, `accepted`, `billed`, `host` and `stopped`."""
+    """`arguments` are those of `log_llm_call`, and perhaps `attempts`, `accepted`, `billed`, `host` and the like."""
     success = _is_true(arguments.get("success"))
     usage = read_usage(arguments.get("usage"))
     billed = read_usage(arguments.get("billed"))
@@ -68,6 +69,7 @@ def seal_call(arguments: Mapping[str, object], call_id: str | None = None) -> En
         "accepted": arguments.get("accepted"),
         "host": label(arguments.get("host"), _LONGEST_SOURCE) or None,
         "stopped": arguments.get("stopped"),
+        "runs": arguments.get("runs"),
         **outcome,
         **{f"billed_{name}": value for name, value in billed.items() if name != "total_tokens"},
     }

@@ -49,10 +49,10 @@ def dispatch_call(envelope: Envelope) -> Receipt:
     return sender_of("calls").send([envelope])[0]
 
 
-def dispatch_beat(envelope: Envelope, *, may_spool: bool = False) -> Receipt:
+def dispatch_runs(reports: list[Envelope]) -> list[Receipt]:
     if collectors:
-        return Receipt(envelope.id, "queued")
-    return sender_of("beats").send([envelope], may_spool=may_spool)[0]
+        return [Receipt(report.id, "queued") for report in reports]
+    return sender_of("runs").send(reports)
 
 
 def sender_of(flow: Flow) -> FlowSender:

@@ -12,6 +12,7 @@ from notif_router import settings
 from notif_router.limits import EVENT_BYTES, FORMAT
 from notif_router.producer.receipt import UnusableEventError, new_id
 from notif_router.producer.repair import Repair, copy_of, to_text, traceback_of
+from notif_router.producer.runs import context
 from notif_router.store.ingest.tags import tag_of
 from notif_router.support.phrases import Phrase, to_stored
 from notif_router.support.swallow import swallow
@@ -68,7 +69,26 @@ def seal_recovery(arguments: Mapping[str, object], *, keep: Mapping[str, object]
     return seal(given, keep={"recovered": True, **(keep or {})})
 
 
-def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, object] | None = None) -> Envelope:
+def seal_in_its_run(arguments: object) -> Envelope:
+    runs = context.open_runs.get()
+    if not runs:
+        around = context.around_the_process()
+        return seal(arguments, keep={"job": around[0], "run": around[1]} if around else None)
+    inherited = {name: value for run in runs for name, value in run.inherited.items()}
+    named = next((run for run in reversed(runs) if "run_id" in run.inherited), runs[-1])
+    envelope = seal(arguments, keep=named.marks, inherited=inherited)
+    for run in runs:
+        run.events.append(envelope)
+    return envelope
+
+
+def seal(
+    arguments: object,
+    post_to: str | None = None,
+    *,
+    keep: Mapping[str, object] | None = None,
+    inherited: Mapping[str, object] | None = None,
+) -> Envelope:
     """`arguments` are those of `emit`; a key that it does not name is a field. `keep` is stored as it is."""
     if type(arguments) is not dict:
         arguments = _as_dict(arguments)
@@ -79,6 +99,8 @@ def seal(arguments: object, post_to: str | None = None, *, keep: Mapping[str, ob
     record: dict[str, object] = {"v": FORMAT, "id": new_id(), "at": time.time(), "event": name}
     record["source"] = source
     fields = _fields(arguments)
+    if inherited:
+        fields |= {name: value for name, value in Repair().mapping(inherited).items() if name not in fields}
 
     message, error = arguments.get("message"), arguments.get("error")
     if error is None and isinstance(message, BaseException):

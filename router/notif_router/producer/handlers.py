@@ -1,37 +1,37 @@
-"""Report an exception that escapes a workflow or an RQ job."""
+"""Report a workflow's runs, and an exception that escapes one or an RQ job."""
 
 import contextlib
 import functools
 import inspect
 import sys
-import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextvars import ContextVar
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from notif_router import settings
 from notif_router.producer import api
+from notif_router.producer.dispatch import dispatch, dispatch_runs
+from notif_router.producer.envelope import Envelope, seal
 from notif_router.producer.reported import mark_reported, was_reported
+from notif_router.producer.runs.bursts import bursts
+from notif_router.producer.runs.context import current_mode, open_runs
+from notif_router.producer.runs.reports import schedule_of
+from notif_router.producer.runs.run import Run
 from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Run(NamedTuple):
-    since: float
-    mode: str
-
-
-# The handlers that are open in this thread or task, outermost first.
-_runs: ContextVar[tuple[_Run, ...]] = ContextVar("notif_router_runs", default=())
+# The fields that say which run it is.
+_INHERITED = ("run_id", "url", "link", "execution_url")
 
 
 class error_handler:
-    """Emit one `workflow_error` for an exception that escapes, then let it go on.
+    """Report each run, and emit one `workflow_error` for an exception that escapes, then let it go on.
 
     A decorator and a context manager, sync or async. Quiet for `mode="manual"`, which the handlers inside it
-    inherit, and for Ctrl-C, cancellation and exit 0.
+    inherit, and for Ctrl-C, cancellation and exit 0. With `every` or `cron` the job is scheduled: a run that does
+    not come is told, and a failure stays open until a later run succeeds.
     """
 
     def __init__(
@@ -41,11 +41,14 @@ class error_handler:
         source: str | None = None,
         mode: str | None = None,
         fields: Mapping[str, object] | None = None,
+        every: float | str | None = None,
+        cron: str | None = None,
     ) -> None:
         if callable(workflow):
             raise TypeError('error_handler takes the workflow\'s name: write @error_handler("weekly_report")')
         self._mode = mode
         self._keywords: dict[str, Any] = {"workflow": workflow, "source": source, "fields": fields}
+        self._schedule = schedule_of(every, cron)
 
     def __call__(self, function: F) -> F:
         def plain(*args: Any, **kwargs: Any) -> Any:
@@ -80,58 +83,102 @@ class error_handler:
         return cast(F, functools.wraps(function)(wrapper))
 
     def __enter__(self) -> Self:
-        _runs.set((*_runs.get(), self._start()))
+        self._enter(_now)
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        self._report(error, self._end())
+        self._finish(self._leave(), error)
 
     async def __aenter__(self) -> Self:
-        return self.__enter__()
+        self._enter(_in_a_thread)
+        return self
 
     async def __aexit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        run = self._end()
-        with swallow("reporting a workflow's error"):
-            keywords = self._claim_alert(error, run)
-            if keywords:
-                await api.emit_async("workflow_error", **keywords)
+        run = self._leave()
+        with swallow("reporting a run"):
+            send = self._sender_of_the_end(run, error)
+            sending = _in_a_thread(send)
+            if sending and error:
+                # Shielded, so that an alert raised by a task that is being cancelled still goes out.
+                await sys.modules["asyncio"].shield(sending)
 
     @contextlib.contextmanager
     def _around_generator(self) -> Iterator[None]:
-        """A suspended generator must not lend its mode to its caller, so it is left off the stack."""
-        run = self._start()
+        """A suspended generator must not lend its run to its caller, so it is left off the stack."""
+        run = self._start(_now)
         try:
             yield
         except BaseException as error:
-            self._report(error, run)
+            self._finish(run, error)
             raise
+        self._finish(run, None)
 
-    def _start(self) -> _Run:
-        outer = current_mode() or settings.setting("ROUTER_MODE")
-        return _Run(time.monotonic(), str(self._mode or outer or "production").strip().lower())
+    def _enter(self, call: Callable[[Callable[[], object]], object]) -> None:
+        open_runs.set((*open_runs.get(), self._start(call)))
 
-    def _end(self) -> _Run:
-        *outer, run = _runs.get() or (self._start(),)
-        _runs.set(tuple(outer))
+    def _leave(self) -> Run:
+        *outer, run = open_runs.get() or (self._new_run(),)
+        open_runs.set(tuple(outer))
         return run
 
-    def _report(self, error: BaseException | None, run: _Run) -> None:
-        with swallow("reporting a workflow's error"):
-            keywords = self._claim_alert(error, run)
-            if keywords:
-                api.emit("workflow_error", **keywords)
+    def _start(self, call: Callable[[Callable[[], object]], object]) -> Run:
+        run = self._new_run()
+        if self._schedule and run.mode != "manual":
+            with swallow("reporting a run"):
+                call(functools.partial(dispatch_runs, [run.report("start")]))
+        return run
 
-    def _claim_alert(self, error: BaseException | None, run: _Run) -> dict[str, Any] | None:
-        """Mark the error as reported, and give the keywords for `emit`. None if no alert is due."""
-        if error is None or run.mode == "manual" or not is_failure(error) or was_reported(error, run.since):
-            return None
+    def _new_run(self) -> Run:
+        mode = str(self._mode or current_mode() or settings.setting("ROUTER_MODE") or "production").strip().lower()
+        terms: dict[str, object] = {"schedule": self._schedule} if self._schedule else {"trigger": "demand"}
+        run = Run(self._keywords["workflow"] or "a workflow", self._keywords["source"], mode, terms)
+        if isinstance(fields := self._keywords["fields"], dict):
+            run.inherited = {name: fields[name] for name in _INHERITED if fields.get(name) is not None}
+        return run
+
+    def _finish(self, run: Run, error: BaseException | None) -> None:
+        with swallow("reporting a run"):
+            self._sender_of_the_end(run, error)()
+
+    def _sender_of_the_end(self, run: Run, error: BaseException | None) -> Callable[[], object]:
+        """All is sealed here, in the caller's own context, and only the wait for Redis is left."""
+        has_failed = error is not None and is_failure(error)
+        if run.mode == "manual" and (error or not self._schedule):
+            return lambda: None
+        if error is None or not has_failed:
+            is_whole = error is None or isinstance(error, SystemExit)
+            report = run.report("ok" if is_whole else "stopped")
+            return functools.partial(_send, [], report) if self._schedule else functools.partial(bursts.send, report)
+        if was_reported(error, run.since):
+            return functools.partial(_send, [], run.report("failed", run.last_failure()))
         mark_reported(error)
-        return self._keywords | {"error": error, "mode": run.mode}
+        arguments = self._keywords | {"event": "workflow_error", "error": error, "mode": run.mode}
+        alert = seal(arguments, keep=run.marks | {"fails_its_run": True})
+        for outer in open_runs.get():
+            outer.events.append(alert)
+        return functools.partial(_send, [alert], run.report("failed", alert))
 
 
-def current_mode() -> str | None:
-    runs = _runs.get()
-    return runs[-1].mode if runs else None
+def _send(alerts: list[Envelope], report: Envelope) -> None:
+    with swallow("reporting a run"):
+        if alerts:
+            dispatch(alerts)
+        bursts.flush()
+        dispatch_runs([report])
+
+
+def _now(send: Callable[[], object]) -> None:
+    send()
+
+
+def _in_a_thread(send: Callable[[], object]) -> Any:
+    """So that the event loop never waits for Redis. Gives a future, or None if it was done here."""
+    try:
+        return sys.modules["asyncio"].get_running_loop().run_in_executor(None, send)
+    except (KeyError, RuntimeError):
+        # There is no asyncio loop, or its executor has shut down.
+        send()
+        return None
 
 
 def is_failure(error: BaseException) -> bool:

@@ -4,8 +4,8 @@ import logging
 import threading
 
 from notif_router.producer import api
-from notif_router.producer.handlers import current_mode
 from notif_router.producer.reported import mark_reported, was_reported
+from notif_router.producer.runs.context import current_mode
 from notif_router.support.swallow import swallow
 
 _OUR_LOGGERS = ("notif_router", "notif_workers")

@@ -85,7 +85,7 @@ class FlowSender:
         self._draining = threading.Lock()
         atexit.register(self._at_exit)
 
-    def send(self, envelopes: list[Envelope], *, may_spool: bool = True) -> list[Receipt]:
+    def send(self, envelopes: list[Envelope]) -> list[Receipt]:
         receipts: list[Receipt] = []
         for chunk in in_chunks(envelopes, lambda envelope: len(envelope.payload)):
             if self._outage_reason is None and not self._all_flows.any_hangs and self._store(chunk):
@@ -93,7 +93,7 @@ class FlowSender:
             else:
                 passed = self._pass_the_spool(chunk)
                 receipts += [
-                    Receipt(envelope.id, "queued") if envelope.tag in passed else self._to_spool(envelope, may_spool)
+                    Receipt(envelope.id, "queued") if envelope.tag in passed else self._to_spool(envelope)
                     for envelope in chunk
                 ]
                 self._drain_in_background()
@@ -121,18 +121,20 @@ class FlowSender:
             return False
         if not self._has_sent:
             self._has_sent = True
-            if not self.inlet.worker_seen:
+            if not self.inlet.worker_seen and self._flow != "runs":
                 self._warn("unseen", "no worker has ever run on this Redis, so events wait. Run `notif-router up`.")
             if self._spool.files():
                 self._drain_in_background()
         return True
 
-    def _to_spool(self, envelope: Envelope, may_spool: bool) -> Receipt:
+    def _to_spool(self, envelope: Envelope) -> Receipt:
         reason = self._outage_reason or Phrase("the router does not answer")
-        if not may_spool:
-            return Receipt(envelope.id, "rejected", reason)
+        payload = envelope.payload
+        if self._flow == "runs":
+            # Its arrival will no longer say when it happened.
+            payload = payload[:-1] + b',"is_late":true}'
         try:
-            self._spool.append(envelope.payload, is_urgent=is_urgent(envelope.tag))
+            self._spool.append(payload, is_urgent=is_urgent(envelope.tag))
         except SpoolError as error:
             return Receipt(envelope.id, "rejected", f"{reason}, and {error}")
         self._has_spooled = True
@@ -184,7 +186,8 @@ class FlowSender:
             if time.monotonic() > until or not self._draining.locked():
                 break
             time.sleep(_SECONDS_BETWEEN_TRIES_AT_EXIT)
-        if self._spool.holds_own_events():
+        # A run that went well is no reason to write to stderr, which cron would mail.
+        if self._spool.holds_own_events() and self._flow != "runs":
             self._warn(
                 "spooled",
                 f"{self._flow} are waiting in {self._spool.folder}, because {self._outage_reason or 'Redis is slow'}. "

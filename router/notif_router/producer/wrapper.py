@@ -17,14 +17,15 @@ REPORT_FILE = "ROUTER_RUN_REPORT"
 
 def note_failures(path: str, envelopes: list[Envelope], receipts: list[Receipt]) -> None:
     for envelope, receipt in zip(reversed(envelopes), reversed(receipts), strict=True):
-        if receipt.status != "rejected" and _is_failure(json.loads(envelope.payload)):
+        if receipt.status != "rejected" and is_failure(envelope):
             # The file is never created here, since a daemon may outlive its `run`.
             with contextlib.suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_TRUNC), "wb") as file:
                 file.write(envelope.payload)
             return
 
 
-def _is_failure(event: dict[str, str]) -> bool:
+def is_failure(envelope: Envelope) -> bool:
+    event = json.loads(envelope.payload)
     if event.get("mode") == "manual" or event.get("recovered"):
         return False
     if "severity" in event:

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from notif_router.limits import JOBS_OF_A_SOURCE
+from notif_router.routing.jobs_schema import DeclaredJob, JobName
 from notif_router.routing.llm_schema import Budget, Gateway, Telemetry
 from notif_router.routing.matching import Match, compile_pattern
 from notif_router.routing.quiet_hours import Clock, Day, Span
@@ -262,6 +264,8 @@ class RoutingFile(Section):
     """Tried in order. A match ends the search unless it has "continue"."""
     inhibit: OneOrMore[Inhibit] = ()
     """For causes that only you know: while one incident is live, others are held."""
+    jobs: Annotated[dict[JobName, DeclaredJob], Field(max_length=JOBS_OF_A_SOURCE)] = Field(default_factory=dict)
+    """What is expected of a job, by its name. One that has a schedule is noticed even if it never starts."""
     channels: dict[ChannelName, Channel] = Field(default_factory=dict)
     tests: tuple[Expectation, ...] = ()
     watch: tuple[Watch, ...] = ()

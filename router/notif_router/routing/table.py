@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 from pydantic import TypeAdapter
 
 from notif_router.limits import FORMAT
-from notif_router.model.events import Event
+from notif_router.model.events import DEPLOY, Event
 from notif_router.model.posts.delivery import channel_of, outbox_names
 from notif_router.model.rule import Destination, StoredRule
 from notif_router.routing.inhibit import InhibitRule
@@ -29,6 +29,7 @@ _DELIVERY_CHAIN = re.compile(
 )
 # The router makes these itself, so they need no declaring.
 _BUILT_IN_EVENTS = ("llm_budget", "monitoring_alert", "monitor_down", "app_error", "app_message", "webhook_message")
+_OF_A_DEPLOY: dict[str, Any] = {"severity": "info", "fold": False}
 _RULE_KEYS = frozenset(Rule.model_fields)
 _DEFAULT_CHANNEL = Channel()
 _DIRECT_MESSAGE = StoredRule(severity="info", fold=False)
@@ -86,6 +87,7 @@ class RoutingTable:
         self._matchers = [Matcher(route.match) for route in self.file.routes]
         self._declared = dict.fromkeys(_BUILT_IN_EVENTS, Rule())
         self._declared |= {folded(name): rule for name, rule in self.file.events.items()}
+        self._declared[DEPLOY] = Rule.model_construct(**_OF_A_DEPLOY | _given(self._declared.get(DEPLOY, Rule())))
         self._routings: dict[tuple[str | None, str | None, tuple[int, ...], bool], Routing] = {}
 
     @classmethod

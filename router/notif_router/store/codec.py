@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from notif_router.limits import STORE_FORMAT
+from notif_router.limits import FORMAT, STORE_FORMAT
+from notif_router.model.events import Event
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.support.phrases import Phrase, from_stored, to_stored
 
@@ -24,6 +25,11 @@ def encode(record: object) -> bytes:
     if stored == b"{}":
         return OPENING + b"}"
     return OPENING + b"," + stored[1:]
+
+
+def encode_event(event: Event) -> bytes:
+    """In the format of producers."""
+    return b'{"v":%d,%s' % (FORMAT, event.model_dump_json(exclude_defaults=True).encode()[1:])
 
 
 def decode(kind: type[T], stored: bytes) -> T:

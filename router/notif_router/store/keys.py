@@ -6,7 +6,7 @@ FORMAT = PREFIX + "format"  # string: the format version, set by the first worke
 MIGRATING = PREFIX + "migrating"  # string: set while records of the format before are still to be converted
 EVENTS = PREFIX + "events"  # stream: events not yet routed
 URGENT = PREFIX + "urgent"  # stream: events that their producer marked as critical
-FIRST = PREFIX + "first"  # stream: commands, missed deadlines, and criticals that were taken out of a backlog
+FIRST = PREFIX + "first"  # stream: commands, the events about jobs, and criticals that were taken out of a backlog
 STREAMS = (FIRST, URGENT, EVENTS)  # in the order in which they are read
 MEMORY_TAKEN = PREFIX + "memory-taken:"  # + an event's tag. String, for a while: bytes added since Redis got short
 ROUTE_LEASE = PREFIX + "route-lease"  # hash: holder, until
@@ -73,8 +73,21 @@ RECAPPED = PREFIX + "recapped"  # string: the day of the last weekly recap
 RATES = PREFIX + "rates:"  # + source and model. Hash, for a while: "minute outcome" -> calls
 SUCCESSES = PREFIX + "successes:"  # + source and model. List: times of the successes since its last failure
 
+REPORTS = PREFIX + "reports"  # stream: reports of runs, not yet taken
+JOBS = PREFIX + "jobs"  # hash: key -> job
+JOB_STANDINGS = PREFIX + "job-standings"  # hash: key -> what a list shows of the job
+JOB_KEYS = PREFIX + "job-keys"  # sorted set: each key at 0, so that those of one name stand together
+JOB_COUNTS = PREFIX + "job-counts"  # hash: the digest of a source -> how many jobs it has
+JOB_TIMERS = PREFIX + "job-timers"  # sorted set: key by when the job is next looked at
+JOB_LOOKS = PREFIX + "job-looks"  # hash: at and table of the latest look, and back_at of the latest outage
+OUTAGES = PREFIX + "outages"  # list: "start end" of the latest spans without a look
+TOLD = PREFIX + "told:"  # + a workflow's and an execution's ids. String, for a while: the event of its error item
+UNRECORDED_RUNS = PREFIX + "unrecorded-runs"  # stream: runs not yet in the database
+CHANGE_LOGS = PREFIX + "change-logs"  # hash: a source or a job's key -> its latest change and versions
+CHANGE_ORDER = PREFIX + "change-order"  # sorted set: that key by time
+
+# 0.2.0 producers write these, and jobs/adopt_beats.lua empties the first three.
 DEADLINES = PREFIX + "deadlines"  # sorted set: "key run" of each watchdog and heartbeat, by its deadline
 BEATS = PREFIX + "beats"  # hash: "key run" -> its period, a space, its last beat
-MISSED = PREFIX + "missed"  # hash: key -> the run whose deadline has passed and was reported, until a beat
-LATE_BEATS = PREFIX + "late-beats"  # set: what is known of each beat that came while its key stood missed
-DEADLINES_SEEN = PREFIX + "deadlines-seen"  # string: when a route worker last looked at them
+LATE_BEATS = PREFIX + "late-beats"  # set: what is known of each beat that came while its key was in MISSED
+MISSED = PREFIX + "missed"  # hash: key -> its period, a space, the last of its beats that was adopted

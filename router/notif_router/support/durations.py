@@ -32,6 +32,11 @@ def parse_duration(value: object) -> float:
     return float(seconds)
 
 
+def parse_grace(value: object) -> float:
+    """A duration, or none at all."""
+    return 0.0 if str(value).strip() in ("0", "0.0", "0s", "0m") else parse_duration(value)
+
+
 def _sum_parts(text: str) -> float:
     if re.sub(_PART, "", text):
         return 0

@@ -23,6 +23,33 @@ _INCIDENT_COLUMNS = """
     resolved_at timestamptz,
     resolved_by text
 """
+RUN_TABLE, RUN_CALL_TABLE = "notif_router_runs", "notif_router_run_calls"
+_RUN_COLUMNS = """
+    job text NOT NULL,
+    run text NOT NULL,
+    shown_as text NOT NULL,
+    started_at timestamptz NOT NULL,
+    outcome text NOT NULL,
+    seconds double precision,
+    items bigint,
+    link text,
+    calls bigint NOT NULL,
+    cost double precision,
+    PRIMARY KEY (job, run)
+"""
+_RUN_CALL_COLUMNS = """
+    run text NOT NULL,
+    call_id text NOT NULL,
+    called_at timestamptz NOT NULL,
+    cost double precision,
+    PRIMARY KEY (run, call_id)
+"""
+# Each with its columns and its indexes.
+_OWN_TABLES = {
+    INCIDENT_TABLE: (_INCIDENT_COLUMNS, {"time": "last_seen", "returns": "incident_id, first_seen"}),
+    RUN_TABLE: (_RUN_COLUMNS, {"time": "job, started_at"}),
+    RUN_CALL_TABLE: (_RUN_CALL_COLUMNS, {}),
+}
 
 
 def table_name(config: Telemetry) -> str:
@@ -47,29 +74,31 @@ def create_table(config: Telemetry) -> list[str]:
     return statements
 
 
-def incident_table_name(config: Telemetry) -> str:
-    return ".".join(filter(None, (_schema(config), quoted(INCIDENT_TABLE))))
+def own_table_name(config: Telemetry, name: str) -> str:
+    return ".".join(filter(None, (_schema(config), quoted(name))))
 
 
-def create_incident_table(table: str) -> list[str]:
-    return [
-        f"CREATE TABLE IF NOT EXISTS {table} ({_INCIDENT_COLUMNS})",
-        f"CREATE INDEX IF NOT EXISTS {INCIDENT_TABLE}_time ON {table} (last_seen)",
-        f"CREATE INDEX IF NOT EXISTS {INCIDENT_TABLE}_returns ON {table} (incident_id, first_seen)",
-    ]
+def create_own_table(name: str, table: str) -> list[str]:
+    columns, indexes = _OWN_TABLES[name]
+    made = [f"CREATE INDEX IF NOT EXISTS {name}_{index} ON {table} ({keys})" for index, keys in indexes.items()]
+    return [f"CREATE TABLE IF NOT EXISTS {table} ({columns})", *made]
+
+
+def create_own_tables(config: Telemetry) -> list[str]:
+    return [statement for name in _OWN_TABLES for statement in create_own_table(name, own_table_name(config, name))]
 
 
 def grants(config: Telemetry, writer: str, reader: str) -> list[str]:
     table, schema, writer, reader = table_name(config), _schema(config), quoted(writer), quoted(reader)
     usage = [f"GRANT USAGE ON SCHEMA {schema} TO {writer}, {reader}"] if schema else []
-    incidents = incident_table_name(config)
+    own = ", ".join(own_table_name(config, name) for name in _OWN_TABLES)
     return [
         *usage,
         f"GRANT INSERT ON {table} TO {writer}",
         f"GRANT SELECT ON {table} TO {reader}",
-        # An incident's row changes until it is resolved, and is deleted when it is old.
-        f"GRANT SELECT, INSERT, UPDATE, DELETE ON {incidents} TO {writer}",
-        f"GRANT SELECT ON {incidents} TO {reader}",
+        # The row of an incident or a run changes until it has ended, and is deleted when it is old.
+        f"GRANT SELECT, INSERT, UPDATE, DELETE ON {own} TO {writer}",
+        f"GRANT SELECT ON {own} TO {reader}",
     ]
 
 
@@ -77,7 +106,7 @@ def script(config: Telemetry, writer: str, reader: str) -> str:
     roles = [f"CREATE ROLE {quoted(role)} LOGIN" for role in (writer, reader)]
     statements = [
         *create_table(config),
-        *create_incident_table(incident_table_name(config)),
+        *create_own_tables(config),
         *roles,
         *grants(config, writer, reader),
     ]

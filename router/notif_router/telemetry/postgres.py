@@ -75,7 +75,7 @@ class Postgres(Database):
                 hashed = cursor.connection.pgconn.encrypt_password(password.encode(), role.encode()).decode()
                 cursor.execute(sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(sql.Identifier(role), hashed))
             statements = ddl.create_table(self.config) if is_new else []
-            statements += ddl.create_incident_table(ddl.incident_table_name(self.config))
+            statements += ddl.create_own_tables(self.config)
             for statement in statements + ddl.grants(self.config, writer, reader):
                 cursor.execute(statement)
             # An existing table may number its rows with a sequence.

@@ -10,7 +10,6 @@ import requests
 from notif_router import emit, heartbeat
 from notif_router.model.rule import StoredRule
 from notif_router.notices import passes
-from notif_router.store import keys
 from notif_router.store.lookup.records import Records
 from tests.support.browser import open_browser
 from tests.support.waiting import wait_until
@@ -108,7 +107,7 @@ def test_a_beat_by_hand_neither_disarms_a_heartbeat_nor_starts_one(service, matt
     assert heartbeat("backup", every="1d").status == "queued"
     assert service.run("run", "--every", "1s", "--name", "tried", "--", "true", ROUTER_MODE="manual").returncode == 0
     assert "backup" in mattermost.wait_for_posts(1)[0].title
-    assert service.redis.zcard(keys.DEADLINES) == 0
+    assert [job["name"] for job in service.json("jobs")] == ["backup"]
 
     heartbeat("backup", every=1, grace=0)
     assert mattermost.wait_for_posts(2)[1].title.startswith("Back again")

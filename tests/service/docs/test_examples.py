@@ -111,12 +111,18 @@ def test_long_outputs(service, provider, running, python, shell):
 
 
 def test_watching(service, mattermost, running, python, shell):
-    python("watching.md")
+    assert shell("watching.md", 0, {"pg_dump": "echo"}) == "-f backup.sql main\n"
+
+
+def test_jobs(service, mattermost, running, python, shell):
+    python("jobs.md")
     (script := service.folder / "backup.sh").write_text("#!/bin/sh\necho saved\n")
     script.chmod(0o755)
-    assert shell("watching.md", 0, {"pg_dump": "echo"}) == "-f backup.sql main\n"
-    assert shell("watching.md", 1).startswith("saved\n")
-    assert (service.redis.zcard("notif:deadlines"), titles(service, mattermost)) == (1, [])
+    assert re.search(r"backup +\S+ +succeeded +0 2 \* \* 1-5", shell("jobs.md", 0))
+    shell("jobs.md", 1)
+    shell("jobs.md", 2)
+    wait_until(lambda: [job["name"] for job in service.json("jobs")] == ["nightly_export", "weekly_report"])
+    assert titles(service, mattermost) == ["Deploy of api: v1.4.2"]
 
 
 def test_http(service, mattermost, running, shell):

@@ -1,5 +1,6 @@
 """Caps, expiry and the order of sending. The code runs in this process, on a real Redis, with smaller limits."""
 
+import re
 import time
 
 import pytest
@@ -49,7 +50,7 @@ def test_a_full_outbox_spills_to_the_dead_list_whose_overflow_is_counted_and_sho
     commit(client, UNFOLDED, *(event() for _ in range(7)))
     status = service.status()
     assert (status["accepted"], status["outbox"], status["dead"]) == (7, 3, 2)
-    assert "Lost past the dead list's cap of 2: 2." in status["notes"]
+    assert any(re.fullmatch(r"Lost past the dead list's cap of \d+: 2\.", note) for note in status["notes"])
     assert service.json("dead")[0]["reason"] == "its channel's outbox was full"
 
 

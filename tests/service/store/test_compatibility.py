@@ -75,7 +75,7 @@ def test_data_of_format_1_opens_whole(service, mattermost):
     titles = " ".join(post.title for post in mattermost.posts)
     assert all(words in titles for words in ("in the outbox", "in the backlog", "in the spool", "Fin du silence"))
     wait_until(lambda: database.execute("SELECT count(*) FROM appels_llm").fetchone() == (3,))
-    assert service.redis.zcard(keys.DEADLINES) == 1
+    wait_until(lambda: [job["name"] for job in service.json("jobs")] == ["backup"])
 
 
 @pytest.mark.parametrize("name", ["format-1-outage", "format-2-outage"])

@@ -64,12 +64,12 @@ def test_other_unreadable_records_stop_nothing(service, mattermost):
     incident_id = open_incident(service, mattermost)
     silence_id = service.json("silence", "add", "event=noise")["id"]
     heartbeat("backup", every="1h")
-    (beat,), (delivery_id,) = service.redis.hkeys(keys.BEATS), service.redis.hkeys(keys.PROGRESS)
+    (job,), (delivery_id,) = wait_until(lambda: service.redis.hkeys(keys.JOBS)), service.redis.hkeys(keys.PROGRESS)
     channel = keys.CHANNEL + "system-errors"
-    for place in [(keys.HOLDS, silence_id), (keys.BEATS, beat), (keys.PROGRESS, delivery_id), (channel, "state")]:
+    for place in [(keys.HOLDS, silence_id), (keys.JOBS, job), (keys.PROGRESS, delivery_id), (channel, "state")]:
         service.redis.hset(*place, "damaged")
     service.redis.hset(keys.WORKERS, "later", "damaged")
-    service.redis.zadd(keys.DEADLINES, {beat: 0})
+    service.redis.zadd(keys.JOB_TIMERS, {job: 0})
     service.redis.hset(keys.DELIVERIES, "a@system-errors", "damaged")
     service.redis.zadd(keys.OUTBOX + "system-errors", {"a@system-errors": 0})
 

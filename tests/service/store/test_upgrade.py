@@ -6,7 +6,6 @@ import pytest
 import requests
 
 from notif_router import emit, heartbeat, recovered
-from notif_router.store import keys
 from tests.support.machine import UnavailableError
 from tests.support.outage import DOWN, FIRST_STEP, ROUTING, leave_an_outage
 from tests.support.release import IS_A_RELEASE, RELEASES, spawn_worker_of, unpack_release
@@ -158,4 +157,9 @@ heartbeat("backup", every=0.1)
     (missed,) = (post for post in posts if "No heartbeat" in post.title)
     run_in(release, service, 'heartbeat("backup", every="1h")')
     wait_until(lambda: missed.title.startswith("Resolved") and rows(service) == 1)
-    assert service.redis.zcard(keys.DEADLINES) == 1
+    assert [(job["name"], job["state"]) for job in service.json("jobs")] == [("backup", "ok")]
+
+    run_in(release, service, 'import time\nwith watchdog("block", idle=0.2): time.sleep(5)')
+    (frozen,) = (post for post in mattermost.roots if "block is frozen" in post.title)
+    assert service.run("heartbeat", "backup", "--forget", **release).returncode == 0
+    wait_until(lambda: frozen.title.startswith("Resolved") and [it["name"] for it in service.json("jobs")] == ["block"])

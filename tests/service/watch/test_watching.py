@@ -3,8 +3,6 @@
 import signal
 import sys
 
-from notif_router import heartbeat, watchdog
-from notif_router.store import keys
 from tests.support.service import BIN, REPOSITORY
 from tests.support.timeline import HOUR, Timeline
 from tests.support.waiting import wait_until
@@ -93,7 +91,7 @@ def test_a_frozen_process_is_reported_with_its_last_step_and_closes_when_it_goes
     )
     process = service.launch(sys.executable, "-c", code)
     (root,) = mattermost.wait_for_posts(1)
-    assert root.title == "report failed in python: No sign of life for 2 s; last step: calling the tool"
+    assert root.title == "report is frozen in python: No sign of life for 2 s; last step: calling the tool"
     process.send_signal(signal.SIGCONT)
     assert "heard from again" in mattermost.wait_for_posts(2)[1].everything
     assert service.json("incidents")[0]["state"] == "resolved"
@@ -111,34 +109,7 @@ def test_a_cron_job_that_stops_running_is_reported_until_it_is_forgotten(service
     assert "No heartbeat" in mattermost.wait_for_posts(1)[0].title
     assert service.run("heartbeat", "backup", "--forget").returncode == 0
     wait_until(lambda: service.json("incidents")[0]["state"] == "resolved")
-    assert service.redis.zcard(keys.DEADLINES) == 0
-
-
-def test_beats_are_not_spooled_but_an_end_is_and_an_outage_gives_a_periods_grace(service, mattermost):
-    service.start(mattermost.as_webhook)
-    heartbeat("nightly", every="1h", grace=0)
-    with watchdog("job", idle="1h"):
-        service.kill(service.server)
-        assert heartbeat("nightly", every="1h").status == "rejected"
-    wait_until(lambda: service.logged("redis_away"))
-    service.start_redis()
-    back = service.redis.time()[0]
-    wait_until(
-        lambda: (
-            [at >= back - 1 + HOUR for _, at in service.redis.zrange(keys.DEADLINES, 0, -1, withscores=True)] == [True]
-        )
-    )
-    assert "expected a duration" in heartbeat("nightly", every="often").reason
-
-
-def test_a_deadline_that_passed_while_the_router_was_down_is_moved_not_reported(service, mattermost):
-    service.start_redis()
-    heartbeat("nightly", every="1h")
-    (deadline,) = service.redis.zrange(keys.DEADLINES, 0, -1)
-    service.redis.zadd(keys.DEADLINES, {deadline: 1})
-    service.start(mattermost.as_webhook)
-    wait_until(lambda: service.redis.zscore(keys.DEADLINES, deadline) > 1)
-    assert service.status()["accepted"] == 0
+    assert service.json("jobs") == []
 
 
 def test_a_listed_watch_written_with_a_tilde_lends_its_source_and_patterns(service, told):

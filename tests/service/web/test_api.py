@@ -64,7 +64,7 @@ def test_events_are_taken_however_they_are_written_and_bad_ones_are_named(servic
     assert service.post("/v1/heartbeats/backup?every=1h").status_code == 202
     assert service.post("/v1/heartbeats/backup", {"every": "often"}).status_code == 422
     events, (row,) = told()
-    assert (len(events), row["error_message"], service.redis.zcard(keys.DEADLINES)) == (8, "down", 1)
+    assert (len(events), row["error_message"], service.redis.xlen(keys.REPORTS)) == (8, "down", 1)
     assert (events[0]["fields"], events[0].get("mode")) == ({"api_key": "[masked]", "kind": "quota"}, None)
 
     assert [hermes(service, retry_count=count).json()["status"] for count in range(3)] == [

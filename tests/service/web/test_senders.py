@@ -115,8 +115,9 @@ with contextlib.suppress(ZeroDivisionError), sentry_sdk.monitor("nightly", monit
     assert "nightly failed in jobs" in mattermost.wait_for_posts(1)[0].title
     running.python(job.replace("DIVISOR", "1"))
     assert "A later run has succeeded" in mattermost.wait_for_posts(2)[1].everything
-    ((_, deadline),) = running.redis.zrange(keys.DEADLINES, 0, -1, withscores=True)
-    assert deadline - running.redis.time()[0] == pytest.approx(2 * 3600 + 300, abs=60)
+    (job,) = running.json("jobs")
+    gap = datetime.fromisoformat(job["next_due_at"]) - datetime.fromisoformat(job["last_run_at"])
+    assert (job["name"], job["source"], job["state"], gap) == ("nightly", "jobs", "ok", timedelta(hours=2))
 
 
 def test_every_compression_is_unpacked_and_bounded_once_unpacked(service, told):

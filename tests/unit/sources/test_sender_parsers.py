@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from notif_router.model.events import Event
 from notif_router.sources.senders import SENDERS
-from notif_router.sources.senders.contract import Beat, Firing, Ignored, Recovered, Request
+from notif_router.sources.senders.contract import Firing, Ignored, Ran, Recovered, Request
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()
 ALERT = {
@@ -155,16 +155,22 @@ def test_a_sentry_fingerprint_replaces_the_automatic_one_or_splits_it():
 
 
 @pytest.mark.parametrize(
-    ("config", "beat"),
+    ("config", "schedule"),
     [
-        ({"schedule": {"type": "crontab", "value": "0 12 * * *"}}, Beat("job", 86400, 60)),
-        ({"schedule": {"type": "crontab", "value": "0 14 * * *"}, "timezone": "Europe/Paris"}, Beat("job", 3600, 60)),
-        ({"schedule": {"type": "crontab", "value": "@hourly"}, "checkin_margin": 5}, Beat("job", 3600, 300)),
-        (None, Beat("job")),
+        ({"schedule": {"type": "crontab", "value": "0 12 * * *"}}, {"cron": "0 12 * * *", "timezone": "UTC"}),
+        (
+            {"schedule": {"type": "crontab", "value": "@hourly"}, "timezone": "Europe/Paris", "checkin_margin": 5},
+            {"cron": "0 * * * *", "timezone": "Europe/Paris", "grace": 300},
+        ),
+        (
+            {"schedule": {"type": "interval", "value": 2, "unit": "hour"}, "max_runtime": 1},
+            {"every": 7200, "max_duration": 60},
+        ),
     ],
 )
-def test_a_check_in_is_expected_again_at_its_next_run(config, beat):
-    assert sentry({"monitor_slug": "job", "status": "in_progress", "monitor_config": config}, "check_in") == [beat]
+def test_a_check_in_gives_its_schedule_with_sentrys_defaults(config, schedule):
+    (run,) = sentry({"monitor_slug": "job", "status": "in_progress", "monitor_config": config}, "check_in")
+    assert (run.says, run.details["schedule"]) == ("start", {"grace": 60, "max_duration": 1800} | schedule)
 
 
 _KEYS = "alerts labels annotations status heartbeat monitor msg tags text attachments blocks fields elements type"
@@ -184,7 +190,7 @@ def test_a_body_of_any_shape_is_read_or_refused_with_a_cause(kind, body):
     except ValueError as error:
         items = [Ignored(str(error))]
     assert items
-    assert all(isinstance(item, Firing | Recovered | Beat | Ignored) for item in items)
+    assert all(isinstance(item, Firing | Recovered | Ran | Ignored) for item in items)
 
 
 def test_one_call_to_a_logger_may_tell_of_different_faults():

@@ -20,7 +20,7 @@ _BY_JOB = {
     "Handle incidents": "incidents.incidents incidents.ack incidents.resolve incidents.reopen incidents.silence",
     "Find out why": "health.status incidents.explain incidents.dead incidents.replay health.flush",
     "Check files": "trials.check trials.route trials.lint-n8n",
-    "Look back": "reports.recap reports.report reports.db",
+    "Look back": "reports.jobs reports.recap reports.report reports.db",
     "Write with a model": "generating.generate",
     "Run one part": "running.worker running.web running.gateway",
 }

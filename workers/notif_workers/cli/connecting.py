@@ -40,7 +40,9 @@ _SNIPPETS = {
 
 3. In each production workflow's settings, choose error_handler as the Error Workflow.
    In error_handler's own settings, "This workflow can be called by" must allow them, or n8n skips it in silence.
-   A run by hand alerts nobody, so test with a published workflow. `notif-router lint-n8n` checks your exports.""",
+   A run by hand alerts nobody, so test with a published workflow. `notif-router lint-n8n` checks your exports.
+4. To hear also of a workflow that stops, finds nothing or times out, run `notif-router connect otlp --source n8n`.
+   `notif-router jobs` then shows every workflow's runs.""",
     "hermes": """\
 Watch the agent's log, which shows every way that a turn ends badly. In the routing file:
 
@@ -64,6 +66,8 @@ hooks:
 With crontab -e. This alerts when the job fails, and when it has not run for a day:
 
 0 3 * * * {variable} {command} run --name backup --every 1d -- /path/to/backup.sh
+
+`notif-router jobs` then shows its runs.
 
 From a machine without notif-router, once ROUTER_PUBLIC_URL is an address that it can reach:
 

@@ -26,7 +26,9 @@ def status() -> None:
     """Show whether everything is getting through. Exits with 1 if not."""
     client = migrated_client()
     found = health.status(client)
-    heard = sources(client) if found["redis"]["reachable"] else Sources(sources=[], heartbeats=[])
+    heard = Sources(sources=[], heartbeats=[], jobs={"known": 0, "in_trouble": 0})
+    if found["redis"]["reachable"]:
+        heard = sources(client)
     answer(views.Overview(**found, **heard), views.status, ok=found["healthy"])
 
 

@@ -1,7 +1,8 @@
-"""Commands that look back, at LLM calls and at incidents."""
+"""Commands that look back, at runs, LLM calls and incidents."""
 
 import click
 
+from notif_router.operations.reports import jobs as of_jobs
 from notif_router.operations.reports import recap as recaps
 from notif_router.operations.reports.budgets import budgets_if_known
 from notif_router.operations.reports.usage import usage
@@ -11,11 +12,24 @@ from notif_router.store.connection import connect
 from notif_router.store.routing.source import RoutingSource
 from notif_workers.cli.answers import answer, migrated_client
 from notif_workers.cli.common import duration, environment, json_option, report
+from notif_workers.cli.views import jobs as job_views
 from notif_workers.cli.views import reports as views
 
 
 def _file() -> RoutingFile:
     return RoutingSource(connect()).table().file
+
+
+@click.command()
+@click.argument("name", required=False)
+@json_option
+def jobs(name: str | None) -> None:
+    """Show each job's state and next run. With a NAME, or SOURCE/NAME, show that job's latest runs."""
+    client = migrated_client()
+    if name is None:
+        answer(of_jobs.jobs(client), job_views.jobs)
+    else:
+        answer(of_jobs.job_named(client, environment().current(), _file().telemetry, name), job_views.job)
 
 
 @click.command("report")
@@ -38,7 +52,7 @@ def recap(since: float) -> None:
 
 @click.group()
 def db() -> None:
-    """Set up the tables of LLM calls and of incidents."""
+    """Set up the tables of LLM calls, incidents and runs."""
 
 
 @db.command("init")

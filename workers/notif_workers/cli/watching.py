@@ -8,7 +8,7 @@ import sys
 import click
 
 from notif_router import settings
-from notif_workers.cli.common import duration, environment, json_option, report, report_receipt, shell_source
+from notif_workers.cli.common import environment, json_option, report, report_receipt, shell_source
 
 _WHERE_THE_ROUTER_IS = ("ROUTER_HOME", "ROUTER_REDIS_URL", "ROUTER_URL")
 
@@ -76,41 +76,57 @@ def _full_path(file: str) -> str:
 
 @click.command()
 @click.argument("name")
-@click.option("--every", type=duration, default="1d", show_default=True, help="How often a beat is expected.")
-@click.option("--grace", help="How late it may be. By default, a tenth of that.")
-@click.option("--forget", is_flag=True, help="Expect no more beats, and close its incident.")
+@click.option("--every", help="How often a run is expected. By default, each day.")
+@click.option("--cron", help="When a run is expected, in the routing file's time zone.")
+@click.option("--grace", help="How late it may be. By default, a tenth of the time between two runs.")
+@click.option("--items", help="How many things this run has handled.")
+@click.option("--forget", is_flag=True, help="Expect no more runs, and close its incidents.")
 @json_option
-def heartbeat(name: str, every: float, grace: str | None, forget: bool) -> None:
-    """Say that a job is alive, and when to expect it again. An alert follows if the next beat does not come in time."""
-    from notif_router.producer.deadlines import seal_heartbeat
-    from notif_router.producer.dispatch import dispatch_beat
+def heartbeat(name: str, forget: bool, **given: str | None) -> None:
+    """Say that a job has run, and when to expect it again. An alert follows if it does not come in time."""
+    from notif_router.producer.dispatch import dispatch_runs
+    from notif_router.producer.runs.reports import seal_heartbeat, seal_report
 
     try:
-        beat = seal_heartbeat(name, every, grace, action="end" if forget else "start", source=shell_source())
+        if forget:
+            said = seal_report(name, shell_source(), "forget", is_from_any_source=True)
+        else:
+            said = seal_heartbeat(name, given, shell_source(), settings.setting("ROUTER_SOURCE"))
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    receipt = dispatch_beat(beat)
+    (receipt,) = dispatch_runs([said])
     report_receipt(name, receipt.status, receipt.reason)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--name", help="The workflow's name. By default, the program's.")
+@click.option("--name", help="The job's name. By default, the program's.")
 @click.option("--source", help="Who is speaking. By default ROUTER_SOURCE, else this machine's name.")
-@click.option("--every", type=duration, help="Also alert when no run ends for this long, and a tenth more.")
+@click.option("--every", help="Also alert when no run ends for this long.")
+@click.option("--cron", help="Also alert when no run comes at these times, in the routing file's time zone.")
+@click.option("--grace", help="How late a run may be. By default, a tenth of the time between two.")
+@click.option("--max-duration", help="Also alert when the run takes longer. It is not stopped.")
 @click.argument("command", nargs=-1, required=True)
-def run(name: str | None, source: str | None, every: float | None, command: tuple[str, ...]) -> None:
+def run(name: str | None, source: str | None, command: tuple[str, ...], **given: str | None) -> None:
     """Run a command, and alert if it fails. Its output and its exit status are passed on.
 
     \b
     notif-router run --name backup --every 1d -- pg_dump -f backup.sql main
     """
+    from notif_router.producer.runs.reports import is_manual, schedule_of
+    from notif_router.producer.runs.run import Run
     from notif_workers.watch.command import run_watched
 
+    try:
+        terms = {"schedule": schedule_of(**given)}
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
     # It learns where the router is, and no other setting of .env.
     shared = {name: value for name in _WHERE_THE_ROUTER_IS if (value := settings.setting(name))}
     shared |= {"ROUTER_TOKEN": settings.setting("ROUTER_TOKEN")} if "ROUTER_URL" in shared else {}
-    name, source = name or _program_name(command), source or settings.setting("ROUTER_SOURCE") or platform.node()
-    sys.exit(run_watched(command, environment().inherited | shared, name=name, source=source, every=every))
+    name = (name or "").strip() or _program_name(command).strip() or "a command"
+    source = source or settings.setting("ROUTER_SOURCE") or platform.node()
+    job = Run(name, source, "manual" if is_manual() else "production", terms)
+    sys.exit(run_watched(command, environment().inherited | shared, job))
 
 
 def _program_name(command: tuple[str, ...]) -> str:

@@ -10,15 +10,18 @@ from typing import Any, cast
 import click
 import requests
 
-from notif_router import Receipt, emit, emit_many, generate_in_parts, recovered
+from notif_router import Receipt, emit, emit_many, generate_in_parts, heartbeat, recovered
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
 from notif_router.operations.health.status import status
 from notif_router.operations.incidents.explain import explain
 from notif_router.operations.incidents.listing import groups, incidents_named
 from notif_router.operations.incidents.stories import IncidentStory
+from notif_router.operations.language import for_a_person
+from notif_router.operations.reports.jobs import jobs
 from notif_router.store import connection
 from notif_router.support.phrases import Phrase
+from notif_workers.cli.views import jobs as job_views
 from notif_workers.cli.views import stories
 from notif_workers.demo.model import SECTIONS
 from notif_workers.gateway import address as gateway_address
@@ -51,6 +54,7 @@ class Tour:
         self._document_in_parts()
         self._outage()
         self._unanswered_critical()
+        self._silent_job()
 
         self._step("The notifier itself fails. That is logged and never posted, so it cannot loop.")
         self._explain(emit("workflow_error", "connection refused", source="n8n", workflow="notify_system"))
@@ -105,6 +109,16 @@ class Tour:
         self._step("The next backup works, and says so. Any event can then be explained.")
         recovered("workflow_error", "The backup was saved", source="backup")
         self._explain(failure)
+
+    def _silent_job(self) -> None:
+        self._step("An import that should run every second here stops, with no error. Every job's runs are known.")
+        accepted = status(self._client)["accepted"]
+        heartbeat("import_orders", every="1s", items=42)
+        self._until(lambda: status(self._client)["accepted"] > accepted)
+        self._until_delivered()
+        click.echo("$ notif-router jobs")
+        words = Words("en", "UTC")
+        job_views.jobs(for_a_person(jobs(self._client), words), words)
 
     def _step(self, text: str) -> None:
         self._steps += 1

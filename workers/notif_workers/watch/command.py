@@ -12,14 +12,16 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from notif_router import emit
 from notif_router.causes import Cause, reader
 from notif_router.causes.lines import says_what_went_wrong
 from notif_router.masking import mask_text
-from notif_router.producer.deadlines import is_manual, seal_heartbeat
-from notif_router.producer.dispatch import dispatch_beat
+from notif_router.producer.dispatch import dispatch, dispatch_runs
+from notif_router.producer.envelope import Envelope, seal
+from notif_router.producer.runs.context import RUN_VARIABLE
+from notif_router.producer.runs.run import Run
 from notif_router.producer.wrapper import REPORT_FILE
 from notif_router.support.phrases import Phrase, labelled
+from notif_router.support.swallow import swallow
 from notif_router.support.text import shorten
 from notif_workers.watch.output import Copier
 
@@ -44,24 +46,29 @@ class _Ending(NamedTuple):
     was_asked_for: bool = False
 
 
-def run_watched(
-    command: Sequence[str], variables: Mapping[str, str], *, name: str, source: str, every: float | None
-) -> int:
+def run_watched(command: Sequence[str], variables: Mapping[str, str], run: Run) -> int:
     """Gives the status that a shell would. Arguments are never sent, since they often hold secrets."""
-    if every and not is_manual():
-        # So that a first run which never ends is noticed too.
-        dispatch_beat(seal_heartbeat(name, every, action="arm", source=source))
-    started = time.monotonic()
+    is_manual = run.mode == "manual"
+    if not is_manual:
+        _report(run, "start")
     with _report_file() as path:
-        ending = _run(command, {**variables, REPORT_FILE: path})
-        report = _read_report(path)
-    if every:
-        # A failed run beats too, because its failure has an alert of its own.
-        dispatch_beat(seal_heartbeat(name, every, source=source))
+        ending = _run(command, {**variables, REPORT_FILE: path, RUN_VARIABLE: f"{run.job} {run.id}"})
+        reported = _read_report(path)
     if (ending.status not in _NO_FAILURE or _hides_a_failure(ending)) and not ending.was_asked_for:
-        fields = {"workflow": name, "exit_code": ending.status, "seconds": round(time.monotonic() - started, 1)}
-        _alert(ending, report, source, fields)
+        with swallow("reporting a command's failure"):
+            alert = _alert(ending, reported, run)
+            if not is_manual:
+                _report(run, "failed", alert)
+    elif ending.status == 0 and not ending.was_asked_for:
+        _report(run, "ok")
+    else:
+        _report(run, "stopped")
     return ending.status
+
+
+def _report(run: Run, says: str, failure: Envelope | None = None) -> None:
+    with swallow("reporting a run"):
+        dispatch_runs([run.report(says, failure)])
 
 
 def _hides_a_failure(ending: _Ending) -> bool:
@@ -69,10 +76,12 @@ def _hides_a_failure(ending: _Ending) -> bool:
     return ending.status == 0 and reader.surely_names_a_failure(ending.stderr)
 
 
-def _alert(ending: _Ending, report: dict[str, Any], source: str, fields: dict[str, Any]) -> None:
+def _alert(ending: _Ending, report: dict[str, Any], run: Run) -> Envelope:
+    """Gives the event that tells of the failure, which the program may have sent itself."""
+    fields = {"workflow": run.name, "exit_code": ending.status, "seconds": round(time.monotonic() - run.since, 1)}
     output, cause = _output_with_the_cause(ending)
     if report and ending.status < _KILLED and _is_what_it_reported(cause, report):
-        return
+        return Envelope(report["id"], json.dumps(report).encode(), "")
     message, error = ending.message, None
     if cause and cause.is_trace:
         # What else is on stdout is the program's work, and stays private.
@@ -85,7 +94,10 @@ def _alert(ending: _Ending, report: dict[str, Any], source: str, fields: dict[st
         if ending.stderr not in ("", said):
             fields = fields | {"stderr": shorten(ending.stderr, _LONGEST_OUTPUT)}
     severity = None if ending.status else "warning"
-    emit("workflow_error", message, source=source, severity=severity, fields=fields, error=error)
+    arguments = {"event": "workflow_error", "message": message, "severity": severity, "fields": fields, "error": error}
+    alert = seal(arguments | {"source": run.source}, keep=run.marks | {"fails_its_run": True})
+    dispatch([alert])
+    return alert
 
 
 def _output_with_the_cause(ending: _Ending) -> tuple[str, Cause | None]:

@@ -15,14 +15,16 @@ from starlette.exceptions import HTTPException
 from notif_router.intake.records import BadItemError, NotTakenError
 from notif_router.notices.controls import BUTTONS_PATH
 from notif_router.operations import NotFoundError, OperationError
+from notif_router.sources.traces.waiting import Waiting
 from notif_router.store import connection
 from notif_router.support.environment import Environment
 from notif_router.support.phrases import Phrase
-from notif_workers.web import access, administering, senders, sending
+from notif_workers.web import access, administering, runs, senders, sending
 from notif_workers.web.console import (
     dead_pages,
     entrance,
     incident_pages,
+    job_pages,
     linked,
     playground,
     report_pages,
@@ -39,15 +41,17 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN.
     app = FastAPI(title="notif-router", version=version("notif-router"), docs_url=None, redoc_url=None)
     app.state.environment, app.state.client, app.state.rates = environment, client, Rates()
+    app.state.waiting_spans = Waiting()
     for router in (
         sending.router,
         sending.signed,
+        runs.router,
         senders.router,
         administering.router,
         administering.signed,
     ):
         app.include_router(router)
-    for pages in (entrance, incident_pages, silence_pages, report_pages, playground, dead_pages, linked):
+    for pages in (entrance, incident_pages, job_pages, silence_pages, report_pages, playground, dead_pages, linked):
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(packages=[("notif_workers.web.console", "static")]))
 

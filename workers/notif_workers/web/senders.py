@@ -21,8 +21,8 @@ from notif_workers.web.rates import Rates
 _EVENTS_PER_REQUEST = 100
 _SENTRY_KEY = re.compile(r"sentry_key=([^,\s]+)")
 # The SDKs for browsers read the answer.
-_FOR_BROWSERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "*"}
-_REFUSALS: dict[int | str, dict[str, Any]] = {
+FOR_BROWSERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "*"}
+REFUSALS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The key is not this source's."},
     404: {"description": "There is no such kind of sender."},
     413: {"description": "Too large, as sent or once unpacked."},
@@ -31,7 +31,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
     503: {"description": "Neither Redis nor the spool can take it. See Retry-After."},
 }
 
-router = APIRouter(prefix="/v1/in", tags=["Sending"], responses=_REFUSALS)
+router = APIRouter(prefix="/v1/in", tags=["Sending"], responses=REFUSALS)
 
 
 @router.post("/sentry/{source}/api/{project}/envelope/")
@@ -41,15 +41,15 @@ async def take_from_a_sentry_sdk(request: Request, source: str, project: str) ->
     in_header = _SENTRY_KEY.search(request.headers.get("X-Sentry-Auth") or request.headers.get("Authorization", ""))
     key, body = in_header[1] if in_header else request.query_params.get("sentry_key"), None
     if key is None:
-        body = await _body(request, SENDERS["sentry"])
+        body = await body_of(request, SENDERS["sentry"].most_bytes)
         key = sentry.key_in(body)
-    return JSONResponse(await _take(request, "sentry", source, key, body), headers=_FOR_BROWSERS)
+    return JSONResponse(await _take(request, "sentry", source, key, body), headers=FOR_BROWSERS)
 
 
 @router.options("/sentry/{source}/api/{project}/envelope/", include_in_schema=False)
 def answer_a_browsers_preflight() -> Response:
     allowed = {"Access-Control-Allow-Methods": "POST", "Access-Control-Allow-Headers": "*"}
-    return Response(status_code=204, headers=_FOR_BROWSERS | allowed)
+    return Response(status_code=204, headers=FOR_BROWSERS | allowed)
 
 
 @router.post("/{kind}/{source}/{key}")
@@ -65,26 +65,32 @@ async def take_from_a_tool(request: Request, kind: str, source: str, key: str) -
 async def _take(
     request: Request, kind: str, source_in_url: str, key: str, body: bytes | None = None
 ) -> Mapping[str, Any]:
-    source = request.state.source = senders.source_from_url(source_in_url)
-    if not tokens.is_among(key, tokens.source_keys(access.variables(request), source)):
-        raise HTTPException(
-            401, Phrase("the key is not this source's. `notif-router connect` prints the current address.")
-        )
-    request.state.is_known = True
+    source = known_source(request, source_in_url, key)
     if kind not in SENDERS:
         raise HTTPException(404, Phrase("the kind of sender is none of {kinds}", kinds=", ".join(SENDERS)))
     sender = SENDERS[kind]
     if sender.has_a_rate and kind != "sentry":
         _refuse_if_past_its_rate(request, source)
-    body = await _body(request, sender) if body is None else body
+    body = await body_of(request, sender.most_bytes) if body is None else body
     return await run_in_threadpool(_parse_and_store, request, sender, source, body)
 
 
-async def _body(request: Request, sender: Sender) -> bytes:
-    packed = await bodies.read_at_most(request, sender.most_bytes)
+def known_source(request: Request, source_in_url: str, key: str) -> str:
+    source: str = senders.source_from_url(source_in_url)
+    request.state.source = source
+    if not tokens.is_among(key, tokens.source_keys(access.variables(request), source)):
+        raise HTTPException(
+            401, Phrase("the key is not this source's. `notif-router connect` prints the current address.")
+        )
+    request.state.is_known = True
+    return source
+
+
+async def body_of(request: Request, most_bytes: int) -> bytes:
+    packed = await bodies.read_at_most(request, most_bytes)
     encoding = request.headers.get("Content-Encoding", "")
     try:
-        return await run_in_threadpool(bodies.unpacked, packed, encoding, sender.most_bytes)
+        return await run_in_threadpool(bodies.unpacked, packed, encoding, most_bytes)
     except ValueError as error:
         raise HTTPException(422, str(error)) from None
 
@@ -111,7 +117,7 @@ def _refuse_if_past_its_rate(request: Request, source: str) -> None:
         # Without the categories, Sentry's SDKs pause their check-ins too.
         headers = {"Retry-After": str(wait), "X-Sentry-Rate-Limits": f"{wait}:error;default:key"}
         cause = Phrase("a source may send {count} requests a minute", count=limits.REQUESTS_PER_MINUTE)
-        raise HTTPException(429, cause, headers | _FOR_BROWSERS)
+        raise HTTPException(429, cause, headers | FOR_BROWSERS)
 
 
 def _rates(request: Request) -> Rates:

@@ -1,19 +1,18 @@
-"""The routes that take events, calls and beats. 202 means that Redis or the spool has it."""
+"""The routes that take events, calls and runs. 202 means that Redis or the spool has it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, Header, HTTPException, Request
 from fastapi.responses import JSONResponse
 
 from notif_router.intake import records
 from notif_router.limits import EVENT_DEPTH
 from notif_router.model.flows import Flow
-from notif_router.producer.deadlines import seal_heartbeat
 from notif_router.producer.envelope import Envelope, seal
+from notif_router.producer.runs.reports import seal_heartbeat
 from notif_router.sources.bodies import FOREIGN_DEPTH
 from notif_router.sources.hermes.hook import hermes_event
-from notif_router.sources.n8n.items import n8n_event
 from notif_router.support.phrases import Phrase
 from notif_workers.web import access
 from notif_workers.web.bodies import parse, read_body, read_body_of_n8n
@@ -75,8 +74,9 @@ def send_n8n_error(
 ) -> JSONResponse:
     """An item of the Error Trigger, untouched. `reason` says why nothing will be posted, when that is so."""
     body = parse(raw, deepest=FOREIGN_DEPTH)
-    envelopes = records.seal_all(body, lambda item, key: records.seal_event(n8n_event(item), key, source), key)
+    envelopes = records.seal_all(body, lambda item, key: records.seal_n8n_item(item, key, source), key)
     reports = zip(records.store("events", envelopes), map(records.why_not_posted, envelopes), strict=True)
+    records.store("runs", records.seal_as_told(body if isinstance(body, list) else [body], envelopes))
     return _accepted(
         [it | ({"reason": Phrase("Nothing is posted: {reason}.", reason=why)} if why else {}) for it, why in reports],
         body,
@@ -93,16 +93,19 @@ def log_llm_calls(raw: Body, key: Key = None) -> JSONResponse:
     return _accepted(records.store("calls", records.seal_all(body, records.seal_llm_call, key)), body)
 
 
-@router.post("/heartbeats/{name}", status_code=202, openapi_extra=_takes(_texts("every", "grace", "source"), []))
-def beat(name: str, raw: Body, every: str = "1d", grace: Annotated[str | None, Query()] = None) -> JSONResponse:
-    """One beat. `every` and `grace` may be in the body or in the query."""
+_HEARTBEAT = _texts("every", "cron", "grace", "source") | {"items": {"type": "integer"}}
+
+
+@router.post("/heartbeats/{name}", status_code=202, openapi_extra=_takes(_HEARTBEAT, []))
+def beat(name: str, raw: Body, request: Request) -> JSONResponse:
+    """A run that has succeeded. The arguments of `heartbeat` may be in the body or in the query."""
 
     def seal_beat(item: dict[str, Any], _key: str | None) -> Envelope:
-        source = str(item.get("source") or "http")
-        return seal_heartbeat(name, item.get("every", every), item.get("grace", grace), source=source)
+        given = {**request.query_params, **item}
+        return seal_heartbeat(name, given, "http", given.get("source"))
 
     body = parse(raw or b"{}", deepest=EVENT_DEPTH)
-    return _accepted(records.store("beats", records.seal_all(body, seal_beat, None)), body)
+    return _accepted(records.store("runs", records.seal_all(body, seal_beat, None)), body)
 
 
 @router.post("/records/{flow}", status_code=202)

@@ -54,6 +54,7 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
     if owes_a_count and thread.is_over:
         return "closing"
     has_changed = (told.root_shows, told.root_cases) != (_what_the_root_shows(thread), _cases_in(thread))
+    has_changed |= told.root_job != thread.standing.of_its_job
     is_behind = alarms or is_newly_acknowledged or has_changed
     return "edit" if can_edit and told.root_id and is_behind else None
 
@@ -152,6 +153,7 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str, mention
         told,
         root_shows=_what_the_root_shows(thread) if is_root else told.root_shows,
         root_cases=_cases_in(thread) if is_root else told.root_cases,
+        root_job=thread.standing.of_its_job if is_root else told.root_job,
         revision=thread.revision,
         before_summaries=0,
         digests=thread.digests,
@@ -168,6 +170,7 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str, mention
 
 def after_edit(thread: Snapshot, told: Told, now: float) -> Told:
     told = replace(told, root_shows=_what_the_root_shows(thread), root_cases=_cases_in(thread))
+    told = replace(told, root_job=thread.standing.of_its_job)
     return replace(told, edited_at=now, revision=thread.revision, before_summaries=0)
 
 

@@ -43,6 +43,7 @@ def add_to_counts(thread: Thread, incident: Incident, case: Case, events: list[E
     case.first_seen, case.last_seen = min(case.first_seen, *times), max(case.last_seen, *times)
     case.touched_at = thread.touched_at = now
     incident.count_activity(times)
+    incident.note_occurrences(events, times)
     return times
 
 
@@ -133,6 +134,9 @@ def _counts_towards_escalation(case: Case, event: Event, hold: Hold | None) -> b
     if escalation is None or not case.may_escalate:
         return False
     if event.is_from_a_monitor and event.severity == "info":
+        return False
+    if event.is_from_a_detector and event.severity == "warning":
+        # A guess wakes nobody, however many jobs it is about.
         return False
     if hold:
         return hold.is_quiet_hours and escalation.in_quiet_hours

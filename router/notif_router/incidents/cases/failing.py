@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from notif_router import limits
-from notif_router.incidents.cases import counting, ending, reach, recovering
+from notif_router.incidents.cases import counting, ending, reach, recovering, runs
 from notif_router.incidents.cases.failures import recovery_keys
 from notif_router.incidents.cases.places import place_of
 from notif_router.incidents.cases.repeats import Repeats
@@ -61,6 +61,7 @@ class Failures:
         desk.calls.read_ahead(filter(None, (caller_of(event) for event, _ in firsts.values())))
         new = [first for key, first in firsts.items() if first[1].rule.fold and not self._is_live(key)]
         desk.candidates.read_ahead(key.name for first in new for key in self._cause(*first).keys)
+        desk.change_logs.read_ahead(key for event, _ in new for key in runs.logs_of(event))
         desk.recoveries.read_ahead(key for event, _ in new for key in recovery_keys(event))
 
     def take(self, routed: Routed, destination: Destination, key: str) -> Outcome:
@@ -119,7 +120,7 @@ class Failures:
         """A new episode. `parent` is the thread of an incident that had no room for this place."""
         desk, share = self._desk, None
         is_crowded = failure.place is _ANYWHERE
-        if not (desk.live_incidents < desk.situation.incident_cap or is_crowded or failure.event.is_missed_deadline):
+        if not (desk.live_incidents < desk.situation.incident_cap or is_crowded or failure.event.is_from_a_detector):
             share = self._take_from_reserve(failure)
             if share is None:
                 return self._past_the_reserve(failure, key)
@@ -152,6 +153,7 @@ class Failures:
         now, at = self._desk.now, min(event.at, self._desk.now)
         case = Case(key, place, event.sample(), destination, destination.rule.severity, at, at, now)
         case.set_news("new", now)
+        case.change = runs.change_before(self._desk, case)
         if place is not _ANYWHERE:
             reach.describe(case, event, self._cause(event, destination).things)
         return case

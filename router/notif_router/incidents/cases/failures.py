@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from notif_router.limits import FAILURES_OF_A_CASE
-from notif_router.model.events import Event, as_text
+from notif_router.model.events import Event, as_text, fingerprint_of_failed_runs, key_of_fingerprint
 from notif_router.model.incidents.case import Case
 from notif_router.model.incidents.incident import Incident
 from notif_router.routing.matching import folded
@@ -71,13 +71,11 @@ def agree_on(case: Case, names: Iterable[str]) -> bool:
 def recovery_keys(event: Event) -> list[str]:
     """A recovery goes by the last of its keys, and a failure is listed under all of its own."""
     keys = [f"source {event.source}\n{folded(event.event)}"]
+    if event.is_a_failed_run:
+        keys.append(key_of_fingerprint(fingerprint_of_failed_runs(event.job)))
     if event.fingerprint:
         keys.append(key_of_fingerprint(event.fingerprint))
     return keys
-
-
-def key_of_fingerprint(fingerprint: str) -> str:
-    return f"fingerprint {fingerprint}"
 
 
 def listings_of(incident: Incident) -> dict[tuple[str, str], str | None]:

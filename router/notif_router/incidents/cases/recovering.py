@@ -10,7 +10,7 @@ from notif_router.incidents.cases import ending, failures
 from notif_router.incidents.cases.failures import ANY_DIGEST, digests_of, has_all, recovery_keys
 from notif_router.incidents.cases.places import fields_that_say_where
 from notif_router.incidents.desk import Desk
-from notif_router.model.events import RANK, Event
+from notif_router.model.events import RANK, Event, key_of_fingerprint
 from notif_router.model.incidents.case import Case, Evidence
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.outcome import Outcome
@@ -45,8 +45,8 @@ def take_recovery(desk: Desk, event: Event) -> list[Outcome]:
 
 
 def take_beat(desk: Desk, fingerprint: str) -> None:
-    """A deadline that was missed has been heard from again."""
-    key, recovery = failures.key_of_fingerprint(fingerprint), Recovery(desk.now)
+    """For the command that 0.2.0 may have left in the stream: a missed deadline has been heard from again."""
+    key, recovery = key_of_fingerprint(fingerprint), Recovery(desk.now)
     for incident in desk.incidents.existing(_ids_under(desk, key, recovery)):
         _apply(desk, incident, key, recovery, None)
 

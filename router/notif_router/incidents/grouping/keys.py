@@ -52,7 +52,7 @@ def cause_of(event: Event, destination: Destination) -> Cause:
     things = things_of(event, whole, masked)
     if not may_gather(event, destination):
         return Cause([], things)
-    keys = list(_keys_of_things(things, _sender(event)))
+    keys = [*_keys_of_its_job(event), *_keys_of_things(things, _sender(event))]
     if event.is_from_a_monitor:
         # One rule of a monitor fires on many hosts, or its probes of many sites fail alike.
         alert = event.fields.get("alertname") or _without_hosts(masked, things)
@@ -99,6 +99,15 @@ def _without_own_name(message: str, event: Event) -> str:
 def _without_hosts(masked: str, things: Things) -> list[str]:
     hosts = {endpoint.host for endpoint in things.endpoints}
     return [word for word in re.sub(r"\S+[.:]\w\S*", "", masked).split() if word not in hosts]
+
+
+def _keys_of_its_job(event: Event) -> Iterator[GroupKey]:
+    if event.job:
+        # A job that fails each night in other words is one conversation.
+        yield GroupKey("thing", f"job {event.job}", ("", ""), not event.is_from_a_detector, event.is_a_failed_run)
+    if event.is_from_a_detector and event.fields.get("kind") == "missed_heartbeat":
+        # When a scheduler is down, all its jobs are late.
+        yield GroupKey("thing", f"late in {event.source}", ("", ""))
 
 
 def _keys_of_things(things: Things, sender: str) -> Iterator[GroupKey]:

@@ -14,7 +14,7 @@ from notif_router.model.rule import StoredEscalation, StoredRule
 
 def open_if_past_threshold(thread: Thread, event: Event, rule: StoredRule, now: float) -> None:
     # A fault that lasts counts once, so it could never reach a threshold.
-    if rule.threshold and not event.lasts:
+    if rule.threshold and (event.is_a_failed_run or not event.lasts):
         thread.recent = tuple(sorted((*thread.recent, min(event.at, now)))[-rule.threshold.count :])
         if not _has_reached(thread.recent, rule.threshold.count, rule.threshold.within):
             return
@@ -52,13 +52,21 @@ def _escalate_if_due(
         return
     earliest = min((at for case in calm for at in case.recent), default=float("inf"))
     times = sorted(at for case in counted for at in case.recent)
-    if not _has_reached(times[bisect_left(times, earliest - rule.within) :], rule.after, rule.within):
+    keeps_failing = any(_runs_in_a_row(case, rule) >= rule.after for case in calm)
+    if not (
+        keeps_failing or _has_reached(times[bisect_left(times, earliest - rule.within) :], rule.after, rule.within)
+    ):
         return
     for case in calm:
         _join_escalation(case, rule, calm[0])
         holding.move(desk, thread, case, None)
     thread.raise_alarm("escalation", rule.channel or (thread.channel,), rule.mention, desk.now)
     thread.note("escalated", desk.now)
+
+
+def _runs_in_a_row(case: Case, rule: StoredEscalation) -> int:
+    """Those of a scheduled job count however far apart they are."""
+    return case.event.in_a_row if case.is_calling or rule.in_quiet_hours else 0
 
 
 def _join_escalation(case: Case, rule: StoredEscalation, first: Case) -> None:

@@ -5,7 +5,7 @@ It records alarms and makes a revision. Which posts those become is for the plan
 
 import math
 
-from notif_router.incidents.cases import ending
+from notif_router.incidents.cases import ending, runs
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.holds import holding, inhibit
 from notif_router.incidents.threads import announcing, digests, escalation, steps
@@ -30,6 +30,7 @@ def settle(desk: Desk, thread: Thread) -> None:
     announcing.show_newcomers(thread, now)
     timers = [
         steps.take_due_steps(thread, now),
+        runs.look_at_jobs(desk, thread),
         ending.end_what_is_due(desk, thread),
         inhibit.follow_causes(desk.holds, thread, thread.incidents),
         _tell(desk, thread),

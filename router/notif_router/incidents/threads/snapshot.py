@@ -46,6 +46,7 @@ def standing_of(thread: Thread, holds: Mapping[str, Hold], now: float) -> Standi
         ended=len(shown) - len(live),
         acknowledged=sum(case.acknowledgement is not None for case in live),
         is_in_doubt=any(case.is_in_doubt for case in live),
+        of_its_job=(_succeeded_since(shown), lead_of(shown).change is not None),
     )
 
 
@@ -85,6 +86,7 @@ def snapshot_of(thread: Thread, holds: Mapping[str, Hold], now: float, cases: li
         returns=max(case.returns for case in shown),
         crowded=first.crowded,
         proportion=None if thread.is_group else lead.proportion,
+        change=lead.change,
         standing=thread.standing,
         revision=thread.revision,
         revised_at=thread.revised_at,
@@ -123,6 +125,12 @@ def _affected(case: Case, name: str, *, is_alone: bool) -> Affected:
     cause = clip_foreign(first_sentence(case.event.cause), _LONGEST_CAUSE) if case.rule.details and not is_alone else ""
     is_critical, is_acknowledged = case.severity == "critical", case.acknowledgement is not None
     return Affected(name, case.count, case.named_in, cause, is_critical, is_acknowledged, case.ended)
+
+
+def _succeeded_since(cases: list[Case]) -> int:
+    """Said only of one job."""
+    is_one_job = len({case.event.job for case in cases}) == 1
+    return min(case.succeeded_since for case in cases) if is_one_job else 0
 
 
 def _shown(cases: list[Case]) -> list[Case]:

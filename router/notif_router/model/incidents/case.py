@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from notif_router.model.changes import Change
 from notif_router.model.events import Event, Severity
 from notif_router.model.incidents.hold import QUIET_HOURS
 from notif_router.model.rule import Destination, StoredRule
@@ -101,6 +102,9 @@ class Case(MayEnd):
     # It has come back milder, and the post about its critical may still be owed.
     was_critical: bool = False
     proportion: Proportion | None = None
+    # What changed just before it began, and how many runs of its job have succeeded since it last failed.
+    change: Change | None = None
+    succeeded_since: int = 0
     # What it says is unreachable, and its message without the customer's name.
     unreachable: tuple[str, ...] = ()
     likeness: str = ""

@@ -1,20 +1,34 @@
 """An incident: one fault, with a case for each place where it happens."""
 
 from dataclasses import dataclass, field
+from itertools import starmap
+from typing import NamedTuple
 
-from notif_router.limits import DAY, HOUR
+from notif_router.limits import DAY, HOUR, OCCURRENCES
+from notif_router.model.events import Event, as_text
 from notif_router.model.incidents.case import Acknowledgement, Case
 
 # The sparkline has 24 spans of 5 minutes.
 ACTIVITY_SECONDS = 300
 ACTIVITY_SPANS = 24
 _SURGE = 10
+_RUN_FIELDS = ("run_id", "execution", "execution_id")
+_LONGEST_ID, _LONGEST_LINK = 100, 500
 
 
 @dataclass(frozen=True)
 class PreviousEpisode:
     last_seen: float
     count: int
+
+
+class Occurrence(NamedTuple):
+    at: float
+    event_id: str
+    run: str = ""
+    link: str = ""
+    # Of Hermes.
+    session: str = ""
 
 
 @dataclass
@@ -39,6 +53,8 @@ class Incident:
     acknowledged_at: float | None = None
     # Events by the span of time in which they were emitted.
     activity: dict[int, int] = field(default_factory=dict)
+    # The latest, oldest first.
+    occurrences: tuple[Occurrence, ...] = ()
 
     @property
     def episode_id(self) -> str:
@@ -80,3 +96,17 @@ class Incident:
             self.activity[span] = self.activity.get(span, 0) + 1
         while len(self.activity) > ACTIVITY_SPANS:
             del self.activity[min(self.activity)]
+
+    def note_occurrences(self, events: list[Event], times: list[float]) -> None:
+        latest = zip(events[-OCCURRENCES:], times[-OCCURRENCES:], strict=True)
+        self.occurrences = tuple(sorted([*self.occurrences, *starmap(_occurrence, latest)])[-OCCURRENCES:])
+
+
+def _occurrence(event: Event, at: float) -> Occurrence:
+    fields = event.fields
+    run = next(filter(None, map(fields.get, _RUN_FIELDS)), event.run)
+    session = as_text(fields.get("session", ""))[:_LONGEST_ID]
+    link = event.link or ""
+    if len(link) > _LONGEST_LINK:
+        link = ""
+    return Occurrence(round(at, 3), event.id, as_text(run)[:_LONGEST_ID], link, session)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from notif_router.model.changes import Change
 from notif_router.model.events import Event, Severity
 from notif_router.model.incidents.case import Acknowledgement, End, Ending, MayEnd, Proportion
 from notif_router.model.incidents.incident import PreviousEpisode
@@ -62,6 +63,7 @@ class Snapshot(MayEnd):
     returns: int = 0
     crowded: bool = False
     proportion: Proportion | None = None
+    change: Change | None = None
 
     # As in the thread.
     standing: Standing = Standing()  # noqa: RUF009

@@ -53,6 +53,8 @@ class Standing(NamedTuple):
     ended: int = 0
     acknowledged: int = 0
     is_in_doubt: bool = False
+    # Of the case that is shown: the runs that have succeeded since, and whether a change is known to precede it.
+    of_its_job: tuple[int, bool] = (0, False)
 
     @property
     def is_over(self) -> bool:

@@ -16,9 +16,12 @@ _MOST_REFUSALS_NAMED = 10
 _BY_COUNTER = {
     "dead_forgotten": Phrase("Lost past the dead list's cap of {cap}: {count}.", cap=limits.DEAD_DELIVERIES),
     "history_forgotten_early": Phrase("Forgotten early from history, because Redis needed the room: {count}."),
-    "beats_refused": Phrase(
-        "Beats refused past the cap of {cap} watchdogs and heartbeats: {count}.", cap=limits.DEADLINES
+    "runs_refused": Phrase(
+        "Runs not followed, past the caps of {cap} jobs, {share} for one source: {count}. Their failures were told.",
+        cap=limits.JOBS,
+        share=limits.JOBS_OF_A_SOURCE,
     ),
+    "runs_unrecorded": Phrase("Runs missing from their jobs' history, because the database was away: {count}."),
     "shortened": Phrase("Posts shortened, because their channel was far behind and Redis short of memory: {count}."),
     "crowded": Phrase("Events grouped coarsely or posted alone, because too many incidents were open: {count}."),
 }

@@ -6,7 +6,9 @@ from typing import Literal, cast
 import redis
 
 from notif_router.incidents.threads.snapshot import lead_of
+from notif_router.limits import OCCURRENCES
 from notif_router.model.events import Event
+from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.outcome import Outcome
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.posts.delivery import id_in_outbox, id_of_copy
@@ -22,12 +24,14 @@ from notif_router.operations.incidents.stories import (
     EventStory,
     IncidentStory,
     Listed,
+    OccurrenceReport,
     OutcomeReport,
 )
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store.lookup.records import History, Records
 from notif_router.store.outbox.unreadable import name_in
+from notif_router.store.routing.reader import RedisReader
 from notif_router.store.routing.tables import Tables
 from notif_router.support.phrases import Phrase
 
@@ -215,6 +219,10 @@ def _incident(key: str, thread: Thread, client: redis.Redis, words: Words | None
             {"at": iso(it.at), "what": Verbatim(it.what), "by": it.by, "detail": it.detail, "until": iso(it.until)}
             for it in thread.story
         ],
+        "occurrences": _occurrences(own or thread.incidents),
+        "change": {"at": iso(lead.change.at), "what": lead.change.what} if lead.change else None,
+        "job": next(iter(RedisReader(client).job_standings([lead.event.job])), None),
+        "succeeded_since": lead.succeeded_since,
         "silences": [describe_silence(hold) for hold in Silences(holds).covering(cases)],
         "can_be_reopened": report["ended"] == "resolved" and thread.revision > 0,
         "deliveries": deliveries,
@@ -223,3 +231,11 @@ def _incident(key: str, thread: Thread, client: redis.Redis, words: Words | None
         "members": [] if own else describer.describe(sorted(thread.incidents, key=lambda it: -it.count)[:most_members]),
         "member_count": 0 if own else len(thread.incident_ids),
     }
+
+
+def _occurrences(incidents: list[Incident]) -> list[OccurrenceReport]:
+    latest = sorted((it for incident in incidents for it in incident.occurrences), reverse=True)[:OCCURRENCES]
+    return [
+        {"at": iso(at), "event": event_id, "run": run or None, "link": link or None, "session": session or None}
+        for at, event_id, run, link, session in latest
+    ]

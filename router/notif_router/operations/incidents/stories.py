@@ -67,6 +67,19 @@ class Listed(IncidentReport):
     unposted: str | None
 
 
+class OccurrenceReport(TypedDict):
+    at: Time
+    event: str
+    run: str | None
+    link: str | None
+    session: str | None
+
+
+class ChangeReport(TypedDict):
+    at: Time
+    what: str
+
+
 class IncidentStory(Listed):
     kind: Literal["incident", "group"]
     held_because: str | None
@@ -74,6 +87,12 @@ class IncidentStory(Listed):
     route: str | None
     template_errors: list[TemplateFault]
     story: list[Step]
+    # The latest first.
+    occurrences: list[OccurrenceReport]
+    # What changed just before it began.
+    change: ChangeReport | None
+    job: str | None
+    succeeded_since: int
     silences: list[SilenceReport]
     can_be_reopened: bool
     deliveries: list[DeliveryReport]

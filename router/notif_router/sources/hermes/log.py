@@ -170,6 +170,13 @@ def with_tool(event: Arguments, text: str) -> Arguments:
     return event | {"fields": event["fields"] | {"tool": named[1]}}
 
 
+def with_session(event: Arguments, text: str) -> Arguments:
+    said = said_by_hermes(text)
+    if said is None or not said.session:
+        return event
+    return event | {"fields": event["fields"] | {"session": said.session}}
+
+
 def _closes_its_bracket(rest: str) -> bool:
     return rest.endswith(")") and rest.count(")") > rest.count("(")
 

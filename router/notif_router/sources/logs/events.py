@@ -88,6 +88,7 @@ class LogReader:
         if self._reads_levels:
             match = self._by_level(text, place)
         if built_in:
+            built_in = hermes_log.with_session(built_in, text)
             ready = self.flush()
             self._built_in = _Waiting(self._complete(built_in, place), place, now + _WAIT_FOR_A_TOOL)
             return ready + self._built_in_if_ready(text, now)

@@ -7,11 +7,13 @@ from typing import Any
 from notif_router.causes import reader
 from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import without_prompt
+from notif_router.masking import MASK
 from notif_router.routing.table import is_delivery_chain
 from notif_router.sources import Arguments, as_line
 from notif_router.sources.n8n.clipping import CLIPPED, clipped
 from notif_router.sources.n8n.llm_errors import llm_kind, stock_status, without_advice
 from notif_router.sources.n8n.quotations import without_quotations
+from notif_router.support.job_keys import digest
 from notif_router.support.loose_json import as_dict
 from notif_router.support.phrases import Phrase
 
@@ -23,6 +25,8 @@ _LONGEST_PRIVATE_TEXT = 250_000
 _ERROR_KEYS = ("name", "httpCode", "message", "description", "messages", "cause")
 # What an error may have taken from a request: a quotation, or a long word with a digit, an @ or a dash in it.
 _MAY_BE_QUOTED = re.compile(r"""(?<!\w)["'`“«][^"'`”»]{6,}["'`”»]|(?<!\S)(?=\S*?[\d@-])\S{10,}""")
+# JavaScript quotes the text that it cannot parse, which is often a model's answer.
+_NOT_JSON = re.compile(r'(?:\.\.\.)?".{0,200}"(?:\.\.\.)?(?= is not valid JSON)', re.DOTALL)
 
 
 def n8n_event(item: object) -> Arguments:
@@ -87,6 +91,7 @@ def _message(error: dict[str, Any]) -> str:
     model = as_dict(request).get("model")
 
     said = _failure_in(error["message"]).strip() if isinstance(error.get("message"), str) else ""
+    said = _NOT_JSON.sub(MASK, said)
     messages = error["messages"] if isinstance(error.get("messages"), list) else []
     cause = _innermost_cause(error.get("cause"))
     details = (error.get("description"), *messages[:3], cause)
@@ -153,9 +158,30 @@ def _event_id(run: dict[str, Any], workflow: dict[str, Any], error: dict[str, An
     if not is_posted:
         # A child that is only logged must not use up its parent's alert.
         return f"logged {origin}" if origin else None
-    cause = _line(error.get("message"), _CAUSE_CHARACTERS_IN_ID)
+    cause = cause_in_an_id(error.get("message"))
     while error:
         origin = _line(error.get("executionId")) or origin
         error = as_dict(error.get("errorResponse"))
     # Ids are small numbers that every instance uses, so the cause's words keep two instances apart.
     return f"{origin} {cause}" if origin else None
+
+
+def cause_in_an_id(message: object) -> str:
+    return digest(_line(message, _CAUSE_CHARACTERS_IN_ID))
+
+
+def told_as(workflow_id: object, execution: object) -> str:
+    """How the spans of a failed execution find its item."""
+    return f"{_line(workflow_id)} {_line(execution)}"
+
+
+def executions_in(item: object) -> list[str]:
+    """Its own, and that of the child whose failure it repeats, each as `told_as` names it."""
+    item = as_dict(as_dict(item).get("json")) or as_dict(item)
+    run = as_dict(item.get("execution"))
+    names = [told_as(as_dict(item.get("workflow")).get("id"), run["id"])] if run.get("id") else []
+    error = as_dict(run.get("error"))
+    while error:
+        names += [told_as(error.get("workflowId"), error["executionId"])] if error.get("executionId") else []
+        error = as_dict(error.get("errorResponse"))
+    return list(dict.fromkeys(names))

@@ -7,7 +7,7 @@ from typing import Any
 from notif_router.limits import HOUR
 from notif_router.sources import as_string
 from notif_router.sources.bodies import parse_json
-from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered, Request, severity_named
+from notif_router.sources.senders.contract import Firing, Ignored, Item, Ran, Recovered, Request, severity_named
 from notif_router.support.loose_json import as_dict
 from notif_router.support.phrases import Phrase
 
@@ -17,7 +17,7 @@ _TEXTS = ("summary", "title", "message", "description")
 # These fire for as long as all is well.
 _WATCHDOGS = ("Watchdog", "DeadMansSwitch")
 # The longest `repeat_interval` in common use.
-_WATCHDOG_EVERY = 12 * HOUR
+_OF_A_WATCHDOG = {"every": 12 * HOUR, "grace": HOUR}
 
 
 def parse(request: Request) -> list[Item]:
@@ -63,7 +63,7 @@ def _of_a_watchdog(alert: dict[str, Any]) -> list[Item]:
     # Several Prometheus servers may share an Alertmanager.
     name = " ".join(filter(None, (as_string(labels.get(key)) for key in ("alertname", "cluster", "prometheus"))))
     if alert["status"] != "resolved":
-        return [Beat(name, _WATCHDOG_EVERY, HOUR, is_a_guess=True), Recovered(_EVENT, name)]
+        return [Ran(name, "ok", {"schedule": _OF_A_WATCHDOG, "is_a_guess": True}), Recovered(_EVENT, name)]
     message = Phrase("Prometheus has stopped sending alerts, so none of its rules can be heard.")
     fields = labels | {"kind": "missed_heartbeat", "severity": "error"}
     return [Firing({"event": _EVENT, "message": message, "fingerprint": name, "fields": fields}, since=0)]

@@ -45,20 +45,21 @@ class Recovered(NamedTuple):
     since: float | None = None
 
 
-class Beat(NamedTuple):
-    name: str
-    # In seconds. None when the tool gives no schedule, so that only a heartbeat which is already watched is renewed.
-    every: float | None = None
-    grace: float = 0
-    # `every` is only a guess, so a heartbeat that is already watched keeps its own.
-    is_a_guess: bool = False
+class Ran(NamedTuple):
+    """What is said of a run. `model/jobs/report.py` describes `says` and the `details`."""
+
+    job: str
+    says: str
+    details: Mapping[str, object] = {}
+    # The arguments of `emit` for a run that has failed.
+    failure: Arguments | None = None
 
 
 class Ignored(NamedTuple):
     reason: str
 
 
-Item = Firing | Recovered | Beat | Ignored
+Item = Firing | Recovered | Ran | Ignored
 
 
 def severity_named(word: object) -> str | None:

@@ -8,17 +8,16 @@ import contextlib
 import io
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
-
 from notif_router.limits import DAY, HOUR
 from notif_router.sources import Arguments, as_string
 from notif_router.sources.bodies import parse_json
-from notif_router.sources.senders.contract import Beat, Firing, Ignored, Item, Recovered, Request
+from notif_router.sources.senders.contract import Firing, Ignored, Item, Ran, Request
+from notif_router.support.cron import parse_cron
+from notif_router.support.durations import parse_duration, parse_grace
 from notif_router.support.loose_json import as_dict, as_list
 from notif_router.support.phrases import Phrase
 from notif_router.support.text import one_line
@@ -30,16 +29,9 @@ _ABOUT_THE_USER = re.compile(
 )
 _PLACEHOLDER = re.compile(r"%(?:\((?P<name>\w+)\))?[-#0-9.]*[sdrf]|\{\d*\}")
 _UNITS = {"minute": 60, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 31 * DAY, "year": 366 * DAY}
-_CRON_NAMES = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-}
-# A job may check in this much before its time, by a clock that is ahead of ours.
-_EARLY = 30
+# Sentry's own, in minutes.
+_USUAL_MARGIN, _USUAL_MAX_RUNTIME = 1, 30
+_SAYS = {"in_progress": "start", "ok": "ok", "error": "failed"}
 
 
 def parse(request: Request) -> list[Item]:
@@ -48,7 +40,7 @@ def parse(request: Request) -> list[Item]:
         if kind == "event":
             items.append(_event(_object(payload)))
         elif kind == "check_in":
-            items += _check_in(_object(payload), request.now)
+            items += _check_in(_object(payload))
     return items or [Ignored("it holds no error, message or check-in")]
 
 
@@ -167,41 +159,47 @@ def _fields(event: dict[str, Any], chain: list[dict[str, Any]]) -> dict[str, Any
     return fields
 
 
-def _check_in(check_in: dict[str, Any], now: float) -> list[Item]:
+def _check_in(check_in: dict[str, Any]) -> list[Item]:
     name, environment = as_string(check_in.get("monitor_slug")), as_string(check_in.get("environment"))
     if not name:
         raise ValueError(Phrase('a check-in has no "monitor_slug"'))
     if environment not in ("", "production"):
         name = f"{name} ({environment})"
-    items: list[Item] = [_beat(name, as_dict(check_in.get("monitor_config")), now)]
-    if check_in.get("status") == "ok":
-        items.append(Recovered("workflow_error", f"check-in {name}", Phrase("A later run has succeeded")))
-    elif check_in.get("status") == "error":
-        failure = _failure_of_job(name, Phrase("The run ended with an error"))
-        items.append(Firing(failure | {"fingerprint": f"check-in {name}", "event_id": check_in.get("check_in_id")}))
-    return items
+    says = _SAYS.get(as_string(check_in.get("status")))
+    if says is None:
+        return [Ignored("the check-in's status is unknown")]
+    # An id of zeros stands for the latest run that has started.
+    run, seconds = as_string(check_in.get("check_in_id")), check_in.get("duration")
+    details: dict[str, object] = {"run": run if run.strip("0-") else "", "release": as_string(check_in.get("release"))}
+    if isinstance(seconds, int | float) and 0 <= seconds < _UNITS["year"]:
+        details["seconds"] = seconds
+    items: list[Item] = []
+    try:
+        details["schedule"] = _schedule(as_dict(check_in.get("monitor_config")))
+    except (KeyError, OSError, TypeError, ValueError):
+        # A refusal would lose the result of the run too.
+        cause = Phrase("Its schedule, time zone or margin cannot be read, so a missed run will not be noticed")
+        items.append(Firing(_failure_of_job(name, cause) | {"severity": "warning"}))
+    failure = _failure_of_job(name, Phrase("The run ended with an error")) | {"event_id": details["run"]}
+    return [*items, Ran(name, says, details, failure if says == "failed" else None)]
 
 
 def _failure_of_job(name: str, message: str) -> Arguments:
     return {"event": "workflow_error", "message": message, "fields": {"workflow": name}}
 
 
-def _beat(name: str, config: dict[str, Any], now: float) -> Beat | Firing:
-    schedule = as_dict(config.get("schedule"))
-    if not schedule:
-        return Beat(name)
-    try:
-        every = _seconds_to_next_run(schedule, as_string(config.get("timezone")) or "UTC", now)
-        return Beat(name, min(every, _UNITS["year"]), grace=60 * float(config.get("checkin_margin") or 1))
-    except (CronSimError, KeyError, OSError, OverflowError, StopIteration, TypeError, ValueError):
-        # A refusal would lose the result of the run too.
-        cause = Phrase("Its schedule, time zone or margin cannot be read, so a missed run will not be noticed")
-        return Firing(_failure_of_job(name, cause) | {"severity": "warning"})
-
-
-def _seconds_to_next_run(schedule: dict[str, Any], timezone: str, now: float) -> float:
-    if schedule.get("type") == "interval":
-        return float(schedule["value"]) * _UNITS[schedule["unit"]]
-    crontab = as_string(schedule["value"])
-    runs = CronSim(_CRON_NAMES.get(crontab, crontab), datetime.fromtimestamp(now + _EARLY, ZoneInfo(timezone)))
-    return next(runs).timestamp() - now
+def _schedule(config: dict[str, Any]) -> dict[str, object]:
+    """Only the check-in that starts a run has it."""
+    if not config:
+        return {}
+    given, margin = as_dict(config.get("schedule")), config.get("checkin_margin")
+    schedule: dict[str, object] = {
+        "grace": parse_grace(60 * float(_USUAL_MARGIN if margin is None else margin)),
+        "max_duration": parse_duration(60 * float(config.get("max_runtime") or _USUAL_MAX_RUNTIME)),
+    }
+    if given.get("type") == "interval":
+        return schedule | {"every": parse_duration(min(float(given["value"]) * _UNITS[given["unit"]], _UNITS["year"]))}
+    if given:
+        zone = ZoneInfo(as_string(config.get("timezone")) or "UTC")
+        return schedule | {"cron": parse_cron(given["value"]), "timezone": zone.key}
+    return schedule

@@ -1,1 +1,1 @@
-"""The way in, for events, calls and beats."""
+"""The way in, for events, calls and runs."""

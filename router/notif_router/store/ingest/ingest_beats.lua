@@ -1,7 +1,7 @@
--- Move or remove deadlines.
+-- Store the beats of a 0.2.0 producer that come over HTTP or from its spool, as that producer itself would.
 -- ARGV: one "key run action seconds" a beat, separated by commas, then the payloads.
 -- Returns: 1 if stored, and 1 if a worker has ever run here.
--- Invariant: a beat that comes while its key stands missed is noted. The route worker decides whether it ends the miss.
+-- Invariant: a beat whose key is in MISSED is noted, for jobs/adopt_beats.lua.
 --include clock
 --include full_redis
 
@@ -24,14 +24,14 @@ for key, run, action, seconds in string.gmatch(ARGV[1], '(%x+) (%x+) (%a+) ([%d.
     local period = tonumber(string.match(redis.call('HGET', K.BEATS, id), '%S*')) or seconds
     redis.call('ZADD', K.DEADLINES, now + period, id)
   elseif sets_a_deadline(action, is_known or missed_run) then
-    if not is_known and redis.call('HLEN', K.BEATS) >= LIMIT.DEADLINES then
-      redis.call('HINCRBY', K.COUNTS, 'beats_refused', 1)
+    if not is_known and redis.call('HLEN', K.BEATS) >= LIMIT.JOBS then
+      redis.call('HINCRBY', K.COUNTS, 'runs_refused', 1)
       return {0, seen}
     end
     redis.call('ZADD', K.DEADLINES, now + seconds, id)
     redis.call('HSET', K.BEATS, id, seconds .. ' ' .. ARGV[index])
   end
-  if missed_run and redis.call('SCARD', K.LATE_BEATS) < LIMIT.DEADLINES then
+  if missed_run and redis.call('SCARD', K.LATE_BEATS) < LIMIT.JOBS then
     redis.call('SADD', K.LATE_BEATS, table.concat({key, run, action, is_known and 1 or 0, missed_run}, ' '))
   end
 end

@@ -4,8 +4,12 @@ import hashlib
 import zlib
 from collections.abc import Mapping
 
+RUN_TAG = "0"
+
 
 def tag_of(record: Mapping[str, object]) -> str:
+    if "says" in record:
+        return RUN_TAG
     if "beat" in record:
         return " ".join(str(record.get(key)) for key in ("beat", "run", "action", "seconds"))
     if "call" not in record:
@@ -19,7 +23,7 @@ def event_tag(source: object, *, is_urgent: bool) -> str:
 
 
 def is_urgent(tag: str) -> bool:
-    """The tags of calls and beats start with a hexadecimal digit, so none of them is."""
+    """The tags of other records start with a hexadecimal digit, so none of them is."""
     return tag.startswith("u")
 
 

@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 from notif_router import limits
 from notif_router.incidents.turn import Changes, Situation
 from notif_router.model.calls import Caller, RecentCalls
+from notif_router.model.changes import ChangeLog
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.recovery import Recoveries
 from notif_router.model.incidents.thread import Thread
+from notif_router.model.jobs.job import Standing
 from notif_router.model.posts.delivery import Delivery
 from notif_router.model.posts.progress import Progress
 from notif_router.store.memory.outbox import MemoryOutbox
@@ -31,6 +33,8 @@ class MemoryStore:
         self.all_threads: dict[str, Thread] = {}
         self.holds: dict[str, Hold] = {}
         self.calls: dict[Caller, RecentCalls] = {}
+        self.all_change_logs: dict[str, ChangeLog] = {}
+        self.standings: dict[str, Standing] = {}
         self.outboxes: dict[str, MemoryOutbox] = {}
         self._copy = copy
         self._live: set[str] = set()
@@ -66,6 +70,12 @@ class MemoryStore:
 
     def recoveries(self, recovery_keys: Collection[str]) -> dict[str, Recoveries]:
         return self._some(self._recoveries, recovery_keys)
+
+    def change_logs(self, log_keys: Collection[str]) -> dict[str, ChangeLog]:
+        return self._some(self.all_change_logs, log_keys)
+
+    def job_standings(self, job_keys: Collection[str]) -> dict[str, Standing]:
+        return self._some(self.standings, job_keys)
 
     def held_threads(self, hold_id: str, most: int) -> list[str]:
         ranks = self._held[hold_id]
@@ -111,6 +121,7 @@ class MemoryStore:
             _put(self.holds, hold_id, hold)
         self._candidates |= changes.candidates
         self._recoveries |= changes.recoveries
+        self.all_change_logs |= changes.change_logs
         self._reserve.update(changes.reserve)
         for delivery in deliveries:
             self.enqueue(delivery)

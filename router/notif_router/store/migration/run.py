@@ -15,13 +15,16 @@ import redis
 from notif_router import limits
 from notif_router.incidents.cases.failures import listings_of
 from notif_router.incidents.turn import Changes
+from notif_router.jobs import turn as jobs
 from notif_router.model.incidents.thread import Thread
 from notif_router.store import codec, keys
 from notif_router.store.connection import FormatError
 from notif_router.store.health import presence
+from notif_router.store.jobs.looks import Look, Looks
 from notif_router.store.lookup.records import Records
 from notif_router.store.migration import format_1
 from notif_router.store.migration.format_1 import Converter, Old
+from notif_router.store.migration.missed import jobs_of_the_missed
 from notif_router.store.routing.commit import Decisions, commit
 from notif_router.store.routing.reader import RedisReader
 from notif_router.store.routing.tables import Tables
@@ -35,6 +38,7 @@ _PAGE = 500
 _WRITERS = ("route", "deliver", "record")
 _MEMBERS = keys.PREFIX + "members:"
 _OBSOLETE_KEYS = [keys.PREFIX + name for name in ("resolved-groups", "all-listed", "known-channels", "troubles")]
+_OBSOLETE_KEYS += [keys.PREFIX + "deadlines-seen"]
 # A damaged record stays as it is. Whoever reads it next sets it aside.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError)
 
@@ -93,6 +97,7 @@ class _Migration:
         self._convert_hash(keys.HOLDS, format_1.hold)
         self._convert_hash(keys.RECOVERIES, format_1.recoveries)
         self._convert_past_episodes()
+        self._convert_the_missed()
         self._write(deleted=[*_OBSOLETE_KEYS, keys.MIGRATING])
         self._turns.release()
 
@@ -139,6 +144,11 @@ class _Migration:
             olds = {index: old for index, stored in page if (old := _parsed(stored))}
             episodes = {index: _or_none(self._converter.past_episode, old) for index, old in olds.items()}
             self._write(episodes=[(index, codec.encode(episode)) for index, episode in episodes.items() if episode])
+
+    def _convert_the_missed(self) -> None:
+        changes, fields = jobs_of_the_missed(self._client)
+        Looks(self._client).commit(self._lease().token, "", Look(jobs.Situation(0, 0), [], [], []), changes)
+        self._write(fields=fields)
 
     def _old(self, key: str, fields: Sequence[str]) -> dict[str, Old]:
         """Those that are still of format 1."""

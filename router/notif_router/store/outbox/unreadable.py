@@ -15,7 +15,7 @@ from notif_router.support.phrases import Phrase
 
 log = structlog.get_logger()
 
-Kind = Literal["incident", "thread", "hold", "beat", "delivery", "progress", "channel"]
+Kind = Literal["incident", "thread", "hold", "job", "delivery", "progress", "channel"]
 
 _PREFIX = "unreadable:"
 
@@ -26,12 +26,12 @@ def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, chan
         "incident": (keys.INCIDENTS, name, keys.LIVE, keys.RESOLVED),
         "thread": (keys.THREADS, name, keys.LIVE_GROUPS, keys.ENDED_THREADS),
         "hold": (keys.HOLDS, name, keys.TIMERS),
-        "beat": (keys.BEATS, name, keys.DEADLINES),
+        "job": (keys.JOBS, name),
         "delivery": (keys.DELIVERIES, name, keys.OUTBOX + channel),
         "progress": (keys.PROGRESS, name),
         "channel": (keys.CHANNEL + name, "state"),
     }[kind]
-    dead_id = name if kind == "delivery" else f"{_PREFIX}{kind}:{name.replace(' ', '-')}"
+    dead_id = name if kind == "delivery" else dead_id_of(kind, name)
     reason = codec.encode_said(Phrase("the stored {kind} cannot be read", kind=kind))
     if run(client, "outbox/set_aside", hash_key, field, checksum(stored), dead_id, reason, *sorted_sets):
         log.error("record_unreadable", kind=kind, id=name)
@@ -48,6 +48,10 @@ def show_to_route_worker(client: redis.Redis, name: str) -> None:
     # A full Redis refuses this, and the reader must still answer.
     with contextlib.suppress(redis.ResponseError):
         client.zadd(keys.TIMERS, {name: 0})
+
+
+def dead_id_of(kind: str, name: str) -> str:
+    return f"{_PREFIX}{kind}:{name.replace(' ', '-')}"
 
 
 def is_record(dead_id: str) -> bool:

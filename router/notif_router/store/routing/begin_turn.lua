@@ -60,6 +60,7 @@ return {
   'holds', has_work and redis.call('HGETALL', K.HOLDS) or {},
   'read_until', read_until < now and string.format('%.3f', read_until) or now_as_text,
   'unread', redis.call('XLEN', K.URGENT) + redis.call('XLEN', K.EVENTS),
+  'reports', redis.call('XLEN', K.REPORTS),
   'live', redis.call('ZCARD', K.LIVE),
   'max_memory', limit,
   'is_short_of_memory', share > LIMIT.SHORTEN_DELIVERIES_AT and 1 or 0,

@@ -19,7 +19,7 @@ from notif_router.model.posts.summary import Summary
 from notif_router.store import codec
 from notif_router.store.lookup.search import search_text
 from notif_router.store.outbox.jobs import Wake, wakes_of
-from notif_router.store.routing.turns import Batch
+from notif_router.store.routing.turns import Batch, first_unread
 from notif_router.store.scripts import Argument, run, section
 from notif_router.support.phrases import to_stored
 
@@ -69,7 +69,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         client,
         "routing/commit_turn",
         batch.token,
-        *section("streams", "stream first_unread", _first_unread(batch).items()),
+        *section("streams", "stream first_unread", first_unread(batch.entries).items()),
         *section("history", "id record", history),
         *section("fire_all_timers", "all", [(1,)] * changes.fires_all_timers),
         *section("cleared_timers", "id", [(key,) for key, due in timers.items() if due is None]),
@@ -82,6 +82,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("listed", "key incident digests", listed),
         *section("unlisted", "key incident", [entry for entry, digests in changes.listed.items() if digests is None]),
         *section("recoveries", "key latest", recoveries),
+        *section("change_logs", "key log", [(key, codec.encode(log)) for key, log in changes.change_logs.items()]),
         *section("unfinished", "event", unfinished),
         *section("reserve", "share increase", changes.reserve.items()),
         *section("holds", "id hold", holds),
@@ -93,16 +94,6 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("counts", "name increase", _counts(outcomes, changes).items()),
     )
     return wakes_of(reply)
-
-
-def _first_unread(batch: Batch) -> dict[str, bytes]:
-    """A turn reads each stream from its start, so everything up to its last entry has been read."""
-    last_read = {entry.stream: entry.position for entry in batch.entries}
-    first_unread = {}
-    for stream, position in last_read.items():
-        milliseconds, _, sequence = position.partition(b"-")
-        first_unread[stream] = b"%s-%d" % (milliseconds, int(sequence) + 1)
-    return first_unread
 
 
 def _history(

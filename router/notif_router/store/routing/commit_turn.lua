@@ -5,6 +5,7 @@
 --include clock
 --include full_redis
 --include sections
+--include change_logs
 --include dead
 --include outbox
 --include leases
@@ -69,6 +70,7 @@ for row in sections.recoveries() do
   redis.call('HSET', K.RECOVERIES, row.key, row.latest)
   redis.call('ZADD', K.RECOVERY_ORDER, now, row.key)
 end
+save_change_logs(sections)
 for row in sections.unfinished() do redis.call('XADD', K.FIRST, '*', 'event', row.event) end
 for row in sections.reserve() do
   if redis.call('HINCRBY', K.RESERVE, row.share, row.increase) <= 0 then redis.call('HDEL', K.RESERVE, row.share) end

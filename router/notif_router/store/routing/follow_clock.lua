@@ -15,8 +15,5 @@ for _, channel in ipairs(redis.call('ZRANGE', K.DUE, 0, -1)) do
   redis.call('ZADD', K.DUE, 'LT', now, channel)
 end
 fire_all_timers()
-for _, id in ipairs(redis.call('ZRANGE', K.DEADLINES, 0, -1)) do
-  local period = tonumber(string.match(redis.call('HGET', K.BEATS, id) or '', '%S*')) or 0
-  redis.call('ZADD', K.DEADLINES, 'LT', now + period, id)
-end
+redis.call('ZUNIONSTORE', K.JOB_TIMERS, 1, K.JOB_KEYS)
 return math.floor(went_back)

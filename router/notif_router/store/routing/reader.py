@@ -6,11 +6,13 @@ from typing import Any, TypeVar
 import redis
 
 from notif_router.model.calls import Caller, RecentCalls
+from notif_router.model.changes import ChangeLog
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.incidents.case import Proportion
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.recovery import Recoveries
 from notif_router.model.incidents.thread import Thread
+from notif_router.model.jobs.job import Standing
 from notif_router.model.posts.progress import Progress
 from notif_router.store import codec, keys
 from notif_router.store.ingest.tags import caller_key
@@ -64,6 +66,12 @@ class RedisReader:
 
     def recoveries(self, recovery_keys: Collection[str]) -> dict[str, Recoveries]:
         return _readable(Recoveries, self._stored(keys.RECOVERIES, recovery_keys))
+
+    def change_logs(self, log_keys: Collection[str]) -> dict[str, ChangeLog]:
+        return _readable(ChangeLog, self._stored(keys.CHANGE_LOGS, log_keys))
+
+    def job_standings(self, job_keys: Collection[str]) -> dict[str, Standing]:
+        return _readable(Standing, self._stored(keys.JOB_STANDINGS, job_keys))
 
     def held_threads(self, hold_id: str, most: int) -> list[str]:
         return [key.decode() for key in self._client.zrange(keys.HELD + hold_id, 0, most - 1)]

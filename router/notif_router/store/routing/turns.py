@@ -19,9 +19,13 @@ LEASE_SECONDS = 5
 class Entry(NamedTuple):
     stream: str
     position: bytes
-    # b"event" or b"command".
+    # Such as b"event" or b"command".
     kind: bytes
     payload: bytes
+
+    @property
+    def arrived_at(self) -> float:
+        return int(self.position.partition(b"-")[0]) / 1000
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Batch:
     is_paused: bool
     # Set while Redis is short of memory: an outbox of this length gets large events in a shortened form.
     shorten_from: int | None
+    has_reports: bool = False
 
     @property
     def size(self) -> int:
@@ -75,6 +80,7 @@ class Turns:
             unread=read["unread"],
             is_paused=bool(read["is_paused"]),
             shorten_from=read["max_memory"] // limits.MEMORY_PER_WHOLE_DELIVERY if read["is_short_of_memory"] else None,
+            has_reports=bool(read["reports"]),
         )
 
     def look_ahead(self, stream: str, after: bytes) -> list[Entry]:
@@ -91,7 +97,7 @@ class Turns:
         return int(run(self._client, "routing/follow_clock"))
 
     def wait_for_entries(self, seconds: float) -> None:
-        self._client.xread(dict.fromkeys(keys.STREAMS, 0), count=1, block=int(seconds * 1000))
+        self._client.xread(dict.fromkeys((*keys.STREAMS, keys.REPORTS), 0), count=1, block=int(seconds * 1000))
 
     def release(self) -> None:
         run(self._client, "routing/release_route_lease", self._token)
@@ -108,6 +114,12 @@ class Turns:
             except ValueError:
                 unreadable.set_aside(self._client, "hold", hold_id, stored)
         return holds
+
+
+def first_unread(entries: Sequence[Entry]) -> dict[str, bytes]:
+    """By stream. Each is read from its start, so everything up to its last entry has been read."""
+    last_read = {entry.stream: entry.position.partition(b"-") for entry in entries}
+    return {stream: b"%s-%d" % (at, int(sequence) + 1) for stream, (at, _, sequence) in last_read.items()}
 
 
 def incident_cap(max_memory: int) -> int:

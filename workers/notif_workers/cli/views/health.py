@@ -46,7 +46,6 @@ def status(data: Overview, words: Words) -> None:
 
 def _figures(data: Overview, words: Words) -> None:
     heard = [f"{it['source']} {it['last_at']}" for it in data["sources"][:_MOST_SOURCES]]
-    missed = sum(heartbeat["state"] == "missed" for heartbeat in data["heartbeats"])
     groups = words.counted("{count:number} group", "{count:number} groups", data["groups"])
 
     figures = {
@@ -58,8 +57,8 @@ def _figures(data: Overview, words: Words) -> None:
     }
     if heard:
         figures[words("Last heard")] = ", ".join(heard)
-    if watched := len(data["heartbeats"]):
-        figures[words("Heartbeats")] = words("{count} watched, {missed} missed", count=watched, missed=missed)
+    if data["jobs"]["known"]:
+        figures[words("Jobs")] = words("{known:number} known, {in_trouble:number} in trouble", **data["jobs"])
     figures[words("Deliveries")] = words("{outbox:number} in the outbox, {dead:number} dead", **data)
     _aligned(figures)
     for channel in data["channels"]:

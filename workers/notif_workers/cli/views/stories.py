@@ -80,6 +80,12 @@ def _incident_story(data: IncidentStory, words: Words) -> None:
     if len(data["cases"]) > 1:
         rows = [(it["name"], _state_of_case(it, words), it["count"], it["last_seen"]) for it in data["cases"]]
         table((words("Where"), words("State"), words("Count"), words("Last seen")), rows, "")
+    if any(it["run"] or it["link"] or it["session"] for it in data["occurrences"]):
+        say(words("Latest occurrences"))
+        for it in data["occurrences"]:
+            facts = [words("run {id}", id=it["run"]) if it["run"] else "", it["link"]]
+            facts.append(words("session {id}", id=it["session"]) if it["session"] else "")
+            say("  " + "  ".join(filter(None, [it["at"], it["event"], *facts])))
     say(words("Story"))
     for moment in data["story"]:
         say(f"  {moment['at']}  {_moment(moment, words)}")
@@ -112,6 +118,10 @@ def _about_incident(data: IncidentStory, words: Words) -> list[str]:
     lines = [f"{state_in_words(data, words)}, {words(data['severity'])}, {place}", events]
     if len(cases := data["cases"]) == 1 and cases[0]["where"]:
         lines.append(words("Where: {name}", name=cases[0]["name"]))
+    if change := data["change"]:
+        lines.append(words("changed before it, at {at}: {what}", **change))
+    if count := data["succeeded_since"]:
+        lines.append(words.counted("{count} run has succeeded since.", "{count} runs have succeeded since.", count))
     if data["group"]:
         lines.append(words("a member of group {group}, whose posts stand for it", group=data["group"]))
     if data["held_because"]:

@@ -9,10 +9,8 @@ from notif_router.operations.health.sources import sources
 from notif_router.operations.reports.budgets import budgets
 from notif_router.operations.reports.recap import Recap, recap
 from notif_router.operations.reports.usage import usage
-from notif_router.routing.schema import RoutingFile
 from notif_router.store.health import presence
 from notif_router.store.lookup.records import Records
-from notif_router.store.routing.source import RoutingSource
 from notif_router.support.durations import parse_duration
 from notif_workers.web.console.visit import Operator, Visit
 
@@ -30,7 +28,7 @@ def llm_calls(visit: Operator, since: str = "24h") -> Response:
     # Read first, so that a call which is recorded in between is not missed.
     totals, workers = Records(visit.client).totals(), presence.alive(visit.client)
     recording = {"waiting": totals.calls, "refused": totals.refused_calls}
-    figures = usage(visit.variables, _file(visit).telemetry, parse_duration(since), steps=24)
+    figures = usage(visit.variables, visit.file.telemetry, parse_duration(since), steps=24)
     return visit.page(
         "llm",
         usage=figures,
@@ -55,7 +53,7 @@ def _recap(visit: Visit, since: str) -> Recap:
     started_at = time.monotonic()
     kept_until, report = _slow_recaps.get(since, (0, None))
     if report is None or started_at >= kept_until:
-        report = recap(visit.client, visit.variables, _file(visit), parse_duration(since))
+        report = recap(visit.client, visit.variables, visit.file, parse_duration(since))
         if time.monotonic() - started_at > _SLOW:
             _slow_recaps[since] = time.monotonic() + _KEPT_FOR, report
     return report
@@ -64,8 +62,3 @@ def _recap(visit: Visit, since: str) -> Recap:
 @router.get("/sources")
 def sources_page(visit: Operator) -> Response:
     return visit.page("sources", **sources(visit.client))
-
-
-def _file(visit: Visit) -> RoutingFile:
-    table = RoutingSource(visit.client).table_or_none()
-    return table.file if table else RoutingFile()

@@ -13,8 +13,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from notif_router.locale import ENGLISH, LANGUAGES
 from notif_router.model.events import as_text
+from notif_router.notices.labels import job_state
 from notif_router.notices.words import Words
 from notif_router.operations.language import words_for
+from notif_router.routing.schema import RoutingFile
+from notif_router.store.routing.source import RoutingSource
 from notif_router.support.display import web_address
 from notif_router.support.phrases import Phrase
 from notif_router.support.tokens import ADMIN, is_among, tokens
@@ -80,6 +83,11 @@ class Visit:
         return self.has_session or self.has_token
 
     @cached_property
+    def file(self) -> RoutingFile:
+        table = RoutingSource(self.client).table_or_none()
+        return table.file if table else RoutingFile()
+
+    @cached_property
     def words(self) -> Words:
         own = words_for(self.client)
         # Many browsers ask for English only because nobody has told them otherwise.
@@ -94,7 +102,7 @@ class Visit:
         query = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
         # The address of a form cannot be opened again, so its answer links to the page that had the form.
         values["again"] = "" if not is_a_form else self.base + _page_of_form(self.request.url.path)
-        values |= {"query": query, "once": os.urandom(8).hex(), "command": COMMAND}
+        values |= {"query": query, "once": os.urandom(8).hex(), "command": COMMAND, "job_state": job_state}
         values["csrf"] = login.form_tokens(self.session, self.variables)[0] if self.has_session else ""
         html = _TEMPLATES.get_template(f"{template}.html").render(values)
         if language == "fr":
@@ -121,7 +129,7 @@ def _page_of_form(path: str) -> str:
     first, second = [*path.strip("/").split("/"), ""][:2]
     if first == "incidents":
         return f"/incidents/{quote(second)}"
-    return f"/{first}" if first in ("login", "silences", "dead", "playground") else "/"
+    return f"/{first}" if first in ("login", "jobs", "silences", "dead", "playground") else "/"
 
 
 async def _with_form(visit: Visit) -> Visit:

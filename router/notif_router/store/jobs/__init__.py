@@ -1,0 +1,1 @@
+"""Jobs, and the reports of their runs."""
