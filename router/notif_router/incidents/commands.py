@@ -90,11 +90,7 @@ def _reopen(desk: Desk, thread: Thread, target: list[Case], command: Command) ->
         )
     latest = max(case.ended_at for case in resolved)
     for case in [case for case in resolved if case.ended_at == latest]:
-        case.wait_anew()
-        case.restart_steps(desk.now)
-        case.end, case.kept_at = None, desk.now
-        if not case.is_shown:
-            case.set_news("new", desk.now)
+        case.reopen(desk.now)
     thread.note("reopened", desk.now, command.by)
     return None
 

@@ -11,7 +11,7 @@ from notif_router.limits import KIB
 T = TypeVar("T")
 
 # Alerts, telemetry and runs travel apart, so that none can hold up or crowd out another.
-# "beats" is what 0.2.0 producers send in place of runs.
+# "beats" is what the producers of earlier releases send in place of runs.
 Flow = Literal["events", "calls", "runs", "beats"]
 FLOWS: tuple[Flow, ...] = ("events", "calls", "runs", "beats")
 

@@ -272,14 +272,14 @@ class Composer:
         return self._reopening(thread) + self._where_it_stands(thread) + self._runs(thread) + self._returns(thread)
 
     def _runs(self, thread: Snapshot) -> list[Line]:
-        (succeeded, _), failed = thread.standing.of_its_job, thread.event.in_a_row
+        succeeded, failed, _ = thread.standing.of_its_job
         if succeeded and thread.ended in (None, "quiet"):
             return [
                 self.words.line(
                     Phrase.counted("{count} run has succeeded since.", "{count} runs have succeeded since.", succeeded)
                 )
             ]
-        if failed > 1 and thread.is_live and thread.event.is_a_failed_run:
+        if failed:
             return [self.words.line("{count} runs in a row have failed.", count=failed)]
         return []
 

@@ -86,8 +86,8 @@ UNRECORDED_RUNS = PREFIX + "unrecorded-runs"  # stream: runs not yet in the data
 CHANGE_LOGS = PREFIX + "change-logs"  # hash: a source or a job's key -> its latest change and versions
 CHANGE_ORDER = PREFIX + "change-order"  # sorted set: that key by time
 
-# 0.2.0 producers write these, and jobs/adopt_beats.lua empties the first three.
+# The producers of 0.2.0 and 0.1.0 write these two.
 DEADLINES = PREFIX + "deadlines"  # sorted set: "key run" of each watchdog and heartbeat, by its deadline
 BEATS = PREFIX + "beats"  # hash: "key run" -> its period, a space, its last beat
-LATE_BEATS = PREFIX + "late-beats"  # set: what is known of each beat that came while its key was in MISSED
-MISSED = PREFIX + "missed"  # hash: key -> its period, a space, the last of its beats that was adopted
+ADOPTED_DEADLINES = PREFIX + "adopted-deadlines"  # DEADLINES, as far as reports were made of it
+ADOPTED_BEATS = PREFIX + "adopted-beats"  # the same for BEATS

@@ -28,10 +28,14 @@ def take_marks(desk: Desk, routed: Routed) -> None:
     """For an event that has been counted already, and comes again as the failure of a scheduled run."""
     event, place = routed.event, place_of(routed.event)
     for incident in desk.incidents.existing(routed.incident_ids):
-        cases = [case for case in incident.cases if case.is_live and case.place == place]
+        cases = [case for case in incident.cases if case.ended in (None, "quiet") and case.place == place]
         if not (cases and desk.thread_of(incident)):
             continue
+        desk.live_incidents += not incident.is_live
         for case in cases:
+            if case.end:
+                # It went quiet while the rest of its run went on.
+                case.reopen(desk.now)
             case.show_instead(event)
             case.change = case.change or change_before(desk, case)
         finding.remember(desk, cause_of(event, cases[0].destination).keys, incident.id)

@@ -9,7 +9,7 @@ from notif_router.model.incidents.case import Case, ending_of
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.snapshot import Affected, Snapshot, State
-from notif_router.model.incidents.thread import Standing, Thread
+from notif_router.model.incidents.thread import OfItsJob, Standing, Thread
 from notif_router.support.phrases import clip_foreign, first_sentence
 
 _MOST_NAMED, _LARGEST_NAMED = 120, 20
@@ -46,7 +46,7 @@ def standing_of(thread: Thread, holds: Mapping[str, Hold], now: float) -> Standi
         ended=len(shown) - len(live),
         acknowledged=sum(case.acknowledgement is not None for case in live),
         is_in_doubt=any(case.is_in_doubt for case in live),
-        of_its_job=(_succeeded_since(shown), lead_of(shown).change is not None),
+        of_its_job=_of_its_job(shown),
     )
 
 
@@ -127,10 +127,12 @@ def _affected(case: Case, name: str, *, is_alone: bool) -> Affected:
     return Affected(name, case.count, case.named_in, cause, is_critical, is_acknowledged, case.ended)
 
 
-def _succeeded_since(cases: list[Case]) -> int:
-    """Said only of one job."""
-    is_one_job = len({case.event.job for case in cases}) == 1
-    return min(case.succeeded_since for case in cases) if is_one_job else 0
+def _of_its_job(cases: list[Case]) -> OfItsJob:
+    follows_a_change = any(case.change for case in cases)
+    if len({case.event.job for case in cases}) > 1:
+        return OfItsJob(follows_a_change=follows_a_change)
+    failed = max((case.event.in_a_row for case in cases if case.is_live and case.event.is_a_failed_run), default=0)
+    return OfItsJob(min(case.succeeded_since for case in cases), failed if failed > 1 else 0, follows_a_change)
 
 
 def _shown(cases: list[Case]) -> list[Case]:

@@ -238,6 +238,13 @@ class Case(MayEnd):
     def acknowledge(self, acknowledgement: Acknowledgement) -> None:
         self.acknowledgement, self.kept_at, self.recent = acknowledgement, acknowledgement.at, []
 
+    def reopen(self, now: float) -> None:
+        self.wait_anew()
+        self.restart_steps(now)
+        self.end, self.kept_at = None, now
+        if not self.is_shown:
+            self.set_news("new", now)
+
     def wait_anew(self) -> None:
         """What was said of it no longer holds, so its steps start again."""
         if self.acknowledgement:

@@ -44,6 +44,14 @@ class Alarm:
     times: int = 1
 
 
+class OfItsJob(NamedTuple):
+    """The runs are counted only where all the cases are of one job."""
+
+    succeeded_since: int = 0
+    failed_in_a_row: int = 0
+    follows_a_change: bool = False
+
+
 class Standing(NamedTuple):
     """What a revision says of a thread's cases. When it changes, the channels get another."""
 
@@ -53,8 +61,7 @@ class Standing(NamedTuple):
     ended: int = 0
     acknowledged: int = 0
     is_in_doubt: bool = False
-    # Of the case that is shown: the runs that have succeeded since, and whether a change is known to precede it.
-    of_its_job: tuple[int, bool] = (0, False)
+    of_its_job: OfItsJob = OfItsJob()
 
     @property
     def is_over(self) -> bool:

@@ -31,7 +31,7 @@ class Told:
     root_shows: tuple[int, str, str] | None = None
     # The cases that it shows: all, those that have ended, and those that are acknowledged.
     root_cases: tuple[int, int, int] = (1, 0, 0)
-    root_job: tuple[int, bool] = (0, False)
+    root_job: tuple[int, int, bool] = (0, 0, False)
     edited_at: float = 0
     # It has had the post of the latest escalation.
     escalated: bool = False

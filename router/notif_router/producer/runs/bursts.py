@@ -38,10 +38,11 @@ class _Bursts:
 
     def flush(self) -> None:
         with swallow("reporting runs"):
-            self._sent_at, reports = time.monotonic(), []
+            reports = []
             while report := self._next():
                 reports.append(report)
             if reports:
+                self._sent_at = time.monotonic()
                 dispatch_runs(reports)
                 self._flush_at_exit()
 

@@ -1,25 +1,36 @@
--- Move the beats that 0.2.0 producers write to the stream of reports.
+-- Report what the producers of earlier releases have done to their deadlines since the last call.
 -- No arguments. Each entry is "time action run period payload".
--- Invariant: such a producer notes an end only for a deadline that exists, or for a key in MISSED. So each key that
--- was moved stays there, with its last beat, which the producer's script then copies into its note.
+-- Invariant: the deadlines stay where they are, since such a producer ends a run by deleting one.
 --include clock
 --include full_redis
 
+local function report(id, at, action, beat)
+  local run = string.match(id, ' (%x+)') or ''
+  redis.call('XADD', K.REPORTS, '*', 'beat', table.concat({string.format('%.3f', at), action, run, beat or ''}, ' '))
+end
+
+local function scores(key)
+  local listed, by_id = redis.call('ZRANGE', key, 0, -1, 'WITHSCORES'), {}
+  for index = 1, #listed, 2 do by_id[listed[index]] = listed[index + 1] end
+  return by_id
+end
+
 go_on_even_if_full()
-for _, noted in ipairs(redis.call('SMEMBERS', K.LATE_BEATS)) do
-  local run, action, beat = string.match(noted, '^%x+ (%x+) (%a+) %d (.* .*)')
-  if action == 'end' or action == 'touch' then
-    redis.call('XADD', K.REPORTS, '*', 'beat', table.concat({now_as_text, action, run, beat}, ' '))
+local deadlines, adopted = scores(K.DEADLINES), scores(K.ADOPTED_DEADLINES)
+for id, due_at in pairs(deadlines) do
+  if due_at ~= adopted[id] then
+    local beat = redis.call('HGET', K.BEATS, id) or ''
+    report(id, due_at - (tonumber(string.match(beat, '%S*')) or 0), 'beat', beat)
+    redis.call('ZADD', K.ADOPTED_DEADLINES, due_at, id)
+    redis.call('HSET', K.ADOPTED_BEATS, id, beat)
   end
 end
-redis.call('DEL', K.LATE_BEATS)
-
-local deadlines = redis.call('ZRANGE', K.DEADLINES, 0, -1, 'WITHSCORES')
-for index = 1, #deadlines, 2 do
-  local key, run = string.match(deadlines[index], '(%x*) ?(%x*)')
-  local beat = redis.call('HGET', K.BEATS, deadlines[index]) or ''
-  local at = deadlines[index + 1] - (tonumber(string.match(beat, '%S*')) or 0)
-  redis.call('XADD', K.REPORTS, '*', 'beat', table.concat({string.format('%.3f', at), 'beat', run, beat}, ' '))
-  if redis.call('HLEN', K.MISSED) < LIMIT.JOBS then redis.call('HSET', K.MISSED, key, beat) end
+for id, due_at in pairs(adopted) do
+  -- A heartbeat's run is "0". A watchdog that was killed never deletes its own.
+  local was_killed = string.sub(id, -2) ~= ' 0' and deadlines[id] == due_at and now - due_at > 7 * LIMIT.DAY
+  if not deadlines[id] then report(id, now, 'end', redis.call('HGET', K.ADOPTED_BEATS, id)) end
+  if was_killed or not deadlines[id] then
+    for _, key in ipairs({K.DEADLINES, K.ADOPTED_DEADLINES}) do redis.call('ZREM', key, id) end
+    for _, key in ipairs({K.BEATS, K.ADOPTED_BEATS}) do redis.call('HDEL', key, id) end
+  end
 end
-redis.call('DEL', K.DEADLINES, K.BEATS)

@@ -1,4 +1,4 @@
-"""The heartbeats and watchdogs of 0.2.0, which its producers go on writing, as reports of runs."""
+"""The heartbeats and watchdogs of earlier releases, which their producers go on writing, as reports of runs."""
 
 import json
 from typing import Any
@@ -22,11 +22,11 @@ def report_of(entry: bytes) -> Report | None:
             return None
         if action == "end":
             return Report(says="stopped", run=run, idle=0, trigger="demand", **common)
-        return Report(says="progress", run=run, idle=float(period), step=alert.fields.get("step", ""), **common)
+        return Report(
+            says="progress", run=run, idle=float(period), step=alert.fields.get("step", ""), trigger="demand", **common
+        )
     if action == "end":
-        return Report(says="forget", **common)
-    if action == "touch":
-        return Report(says="ok", **common)
+        return Report(says="forget", is_from_any_source=True, **common)
     every = float(period) / _WITH_ITS_GRACE
     schedule = Schedule(every, grace=float(period) - every)
     is_a_run = beat.get("action") != "arm"

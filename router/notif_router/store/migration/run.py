@@ -38,7 +38,7 @@ _PAGE = 500
 _WRITERS = ("route", "deliver", "record")
 _MEMBERS = keys.PREFIX + "members:"
 _OBSOLETE_KEYS = [keys.PREFIX + name for name in ("resolved-groups", "all-listed", "known-channels", "troubles")]
-_OBSOLETE_KEYS += [keys.PREFIX + "deadlines-seen"]
+_OBSOLETE_KEYS += [keys.PREFIX + name for name in ("deadlines-seen", "late-beats", "missed")]
 # A damaged record stays as it is. Whoever reads it next sets it aside.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError)
 
@@ -146,9 +146,8 @@ class _Migration:
             self._write(episodes=[(index, codec.encode(episode)) for index, episode in episodes.items() if episode])
 
     def _convert_the_missed(self) -> None:
-        changes, fields = jobs_of_the_missed(self._client)
+        changes = jobs_of_the_missed(self._client)
         Looks(self._client).commit(self._lease().token, "", Look(jobs.Situation(0, 0), [], [], []), changes)
-        self._write(fields=fields)
 
     def _old(self, key: str, fields: Sequence[str]) -> dict[str, Old]:
         """Those that are still of format 1."""
