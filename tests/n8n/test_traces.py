@@ -1,7 +1,17 @@
 """A real n8n reports its runs over OTLP. Run with `make test-n8n`."""
 
+import socket
+
+import pytest
+
 from tests.n8n.test_workflows import production_workflow, publish, shipped_workflows, start, variables_of_n8n
 from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def silent():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield server
 
 
 def scheduled(name, *steps, **settings):
@@ -16,7 +26,12 @@ def orders(items):
     return scheduled("orders", ("code", 2, {"jsCode": f"return {items};"}), ("noOp", 1, {}))
 
 
-def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_each_told_once(service, mattermost):
+def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_each_told_once(
+    service, mattermost, silent
+):
+    def titles():
+        return [post.title for post in mattermost.posts]
+
     def runs_of(name):
         return len(service.json("jobs", name).get("runs", ()))
 
@@ -24,13 +39,22 @@ def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_e
     service.spawn("worker", "record")
     endpoint = service.json("connect", "otlp", "--source", "n8n")["url"]
     variables = variables_of_n8n(service) | {"N8N_OTEL_ENABLED": "true", "N8N_OTEL_EXPORTER_OTLP_ENDPOINT": endpoint}
-    slow = production_workflow("slow", ("wait", 1.1, {"amount": 20, "unit": "seconds"}))
-    slow["settings"]["executionTimeout"] = 2
+    # The error workflow hears of a timeout in a Wait, and not of one in a request.
+    paused = production_workflow("paused", ("wait", 1.1, {"amount": 20, "unit": "seconds"}))
+    request = {"url": f"http://127.0.0.1:{silent.getsockname()[1]}", "options": {}}
+    slow = production_workflow("slow", ("httpRequest", 4.2, request))
+    for workflow in (paused, slow):
+        workflow["settings"]["executionTimeout"] = 2
     failing = production_workflow("invoices", ("stopAndError", 1, {"errorMessage": "Customer not found"}))
     handlers = [it for it in shipped_workflows(service) if it["name"] != "agent_call"]
-    publish(service, variables, [*handlers, scheduled("ticks", ("noOp", 1, {})), orders("[{json: {}}]"), slow, failing])
+    publish(
+        service,
+        variables,
+        [*handlers, scheduled("ticks", ("noOp", 1, {})), orders("[{json: {}}]"), paused, slow, failing],
+    )
     n8n, trigger = start(service, variables)
     trigger("invoices")
+    trigger("paused")
     trigger("slow")
     wait_until(lambda: min(runs_of("ticks"), runs_of("orders")) >= 14, 180, lambda: service.output[-3000:])
     n8n.terminate()
@@ -39,13 +63,13 @@ def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_e
     publish(service, variables, [orders("[]")])
     assert service.execute("n8n", "unpublish:workflow", "--id=ticks", **variables).returncode == 0
     start(service, variables)
-    wait_until(lambda: len(mattermost.roots) >= 4, 240, lambda: [post.title for post in mattermost.roots])
+    wait_until(lambda: len(mattermost.roots) >= 5, 240, titles)
     since = runs_of("orders")
     wait_until(lambda: runs_of("orders") > min(since + 4, 99), 60)
     roots = {root.title.partition(" ")[0]: root for root in mattermost.roots}
-    assert (sorted(roots), len(mattermost.roots)) == (["invoices", "orders", "slow", "ticks"], 4)
+    assert (sorted(roots), len(mattermost.roots)) == (["invoices", "orders", "paused", "slow", "ticks"], 5), titles()
     assert "it usually runs every 3 s" in roots["ticks"].title
     assert "It stops at code, and no longer reaches noOp" in roots["orders"].title
     assert "a new version of the workflow was published" in roots["orders"].everything
     assert "cancelled, by its timeout" in roots["slow"].title
-    assert [it["count"] for it in service.json("incidents")] == [1] * 4
+    assert [it["count"] for it in service.json("incidents")] == [1] * 5

@@ -33,14 +33,14 @@ def tool(monkeypatch):
 
     def store(what, envelopes):
         records = [json.loads(envelope.payload) for envelope in envelopes]
-        if what == "beats":
-            timeline.beats += records
+        if what == "runs":
+            timeline.runs += records
         else:
             timeline.emit_in_one_turn([Event(**record | {"at": timeline.now}) for record in records])
 
     monkeypatch.setattr(intake, "store", store)
     timeline = Tool(bot=True)
-    timeline.beats = []
+    timeline.runs = []
     return timeline
 
 
@@ -98,7 +98,7 @@ def test_monitors_that_fail_alike_are_one_thread_that_reminds(tool, said):
 
 def test_prometheuss_watchdog_is_a_heartbeat_and_its_end_is_the_fault(tool):
     tool.send("alertmanager", alert(alertname="Watchdog"))
-    assert ([beat["action"] for beat in tool.beats], tool.sent) == (["arm", "touch"], [])
+    assert ([(run["says"], run["is_a_guess"]) for run in tool.runs], tool.sent) == ([("ok", True)], [])
     assert "stopped sending" in tool.send("alertmanager", alert("resolved", alertname="Watchdog")).roots[0].title
     assert tool.at(DAY).send("alertmanager", alert(alertname="Watchdog")).incident.ended == "recovered"
 

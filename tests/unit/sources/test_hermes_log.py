@@ -145,7 +145,7 @@ def test_each_session_keeps_its_own_status_and_model():
     )
     ending = "ERROR [one] agent.conversation_loop: Context compression failed after 3 attempts."
     (event,) = log_events([attempt.format("one", "small", 400), attempt.format("two", "big", 503), ending])
-    assert event["fields"] == {"kind": "context_length", "model": "small", "status": 400}
+    assert event["fields"] == {"kind": "context_length", "model": "small", "status": 400, "session": "one"}
 
 
 def test_a_stale_stream_explains_only_the_failure_that_follows_it():

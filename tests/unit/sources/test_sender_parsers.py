@@ -207,7 +207,7 @@ def test_the_members_of_an_exception_group_are_not_each_others_cause():
 def test_a_schedule_that_cannot_be_read_is_told_and_loses_no_failed_run():
     config = {"schedule": {"type": "crontab", "value": "0 3 * * *"}, "timezone": "Mars/Base"}
     warning, failure = sentry({"monitor_slug": "job", "status": "error", "monitor_config": config}, "check_in")
-    assert (warning.arguments["severity"], failure.arguments["message"]) == ("warning", "The run ended with an error")
+    assert (warning.arguments["severity"], failure.failure["message"]) == ("warning", "The run ended with an error")
 
 
 def test_one_cut_byte_costs_one_character():

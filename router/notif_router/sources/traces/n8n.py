@@ -49,6 +49,8 @@ def run_of(span: Span, below: Below, fault: Fault | None) -> tuple[Ran | None, C
         return Ran(name, "waiting", details), None
     if status == "canceled":
         message = Phrase("The run was cancelled, by its timeout or by hand")
+        # The error workflow hears of this only where a node, such as Wait, makes an error of it.
+        details["told_as"] = told_as(span.text("n8n.workflow.id"), execution)
         return Ran(name, "failed", details, _failure(name, execution, message, below, kind="cancelled")), None
     if not (span.has_failed or status in ("error", "crashed")):
         return Ran(name, "ok", details), None
