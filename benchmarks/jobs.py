@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import time
 
 import requests
@@ -57,6 +58,9 @@ def handler_cost():
                 wrapped()
             mean = (time.perf_counter() - start) / 10_000
             yield f"{name}, mean of calls in a loop", f"{mean * 1e3:.3f} ms", "under 0.3 ms", mean < 0.0003
+        names = itertools.count()
+        (alone,) = medians(400, lambda: error_handler(f"job {next(names)}")(work)())
+    yield "error_handler, median of calls that each go at once", f"{alone * 1e3:.3f} ms", "under 0.3 ms", alone < 0.0003
 
 
 def job_pages():

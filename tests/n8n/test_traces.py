@@ -1,5 +1,6 @@
 """A real n8n reports its runs over OTLP. Run with `make test-n8n`."""
 
+import json
 import socket
 
 import pytest
@@ -22,8 +23,10 @@ def scheduled(name, *steps, **settings):
     return workflow
 
 
-def orders(items):
-    return scheduled("orders", ("code", 2, {"jsCode": f"return {items};"}), ("noOp", 1, {}))
+def orders(rows):
+    """Without a Code node, whose runner fails a run when n8n is stopped."""
+    answer = ("set", 3.4, {"mode": "raw", "jsonOutput": json.dumps({"rows": rows}), "options": {}})
+    return scheduled("orders", answer, ("splitOut", 1, {"fieldToSplitOut": "rows", "options": {}}), ("noOp", 1, {}))
 
 
 def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_each_told_once(
@@ -50,7 +53,7 @@ def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_e
     publish(
         service,
         variables,
-        [*handlers, scheduled("ticks", ("noOp", 1, {})), orders("[{json: {}}]"), paused, slow, failing],
+        [*handlers, scheduled("ticks", ("noOp", 1, {})), orders([{"id": 1}]), paused, slow, failing],
     )
     n8n, trigger = start(service, variables)
     trigger("invoices")
@@ -60,7 +63,7 @@ def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_e
     n8n.terminate()
     n8n.wait(60)
 
-    publish(service, variables, [orders("[]")])
+    publish(service, variables, [orders([])])
     assert service.execute("n8n", "unpublish:workflow", "--id=ticks", **variables).returncode == 0
     start(service, variables)
     wait_until(lambda: len(mattermost.roots) >= 5, 240, titles)
@@ -69,7 +72,7 @@ def test_a_deactivated_schedule_an_empty_fetch_after_an_edit_and_a_timeout_are_e
     roots = {root.title.partition(" ")[0]: root for root in mattermost.roots}
     assert (sorted(roots), len(mattermost.roots)) == (["invoices", "orders", "paused", "slow", "ticks"], 5), titles()
     assert "it usually runs every 3 s" in roots["ticks"].title
-    assert "It stops at code, and no longer reaches noOp" in roots["orders"].title
+    assert "It stops at splitOut, and no longer reaches noOp" in roots["orders"].title
     assert "a new version of the workflow was published" in roots["orders"].everything
     assert "cancelled, by its timeout" in roots["slow"].title
     assert [it["count"] for it in service.json("incidents")] == [1] * 5

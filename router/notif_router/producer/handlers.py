@@ -125,7 +125,7 @@ class error_handler:
         run = self._new_run()
         if self._schedule and run.mode != "manual":
             with swallow("reporting a run"):
-                call(functools.partial(dispatch_runs, [run.report("start")]))
+                call(functools.partial(bursts.send, run.job, run.report("start")))
         return run
 
     def _new_run(self) -> Run:
@@ -147,8 +147,7 @@ class error_handler:
             return lambda: None
         if error is None or not has_failed:
             is_whole = error is None or isinstance(error, SystemExit)
-            report = run.report("ok" if is_whole else "stopped")
-            return functools.partial(_send, [], report) if self._schedule else functools.partial(bursts.send, report)
+            return functools.partial(bursts.send, run.job, run.report("ok" if is_whole else "stopped"))
         if was_reported(error, run.since):
             return functools.partial(_send, [], run.report("failed", run.last_failure()))
         mark_reported(error)

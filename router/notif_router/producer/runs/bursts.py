@@ -1,10 +1,10 @@
-"""A handler may wrap a function that is called thousands of times a second. Its successes then go in batches."""
+"""A handler may wrap a function that is called thousands of times a second. Its reports then go in batches."""
 
 import atexit
 import os
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 
 from notif_router.producer.dispatch import collectors, dispatch_runs
 from notif_router.producer.envelope import Envelope
@@ -12,6 +12,7 @@ from notif_router.support.late_threads import start_daemon
 from notif_router.support.swallow import swallow
 
 _SECONDS = 0.5
+_SENT_AT_ONCE = 4
 _MOST_WAITING = 2000
 
 
@@ -21,16 +22,21 @@ class _Bursts:
 
     def start_afresh(self) -> None:
         self._waiting: deque[Envelope] = deque()
-        self._sent_at = -_SECONDS
+        # By job, since that time.
+        self._counts: Counter[str] = Counter()
+        self._counted_since = time.monotonic()
         self._flusher = threading.Lock()
         self._flushes_at_exit = False
 
-    def send(self, report: Envelope) -> None:
-        """The first in a while goes at once, since its process may end with no chance to send it."""
+    def send(self, job: str, report: Envelope) -> None:
+        """A job's first few in a while go at once, since its process may end with no chance to send them."""
         if collectors:
             return
+        if time.monotonic() - self._counted_since > _SECONDS:
+            self._counts, self._counted_since = Counter(), time.monotonic()
+        self._counts[job] += 1
         self._waiting.append(report)
-        if time.monotonic() - self._sent_at > _SECONDS or len(self._waiting) >= _MOST_WAITING:
+        if self._counts[job] <= _SENT_AT_ONCE or len(self._waiting) >= _MOST_WAITING:
             self.flush()
         elif self._flusher.acquire(blocking=False) and not start_daemon(self._flush_soon, "runs"):
             self._flusher.release()
@@ -42,7 +48,6 @@ class _Bursts:
             while report := self._next():
                 reports.append(report)
             if reports:
-                self._sent_at = time.monotonic()
                 dispatch_runs(reports)
                 self._flush_at_exit()
 
