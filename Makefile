@@ -2,7 +2,7 @@ PYTHON ?= $(shell sh scripts/find-python.sh)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run demo test test-lowest test-tls test-valkey test-n8n test-hermes lint timelines chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins phrases schema snapshots
+.PHONY: run demo test test-lowest test-tls test-valkey test-n8n test-hermes test-llama lint timelines chaos bench profile setup dev-setup redis postgresql chromium ntfy node alertmanager pins phrases schema snapshots
 
 run: setup
 	@exec $(BIN)/notif-router up
@@ -45,6 +45,12 @@ HERMES ?= $(CURDIR)/.venv/hermes
 test-hermes: dev-setup
 	@sh scripts/ensure-venv.sh "$(HERMES)" hermes-agent==0.19.0
 	HERMES_FOLDER="$(HERMES)" $(BIN)/pytest -q tests/hermes
+
+# Installs llama.cpp and a model of 260 MB in .venv/llama on first use.
+LLAMA ?= $(CURDIR)/.venv/llama
+test-llama: dev-setup
+	@sh scripts/ensure-llama.sh "$(LLAMA)"
+	LLAMA_FOLDER="$(LLAMA)" $(BIN)/pytest -q -s tests/llama
 
 lint: dev-setup
 	$(BIN)/ruff check .

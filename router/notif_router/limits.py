@@ -117,6 +117,10 @@ MEMORY_PER_CALL = 2 * KIB
 SPENDERS = 10_000
 # Of the running totals, which are metrics. Each pair of a source and a model takes up to six.
 LLM_TOTALS = 1200
+# Sources, and pairs of a source and a model, whose habits are learnt. Each takes about 1 KiB.
+HABITS = 5_000
+# The spenders that `agent_call` is told to stop, for each budget.
+STOPS = 200
 RATE_MINUTES = 15
 LONGEST_STREAK = 320
 

@@ -23,8 +23,7 @@ def cut_the_tool_call(request):
     return stream(*({"choices": [choice]} for choice in choices), {"choices": [], "usage": USAGE}, "[DONE]")
 
 
-def test_the_team_is_told_and_the_loop_is_stopped(service, mattermost, provider):
-    provider.will(cut_the_tool_call)
+def run_hermes(service, mattermost, provider):
     service.start(mattermost.as_webhook, {"gateway": {"upstreams": {"main": provider.url}, "stop_loops": True}})
     _, url = service.start_gateway("hermes-perso")
     (home := service.folder / "hermes").mkdir()
@@ -40,8 +39,12 @@ def test_the_team_is_told_and_the_loop_is_stopped(service, mattermost, provider)
     offline = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), "http://127.0.0.1:1") | {"NO_PROXY": "127.0.0.1"}
 
     hermes = os.path.join(os.environ["HERMES_FOLDER"], "bin", "hermes")
-    result = service.execute(hermes, "chat", "-t", "file", "-q", "Write a course", HERMES_HOME=str(home), **offline)
+    return service.execute(hermes, "chat", "-t", "file", "-q", "Write a course", HERMES_HOME=str(home), **offline)
 
+
+def test_the_team_is_told_and_the_loop_is_stopped(service, mattermost, provider):
+    provider.will(cut_the_tool_call)
+    result = run_hermes(service, mattermost, provider)
     said = "the same request was cut 3 times, in the call to write_file, at 8,192 tokens"
     wait_until(lambda: any(said in post.everything for post in mattermost.posts), what=lambda: result)
     assert len(mattermost.posts) == 1

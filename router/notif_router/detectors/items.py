@@ -1,6 +1,6 @@
 """A run that succeeds, yet finds nothing or stops short of a node that it always reached."""
 
-from notif_router.detectors import Trouble
+from notif_router.detectors.trouble import Trouble
 from notif_router.limits import DAY
 from notif_router.model.jobs.history import Reached, Streak
 from notif_router.model.jobs.report import Report

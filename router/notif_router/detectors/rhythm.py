@@ -5,7 +5,7 @@ from itertools import pairwise
 from statistics import median
 from zoneinfo import ZoneInfo
 
-from notif_router.detectors import Due, Trouble
+from notif_router.detectors.trouble import Due, Trouble
 from notif_router.limits import DAY, HOUR
 from notif_router.model.jobs.history import Rhythm
 from notif_router.support.phrases import Phrase

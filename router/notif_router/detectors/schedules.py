@@ -2,7 +2,7 @@
 
 import math
 
-from notif_router.detectors import Due, Trouble
+from notif_router.detectors.trouble import Due, Trouble
 from notif_router.limits import HOUR
 from notif_router.model.jobs.job import Job, OpenRun
 from notif_router.model.jobs.report import Schedule
@@ -66,11 +66,16 @@ def stalls_at(run: OpenRun, schedule: Schedule) -> float:
     return min(_idle_at(run), run.started_at + (longest_run(run, schedule) or math.inf))
 
 
+def is_an_overrun(run: OpenRun, schedule: Schedule) -> bool:
+    """Rather than a watchdog that has heard nothing."""
+    return stalls_at(run, schedule) < _idle_at(run)
+
+
 def stalled(run: OpenRun, schedule: Schedule) -> Trouble:
-    if stalls_at(run, schedule) == _idle_at(run):
-        message = Phrase("No sign of life for {age:duration}", age=run.idle)
-    else:
+    if is_an_overrun(run, schedule):
         message = Phrase("Still not finished after {age:duration}", age=longest_run(run, schedule))
+    else:
+        message = Phrase("No sign of life for {age:duration}", age=run.idle)
     if not run.step:
         return Trouble("stalled", message)
     message = Phrase("{message}; last step: {step}", message=message, step=run.step)
@@ -79,7 +84,7 @@ def stalled(run: OpenRun, schedule: Schedule) -> Trouble:
 
 def _by_cron(job: Job, schedule: Schedule, cron: str) -> Due:
     zone = schedule.timezone or "UTC"
-    at = next_time(cron, job.last_scheduled_at or job.known_at, zone)
+    at = next_time(cron, max(job.last_scheduled_at, job.cron_set_at), zone)
     following = next_time(cron, at, zone)
     if at - job.last_scheduled_at < min(_EARLY, (following - at) / 10) and _was_early_for(job, at):
         at, following = following, next_time(cron, following, zone)

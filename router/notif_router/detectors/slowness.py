@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from notif_router.detectors import Trouble
+from notif_router.detectors.trouble import Trouble
 from notif_router.limits import DAY
 from notif_router.model.jobs.history import Durations
 from notif_router.support.phrases import Phrase

@@ -120,6 +120,14 @@ def store(flow: Flow, envelopes: Sequence[Envelope]) -> list[dict[str, str]]:
     return [{"id": receipt.id, "status": receipt.status} for receipt in receipts]
 
 
+def stops(*, is_stale: bool) -> str:
+    """The budgets that stop calls, for a producer that cannot ask Redis itself."""
+    sender = sender_of("calls")
+    if is_stale:
+        sender.refresh()
+    return (sender.inlet.stops or b"").decode()
+
+
 def why_not_posted(envelope: Envelope) -> str | None:
     return suppression(Event.model_validate_json(envelope.payload))
 

@@ -3,13 +3,14 @@
 import math
 
 from notif_router import limits
-from notif_router.detectors import Due, rhythm, schedules
+from notif_router.detectors import rhythm, schedules
+from notif_router.detectors.trouble import Due
 from notif_router.jobs import failures, runs, telling
 from notif_router.jobs.desk import Desk
 from notif_router.jobs.terms import Terms
 from notif_router.jobs.turn import Saved
 from notif_router.model.events import fingerprint_of_failed_runs
-from notif_router.model.jobs.job import TROUBLED, Job, Problem, Run, Standing, State
+from notif_router.model.jobs.job import TROUBLED, Job, OpenRun, Problem, Run, Standing, State
 from notif_router.support.phrases import Phrase
 
 NO_LONGER_WATCHED = Phrase("It is no longer watched")
@@ -22,27 +23,36 @@ def look_at(desk: Desk, job: Job) -> None:
         telling.end_all(desk, job, NO_LONGER_WATCHED)
         desk.remove(job)
         return
+    runs.note_cron(job, terms, desk.now)
     heard_until = desk.situation.heard_until if desk.now >= job.catching_up_until else -math.inf
     stalls_at = _look_at_open_runs(desk, job, terms, heard_until)
     due = _next_run(desk, job, terms)
     missed_at = _look_at_next_run(desk, job, terms, due, heard_until)
     idle_at = max(_idle_since(job) + limits.IDLE_JOB_SECONDS, desk.now + limits.DAY)
     next_look = min(max(min(stalls_at, missed_at), job.catching_up_until), failures.tell_the_untold(desk, job), idle_at)
+    next_look = min([next_look, *(_lost_at(run, terms) for run in job.open_runs.values())])
     deadline = min(stalls_at, due.by if due else math.inf)
     desk.changes.jobs[job.key] = Saved(job, _standing_of(job, terms, due, deadline), next_look)
 
 
 def _look_at_open_runs(desk: Desk, job: Job, terms: Terms, heard_until: float) -> float:
+    job.open_runs = {key: run for key, run in job.open_runs.items() if _lost_at(run, terms) > desk.now}
     for key, run in job.open_runs.items():
         if (stalls_at := schedules.stalls_at(run, terms.schedule)) <= heard_until:
             telling.tell(desk, job, schedules.stalled(run, terms.schedule), run=run.id, due=(run.heard_at, stalls_at))
             runs.record(
                 desk, job, Run(job.key, run.id if key == runs.NAMELESS else key, run.id, run.started_at, "stalled")
             )
+            run.has_overrun = job.problems["stalled"].is_an_overrun = schedules.is_an_overrun(run, terms.schedule)
             run.is_stalled = True
             # It did start, so it is not missed as well.
             job.last_scheduled_at = max(job.last_scheduled_at, run.started_at)
     return min((schedules.stalls_at(run, terms.schedule) for run in job.open_runs.values()), default=math.inf)
+
+
+def _lost_at(run: OpenRun, terms: Terms) -> float:
+    """A run that was killed never says so. One that has a deadline stays until that has been told."""
+    return run.heard_at + 7 * limits.DAY if schedules.stalls_at(run, terms.schedule) == math.inf else math.inf
 
 
 def _next_run(desk: Desk, job: Job, terms: Terms) -> Due | None:
@@ -133,6 +143,8 @@ def _state_of(job: Job) -> State:
         return trouble
     if any(run.started_at >= job.last_run_at or run.idle for run in job.open_runs.values()):
         return "running"
+    if job.runs and job.runs[-1].outcome == "stopped":
+        return "stopped"
     return "ok" if job.succeeded_at else "waiting"
 
 

@@ -59,6 +59,7 @@ class Desk:
         if (awaited := self.jobs.get(job_key(name, ""))) and self.terms(job).is_declared:
             # The routing file had named it, and now it has a source.
             job.known_at, job.problems = awaited.known_at, awaited.problems
+            job.cron, job.cron_set_at = awaited.cron, awaited.cron_set_at
             self.remove(awaited)
         self._added[source] += 1
         self._named.known[name] = [*self._named.get_or(name, []), job.key]

@@ -10,20 +10,21 @@ from notif_router.jobs import telling
 from notif_router.jobs.desk import Desk
 from notif_router.jobs.turn import Arrived
 from notif_router.model.events import Event
-from notif_router.model.jobs.job import Job, UntoldFailure
+from notif_router.model.jobs.job import Job, Run, UntoldFailure
 
 # n8n's error item mostly comes before the spans.
 _WAIT_FOR_AN_ITEM = 10
 _MOST_UNTOLD = 20
 
 
-def take_failure(desk: Desk, job: Job, arrived: Arrived, *, is_scheduled: bool) -> None:
+def take_failure(desk: Desk, job: Job, arrived: Arrived, run: Run, *, is_scheduled: bool) -> None:
     report, at = arrived.report, arrived.at
     job.failed_at = max(job.failed_at, at)
     if at >= job.succeeded_at:
         job.succeeded_in_a_row = 0
     if is_scheduled and at >= job.scheduled_success_at:
-        job.failed_in_a_row, job.scheduled_failure_at = job.failed_in_a_row + 1, max(job.scheduled_failure_at, at)
+        job.failed_in_a_row += 1
+        job.scheduled_failure_at = max(job.scheduled_failure_at, run.started_at)
     if not (is_scheduled or report.told_as):
         return
     event = report.failure or telling.failure_without_a_cause(desk, job, at)
@@ -37,13 +38,13 @@ def take_failure(desk: Desk, job: Job, arrived: Arrived, *, is_scheduled: bool) 
         _send(desk, job, event, at)
 
 
-def take_success(desk: Desk, job: Job, arrived: Arrived, *, is_scheduled: bool) -> None:
+def take_success(desk: Desk, job: Job, arrived: Arrived, run: Run, *, is_scheduled: bool) -> None:
     at = arrived.at
     job.succeeded_at = max(job.succeeded_at, at)
     job.succeeded_in_a_row += at >= job.failed_at
-    if not is_scheduled or at < job.scheduled_failure_at:
+    if not is_scheduled or run.started_at < job.scheduled_failure_at:
         return
-    job.scheduled_success_at = max(job.scheduled_success_at, at)
+    job.scheduled_success_at = max(job.scheduled_success_at, run.started_at)
     if job.failed_in_a_row:
         # The failure was dated by the same host, whose clock may be ahead of ours.
         telling.end_failures(desk, job, max(at, arrived.report.at))

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from notif_router import limits
-from notif_router.detectors import Trouble, items, rhythm, slowness
+from notif_router.detectors import items, rhythm, slowness
+from notif_router.detectors.trouble import Trouble
 from notif_router.jobs import failures, telling
 from notif_router.jobs.desk import Desk
 from notif_router.jobs.terms import Terms
@@ -25,7 +26,10 @@ NAMELESS = "-"
 
 def take_report(desk: Desk, job: Job, arrived: Arrived) -> None:
     report = arrived.report
-    if any(run.key == report.run and run.outcome not in ("waiting", "stalled") for run in job.runs):
+    earlier = next((run.outcome for run in job.runs if run.key == report.run), "waiting")
+    if earlier == report.says != "waiting" or (
+        earlier in ("ok", "failed", "stopped") and report.says in ("start", "progress")
+    ):
         # It was sent twice, or its end has overtaken it.
         return
     job.is_only_declared = False
@@ -33,8 +37,10 @@ def take_report(desk: Desk, job: Job, arrived: Arrived) -> None:
         job.catching_up_until = desk.now + _CATCHING_UP_SECONDS
     if not report.is_manual:
         _take_schedule(job, report)
+        note_cron(job, desk.terms(job), arrived.at)
         _take_versions(desk, job, arrived)
-    if report.idle is not None:
+    stall = job.problems.get("stalled")
+    if report.idle is not None and stall and not stall.is_an_overrun:
         telling.end(desk, job, "stalled", _HEARD_AGAIN)
     match report.says:
         case "start" | "progress":
@@ -48,6 +54,13 @@ def record(desk: Desk, job: Job, run: Run) -> None:
     others = [other for other in job.runs if other.key != run.key]
     job.runs = sorted([*others, run], key=lambda it: it.started_at)[-_RUNS_KEPT:]
     desk.changes.runs.append(run)
+
+
+def note_cron(job: Job, terms: Terms, at: float) -> None:
+    """No run was due by a schedule before it came into force."""
+    cron = f"{terms.schedule.cron} {terms.schedule.timezone}" if terms.schedule.cron else ""
+    if cron != job.cron:
+        job.cron, job.cron_set_at = cron, at
 
 
 def _take_schedule(job: Job, report: Report) -> None:
@@ -71,13 +84,14 @@ def _take_versions(desk: Desk, job: Job, arrived: Arrived) -> None:
     for key, log in logs.items():
         if log != desk.change_logs.get(key):
             desk.change_logs.known[key] = desk.changes.change_logs[key] = log
+            job.has_a_trigger &= key != job.key
 
 
 def _keep_open(desk: Desk, job: Job, arrived: Arrived) -> None:
     report, at = arrived.report, arrived.at
     key = report.run or NAMELESS
     if report.says == "start":
-        job.open_runs = {its_key: run for its_key, run in job.open_runs.items() if _may_still_end(run, at)}
+        job.open_runs = {its_key: run for its_key, run in job.open_runs.items() if not run.is_stalled}
         job.open_runs.pop(NAMELESS, None)
     if key not in job.open_runs and len(job.open_runs) >= limits.OPEN_RUNS_OF_A_JOB:
         desk.changes.refused += 1
@@ -88,12 +102,7 @@ def _keep_open(desk: Desk, job: Job, arrived: Arrived) -> None:
     run = job.open_runs.setdefault(key, opened)
     run.heard_at = max(run.heard_at, at)
     if report.idle is not None:
-        run.idle, run.step, run.is_stalled = report.idle, report.step, False
-
-
-def _may_still_end(run: OpenRun, now: float) -> bool:
-    """A run that was killed never says so."""
-    return not run.is_stalled and now - run.heard_at < max(7 * limits.DAY, 2 * run.idle)
+        run.idle, run.step, run.is_stalled = report.idle, report.step, run.has_overrun
 
 
 def _finish(desk: Desk, job: Job, arrived: Arrived, outcome: Outcome) -> None:
@@ -102,15 +111,17 @@ def _finish(desk: Desk, job: Job, arrived: Arrived, outcome: Outcome) -> None:
     run = _run_of(job, arrived, opened, outcome)
     record(desk, job, run)
     is_latest, job.last_run_at = at >= job.last_run_at, max(job.last_run_at, at)
-    is_scheduled = terms.schedule.is_set or report.trigger == "schedule"
-    if is_scheduled or report.trigger == "unknown":
+    job.has_a_trigger |= report.trigger == "schedule" and bool(report.version)
+    is_scheduled = report.trigger == "schedule" or (terms.schedule.is_set and not job.has_a_trigger)
+    # A run that `timeout` has stopped looks the same as one that a person has.
+    if (is_scheduled or report.trigger == "unknown") and outcome != "stopped":
         _count_as_on_time(desk, job, arrived, run)
     if outcome == "failed":
-        failures.take_failure(desk, job, arrived, is_scheduled=is_scheduled)
+        failures.take_failure(desk, job, arrived, run, is_scheduled=is_scheduled)
     elif outcome == "ok":
         telling.end(desk, job, "stalled", Phrase("A run has gone through to its end"))
         # A retry makes up for the run that it repeats.
-        failures.take_success(desk, job, arrived, is_scheduled=is_scheduled or report.trigger == "unknown")
+        failures.take_success(desk, job, arrived, run, is_scheduled=is_scheduled or report.trigger == "unknown")
     if outcome == "ok" and is_latest and not (report.is_partial or report.is_manual):
         _judge_items(desk, job, arrived, terms, run)
         _judge_duration(desk, job, arrived, terms, run, was_told=bool(opened and opened.is_stalled))

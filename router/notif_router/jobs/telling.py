@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from notif_router.detectors import Trouble
+from notif_router.detectors.trouble import Trouble
 from notif_router.jobs.desk import Desk
 from notif_router.model.events import Event, fingerprint_of_failed_runs, key_of_fingerprint
 from notif_router.model.jobs.job import Job, Kind, Problem

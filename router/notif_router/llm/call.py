@@ -11,11 +11,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from notif_router.llm import known_prices, reporting
+from notif_router.llm import known_prices, reporting, stalls, stops
+from notif_router.llm.dialects.reader import ReplyReader
 from notif_router.llm.endpoint import BadRequestError, Endpoint
 from notif_router.llm.judge import Verdict
 from notif_router.llm.privacy import without_prompt
-from notif_router.llm.result import Answer, CallError, CallResult
+from notif_router.llm.result import Answer, CallError, CallResult, ToldError
 from notif_router.producer.attribute_dict import AttributeDict
 from notif_router.support.durations import parse_duration
 from notif_router.support.late_threads import start_daemon
@@ -145,8 +146,12 @@ class _Spent:
 
     attempts: int = 0
     billed: Counter[str] = field(default_factory=Counter)
-    # Of the reply that succeeded: with its cached tokens, and with a cost only if the provider gave one.
-    usage: dict[str, float | None] = field(default_factory=dict)
+    # Of the latest reply: its usage with a cost only if the provider gave one, and who served it.
+    row: dict[str, Any] = field(default_factory=dict)
+    # The gateway has taken it, and reports it itself.
+    is_watched: bool = False
+    was_stopped: bool = False
+    has_stalled: bool = False
 
 
 class CallRunner:
@@ -195,20 +200,28 @@ class CallRunner:
         result = replace(result, model=request.model, attempts=spent.attempts, latency_ms=_milliseconds_since(started))
         result = replace(result, usage=self._with_cost(result, spent))
         result = replace(result, accepted=result.success and _is_accepted(result, accept))
-        if not self._endpoint.cancelled.is_set():
-            reporting.record(result, self._source, usage=spent.usage, billed=spent.billed, host=self._endpoint.host)
+        if not (self._endpoint.cancelled.is_set() or spent.is_watched):
+            row = spent.row if result.success else spent.row | {"usage": None}
+            more = {"billed": spent.billed, "stopped": spent.was_stopped or None, "via": "agent_call"}
+            reporting.record(result, self._source, **row, **more)
+            reporting.alert_if_looping({"messages": request.messages}, request.model, self._source, spent.row)
         return result
 
     def _with_cost(self, result: CallResult, spent: _Spent) -> AttributeDict | None:
         if not result.success:
             return None
-        usage = AttributeDict({name: spent.usage.get(name) for name in _USAGE_KEYS})
-        if usage.cost is None and usage.prompt_tokens is not None:
+        given = {} if spent.row.get("is_estimated") else spent.row["usage"]
+        usage = AttributeDict({name: given.get(name) for name in _USAGE_KEYS})
+        if not usage.cost and usage.prompt_tokens is not None:
             with swallow("pricing a call"):
-                usage["cost"] = known_prices.cost_of(result.model, self._endpoint.host, spent.usage)
+                usage["cost"] = known_prices.cost_of(result.model, given, spent.row)
         return usage
 
     def _ask(self, request: Request, spent: _Spent) -> CallResult:
+        is_direct = not reporting.is_of_the_gateway(self._endpoint.base_url)
+        if is_direct and (refusal := stops.refusal(reporting.source_of(self._source), str(request.model))):
+            spent.was_stopped = True
+            return CallResult(False, None, None, refusal)
         try:
             verdict = self._ask_with_retries(request, spent)
         except BadRequestError as error:
@@ -216,18 +229,41 @@ class CallRunner:
                 CallError("bad_request", Phrase("The request could not be made: {said}", said=str(error))),
                 may_quote=True,
             )
+        spent.row = reporting.row_of(
+            verdict, {"messages": request.messages, "tools": request.tools}, self._endpoint.host
+        )
+        spent.is_watched = reporting.is_left_to_the_gateway(self._endpoint.base_url, verdict.error)
         if verdict.error is None:
-            spent.usage = verdict.usage
             return CallResult(True, verdict.content, None, None, verdict.tool_calls, message=verdict.message)
         self.tokens_when_cut, self._facts = verdict.usage.get("completion_tokens"), verdict.facts
         prompt = request.messages if verdict.may_quote else None
         message = without_prompt(verdict.error.message, prompt, self._endpoint.api_key, request.model)
-        return CallResult(False, None, None, replace(verdict.error, message=message))
+        failure = replace(verdict.error, message=message)
+        is_told = spent.is_watched or (spent.has_stalled and failure.kind == "timeout")
+        return CallResult(False, None, None, ToldError.of(failure) if is_told else failure)
+
+    def _stall_watch(self, request: Request, spent: _Spent) -> Callable[[bytes], None] | None:
+        """A shorter deadline ends a stream that stalls soon enough."""
+        is_long = self._seconds_left() > stalls.BEFORE_AN_ANSWER
+        if not (request.stream and is_long) or reporting.is_of_the_gateway(self._endpoint.base_url):
+            return None
+        reader = ReplyReader()
+        progress = stalls.Progress(reader.reply)
+
+        def take(chunk: bytes) -> None:
+            reader.feed(chunk)
+            progress.note()
+            if not spent.has_stalled:
+                reporting.alert_if_stalled(progress, request.model, self._source)
+                spent.has_stalled = progress.was_told
+
+        return take
 
     def _ask_with_retries(self, request: Request, spent: _Spent) -> Verdict:
         while True:
             spent.attempts += 1
-            verdict = self._endpoint.ask(request.body(), max(_SHORTEST_REQUEST_SECONDS, self._seconds_left()))
+            seconds = max(_SHORTEST_REQUEST_SECONDS, self._seconds_left())
+            verdict = self._endpoint.ask(request.body(), seconds, self._stall_watch(request, spent))
             if verdict.error is None:
                 return verdict
             if _asks_for_newer_cap(verdict.error) and "max_tokens" in request.body() and not request.needs_newer_cap:

@@ -24,7 +24,7 @@ _FILTER = _any_of(
     r"(?:moderation|guardrail)(?! service| restrictions)",
     r"safety (?:system|filter|setting|reason|polic|check)|\bflagged\b|prohibited content|usage (?:polic|guideline)",
     r"inappropriate content|data ?inspection ?failed|(?:sensitive|unsafe) (?:content|words)|new sensitive",
-    r"considered high risk|blocked (?:due to|by|for) safety|敏感",
+    r"policy violation|\b(?:bio|cyber) policy|considered high risk|blocked (?:due to|by|for) safety|敏感",
 )
 _CLEARS_BY_WAITING = _any_of(r"in flight|per ?hour|per ?min(?:ute)?|per ?second|\b[rt]pm\b|concurren")
 _RETRY_SOON = _any_of(r"(?:retry|try again) (?:in|after) \d{1,2}(?:\.\d+)? ?(?:ms|s|sec|seconds)\b")
@@ -59,6 +59,7 @@ _BAD_TOOL_CALL = _any_of(
 _CUT_JSON = _any_of(r"unexpected end of (?:json|input)|missing closing quote|unterminated string|eof while parsing")
 _BAD_REQUEST = _any_of(
     r"invalid (?:request|argument|param)|bad ?request|unexpected endpoint|not found|does not exist|unknown model",
+    r"invalid (?:prompt|image|base64)|image (?:file )?(?:too|parse)|empty image|download image|residency mismatch",
     r"unsupported|not supported|no such model|no models? (?:are )?loaded|validation",
 )
 _NEVER_FITS = re.compile(r"limit:? ([\d,]+).{0,40}?requested:? ~?([\d,]+)")

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,6 +14,7 @@ from notif_router.llm.dialects.reader import LARGEST_REPLY
 from notif_router.llm.dialects.request import Asked
 from notif_router.llm.dialects.server_sent import ends_with_done
 from notif_router.llm.judge import Verdict, judge
+from notif_router.llm.reporting import DEADLINE_HEADER, is_of_the_gateway
 from notif_router.llm.result import CallError
 from notif_router.support.bounded_http import BoundedSession, NetworkError
 from notif_router.support.phrases import Phrase
@@ -44,12 +45,16 @@ class Endpoint:
             return urlsplit(self._base_url).hostname or ""
         return ""
 
+    @property
+    def base_url(self) -> str:
+        return self._base_url
+
     def cancel(self) -> None:
         self.cancelled.set()
         if session := self._session:
             session.interrupt()
 
-    def ask(self, body: Mapping[str, Any], seconds: float) -> Verdict:
+    def ask(self, body: Mapping[str, Any], seconds: float, on_chunk: Callable[[bytes], None] | None = None) -> Verdict:
         """Send one request, and judge its reply. Raises BadRequestError."""
         try:
             base = urlsplit(self._base_url)
@@ -65,7 +70,16 @@ class Endpoint:
         headers = {"Content-Type": "application/json", "User-Agent": "notif-router"}
         if self.api_key:
             headers["Authorization"] = f"Bearer {self.api_key}"
-        payload = _as_json(body)
+        if is_of_the_gateway(url):
+            headers[DEADLINE_HEADER] = f"{seconds:.3f}"
+        payload, seen = _as_json(body), 0
+
+        def is_whole(content: bytearray) -> bool:
+            nonlocal seen
+            if on_chunk:
+                on_chunk(bytes(content[seen:]))
+            seen = len(content)
+            return ends_with_done(content)
 
         idle = _idle.setdefault(f"{base.scheme}://{base.netloc}", [])
         try:
@@ -80,7 +94,7 @@ class Endpoint:
                 body=payload,
                 headers=headers,
                 max_bytes=LARGEST_REPLY,
-                is_whole=ends_with_done,
+                is_whole=is_whole,
             )
         except NetworkError as error:
             session.close()

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from notif_router.llm.complaint import read_complaint
-from notif_router.llm.dialects.reply import Reply, ToolCall, parse_json
+from notif_router.llm.dialects.reply import INCOMPLETE, Reply, ToolCall, parse_json
 from notif_router.llm.dialects.request import Asked
 from notif_router.support.loose_json import as_dict
 from notif_router.support.phrases import Phrase, joined
@@ -21,7 +21,7 @@ _FINISH_REASONS = (
     ("context_length", r"context.(?:window|length)|model.length"),
     ("truncated", r"length|max.?(?:output.|completion.|new.)?tokens?|token.?limit|truncat"),
     ("content_filter", r"filter|safety|recitation|prohibited|block|spii|sensitive|refusal|guardrail|moderat"),
-    ("timeout", r"time.?out|time.limit"),
+    ("timeout", r"time.?out|time.limit|deadline"),
     ("provider_error", r"error|insufficient|abort|cancel|fail|overload"),
 )
 _LONGEST_HEADING = 200
@@ -56,6 +56,8 @@ class Tokens(NamedTuple):
 def fault_of(reply: Reply, body: str, tokens: Tokens, asked: Asked) -> Fault | None:
     """None if the reply is sound. The model's own text is never searched for words of failure."""
     answer = _without_thought(reply.text)
+    if asked.wants_no_answer and "max_tokens" in reply.finish_reasons and not (answer or tokens.used):
+        return None
     if fault := _bad_finish(reply, answer, tokens, asked):
         return fault
     if reply.refused:
@@ -66,7 +68,8 @@ def fault_of(reply: Reply, body: str, tokens: Tokens, asked: Asked) -> Fault | N
         return Fault("empty", Phrase("The stream stopped before any content."), True)
     # Some servers repair or relabel a cut tool call, and then the count of tokens is the only sign.
     is_at_cap = tokens.used is not None and asked.cap is not None and tokens.used >= asked.cap
-    if is_at_cap and (reply.tool_calls or not (answer or reply.has_other_output)):
+    # The provider's own tools each get the whole allowance anew, so with those the count says nothing.
+    if is_at_cap and not reply.has_other_output and (reply.tool_calls or not answer):
         return _cut(reply, answer, tokens.used, Phrase("having used all of max_tokens"))
     for call in reply.tool_calls:
         if fault := _bad_tool_call(call, tokens.used):
@@ -103,7 +106,8 @@ def _without_thought(text: str) -> str:
 
 
 def _bad_finish(reply: Reply, answer: str, tokens: Tokens, asked: Asked) -> Fault | None:
-    for reason in reply.finish_reasons:
+    for given in reply.finish_reasons:
+        reason = given.removeprefix(INCOMPLETE)
         kind = next((kind for kind, pattern in _FINISH_REASONS if re.search(pattern, reason.lower())), None)
         # Gemini may quote the whole call after the reason's name.
         named = "finish_reason=" + "".join(re.findall(r"^[\w-]{1,40}(?:: ?[A-Z_]{1,40}\b)?", reason))
@@ -116,6 +120,8 @@ def _bad_finish(reply: Reply, answer: str, tokens: Tokens, asked: Asked) -> Faul
             return Fault(kind, Phrase("The provider's filter stopped the reply ({reason}).", reason=named), False)
         if kind:
             return Fault(kind, Phrase("The provider could not finish the reply ({reason}).", reason=named), True)
+        if reason != given:
+            return Fault("truncated", Phrase("The reply is incomplete ({reason}).", reason=named), False)
     return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from notif_router.llm.classify import classify
@@ -10,6 +10,7 @@ from notif_router.llm.complaint import read_complaint
 from notif_router.llm.dialects.reader import ReplyReader
 from notif_router.llm.dialects.reply import Reply, ToolCall
 from notif_router.llm.dialects.request import Asked
+from notif_router.llm.estimate import tokens_in
 from notif_router.llm.faults import WRITE_IN_PARTS, Tokens, cut_tool, fault_of
 from notif_router.llm.result import CallError
 from notif_router.producer.attribute_dict import AttributeDict
@@ -19,6 +20,8 @@ from notif_router.support.phrases import Phrase, joined
 
 # A limit that takes this long to clear is a cap on usage, and no retry would outlast it.
 _LONGEST_RATE_LIMIT = 1800
+_LITELLMS_COST = "x-litellm-response-cost"
+_CHARACTERS_IN_A_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Verdict:
     facts: dict[str, object] = field(default_factory=dict)
     # The error is not in our own words, so it may quote the prompt.
     may_quote: bool = False
+    # What pricing needs to know beyond the usage. `model/calls.py` describes the keys.
+    served: dict[str, object] = field(default_factory=dict)
+    # For a stream that gave no usage: an estimate of its output's tokens.
+    estimated_output: int | None = None
 
 
 def judge(status: int, headers: Mapping[str, str], body: bytes, asked: Asked) -> Verdict:
@@ -47,6 +54,24 @@ def judge(status: int, headers: Mapping[str, str], body: bytes, asked: Asked) ->
 def judge_read(status: int, headers: Mapping[str, str], reader: ReplyReader, asked: Asked) -> Verdict:
     reply = reader.finish()
     usage = read_usage(reply.usage)
+    if not usage.get("cost") and (cost := read_usage({"cost": headers.get(_LITELLMS_COST)}).get("cost")):
+        usage["cost"] = cost
+    served: dict[str, object] = {"answered_by": reply.model, "service_tier": reply.service_tier}
+    served["speed"] = reply.usage.get("speed")
+    if any(name.lower().startswith("x-litellm-") for name in headers):
+        # Its address says nothing of where the model runs.
+        served["host"] = None
+    estimate = None
+    if reply.is_stream and usage.get("prompt_tokens") is None and reply.steps:
+        written = [reply.text, *(call.name + call.arguments for call in reply.tool_calls)]
+        estimate = tokens_in(written) + reply.thought_size // _CHARACTERS_IN_A_TOKEN
+    return replace(_judge(status, headers, reader, asked, usage), served=served, estimated_output=estimate)
+
+
+def _judge(
+    status: int, headers: Mapping[str, str], reader: ReplyReader, asked: Asked, usage: dict[str, float | None]
+) -> Verdict:
+    reply = reader.reply
     if not 200 <= status < 300 or reply.error is not None:
         return _reported_error(status, headers, reply.error or ("" if reply.is_stream else reader.body), usage)
     tokens = Tokens(usage.get("prompt_tokens"), usage.get("completion_tokens"))
@@ -66,7 +91,7 @@ def judge_unfinished(status: int, headers: Mapping[str, str], reader: ReplyReade
     error = verdict.error
     lacks_its_end = error and error.retryable and error.kind in ("truncated", "empty", "malformed")
     if lacks_its_end and status < 300 and not (reader.reply.is_done or reader.reply.finish_reasons):
-        return Verdict(usage=verdict.usage, model=verdict.model)
+        return replace(verdict, error=None, facts={})
     return verdict
 
 

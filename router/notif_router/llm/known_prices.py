@@ -15,13 +15,14 @@ _ASK_EVERY = 10
 _WAIT_FOR_REDIS = 0.2
 
 
-def cost_of(model: str, host: str, usage: Mapping[str, float | None]) -> float | None:
+def cost_of(model: str, usage: Mapping[str, float | None], row: Mapping[str, object]) -> float | None:
+    """`row` says who served the call."""
     # Imported at first use: the prices take most of a second to load.
     from notif_router.telemetry import prices
 
     where = settings.setting("ROUTER_CONFIG"), settings.setting("ROUTER_REDIS_URL"), settings.setting("ROUTER_HOME")
     own = _own_prices(where, int(time.monotonic() // _ASK_EVERY))
-    return prices.cost_of(prices.Used.of(usage), model, host, time.time(), own)
+    return prices.cost_of(prices.Used.of(usage), prices.Served.of(model, row), time.time(), own)
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,6 @@
 """What a call gives back: the same shape for failure and success (rule E3)."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from notif_router.producer.attribute_dict import AttributeDict
@@ -16,8 +16,16 @@ class CallError:
     # Whether the very same request may succeed shortly.
     retryable: bool = False
 
-    def in_plain_text(self) -> Self:
-        return replace(self, message=plain(self.message))
+    def in_plain_text(self) -> "CallError":
+        return CallError(self.kind, plain(self.message), self.status, self.retryable)
+
+
+class ToldError(CallError):
+    """The team hears of it another way: from the gateway, from a budget, or as a stream that had stalled."""
+
+    @classmethod
+    def of(cls, error: CallError) -> Self:
+        return cls(**vars(error))
 
 
 class CallFailedError(Exception):

@@ -8,9 +8,10 @@ import sys
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from notif_router.llm import reporting
+from notif_router.llm import reporting, stalls
 from notif_router.llm.dialects.reader import ReplyReader
 from notif_router.llm.dialects.request import Asked, is_a_call
 from notif_router.llm.judge import Verdict, judge, judge_read, judge_unfinished
@@ -98,9 +99,10 @@ class _WatchedCall:
         self._started = time.monotonic()
         self._attempts = 1
         self._reader = ReplyReader()
+        self._progress = stalls.Progress(self._reader.reply)
         self._response: Any = None
         self._task: asyncio.Task[Any] | None = None
-        self._is_reading = self._is_over = self._has_alerted = False
+        self._is_reading = self._is_over = self._has_alerted = self._is_waiting_in_vain = self._was_cancelled = False
 
     def receive(self, response: Any, retries_taken: int) -> None:
         self._response, self._attempts = response, retries_taken + 1
@@ -118,6 +120,7 @@ class _WatchedCall:
                 self._attempts = int(response.request.headers.get("x-stainless-retry-count", 0)) + 1
                 self._report(judge(response.status_code, response.headers, response.content, Asked()))
             elif "Timeout" in names or isinstance(error, asyncio.CancelledError):
+                self._was_cancelled = isinstance(error, asyncio.CancelledError)
                 # `asyncio.wait_for` and `asyncio.timeout` end a call by cancelling it.
                 self._report(
                     Verdict(CallError("timeout", Phrase("No complete reply came before the timeout."), None, True))
@@ -205,6 +208,11 @@ class _WatchedCall:
         if chunk and not self._is_over:
             with swallow("reading a reply"):
                 self._reader.feed(chunk)
+                self._progress.note()
+                # Measured as a chunk comes, since a reader that is slow to ask for the next has not waited.
+                self._is_waiting_in_vain = self._progress.idle_for >= stalls.GIVEN_UP_AFTER
+                if self._progress.seconds_left <= 0 and not reporting.is_of_the_gateway(str(self._client.base_url)):
+                    reporting.alert_if_stalled(self._progress, self._body.get("model"), getattr(self._client, _SOURCE))
         if chunk is None or self._reader.reply.is_done:
             self._end()
 
@@ -229,7 +237,11 @@ class _WatchedCall:
         with swallow("judging a reply"):
             judging = judge_unfinished if closed_early or self._reader.is_too_large else judge_read
             response = self._response
-            self._report(judging(response.status_code, response.headers, self._reader, Asked.by(self._body)))
+            verdict = judging(response.status_code, response.headers, self._reader, Asked.by(self._body))
+            is_unfinished = closed_early and self._is_waiting_in_vain and not self._reader.reply.finish_reasons
+            if is_unfinished and verdict.error is None:
+                verdict = replace(verdict, error=stalls.gave_up(self._progress.idle_for))
+            self._report(verdict)
 
     def _report(self, verdict: Verdict) -> None:
         if self._is_over:
@@ -240,5 +252,15 @@ class _WatchedCall:
         key = getattr(client, "api_key", None) or getattr(client, "auth_token", None) or ""
         result = reporting.result_of(verdict, self._body, str(key), seconds, self._attempts)
         source = getattr(client, _SOURCE)
-        reporting.record(result, source, host=client.base_url.host)
-        reporting.alert(result, source, **verdict.facts)
+        error = verdict.error
+        has_timed_out = error is not None and error.kind == "timeout"
+        if reporting.is_left_to_the_gateway(str(client.base_url), error):
+            # The gateway takes a client that is cancelled so soon for one that has changed its mind.
+            if self._was_cancelled and self._progress.idle_for < stalls.GIVEN_UP_AFTER:
+                reporting.alert(result, source)
+            return
+        row = reporting.row_of(verdict, self._body, client.base_url.host)
+        reporting.record(result, source, **row)
+        if not (has_timed_out and self._progress.was_told):
+            reporting.alert(result, source, **verdict.facts)
+        reporting.alert_if_looping(self._body, result.model, source, row)

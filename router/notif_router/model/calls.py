@@ -41,7 +41,23 @@ class Call(BaseModel):
     cache_write_tokens: int | None = None
     billed_cached_tokens: int | None = None
     billed_cache_write_tokens: int | None = None
-    # The gateway answered it in the provider's place, so it counts in no budget.
+    cache_write_1h_tokens: int | None = None
+    input_audio_tokens: int | None = None
+    output_audio_tokens: int | None = None
+    web_searches: int | None = None
+    billed_cache_write_1h_tokens: int | None = None
+    billed_input_audio_tokens: int | None = None
+    billed_output_audio_tokens: int | None = None
+    billed_web_searches: int | None = None
+    # The reply's own name for its model, where `model` is the one that was asked for.
+    answered_by: str | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    # Its stream gave no usage, so its tokens are estimated from its size. The table marks that by a null total.
+    is_estimated: bool | None = None
+    # "gateway" or "agent_call", which can stop a call when a budget is spent.
+    via: str | None = None
+    # It was refused in the provider's place, so it counts in no budget.
     stopped: bool | None = None
     # The ids of the runs that it was made in, outermost first.
     runs: tuple[Annotated[str, Field(pattern=r"^\w{1,40}$")], ...] | None = None

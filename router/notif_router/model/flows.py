@@ -37,6 +37,8 @@ class AnyInlet(Protocol):
     worker_seen: bool
     # Whether the last attempt timed out.
     hangs: bool
+    # For calls: the budgets that are spent and stop calls, as JSON, as of the last answer. None before the first.
+    stops: bytes | None
 
     def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
         """Store payloads with their tags, or raise NotStoredError. `hurried` is false when no caller is waiting."""

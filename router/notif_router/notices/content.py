@@ -40,6 +40,8 @@ _FIELD_LABELS = {
     "attempts": Phrase("Attempts"),
     "tool": Phrase("Tool"),
     "tokens": Phrase("Tokens"),
+    "times": Phrase("Calls"),
+    "cost": Phrase("Cost"),
     "times_cut": Phrase("Times cut"),
     "exit_code": Phrase("Exit code"),
     "seconds": Phrase("Duration"),

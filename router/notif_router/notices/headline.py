@@ -65,7 +65,7 @@ def cause_with_facts(event: Event, words: Words) -> str:
     """A provider's words are much alike, so what tells one failed call from another comes before them."""
     # Our own messages go on to say what to do, which is no part of a title.
     cause, fields = words.show(first_sentence(event.cause)), event.fields
-    if event.event != "llm_error":
+    if event.event != "llm_error" or fields.get("kind") == "tool_loop":
         return cause
     facts = []
     model, status, tool = (as_text(fields.get(name) or "") for name in ("model", "status", "tool"))
@@ -110,6 +110,10 @@ def what_failed(event: Event, rule: StoredRule, words: Words) -> str:
         return words("From {source}", source=source)
     if event.event == DEPLOY:
         return words("Deploy of {source}", source=source)
+    if event.event == "llm_drift":
+        return words("Unusual LLM calls in {source}", source=source)
+    if event.event == "llm_error" and event.fields.get("kind") == "tool_loop" and rule.details:
+        return words("{source} is looping", source=source)
     if event.event == "llm_error":
         return words("LLM call failed in {source}", source=source)
     if event.event == "llm_budget":

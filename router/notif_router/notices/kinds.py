@@ -25,6 +25,7 @@ _OF_A_CALL = {
     "malformed": Kind(_("Unusable reply"), _("Try again. If it keeps happening, use another model.")),
     "empty": Kind(_("Empty reply"), _("Try again. If it keeps happening, use another model.")),
     "bad_request": Kind(_("Request refused"), _("Correct the request: the same one would be refused again.")),
+    "tool_loop": Kind(_("Looping on a tool"), _("Check that tool: the agent gets nowhere with it.")),
     "internal": Kind(_("Bug in notif-router"), _("Report it to notif-router's maintainers.")),
 }
 _OF_A_JOB = {
@@ -40,10 +41,16 @@ _OF_A_JOB = {
     "job_failed": Kind(_("Job failed")),
     "delivery_failed": Kind(_("Result not delivered")),
 }
+_OF_A_DRIFT = {
+    "spending": Kind(_("Spending"), _("Check that no agent is looping, and that no conversation grows without end.")),
+    "cache": Kind(_("Cache"), _("Look for something that now changes at the start of each prompt, such as a time.")),
+    "slow": Kind(_("Slow"), _("Check the provider's status. If it lasts, switch to another.")),
+    "model": Kind(_("Other model"), _("Check the aliases and fallbacks of the provider or the proxy.")),
+}
 _RETIRED_MODEL = Kind(_("Model retired or unknown"), _("Switch to a model that the provider still offers."))
 _SPENT_BUDGET = _("Check that no agent is looping. If this is normal use, raise the budget in the routing file.")
 _SAYS_THE_MODEL_IS_GONE = re.compile(
-    r"(?i)\b(?:model|deployment)s?\b.{0,120}?(?:retired|deprecated|decommissioned|discontinued|sunset|end.of.life"
+    r"(?i)\b(?:model|deployment)s?\b.{0,120}?(?:retired|deprecated|decommissioned|discontinued|withdrawn|sunset|end.of.life"
     r"|shut down|no longer|not.found|(?:not|n't) exist)|(?:unknown|invalid|no such|not a valid|deprecated) model"
     r"|no endpoints found|model_not_found|^model: \S+$"
 )
@@ -53,7 +60,9 @@ def kind_of(event: Event) -> Kind | None:
     kind = as_text(event.fields.get("kind"))
     if kind == "bad_request" and _SAYS_THE_MODEL_IS_GONE.search(event.message[:600]):
         return _RETIRED_MODEL
-    return {"llm_error": _OF_A_CALL, "workflow_error": _OF_A_JOB}.get(event.event, {}).get(kind)
+    return {"llm_error": _OF_A_CALL, "workflow_error": _OF_A_JOB, "llm_drift": _OF_A_DRIFT}.get(event.event, {}).get(
+        kind
+    )
 
 
 def name_of_a_failed_call(kind: str) -> str:

@@ -20,6 +20,7 @@ _LONGEST_SOURCE = 100
 _LONGEST_MODEL = 200
 _LONGEST_KIND = 40
 _LONGEST_MESSAGE = 500
+_SERVED = ("via", "answered_by", "service_tier", "speed")
 _XAI_TICKS_IN_A_DOLLAR = 10**10
 
 
@@ -70,6 +71,8 @@ def seal_call(arguments: Mapping[str, object], call_id: str | None = None) -> En
         "host": label(arguments.get("host"), _LONGEST_SOURCE) or None,
         "stopped": arguments.get("stopped"),
         "runs": arguments.get("runs"),
+        **{name: label(arguments.get(name), _LONGEST_MODEL) or None for name in _SERVED},
+        "is_estimated": arguments.get("is_estimated"),
         **outcome,
         **{f"billed_{name}": value for name, value in billed.items() if name != "total_tokens"},
     }
@@ -110,7 +113,19 @@ def read_usage(usage: object) -> dict[str, float | None]:
     if all(value is None for value in found.values()):
         return {}
     cache = {"cached_tokens": cached or read_apart, "cache_write_tokens": written or written_apart}
-    return found | {name: tokens for name, tokens in cache.items() if tokens}
+    return found | {name: count for name, count in (cache | _extras(usage, details)).items() if count}
+
+
+def _extras(usage: object, of_the_prompt: object) -> dict[str, int | None]:
+    """What has a price of its own."""
+    of_the_output = _lookup(usage, "completion_tokens_details", "output_tokens_details")
+    extras = {
+        "cache_write_1h_tokens": _lookup(_lookup(usage, "cache_creation"), "ephemeral_1h_input_tokens"),
+        "input_audio_tokens": _lookup(of_the_prompt, "audio_tokens"),
+        "output_audio_tokens": _lookup(of_the_output, "audio_tokens"),
+        "web_searches": _lookup(_lookup(usage, "server_tool_use"), "web_search_requests"),
+    }
+    return {name: _whole_number(value or _lookup(usage, name)) for name, value in extras.items()}
 
 
 def _cost(usage: object) -> float | None:

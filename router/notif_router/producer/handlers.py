@@ -125,13 +125,14 @@ class error_handler:
         run = self._new_run()
         if self._schedule and run.mode != "manual":
             with swallow("reporting a run"):
-                call(functools.partial(bursts.send, run.job, run.report("start")))
+                call(functools.partial(bursts.send, run.job, run.report("expect" if run.is_a_part else "start")))
         return run
 
     def _new_run(self) -> Run:
         mode = str(self._mode or current_mode() or settings.setting("ROUTER_MODE") or "production").strip().lower()
         terms: dict[str, object] = {"schedule": self._schedule} if self._schedule else {"trigger": "demand"}
         run = Run(self._keywords["workflow"] or "a workflow", self._keywords["source"], mode, terms)
+        run.join_the_run_around(of_any_source=not self._keywords["source"])
         if isinstance(fields := self._keywords["fields"], dict):
             run.inherited = {name: fields[name] for name in _INHERITED if fields.get(name) is not None}
         return run
@@ -145,6 +146,8 @@ class error_handler:
         has_failed = error is not None and is_failure(error)
         if run.mode == "manual" and (error or not self._schedule):
             return lambda: None
+        if run.is_a_part and (error is None or not has_failed or was_reported(error, run.since)):
+            return lambda: None
         if error is None or not has_failed:
             is_whole = error is None or isinstance(error, SystemExit)
             return functools.partial(bursts.send, run.job, run.report("ok" if is_whole else "stopped"))
@@ -155,6 +158,8 @@ class error_handler:
         alert = seal(arguments, keep=run.marks | {"fails_its_run": True})
         for outer in open_runs.get():
             outer.events.append(alert)
+        if run.is_a_part:
+            return functools.partial(dispatch, [alert])
         return functools.partial(_send, [alert], run.report("failed", alert))
 
 

@@ -1,6 +1,8 @@
 """The producer's way to the router when ROUTER_URL is set. Without `requests`, which is slow to import."""
 
+import contextlib
 import http.client
+import json
 from collections.abc import Sequence
 from http import HTTPStatus
 from urllib.parse import urlsplit
@@ -13,13 +15,14 @@ from notif_router.support.swallow import swallow
 
 # Nobody waits for the background thread, and a slow link must still drain.
 _BACKGROUND_WAIT_SECONDS = 10.0
-_LONGEST_REPLY = 65_536
+_LONGEST_REPLY = 1_000_000
 
 
 class HttpInlet:
     def __init__(self, flow: Flow) -> None:
         self.worker_seen = True
         self.hangs = False
+        self.stops: bytes | None = None
         self._url = settings.setting("ROUTER_URL")
         self._flow = flow
         self._idle: list[http.client.HTTPConnection] = []
@@ -52,12 +55,14 @@ class HttpInlet:
                 connection.sock.settimeout(seconds)
             connection.request("POST", f"{urlsplit(self._url).path.rstrip('/')}/v1/records/{self._flow}", body, headers)
             response = connection.getresponse()
-            response.read(_LONGEST_REPLY)
+            answer = response.read(_LONGEST_REPLY)
         except BaseException:
             connection.close()
             raise
         if response.status == HTTPStatus.ACCEPTED:
             self._idle.append(connection)
+            with contextlib.suppress(ValueError, AttributeError):
+                self.stops = json.loads(answer).get("stops", "").encode()
         else:
             connection.close()
         return response.status

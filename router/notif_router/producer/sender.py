@@ -44,6 +44,7 @@ class _ClosedInlet:
 
     worker_seen = True
     hangs = False
+    stops: bytes | None = b""
 
     def store(self, events: Sequence[tuple[bytes, str]], *, hurried: bool = True) -> None:
         raise NotStoredError(Phrase("redis-py cannot be imported after the main thread has ended"))
@@ -98,6 +99,11 @@ class FlowSender:
                 ]
                 self._drain_in_background()
         return receipts
+
+    def refresh(self) -> None:
+        """Get the router's latest answer, unless it is known to be away."""
+        if self._outage_reason is None and not self._all_flows.any_hangs and not self._store([]):
+            self._drain_in_background()
 
     def disown(self) -> None:
         """In a forked child, leave the spool file and the work at exit to the parent."""

@@ -3,22 +3,36 @@
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 import redis
 
+from notif_router.limits import DAY, STOPS
 from notif_router.model.calls import Call
 from notif_router.producer.dispatch import dispatch
 from notif_router.producer.envelope import seal, seal_recovery
+from notif_router.recording import drift
 from notif_router.routing.table import RoutingTable
 from notif_router.store import codec
 from notif_router.store.health.signs_of_life import note_calls
 from notif_router.store.routing.tables import Tables
 from notif_router.store.spending.ledgers import Measure, Spending, Spent
 from notif_router.support.periods import Period
-from notif_router.telemetry.budgets import Crossing, Meter, alert_of, meters_of, recovery_of
+from notif_router.telemetry.budgets import (
+    ROUNDING,
+    Crossing,
+    Meter,
+    Tally,
+    alert_of,
+    alert_of_no_price,
+    meters_of,
+    recovery_of,
+    stop_of,
+)
 from notif_router.telemetry.rows import priced
 
 _MOST_REMEMBERED = 10_000
+_LOOK_AT_SPENDING_EVERY = 10
 
 
 class CallCounter:
@@ -29,6 +43,7 @@ class CallCounter:
         # Their periods now end at another time, which the next call's alert will say.
         self._told_in_another_zone: set[tuple[str, str]] = set()
         self._table: RoutingTable | None = None
+        self._look_at = 0.0
         # A producer sends a call again when it does not know whether Redis took it.
         self._counted: OrderedDict[str, None] = OrderedDict()
 
@@ -37,6 +52,9 @@ class CallCounter:
         uncounted, table = self._spending.uncounted(wait), self._tables.in_force()
         if table and table is not self._table:
             self._follow(table)
+        if time.monotonic() >= self._look_at:
+            self._look_at = time.monotonic() + _LOOK_AT_SPENDING_EVERY
+            drift.look_at_spending(self._client)
         if uncounted is None or table is None:
             return table is not None
         read = filter(None, (codec.decode_or_none(Call, payload) for payload in uncounted.payloads))
@@ -49,7 +67,11 @@ class CallCounter:
         if totals is not None:
             self._remember(list(calls))
             note_calls(self._client, {call.source: call.at for call in calls.values()})
+            if any(_stops(meter, total, periods) for meter in meters for total in totals):
+                self._publish_stops(meters)
             self._alert(totals, periods, meters)
+            self._tell_of_the_unpriced(list(calls.values()), meters)
+            drift.follow_calls(self._client, list(calls.values()))
         return True
 
     def _alert(self, totals: list[Spent], periods: dict[str, Period], meters: Sequence[Meter]) -> None:
@@ -62,12 +84,33 @@ class CallCounter:
                 told = total.ledger, crossing.name
                 if told not in self._told_in_another_zone and self._spending.was_told(*told):
                     continue
-                alert = seal(alert_of(meter, crossing, total.amount), keep={"until": periods[total.ledger].end})
+                period = periods[total.ledger]
+                tallied = [
+                    it for it in get_args(Tally) if self._spending.has_spent(meter.tally(period, it), total.spender)
+                ]
+                alert = seal(alert_of(meter, crossing, total.amount, tallied), keep={"until": period.end})
                 (receipt,) = dispatch([alert])
                 # If this worker dies in between, the next call alerts again, in the same incident.
                 if receipt.status != "rejected":
                     self._spending.note_told(total, crossing.name)
                     self._told_in_another_zone.discard(told)
+
+    def _publish_stops(self, meters: Sequence[Meter]) -> None:
+        now, stopping = time.time(), [meter for meter in meters if meter.budget.stop]
+        ledgers = [(meter.ledger(meter.period_at(now)), meter.limit - ROUNDING) for meter in stopping]
+        spent = zip(stopping, self._spending.largest(ledgers, STOPS), strict=True)
+        self._spending.publish_stops(
+            [stop_of(meter, spender, now) for meter, spenders in spent for spender in spenders]
+        )
+
+    def _tell_of_the_unpriced(self, calls: Sequence[Call], meters: Sequence[Meter]) -> None:
+        """Once for each budget and model, and again after a month."""
+        for call in {(call.source, call.model): call for call in calls if call.is_unpriced}.values():
+            for meter in meters:
+                is_blind = meter.unit == "cost" and meter.covers(source=call.source, model=call.model)
+                if is_blind and not self._spending.was_told(meter.lasting_ledger, call.model):
+                    dispatch([seal(alert_of_no_price(meter, call))])
+                    self._spending.note_told(Spent(meter.lasting_ledger, time.time() + 23 * DAY, "", 0), call.model)
 
     def _follow(self, table: RoutingTable) -> None:
         """Close the alerts of budgets that this table raises or removes, so that nobody is reminded of them."""
@@ -85,12 +128,18 @@ class CallCounter:
                 self._spending.forget_told(ledger, [it.name for it in lifted])
             if self._table and self._table.file.timezone != table.file.timezone:
                 self._told_in_another_zone.update((ledger, name) for name in self._spending.told(ledger))
+        self._publish_stops(meters)
         self._table = table
 
     def _remember(self, call_ids: list[str]) -> None:
         self._counted.update(dict.fromkeys(call_ids))
         while len(self._counted) > _MOST_REMEMBERED:
             self._counted.popitem(last=False)
+
+
+def _stops(meter: Meter, total: Spent, periods: dict[str, Period]) -> bool:
+    is_its_own = meter.ledger(periods[total.ledger]) == total.ledger
+    return meter.budget.stop and meter.level(total.amount) == "critical" and is_its_own
 
 
 def _spent_by(calls: Sequence[Call], meters: Sequence[Meter]) -> tuple[dict[str, Period], list[Spent]]:
@@ -102,10 +151,11 @@ def _spent_by(calls: Sequence[Call], meters: Sequence[Meter]) -> tuple[dict[str,
         for meter in meters:
             if meter.covers(source=call.source, model=call.model):
                 period, spender = meter.period_at(call.at), meter.spender(call.source, call.model)
-                periods[meter.ledger(period)] = periods[meter.unpriced_ledger(period)] = period
+                periods[meter.ledger(period)] = period
                 places[meter.ledger(period), spender] = meter.amount(call)
-                if meter.unit == "cost" and call.is_unpriced:
-                    places[meter.unpriced_ledger(period), spender] = 1
+                for which in meter.tallies_of(call):
+                    periods[meter.tally(period, which)] = period
+                    places[meter.tally(period, which), spender] = 1
         for place, amount in places.items():
             amounts[place] += amount
     return periods, [

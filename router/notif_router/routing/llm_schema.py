@@ -31,7 +31,15 @@ def _about_calls(match: dict[str, Any]) -> dict[str, Any]:
 
 
 def _period(value: object) -> str:
-    spellings = {"hour": "hour", "1h": "hour", "day": "day", "1d": "day", "month": "month"}
+    spellings = {
+        "hour": "hour",
+        "1h": "hour",
+        "day": "day",
+        "1d": "day",
+        "week": "week",
+        "1w": "week",
+        "month": "month",
+    }
     return choose(value, spellings, Phrase("unknown period."))
 
 
@@ -53,7 +61,7 @@ class Gateway(Section):
     upstreams: dict[Annotated[str, AfterValidator(_upstream_name)], Annotated[Address, AfterValidator(_base_url)]]
     """A name for each provider, and its base URL. The gateway reaches these and nothing else."""
     stop_loops: Flag = False
-    """Once the same request was cut three times, answer the next one with an error."""
+    """Answer with an error once the same request was cut three times, or once a tool loop goes on and on."""
 
 
 class Budget(Section):
@@ -66,9 +74,9 @@ class Budget(Section):
     """In US dollars."""
     tokens: Annotated[int, Field(ge=1)] | None = None
     calls: Annotated[int, Field(ge=1)] | None = None
-    per: Annotated[Literal["hour", "day", "month"], BeforeValidator(_period)]
+    per: Annotated[Literal["hour", "day", "week", "month"], BeforeValidator(_period)]
     stop: Flag = False
-    """Once it is spent, the gateway answers 402."""
+    """Once it is spent, the gateway answers 402, and `agent_call` fails with the kind `quota`."""
 
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:

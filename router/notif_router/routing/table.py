@@ -28,7 +28,15 @@ _DELIVERY_CHAIN = re.compile(
     re.IGNORECASE,
 )
 # The router makes these itself, so they need no declaring.
-_BUILT_IN_EVENTS = ("llm_budget", "monitoring_alert", "monitor_down", "app_error", "app_message", "webhook_message")
+_BUILT_IN_EVENTS = (
+    "llm_budget",
+    "llm_drift",
+    "monitoring_alert",
+    "monitor_down",
+    "app_error",
+    "app_message",
+    "webhook_message",
+)
 _OF_A_DEPLOY: dict[str, Any] = {"severity": "info", "fold": False}
 _RULE_KEYS = frozenset(Rule.model_fields)
 _DEFAULT_CHANNEL = Channel()

@@ -1,4 +1,4 @@
-"""The hour, the day or the month that a moment falls in."""
+"""The hour, the day, the week from Monday or the month that a moment falls in."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -16,6 +16,9 @@ def period_at(moment: float, per: str, zone: ZoneInfo) -> Period:
         return Period(start.timestamp(), start.timestamp() + 3600)
     start = start.replace(hour=0, fold=0)
     end = start + timedelta(days=1)
+    if per == "week":
+        start -= timedelta(days=start.weekday())
+        end = start + timedelta(days=7)
     if per == "month":
         start = start.replace(day=1)
         end = (start + timedelta(days=32)).replace(day=1)

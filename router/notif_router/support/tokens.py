@@ -16,6 +16,8 @@ from notif_router.support.text import decode_file
 SEND, ADMIN = "ROUTER_TOKEN", "ROUTER_ADMIN_TOKEN"
 # Masking knows our tokens and keys by it.
 _PREFIX = "nrt_"
+# As a pattern.
+SOURCE_KEY = _PREFIX + "[0-9a-f]{40}"
 
 
 def tokens(variables: Mapping[str, str], name: str) -> list[str]:

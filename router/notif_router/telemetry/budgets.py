@@ -13,7 +13,7 @@ from notif_router.routing.llm_schema import Budget
 from notif_router.routing.matching import compile_test
 from notif_router.routing.schema import RoutingFile
 from notif_router.support.periods import Period, period_at
-from notif_router.support.phrases import Phrase
+from notif_router.support.phrases import Phrase, joined
 from notif_router.telemetry.prices import CURRENCY
 
 # A sum of many small costs may fall short of the limit by a rounding error.
@@ -21,7 +21,13 @@ ROUNDING = 1e-9
 
 _WARN_AT = 0.8
 _UNITS: tuple[Literal["cost", "tokens", "calls"], ...] = ("cost", "tokens", "calls")
-_PERIODS = {"hour": Phrase("this hour"), "day": Phrase("today"), "month": Phrase("this month")}
+_PERIODS = {
+    "hour": Phrase("this hour"),
+    "day": Phrase("today"),
+    "week": Phrase("this week"),
+    "month": Phrase("this month"),
+}
+Tally = Literal["unpriced", "estimated", "unstoppable"]
 
 
 class Meter:
@@ -66,9 +72,22 @@ class Meter:
         moment = start if self.budget.per == "hour" else start.replace(tzinfo=UTC)
         return f"{self._id}:{int(moment.timestamp())}"
 
-    def unpriced_ledger(self, period: Period) -> str:
-        """The name under which a budget of cost counts the calls that it could not price."""
-        return f"{self.ledger(period)}:unpriced"
+    def tally(self, period: Period, which: Tally) -> str:
+        """The name under which the calls of that sort are counted."""
+        return f"{self.ledger(period)}:{which}"
+
+    def tallies_of(self, call: Call) -> list[Tally]:
+        sorts: dict[Tally, object] = {
+            "unpriced": self.unit == "cost" and call.is_unpriced,
+            "estimated": self.unit != "calls" and call.is_estimated,
+            "unstoppable": self.budget.stop and not call.via,
+        }
+        return [which for which, holds in sorts.items() if holds]
+
+    @property
+    def lasting_ledger(self) -> str:
+        """For what is told once, whatever the period."""
+        return self._id
 
     def level(self, spent: float) -> str | None:
         if spent + ROUNDING >= self.limit:
@@ -120,8 +139,8 @@ class Crossing(NamedTuple):
         return self.limit not in limits and max(limits, default=math.inf) > max(self.limit, spent + ROUNDING)
 
 
-def alert_of(meter: Meter, crossing: Crossing, spent: float) -> dict[str, Any]:
-    """The arguments of `emit`."""
+def alert_of(meter: Meter, crossing: Crossing, spent: float, tallied: Collection[Tally] = ()) -> dict[str, Any]:
+    """The arguments of `emit`. `tallied` are the sorts of call that this spender has had."""
     message = Phrase(
         "The budget “{name}” is {state}: {spent} of {limit} {period}.",
         name=meter.name,
@@ -130,8 +149,12 @@ def alert_of(meter: Meter, crossing: Crossing, spent: float) -> dict[str, Any]:
         limit=amount_in_words(meter.limit, meter.unit),
         period=_PERIODS[meter.budget.per],
     )
-    if crossing.level == "critical" and meter.budget.stop:
-        message = Phrase("{spent} The gateway now refuses these calls.", spent=message)
+    if "estimated" in tallied:
+        message = Phrase("{spent} Part of that is an estimate.", spent=message)
+    if crossing.level == "critical" and "unstoppable" in tallied:
+        message = Phrase("{spent} Only the gateway and agent_call can stop calls, and some use neither.", spent=message)
+    elif crossing.level == "critical" and meter.budget.stop:
+        message = Phrase("{spent} The gateway now refuses these calls. So does agent_call.", spent=message)
     who = json.loads(crossing.spender)
     fields = {"budget": meter.name, "spent": round(spent, 6), "limit": meter.limit, "unit": meter.unit}
     return {
@@ -148,3 +171,29 @@ def recovery_of(crossing: Crossing) -> dict[str, Any]:
     """The arguments of `recovered`."""
     message = Phrase("The budget was raised or removed.")
     return {"event": "llm_budget", "message": message, "source": crossing.source, "fingerprint": crossing.fingerprint}
+
+
+def alert_of_no_price(meter: Meter, call: Call) -> dict[str, Any]:
+    """The arguments of `emit`."""
+    cause = Phrase("The budget “{name}” cannot count the cost of {model}.", name=meter.name, model=call.model)
+    mend = Phrase("Give that model a price under telemetry.prices_per_million in the routing file.")
+    if call.success and call.prompt_tokens is None:
+        mend = Phrase("Its calls report no tokens. Have them report their usage, or limit their number instead.")
+    fields = {"budget": meter.name, "model": call.model}
+    return {
+        "event": "llm_budget",
+        "message": joined(cause, mend),
+        "severity": "warning",
+        "source": call.source,
+        "fields": fields,
+    }
+
+
+def stop_of(meter: Meter, spender: str, now: float) -> dict[str, object]:
+    """As `llm/stops.py` reads it."""
+    return {
+        "name": meter.name,
+        "match": meter.budget.match,
+        "spender": json.loads(spender),
+        "until": meter.period_at(now).end,
+    }

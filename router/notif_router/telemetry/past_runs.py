@@ -12,7 +12,7 @@ from notif_router.support.text import encodable
 from notif_router.telemetry.database import Database
 from notif_router.telemetry.ddl import RUN_CALL_TABLE, RUN_TABLE
 from notif_router.telemetry.own_tables import OwnTables, as_time, table_in
-from notif_router.telemetry.prices import Used, cost_of
+from notif_router.telemetry.prices import Served, Used, cost_of
 
 
 class PastRun(NamedTuple):
@@ -82,7 +82,7 @@ def row_of(run: Run, prices: Mapping[str, Price]) -> PastRun:
     for model, calls, taken, given in run.usage:
         # Some prices rise with the size of one call.
         mean = {"prompt_tokens": taken // max(calls, 1), "completion_tokens": given // max(calls, 1)}
-        cost = cost_of(Used.of(mean, ""), model, None, run.started_at, prices) if taken or given else 0
+        cost = cost_of(Used.of(mean), Served(model), run.started_at, prices) if taken or given else None
         costs.append(None if cost is None else cost * calls)
     total = None if None in costs else sum(filter(None, costs))
     key, shown_as = encodable(run.key), encodable(run.id)

@@ -33,6 +33,8 @@ _SUMS = (
     # The unpriced, if these calls failed and if they did not.
     f"count(CASE WHEN {_BILLED_WITHOUT_A_PRICE} THEN 1 END)",
     f"count(CASE WHEN {{cost}} IS NULL OR ({_BILLED_WITHOUT_A_PRICE}) THEN 1 END)",
+    # An estimate has both counts, and no total.
+    "count(CASE WHEN {total_tokens} IS NULL AND {prompt_tokens} IS NOT NULL THEN {completion_tokens} END)",
 )
 
 
@@ -47,6 +49,7 @@ class Figures(TypedDict):
     wasted_cost: float | None
     currency: str
     unpriced_calls: int
+    estimated_calls: int
 
 
 @dataclass
@@ -59,11 +62,13 @@ class Tally:
     unpriced: int = 0
     # Samples of latencies, each with the number of calls that one of them stands for.
     latencies: list[tuple[list[float], float]] = field(default_factory=list)
+    estimated: int = 0
 
     def add(self, other: "Tally") -> None:
         self.calls += other.calls
         self.tokens += other.tokens
         self.unpriced += other.unpriced
+        self.estimated += other.estimated
         self.latencies += other.latencies
         for kind, count in other.failures.items():
             self.failures[kind] = self.failures.get(kind, 0) + count
@@ -85,6 +90,7 @@ class Tally:
             "wasted_cost": self.wasted and round(self.wasted, 10),
             "currency": CURRENCY,
             "unpriced_calls": self.unpriced,
+            "estimated_calls": self.estimated,
         }
 
     def _percentiles(self) -> dict[str, int | None]:
@@ -104,10 +110,12 @@ def tallies_between(database: Database, edges: Sequence[float], *, samples: bool
     """One for each two edges. With `samples`, only some of the latencies are kept."""
     stretches: list[dict[Caller, Tally]] = [{} for _ in edges[1:]]
     latencies: dict[tuple[int, Caller], list[str]] = {}
+    marks_estimates = "total_tokens" in database.layout().columns
     sums = [*_SUMS, f"{database.join_texts}(CAST({{latency_ms}} AS text), ',')"]
     for row in database.by_stretch(edges, _KEYS, sums):
-        index, model, source, success, kind, calls, cost, billed, tokens, unpriced_failures, unpriced, listed = row
-        tally = Tally(calls, {}, cost, billed, tokens, unpriced)
+        index, model, source, success, kind, calls, cost, billed, tokens, unpriced_failures, unpriced = row[:-2]
+        estimated, listed = row[-2:]
+        tally = Tally(calls, {}, cost, billed, tokens, unpriced, estimated=estimated if marks_estimates else 0)
         if billed is not None:
             tally.cost = (cost or 0) + billed
         if kind or success in (False, "false"):

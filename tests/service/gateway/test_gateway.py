@@ -36,16 +36,16 @@ def lower(headers):
 
 class Gateway:
     def __init__(self, service, provider, told):
-        self._service, self._provider, self.told = service, provider, told
+        self.service, self._provider, self.told = service, provider, told
         self.configure()
         self.start()
 
     def configure(self, **gateway):
         upstreams = {"main": self._provider.url, "closed": f"http://127.0.0.1:{free_port()}"}
-        self._service.configure({"gateway": {"upstreams": upstreams} | gateway})
+        self.service.configure({"gateway": {"upstreams": upstreams} | gateway})
 
     def start(self):
-        self.process, self.url = self._service.start_gateway()
+        self.process, self.url = self.service.start_gateway()
 
     def post(self, body=HELLO, path="/chat/completions", **options):
         return requests.post(self.url + path, json=body, timeout=30, allow_redirects=False, **options)
@@ -55,8 +55,8 @@ class Gateway:
         self.process.terminate()
         assert self.process.wait(30) == 0
         events, rows = self.told()
-        assert "PLANTED" not in json.dumps([events, rows]) + self._service.output
-        assert self.url.rpartition("/")[2] not in self._service.output
+        assert "PLANTED" not in json.dumps([events, rows]) + self.service.output
+        assert self.url.rpartition("/")[2] not in self.service.output
         return events, rows
 
 

@@ -128,6 +128,14 @@ for number in range(40):
     assert running.json("incidents")[0]["state"] == "open"
 
 
+def test_a_handler_inside_a_command_of_the_same_name_is_a_part_of_its_run(running, mattermost):
+    script = "from notif_router import error_handler\nwith error_handler('etl'): pass\nexit('disk full')"
+    for _ in range(2):
+        running.run("run", "--name", "etl", "--", "python", "-c", script)
+    runs = job_when(running, "etl", lambda job: len(job["runs"]) >= 2)["runs"]
+    assert ([run["outcome"] for run in runs], len(running.json("jobs"))) == (["failed"] * 2, 1)
+
+
 def test_pings_work_as_with_healthchecks(running, mattermost):
     url = url_of(running, "healthchecks")
     started = requests.get(f"{url}/backup/start?create=1", timeout=30)

@@ -262,3 +262,40 @@ def test_past_its_share_a_sources_jobs_are_not_followed_and_anothers_are(monkeyp
 def test_an_idle_job_without_a_schedule_is_forgotten_but_not_while_its_failure_is_open():
     timeline = JobTimeline({}).report("once").fail("broken").report("monthly", schedule=Schedule(every=200 * DAY))
     assert sorted(timeline.at(100 * DAY).states) == ["broken", "monthly"]
+
+
+def test_a_run_that_timeout_stops_each_night_is_not_on_time():
+    timeline = JobTimeline().report(schedule=DAILY).at(DAY).report(says="stopped", schedule=DAILY)
+    assert timeline.states == {"backup": "stopped"}
+    assert (timeline.at(2 * DAY).report(says="stopped").incident.is_live, len(timeline.firsts)) == (True, 1)
+
+
+def test_only_the_inner_jobs_success_ends_a_failure_that_failed_the_outer_too():
+    timeline = JobTimeline().fail("inner")
+    timeline.report("outer", "failed", failure=timeline.incident.event.model_copy(update={"ongoing": False}))
+    assert timeline.wait(5).report("outer").incident.is_live
+    assert timeline.report("inner").incident.ended == "recovered"
+
+
+def test_a_watchdogs_beat_does_not_make_up_for_a_run_that_is_too_long():
+    timeline = JobTimeline().report(says="start", run="a", schedule=Schedule(max_duration=60))
+    for _ in range(100):
+        timeline.wait(10).report(says="progress", run="a", idle=300)
+    assert (timeline.incident.is_live, timeline.incident.count) == (True, 1)
+
+
+def test_a_run_that_began_before_the_one_that_failed_does_not_make_up_for_it():
+    timeline = JobTimeline().report(says="start", run="a").wait(5).report(says="start", run="b")
+    timeline.wait(5).report(says="failed", run="b").wait(5).report(run="a")
+    assert (timeline.incident.is_live, timeline.states) == (True, {"backup": "failed"})
+
+
+def test_no_run_was_due_by_a_cron_before_the_file_had_it():
+    timeline = JobTimeline({"jobs": {"backup": {"cron": "0 2 * * *"}}}, start=in_paris(2027, 1, 4, 1))
+    timeline.at(2 * HOUR + 1).report().at(15 * HOUR).reload({"jobs": {"backup": {"cron": "0 8 * * *"}}})
+    assert [at for at, _ in timeline.at(2 * DAY).firsts] == [DAY + 9 * HOUR]
+
+
+def test_a_webhooks_success_does_not_end_the_failure_of_the_same_workflows_schedule():
+    timeline = JobTimeline({"jobs": {"backup": {"every": "1d"}}}).fail(version="1")
+    assert timeline.wait(5).report(trigger="demand", version="1").incident.is_live

@@ -103,3 +103,12 @@ def test_one_sources_orphans_push_out_only_its_own(monkeypatch):
         runs_in(nodes, source, waiting)
     runs_in(orphans, "noisy", waiting)
     assert [runs_in([workflow], source, waiting)[0].details["items"] for source in ("calm", "noisy")] == [4, None]
+
+
+@pytest.mark.parametrize("attribute", ["gen_ai.tool.call.arguments", "gen_ai.tool.name"])
+def test_a_tools_error_does_not_give_its_arguments_away(attribute):
+    said = {"key": attribute, "value": {"stringValue": '{"who": "Marguerite Dupont"}'}}
+    span = {"name": "execute_tool", "attributes": [said], "status": {"code": 2, "message": "no Marguerite Dupont"}}
+    body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).encode()
+    (run,) = runs_in(read_spans(body, "application/json"), "agent", Waiting())
+    assert run.failure["message"] == "no [masked]"

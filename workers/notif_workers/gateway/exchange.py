@@ -11,8 +11,10 @@ from typing import Any
 from notif_router import limits
 from notif_router.llm.dialects.reader import LARGEST_REPLY, ReplyReader
 from notif_router.llm.dialects.reply import parse_json
-from notif_router.llm.dialects.request import CAP_KEYS, Asked, is_a_call
+from notif_router.llm.dialects.request import CAP_KEYS, Asked, is_a_call, model_in
 from notif_router.llm.judge import Verdict, judge_read, judge_unfinished
+from notif_router.llm.reporting import DEADLINE_HEADER
+from notif_router.llm.stalls import Progress
 from notif_router.support.bounded_http import seconds_to_wait
 from notif_router.support.compression import Unpacker, UnpackError
 from notif_router.support.loose_json import as_dict
@@ -36,10 +38,10 @@ class Exchange:
         self.timeout = seconds_to_wait(
             headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout", "")
         )
-        self.api_key = (
-            headers.get("x-api-key") or headers.get("api-key") or headers.get("authorization", "").rpartition(" ")[2]
-        )
-        self.started_at = self.heard_at = time.monotonic()
+        self.deadline = seconds_to_wait(headers.get(DEADLINE_HEADER, ""))
+        keys = (headers.get(name, "") for name in ("x-api-key", "api-key", "x-goog-api-key", "authorization"))
+        self.api_key = next(filter(None, keys), "").rpartition(" ")[2]
+        self.started_at = time.monotonic()
         self.sent = bytearray()
         self.status: int | None = None
         self.is_over = False
@@ -48,11 +50,23 @@ class Exchange:
         self._reply_headers: Mapping[str, str] = {}
         self._reader = ReplyReader()
         self._unpacker: Unpacker | None = None
+        self.progress = Progress(self._reader.reply)
 
     @property
     def is_done(self) -> bool:
         """A stream has sent its last event."""
         return self._reader.reply.is_done
+
+    @property
+    def can_stall(self) -> bool:
+        """Only in a stream that is read can progress be seen."""
+        kind = self._reply_headers.get("content-type", "")
+        is_a_stream = self._reader.reply.is_stream or "event-stream" in kind or "ndjson" in kind
+        return self.is_a_call and is_a_stream and self._unpacker is not None and not self.is_over
+
+    @property
+    def has_finished(self) -> bool:
+        return bool(self._reader.reply.finish_reasons)
 
     @property
     def has_content(self) -> bool:
@@ -65,7 +79,8 @@ class Exchange:
             body = Unpacker(self._encoding, limits.GATEWAY_REQUEST_BYTES).feed(bytes(self.sent))
         except UnpackError:
             return {}
-        return as_dict(parse_json(body.decode(errors="replace")))
+        request = as_dict(parse_json(body.decode(errors="replace")))
+        return request | {"model": model} if (model := model_in(self._path)) else request
 
     @cached_property
     def identity(self) -> bytes:
@@ -75,7 +90,7 @@ class Exchange:
         return hashlib.blake2b(text.encode(), key=_HASH_KEY, digest_size=16).digest()
 
     def begin_reply(self, status: int, headers: Mapping[str, str]) -> None:
-        self.status, self._reply_headers, self.heard_at = status, headers, time.monotonic()
+        self.status, self._reply_headers = status, headers
         try:
             self._unpacker = Unpacker(headers.get("content-encoding", ""), 8 * LARGEST_REPLY)
         except UnpackError:
@@ -89,6 +104,7 @@ class Exchange:
                 self._reader.feed(self._unpacker.feed(chunk))
             except UnpackError:
                 self._unpacker = None
+        self.progress.note()
         if reading.error:
             self._unpacker = None
 

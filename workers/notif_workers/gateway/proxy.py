@@ -4,28 +4,33 @@ import asyncio
 import contextlib
 import re
 import socket
-import time
 from collections.abc import AsyncIterator, Mapping
 from functools import lru_cache
 from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import redis
 import structlog
 from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
 from notif_router import limits
+from notif_router.llm import loops as tool_loops
 from notif_router.llm.dialects.request import dialect_of
+from notif_router.llm.reporting import DEADLINE_HEADER
+from notif_router.producer.envelope import label
 from notif_router.routing.values import VARIABLE
+from notif_router.store import connection
+from notif_router.store.health.refusals import count_refusal
 from notif_router.support import tokens
 from notif_router.support.phrases import Phrase
 from notif_workers.gateway.address import Target, target_of
 from notif_workers.gateway.configuration import Configuration, ConfigurationWatch
 from notif_workers.gateway.exchange import Exchange
 from notif_workers.gateway.refusals import RefusalError
-from notif_workers.gateway.stops import SpentBudgets, refusal_of_a_loop
+from notif_workers.gateway.stops import SpentBudgets, refusal_of_a_loop, refusal_of_a_tool_loop
 from notif_workers.gateway.watcher import Watcher
 
 log = structlog.get_logger()
@@ -44,8 +49,11 @@ _HOP_BY_HOP = frozenset(
         "upgrade",
         "host",
         "expect",
+        DEADLINE_HEADER,
     ]
 )
+_WAIT_FOR_REDIS = 0.2
+_LONGEST_SOURCE = 100
 _ADDED_BY_THE_CLIENT = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
 _ADDED_BY_THE_SERVER = ("Content-Type", "Server")
 _TOO_LARGE = (
@@ -59,11 +67,16 @@ class Proxy:
         self._configuration = configuration
         self._watcher = watcher
         self._budgets = SpentBudgets()
+        self._client = connection.connect(_WAIT_FOR_REDIS)
+        # One at a time, so that a flood of them cannot take the threads that budgets need.
+        self._is_noting_a_refusal = asyncio.Lock()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         configuration, target = self._configuration.current, target_of(request.rel_url.raw_path)
         try:
-            _check_key(target, configuration.variables)
+            await self._check_key(target, configuration)
+            if request.headers.get("upgrade", "").lower() == "websocket":
+                raise RefusalError(426, "no_websocket", "WebSockets do not pass. Use HTTP.")
             if (request.content_length or 0) > limits.GATEWAY_REQUEST_BYTES:
                 raise RefusalError(413, "request_too_large", _TOO_LARGE)
             base = _base_url(target, configuration)
@@ -71,6 +84,21 @@ class Proxy:
             return await self._pass_on(request, _url(base, target, request), exchange, configuration)
         except RefusalError as refusal:
             return refusal.response(dialect_of(target.path, request.headers))
+
+    async def _check_key(self, target: Target, configuration: Configuration) -> None:
+        if tokens.is_among(target.key, tokens.source_keys(configuration.variables, target.source)):
+            return
+        cause = Phrase(
+            "this is not a URL of the gateway's, or ROUTER_TOKEN has changed. `notif-router connect llm` prints it."
+        )
+        # In a URL of another shape, any part may be a secret.
+        is_ours = target.upstream in configuration.upstreams and re.match(tokens.SOURCE_KEY, target.key)
+        source = label(target.source, _LONGEST_SOURCE) if is_ours else "gateway"
+        if not self._is_noting_a_refusal.locked():
+            with contextlib.suppress(redis.RedisError):
+                async with self._is_noting_a_refusal:
+                    await asyncio.to_thread(count_refusal, self._client, source, 401, cause, is_known=False)
+        raise RefusalError(401, "invalid_gateway_url", cause)
 
     async def _pass_on(
         self, request: web.Request, url: URL, exchange: Exchange, configuration: Configuration
@@ -89,7 +117,8 @@ class Proxy:
                 proxy=_proxy_for(url.scheme, url.host),
             )
             async with reply:
-                return await self._pass_back(request, reply, exchange)
+                with self._watcher.watching_for_a_stall(exchange):
+                    return await self._pass_back(request, reply, exchange)
         except (aiohttp.ClientError, TimeoutError) as error:
             if upload.is_too_large:
                 raise RefusalError(413, "request_too_large", _TOO_LARGE) from None
@@ -107,12 +136,13 @@ class Proxy:
         """Only a request that may have to be stopped is read whole before it is passed on."""
         spent = await self._budgets.of(exchange.source, configuration.stopping_budgets)
         may_loop = configuration.stop_loops and self._watcher.loops.has_a_loop(exchange.source)
+        may_repeat_a_tool = configuration.stop_loops and tool_loops.may_loop(exchange.source)
         if not exchange.is_a_call:
             # Its body is not kept, so its model is not known.
             if refusal := self._budgets.refusal(exchange, [meter for meter in spent if not meter.depends_on_model]):
                 raise refusal
             return
-        if not spent and not may_loop:
+        if not (spent or may_loop or may_repeat_a_tool):
             return
         await upload.read_the_rest()
         if refusal := self._budgets.refusal(exchange, spent):
@@ -120,6 +150,9 @@ class Proxy:
             raise refusal
         if may_loop and (refusal := refusal_of_a_loop(exchange, self._watcher.loops)):
             self._watcher.stopped(exchange, refusal, "truncated")
+            raise refusal
+        if may_repeat_a_tool and (refusal := refusal_of_a_tool_loop(exchange)):
+            self._watcher.stopped(exchange, refusal, "tool_loop")
             raise refusal
 
     async def _pass_back(
@@ -133,7 +166,6 @@ class Proxy:
             while chunk := await self._next_chunk(reply, exchange):
                 await response.write(chunk)
                 exchange.take(chunk)
-                exchange.heard_at = time.monotonic()
                 # The client may ask again as soon as it has the last event.
                 if exchange.is_done:
                     self._watcher.answered(exchange)
@@ -200,14 +232,6 @@ class _Relayed(web.StreamResponse):
 async def remove_added_headers(_request: web.Request, response: web.StreamResponse) -> None:
     for name in response.not_the_upstreams if isinstance(response, _Relayed) else ("Server",):
         response.headers.popall(name, None)
-
-
-def _check_key(target: Target, variables: Mapping[str, str]) -> None:
-    if not tokens.is_among(target.key, tokens.source_keys(variables, target.source)):
-        message = (
-            "this is not a URL of the gateway's, or ROUTER_TOKEN has changed. `notif-router connect llm` prints it."
-        )
-        raise RefusalError(401, "invalid_gateway_url", message)
 
 
 def _base_url(target: Target, configuration: Configuration) -> URL:

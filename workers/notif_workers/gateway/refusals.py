@@ -10,6 +10,7 @@ _TYPES = {
     402: "billing_error",
     404: "not_found_error",
     413: "request_too_large",
+    426: "invalid_request_error",
     502: "api_error",
 }
 
@@ -26,5 +27,10 @@ class RefusalError(Exception):
         body = {"error": error | {"code": self.code, "param": None}}
         # OpenAI's and Anthropic's clients obey this header.
         headers = {} if self.status >= 500 else {"x-should-retry": "false"}
-        shaped = {"type": "error", "error": error} if dialect == "anthropic" else body
-        return web.json_response(shaped, status=self.status, headers=headers)
+        shapes = {
+            "openai": body,
+            "anthropic": {"type": "error", "error": error},
+            "gemini": {"error": {"code": self.status, "message": error["message"], "status": self.code.upper()}},
+            "ollama": {"error": error["message"]},
+        }
+        return web.json_response(shapes[dialect], status=self.status, headers=headers)

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
+
+from notif_workers.gateway.held import HeldAlert
 
 # For each failure in turn: how long the next try may take to come. Clients double their wait, up to 8 s.
 _WAITS = (4, 4, 4, 6, 10)
@@ -23,7 +24,7 @@ class _Run:
     began_at: float
     tries: int = 0
     # None once it has been sent.
-    alert: Callable[[int], None] | None = None
+    alert: HeldAlert | None = None
     timer: asyncio.TimerHandle | None = None
 
 
@@ -45,13 +46,13 @@ class Retries:
 
     def succeeded(self, identity: bytes) -> None:
         if run := self._runs.get(identity):
-            run.alert = None
+            _drop(run)
             self._end(identity)
 
     def failed(
-        self, identity: bytes, source: str, alert: Callable[[int], None], retry_after: float | None, *, at_once: bool
+        self, identity: bytes, source: str, alert: HeldAlert, retry_after: float | None, *, at_once: bool
     ) -> None:
-        """`alert` is given the number of tries. With `at_once` it is news, whatever was said of the earlier ones."""
+        """With `at_once` it is news, whatever was said of the earlier ones."""
         now, run = self._loop.time(), self._runs.get(identity)
         if run and now > run.began_at + _LONGEST_RUN:
             self._end(identity)
@@ -60,11 +61,14 @@ class Retries:
             run = self._runs[identity] = _Run(source, now, alert=alert)
             self._by_source[source] += 1
         elif run.alert or at_once:
+            _drop(run)
             run.alert = alert
         wait = _WAITS[min(run.tries, len(_WAITS) - 1)] + min(retry_after or 0, _LONGEST_RETRY_AFTER)
         run.tries += 1
         if at_once or now + wait > run.began_at + _LONGEST_HOLD:
             _send(run)
+        elif run.alert:
+            run.alert.hold(run.tries)
         self._set_timer(identity, run, now + wait)
         if len(self._runs) > _MOST_RUNS:
             self._end(next(iter(self._runs)))
@@ -89,6 +93,8 @@ class Retries:
     def _end(self, identity: bytes) -> None:
         run = self._runs.pop(identity)
         self._by_source[run.source] -= 1
+        if not self._by_source[run.source]:
+            del self._by_source[run.source]
         if run.timer:
             run.timer.cancel()
         _send(run)
@@ -97,4 +103,10 @@ class Retries:
 def _send(run: _Run) -> None:
     alert, run.alert = run.alert, None
     if alert:
-        alert(run.tries)
+        alert.send(run.tries)
+
+
+def _drop(run: _Run) -> None:
+    alert, run.alert = run.alert, None
+    if alert:
+        alert.drop()

@@ -5,20 +5,21 @@ import contextlib
 import json
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 import redis
 
 from notif_router import settings
+from notif_router.llm import loops as tool_loops
+from notif_router.llm import stops
 from notif_router.llm.dialects.request import Asked
 from notif_router.producer.envelope import label
 from notif_router.store import connection
 from notif_router.store.spending.ledgers import Spending
 from notif_router.support.text import write_atomically
 from notif_router.telemetry.budgets import ROUNDING, Meter
+from notif_workers.gateway.cuts import Loops
 from notif_workers.gateway.exchange import Exchange
-from notif_workers.gateway.loops import Loops
 from notif_workers.gateway.refusals import RefusalError
 
 _WAIT_FOR_REDIS = 0.2
@@ -49,9 +50,8 @@ class SpentBudgets:
         model = label(exchange.request().get("model"), _LONGEST_MODEL) or "unknown"
         for meter in meters:
             if meter.covers(model=model) and self._is_spent(meter, exchange.source, model):
-                until = datetime.fromtimestamp(meter.period_at(time.time()).end, UTC)
-                until_when = f"Calls resume at {until:%Y-%m-%d %H:%M} UTC, or when it is raised."
-                return RefusalError(402, "budget_exceeded", f"the budget “{meter.name}” is spent. {until_when}")
+                message = stops.in_words(meter.name, meter.period_at(time.time()).end)
+                return RefusalError(402, "budget_exceeded", message)
         return None
 
     async def _ask(self, meters: Sequence[Meter], all_meters: Sequence[Meter]) -> None:
@@ -92,3 +92,11 @@ def refusal_of_a_loop(exchange: Exchange, loops: Loops) -> RefusalError | None:
         advice = "The model was still thinking: lower the reasoning effort, or allow it more."
     message = f"{cuts.in_words()} It would be cut again, so it was not sent. {advice}"
     return RefusalError(400, "repeated_truncation", message)
+
+
+def refusal_of_a_tool_loop(exchange: Exchange) -> RefusalError | None:
+    loop = tool_loops.loop_of(exchange.request())
+    if loop is None or not loop.should_stop:
+        return None
+    advice = "Calling it again would not help, so this request was not sent. Try another way, or tell the user."
+    return RefusalError(400, "tool_loop", f"{tool_loops.in_words(loop)}. {advice}")

@@ -52,7 +52,7 @@ def run_watched(command: Sequence[str], variables: Mapping[str, str], run: Run) 
     if not is_manual:
         _report(run, "start")
     with _report_file() as path:
-        ending = _run(command, {**variables, REPORT_FILE: path, RUN_VARIABLE: f"{run.job} {run.id}"})
+        ending = _run(command, {**variables, REPORT_FILE: path, RUN_VARIABLE: f"{run.job} {run.id} {run.source}"})
         reported = _read_report(path)
     if (ending.status not in _NO_FAILURE or _hides_a_failure(ending)) and not ending.was_asked_for:
         with swallow("reporting a command's failure"):

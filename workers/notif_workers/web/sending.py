@@ -116,7 +116,8 @@ def take_records(flow: Flow, raw: Body) -> Mapping[str, Any]:
         raise HTTPException(422, Phrase("these records are of a later format. Upgrade the router."))
     # A line that cannot be read would hold up its producer's spool for ever if it were refused.
     envelopes = list(filter(None, (records.reseal(flow, line) for line in lines)))
-    return {"stored": len(records.store(flow, envelopes)), "unreadable": len(lines) - len(envelopes)}
+    answer = {"stored": len(records.store(flow, envelopes)), "unreadable": len(lines) - len(envelopes)}
+    return {**answer, "stops": records.stops(is_stale=not envelopes)} if flow == "calls" else answer
 
 
 @signed.post("/hermes/{source}", status_code=202, openapi_extra=_takes(_texts("hook_event_name"), ["hook_event_name"]))

@@ -14,7 +14,7 @@ from notif_router.model.incidents.thread import Thread
 # After these a case flaps, and an end is told only once it has lasted a while.
 _ENDS_TOLD_AT_ONCE = 2
 # Faults of one request. That other requests succeed says nothing about them.
-_NOT_OUTAGES = ("truncated", "context_length", "bad_request", "content_filter", "malformed")
+_NOT_OUTAGES = ("truncated", "context_length", "bad_request", "content_filter", "malformed", "tool_loop")
 _OUTAGES = ("rate_limited", "quota", "auth", "provider_error", "timeout", "network", "empty")
 _LEAST_STREAK = 5
 _SOONEST_LOOK, _LATEST_LOOK = 5.0, 120.0

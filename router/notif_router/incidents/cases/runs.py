@@ -29,6 +29,8 @@ def take_marks(desk: Desk, routed: Routed) -> None:
     event, place = routed.event, place_of(routed.event)
     for incident in desk.incidents.existing(routed.incident_ids):
         cases = [case for case in incident.cases if case.ended in (None, "quiet") and case.place == place]
+        # A job that runs another fails with it. Only the inner one's success says that the fault is over.
+        cases = [case for case in cases if not (case.event.id == event.id and case.event.is_a_failed_run)]
         if not (cases and desk.thread_of(incident)):
             continue
         desk.live_incidents += not incident.is_live

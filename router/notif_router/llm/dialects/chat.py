@@ -1,4 +1,4 @@
-"""Chat completions, as OpenAI and those who copy it send them. Ollama's and Gemini's own shapes are read too."""
+"""Chat completions, as OpenAI and those who copy it send them."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ class ChatReader:
         reply.add_usage(body.get("usage"))
         reply.add_usage(as_dict(body.get("x_groq")).get("usage"))
         reply.add_model(body.get("model"))
+        reply.add_tier(body.get("service_tier"))
         choices = [as_dict(it) for it in as_list(body.get("choices"))]
         if reply.is_stream:
             choices = [it for it in choices if self._is_first_answer(it)]
@@ -29,20 +30,7 @@ class ChatReader:
         if choices:
             self._choice(choices[0])
         else:
-            self._take_native_shape(body)
-
-    def _take_native_shape(self, body: dict[str, Any]) -> None:
-        """For a body that has no `choices`."""
-        self._reply.has_other_output |= any("embedding" in as_dict(item) for item in as_list(body.get("data"))[:1])
-        candidates = as_list(body.get("candidates"))
-        finish_reason = body.get("done_reason")
-        if candidates and not finish_reason:
-            finish_reason = as_dict(candidates[0]).get("finishReason")
-        block_reason = as_dict(body.get("promptFeedback")).get("blockReason")
-        if finish_reason:
-            self._choice({"message": body.get("message"), "finish_reason": finish_reason})
-        elif block_reason:
-            self._reply.add_finish_reason(f"content_filter: {block_reason}")
+            reply.has_other_output |= any("embedding" in as_dict(item) for item in as_list(body.get("data"))[:1])
 
     def _is_first_answer(self, choice: dict[str, Any]) -> bool:
         """With `n`, indexes tell answers apart and each opens with a role. Some servers number their chunks instead."""
@@ -62,7 +50,8 @@ class ChatReader:
         reply.add_finish_reason(choice.get("finish_reason"))
         reply.add_finish_reason(choice.get("native_finish_reason"))
         reply.refused |= bool(message.get("refusal"))
-        reply.has_other_output |= bool(message.get("audio") or message.get("images"))
+        if message.get("audio") or message.get("images"):
+            reply.has_other_output, reply.other_steps = True, reply.other_steps + 1
         self._content(message.get("content", choice.get("text")))
         for key in _REASONING_KEYS:
             self._reasoning(key, message.get(key), is_delta=is_delta)
@@ -81,13 +70,13 @@ class ChatReader:
             elif kind == "refusal":
                 self._reply.refused = True
             elif kind in _THINKING:
-                self._reply.has_thought = True
+                self._reply.add_thought(part)
             else:
                 self._reply.add_text(as_dict(part).get("text", part))
 
     def _reasoning(self, key: str, value: object, *, is_delta: bool) -> None:
         reasoning = self._reply.reasoning
-        self._reply.has_thought |= bool(value)
+        self._reply.add_thought(value)
         if isinstance(value, str) and isinstance(reasoning.get(key), str):
             reasoning[key] += value
         elif isinstance(value, list) and is_delta and isinstance(reasoning.setdefault(key, []), list):
@@ -141,7 +130,7 @@ def _reports_an_error(body: dict[str, Any], *, has_choices: bool) -> bool:
         return True
     if as_dict(body.get("Response")).get("Error"):
         return True
-    if has_choices or "done_reason" in body or body.get("code") in (0, 200, "0", "200"):
+    if has_choices or body.get("code") in (0, 200, "0", "200"):
         return False
     said = (body.get(key) for key in ("errors", "detail", "message", "msg", "error_msg", "error_message", "error_code"))
     return any(said) and "usage" not in body

@@ -26,6 +26,8 @@ class MessagesReader:
                 self._block(as_dict(body.get("content_block")), index)
             case "content_block_delta":
                 reply.add_text(delta.get("text"))
+                reply.add_thought(delta.get("thinking"))
+                reply.other_steps += bool(delta.get("partial_json") or delta.get("citation"))
                 if index in self._tools_by_index:
                     self._tools_by_index[index].arguments += as_arguments(delta.get("partial_json"))
             case "message_delta":
@@ -60,4 +62,4 @@ class MessagesReader:
             reply.add_text(block.get("text"))
         else:
             # Such as a search that the provider ran itself.
-            reply.has_other_output = True
+            reply.has_other_output, reply.other_steps = True, reply.other_steps + 1

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from notif_router.limits import MIB
-from notif_router.llm.dialects import messages, responses
+from notif_router.llm.dialects import gemini, messages, ollama, responses
 from notif_router.llm.dialects.chat import ChatReader
 from notif_router.llm.dialects.reply import Reply, parse_json
-from notif_router.llm.dialects.server_sent import EventSplitter
+from notif_router.llm.dialects.server_sent import EventSplitter, LineSplitter
 from notif_router.support.loose_json import as_dict
 
 LARGEST_REPLY = 32 * MIB
@@ -16,8 +16,9 @@ LARGEST_REPLY = 32 * MIB
 _STREAM_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*((?:data|event|id|retry)?:)")
 # By then it is clear whether a body starts as a stream does.
 _ENOUGH_TO_TELL = re.compile(rb"\S{9}|\S\s")
+_OBJECT_START = b"{"
 _KEEP_ALIVES = ("", "ping", "keep-alive", "keepalive")
-_MOST_LIST_ITEMS = 1000
+_MOST_LIST_ITEMS = 50_000
 _KEPT_OF_A_STREAM = 4096
 
 
@@ -29,7 +30,7 @@ class ReplyReader:
         self.size = 0
         # Of a stream, only the beginning.
         self._body = bytearray()
-        self._events: EventSplitter | None = None
+        self._events: EventSplitter | LineSplitter | None = None
         self._is_whole_body = self._is_finished = self._last_was_unreadable = False
         self._chat = ChatReader(self.reply)
         self._messages = messages.MessagesReader(self.reply)
@@ -52,14 +53,29 @@ class ReplyReader:
             self._take_events(self._events.feed(chunk))
             return
         self._body += chunk
-        if self._is_whole_body or chunk.isspace():
+        if self._is_whole_body or (chunk.isspace() and not self._body.startswith(_OBJECT_START)):
             return
         if start := _STREAM_START.match(self._body):
-            self._events = EventSplitter()
-            self._take_events(self._events.feed(bytes(self._body[start.start(1) :])))
-            del self._body[_KEPT_OF_A_STREAM:]
+            self._begin_stream(EventSplitter(), start.start(1))
+        elif self._body.startswith(_OBJECT_START) and b"\n" not in chunk:
+            # Only a whole first line tells a stream of lines from one object.
+            return
+        elif (
+            self._body.startswith(_OBJECT_START)
+            and b'"done"' in self._body
+            and ollama.is_in_dialect(self._first_line())
+        ):
+            self._begin_stream(LineSplitter(), 0)
         else:
             self._is_whole_body = bool(_ENOUGH_TO_TELL.search(self._body))
+
+    def _begin_stream(self, events: EventSplitter | LineSplitter, start: int) -> None:
+        self._events = events
+        self._take_events(events.feed(bytes(self._body[start:])))
+        del self._body[_KEPT_OF_A_STREAM:]
+
+    def _first_line(self) -> dict[str, Any]:
+        return as_dict(parse_json(self._body.partition(b"\n")[0].decode(errors="replace")))
 
     def finish(self) -> Reply:
         if self._is_finished:
@@ -99,5 +115,9 @@ class ReplyReader:
                 self._responses.take(item)
             elif messages.is_in_dialect(item):
                 self._messages.take(item)
+            elif gemini.is_in_dialect(item):
+                gemini.take(self.reply, item)
+            elif ollama.is_in_dialect(item):
+                ollama.take(self.reply, item)
             elif item:
                 self._chat.take(item)

@@ -6,6 +6,9 @@ from typing import Any
 
 from notif_router.support.loose_json import as_dict
 
+# Before a finish reason, it says that the reply is not whole, whether or not we know that reason.
+INCOMPLETE = "incomplete "
+
 
 @dataclass
 class ToolCall:
@@ -26,6 +29,11 @@ class Reply:
     # The keys of a chat message that hold the model's reasoning, as the provider wants them back.
     reasoning: dict[str, Any] = field(default_factory=dict)
     has_thought: bool = False
+    # In characters, where the reasoning is shown.
+    thought_size: int = 0
+    # Events that bring something else than text, reasoning or a call of the caller's tools.
+    other_steps: int = 0
+    service_tier: str = ""
     refused: bool = False
     # It has a result that is neither text nor a call of the caller's tools: audio, a vector, a job under way.
     has_other_output: bool = False
@@ -40,6 +48,21 @@ class Reply:
     @property
     def text(self) -> str:
         return "".join(self.pieces)
+
+    @property
+    def steps(self) -> int:
+        """It changes whenever the reply makes progress."""
+        arguments = len(self.tool_calls[-1].arguments) if self.tool_calls else 0
+        return len(self.pieces) + len(self.tool_calls) + arguments + self.thought_size + self.other_steps
+
+    def add_thought(self, text: object) -> None:
+        if text:
+            self.has_thought = True
+            self.thought_size += len(text) if isinstance(text, str) else 1
+
+    def add_tier(self, tier: object) -> None:
+        if isinstance(tier, str) and tier:
+            self.service_tier = tier
 
     def add_text(self, text: object) -> None:
         if isinstance(text, str) and text:

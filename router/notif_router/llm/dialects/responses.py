@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from notif_router.llm.dialects.reply import Reply, ToolCall, as_arguments, has_error
+from notif_router.llm.dialects.reply import INCOMPLETE, Reply, ToolCall, as_arguments, has_error
 from notif_router.support.loose_json import as_dict, as_list
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "response.done")
@@ -21,6 +21,8 @@ class ResponsesReader:
     def take(self, body: dict[str, Any]) -> None:
         reply, kind = self._reply, str(body.get("type"))
         reply.has_choice = True
+        reply.add_model(as_dict(body.get("response")).get("model"))
+        reply.other_steps += bool(body.get("delta")) or kind.endswith((".added", ".done", ".partial_image"))
         if not kind.startswith("response."):
             self._response(body)
         elif kind in _LAST_EVENTS:
@@ -39,13 +41,25 @@ class ResponsesReader:
         reply, status = self._reply, str(response.get("status"))
         reply.add_model(response.get("model"))
         reply.add_usage(response.get("usage"))
+        reply.add_tier(response.get("service_tier"))
+        searches = [it for it in map(as_dict, as_list(response.get("output"))) if it.get("type") == "web_search_call"]
+        if searches and reply.usage:
+            # Opening a page that a search has found is free.
+            reply.usage["web_searches"] = sum(
+                as_dict(it.get("action")).get("type") in (None, "search") for it in searches
+            )
         if has_error(response):
             # The rest of a response repeats the instructions.
             reply.error = reply.error or {"error": response["error"]}
         # A call made with `background` is only begun.
         reply.has_other_output |= status in _UNDER_WAY
         reason = as_dict(response.get("incomplete_details")).get("reason")
-        reply.add_finish_reason(reason or ("truncated" if status == "incomplete" else status))
+        # A response that was steered goes on in its successor.
+        reply.has_other_output |= reason == "steered"
+        is_incomplete = status == "incomplete" and reason not in (None, "steered")
+        reply.add_finish_reason(
+            f"{INCOMPLETE}{reason}" if is_incomplete else reason or status.replace("incomplete", "truncated")
+        )
         if output := as_list(response.get("output")):
             # A stream's last event has all of it again.
             reply.pieces, reply.tool_calls = [], []

@@ -1,4 +1,4 @@
-"""Server-sent events, read as their bytes come."""
+"""The events of a stream, read as their bytes come."""
 
 import re
 from collections.abc import Iterator
@@ -59,3 +59,18 @@ class EventSplitter:
         if len(lines) > 1 and parse_json(joined) is not None:
             lines = [joined]
         return [(name, data) for data in lines]
+
+
+class LineSplitter:
+    """The same for a stream that has one JSON object on each line."""
+
+    def __init__(self) -> None:
+        self.other_lines: list[str] = []
+        self._unread = b""
+
+    def feed(self, chunk: bytes) -> list[tuple[str, str]]:
+        *lines, self._unread = (self._unread + chunk).split(b"\n")
+        return [("", line.decode(errors="replace")) for line in lines if line.strip()]
+
+    def finish(self) -> list[tuple[str, str]]:
+        return self.feed(b"\n")

@@ -9,7 +9,7 @@ from notif_router.model.jobs.report import Outcome, Schedule, Usage
 from notif_router.support.job_keys import job_key
 
 Kind = Literal["stalled", "missed_heartbeat", "no_items", "slow"]
-State = Literal["failed", "stalled", "missed", "late", "no_items", "slow", "running", "waiting", "ok"]
+State = Literal["failed", "stalled", "missed", "late", "no_items", "slow", "running", "stopped", "waiting", "ok"]
 # The states in which a job needs someone, the worst first.
 TROUBLED: tuple[State, ...] = ("failed", "stalled", "missed", "late", "no_items", "slow")
 
@@ -37,6 +37,7 @@ class OpenRun:
     step: str = ""
     must_end_in_grace: bool = False
     is_stalled: bool = False
+    has_overrun: bool = False
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Problem:
     fingerprint: str
     told_at: float
     is_a_guess: bool = False
+    # A run has passed its `max_duration`, so no sign of life makes up for it.
+    is_an_overrun: bool = False
     times: int = 1
     # When to see whether its incident is still open.
     look_at: float = 0
@@ -69,6 +72,11 @@ class Job:
     is_only_declared: bool = False
     # As its runs have given it. The routing file's wins.
     schedule: Schedule = Schedule()  # noqa: RUF009
+    # The cron in force with its time zone, and since when.
+    cron: str = ""
+    cron_set_at: float = 0
+    # This version of the workflow has a Schedule Trigger, so its other runs are on demand whatever the file says.
+    has_a_trigger: bool = False
     open_runs: dict[str, OpenRun] = field(default_factory=dict)
     # The latest, oldest first. The SQL database has the others.
     runs: list[Run] = field(default_factory=list)
@@ -81,7 +89,7 @@ class Job:
     failed_at: float = 0
     succeeded_at: float = 0
     succeeded_in_a_row: int = 0
-    # Of its scheduled runs, which only a later one that succeeds can make up for.
+    # Of its scheduled runs, which only a later one that succeeds can make up for. The times are their starts.
     failed_in_a_row: int = 0
     scheduled_failure_at: float = 0
     scheduled_success_at: float = 0

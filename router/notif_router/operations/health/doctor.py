@@ -6,6 +6,8 @@ import socket
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
 from itertools import chain
 from typing import TypedDict
 from urllib.parse import urlsplit
@@ -28,8 +30,11 @@ from notif_router.routing.table import RoutingTable
 from notif_router.store.routing.source import RoutingSource
 from notif_router.support.phrases import Phrase
 from notif_router.support.tokens import ADMIN
+from notif_router.telemetry.prices import newest_listed_price
 from notif_router.transports.choosing import Transports, has_any_setting
 from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
+
+_DAYS_UNTIL_PRICES_ARE_OLD = 180
 
 
 class Check(TypedDict):
@@ -77,6 +82,21 @@ def _findings(client: redis.Redis, variables: Mapping[str, str], send: bool) -> 
         yield from _button_checks(table, variables)
         yield from filter(None, map(trouble_before_starting, source.watches()))
         yield from findings(variables, table.file.telemetry)
+        yield _age_of_prices()
+
+
+def _age_of_prices() -> Finding:
+    today = datetime.now(UTC).date()
+    newest = newest_listed_price(today)
+    found = Phrase(
+        "genai-prices {version}, whose newest price is from {date}, {days} days ago",
+        version=version("genai-prices"),
+        date=newest.isoformat(),
+        days=(today - newest).days,
+    )
+    if (today - newest).days <= _DAYS_UNTIL_PRICES_ARE_OLD:
+        return Finding(Phrase("prices"), found, result="ok")
+    return Finding(Phrase("prices"), found, Phrase("Upgrade the package genai-prices."), result="warning")
 
 
 def _as_a_producer() -> Finding:

@@ -69,9 +69,7 @@ def of_spent_budgets(budgets: list[BudgetReport]) -> Iterator[str]:
         spent = Phrase(
             "The budget “{name}”{whose} is spent: {amounts}.", name=it["name"], whose=whose, amounts=it["in_words"]
         )
-        yield joined(
-            spent, Phrase("The gateway refuses its calls until {until}.", until=it["until"]) if it["stops"] else ""
-        )
+        yield joined(spent, Phrase("Its calls are refused until {until}.", until=it["until"]) if it["stops"] else "")
 
 
 def of_inhibitions(holds: list[Hold]) -> Iterator[str]:

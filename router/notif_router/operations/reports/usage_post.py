@@ -37,6 +37,8 @@ def usage_in_words(figures: Figures, words: Words) -> str:
         parts.append(words("{share} failed", share=words.percent(figures["failure_rate"])))
     if figures["cost"] is not None:
         parts.append(f"{words.money(figures['cost'])} {figures['currency']}")
+    if figures["estimated_calls"]:
+        parts.append(words("{count} estimated", count=words.number(figures["estimated_calls"])))
     if figures["unpriced_calls"]:
         parts.append(words("{count} unpriced", count=words.number(figures["unpriced_calls"])))
     return ", ".join(parts)

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from notif_router.producer.runs.run import Run
 
-# Set by `notif-router run` for its command: the job's key, a space, and the run's id.
+# Set by `notif-router run` for its command: the job's key, the run's id and its source, with spaces between.
 RUN_VARIABLE = "ROUTER_RUN"
 
 # Outermost first.
@@ -21,11 +21,11 @@ def current_mode() -> str | None:
     return runs[-1].mode if runs else None
 
 
-def around_the_process() -> tuple[str, str] | None:
-    job, _, run = os.environ.get(RUN_VARIABLE, "").partition(" ")
-    return (job[:40], run[:40]) if run.isalnum() else None
+def around_the_process() -> tuple[str, str, str] | None:
+    job, run, source = [*os.environ.get(RUN_VARIABLE, "").split(" ", 2), "", ""][:3]
+    return (job[:40], run[:40], source) if run.isalnum() else None
 
 
 def ids_of_runs() -> list[str]:
     outermost = around_the_process()
-    return list(dict.fromkeys([*(outermost[1:] if outermost else ()), *(run.id for run in open_runs.get())]))
+    return list(dict.fromkeys([*(outermost[1:2] if outermost else ()), *(run.id for run in open_runs.get())]))

@@ -8,6 +8,7 @@ from notif_router import settings
 from notif_router.producer import wrapper
 from notif_router.producer.envelope import Envelope, label
 from notif_router.producer.receipt import new_id
+from notif_router.producer.runs import context
 from notif_router.producer.runs.reports import LONGEST_NAME, seal_report
 from notif_router.support.job_keys import job_key
 
@@ -27,7 +28,16 @@ class Run:
         self.inherited: Mapping[str, object] = {}
         # The latest that were emitted inside it.
         self.events: deque[Envelope] = deque(maxlen=_EVENTS_KEPT)
+        # It is only a part of a run that is open around it, which alone is started and ended.
+        self.is_a_part = False
         self._terms = terms
+
+    def join_the_run_around(self, *, of_any_source: bool) -> None:
+        """If that is of a job with the same name."""
+        around = [context.around_the_process(), *((run.job, run.id, run.source) for run in context.open_runs.get())]
+        for job, run_id, source in filter(None, around):
+            if job == job_key(self.name, source if of_any_source else self.source):
+                self.job, self.id, self.source, self.is_a_part = job, run_id, source, True
 
     @property
     def marks(self) -> dict[str, object]:

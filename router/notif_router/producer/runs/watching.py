@@ -10,7 +10,7 @@ from notif_router.producer.envelope import label
 from notif_router.producer.handlers import is_failure
 from notif_router.producer.receipt import Receipt, new_id
 from notif_router.producer.runs import context
-from notif_router.producer.runs.reports import is_manual, seal_heartbeat, seal_report
+from notif_router.producer.runs.reports import is_manual, seal_heartbeat
 from notif_router.producer.runs.run import Run
 from notif_router.support.durations import parse_duration
 from notif_router.support.swallow import swallow
@@ -53,9 +53,8 @@ class watchdog:
 
     def __init__(self, name: str, idle: float | str = "5m", *, source: str | None = None) -> None:
         self._idle = parse_duration(idle)
-        self._run = Run(name or "watchdog", source, "production", {"trigger": "demand"})
-        # Inside a handler or a `run` of the same job, it watches that run, and is none of its own.
-        self._watches: str | None = None
+        self._name, self._source = name or "watchdog", source
+        self._run = self._new_run()
         self._step = ""
         self._sent_at = 0.0
 
@@ -69,9 +68,7 @@ class watchdog:
                 self._send("progress", self._idle)
 
     def __enter__(self) -> Self:
-        self._run, self._step = Run(self._run.name, self._run.source, "production", {"trigger": "demand"}), ""
-        around = [context.around_the_process(), *((run.job, run.id) for run in context.open_runs.get())]
-        self._watches = dict(filter(None, around)).get(self._run.job)
+        self._run, self._step = self._new_run(), ""
         self._send("start", self._idle)
         return self
 
@@ -88,14 +85,15 @@ class watchdog:
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.__exit__(kind, error, traceback)
 
+    def _new_run(self) -> Run:
+        run = Run(self._name, self._source, "production", {"trigger": "demand"})
+        run.join_the_run_around(of_any_source=not self._source)
+        return run
+
     def _send(self, says: str, idle: float) -> None:
         # A run by hand says nothing about a production run of the same name that has stalled.
         if is_manual() or context.current_mode() == "manual":
             return
         with swallow("sending a watchdog's beat"):
-            self._sent_at, run = time.monotonic(), self._run
-            if self._watches:
-                report = seal_report(run.name, run.source, "progress", run=self._watches, idle=idle, step=self._step)
-            else:
-                report = run.report(says, idle=idle, step=self._step)
-            dispatch_runs([report])
+            self._sent_at = time.monotonic()
+            dispatch_runs([self._run.report("progress" if self._run.is_a_part else says, idle=idle, step=self._step)])

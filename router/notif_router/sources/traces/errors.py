@@ -13,7 +13,8 @@ from notif_router.sources.traces.spans import Span
 _LONGEST_READ = 6000
 _MOST_PRIVATE_CHARACTERS = 1_000_000
 _ABOUT_A_MODEL = ("gen_ai.", "llm.", "ai.", "pydantic_ai.", "openinference.", "traceloop.", "input.value")
-_HOLDS_A_PROMPT = re.compile(r"messages|prompt|input\.value|entity\.input|content")
+_PROMPT = re.compile(r"messages|\.prompt|input\.value|entity\.input")
+_PROMPT_OR_ARGUMENTS = re.compile(rf"{_PROMPT.pattern}|arguments")
 # One lower-case word in quotes is the name of a key or of a column.
 _QUOTED = re.compile(r"""(?<!\w)(["'`“«])(?![a-z_.]+["'`”»])[^"'`”»]{4,}(?:["'`”»]|$)""")
 
@@ -43,11 +44,12 @@ def _masked(message: str, span: Span, trace: Sequence[Span], has_called_a_model:
     named = [pair for other in trace for pair in other.unlisted_texts()]
     private = [text for _, text in named]
     node_type = span.text("n8n.node.type")
-    is_a_models_node = "langchain" in node_type and ".tool" not in node_type
-    if is_a_models_node or has_called_a_model or any(name.startswith(_ABOUT_A_MODEL) for name, _ in named):
-        shows_the_prompt = any(_HOLDS_A_PROMPT.search(name) for name, _ in named)
-        if shows_the_prompt and sum(map(len, private)) <= _MOST_PRIVATE_CHARACTERS:
-            return without_prompt(message, private, model=span.text("gen_ai.request.model"))
-        if is_a_models_node or has_called_a_model or shows_the_prompt:
-            return with_common_words_only(message, span.text("gen_ai.request.model"))
-    return without_quotations(_QUOTED.sub(MASK, message), private[:200])
+    has_called_a_model |= "langchain" in node_type and ".tool" not in node_type
+    names = [*(name for name, _ in named), *(name for other in trace for name in other.listed)]
+    if not (has_called_a_model or any(name.startswith(_ABOUT_A_MODEL) for name in names)):
+        return without_quotations(_QUOTED.sub(MASK, message), private[:200])
+    # A model's error may quote its prompt, and a tool's its arguments.
+    needed, model = _PROMPT if has_called_a_model else _PROMPT_OR_ARGUMENTS, span.text("gen_ai.request.model")
+    if any(needed.search(name) for name, _ in named) and sum(map(len, private)) <= _MOST_PRIVATE_CHARACTERS:
+        return without_prompt(message, private, model=model)
+    return with_common_words_only(message, model)

@@ -1,4 +1,4 @@
-"""Requests that the web process has refused, kept for `status`: their sender may never show the answer to anyone."""
+"""Refused requests, kept for `status`: their sender may never show the answer to anyone."""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,15 +1,15 @@
 -- Add LLM calls to their stream, all or none, and count them by source and model.
 -- ARGV: one "caller outcome time" a call, separated by commas, then the payloads.
--- Returns: 1 if stored, and 1 if a worker has ever run here.
+-- Returns: 1 if stored, 1 if a worker has ever run here, and the budgets that now stop calls.
 -- Invariant: telemetry has its own cap, so a database that is away cannot crowd out alerts.
 --include clock
 --include memory
 --include rates
 
-local seen = redis.call('EXISTS', K.FORMAT)
+local seen, stops = redis.call('EXISTS', K.FORMAT), redis.call('GET', K.STOPS) or ''
 local share, _, limit = memory()
 local cap = limit > 0 and math.min(LIMIT.CALLS, limit / LIMIT.MEMORY_PER_CALL) or LIMIT.CALLS
-if share > LIMIT.REFUSE_EVENTS_AT or redis.call('XLEN', K.CALLS) >= cap then return {0, seen} end
+if share > LIMIT.REFUSE_EVENTS_AT or redis.call('XLEN', K.CALLS) >= cap then return {0, seen, stops} end
 for index = 2, #ARGV do redis.call('XADD', K.CALLS, '*', 'call', ARGV[index]) end
 
 local function count(caller, outcome, minute)
@@ -36,4 +36,4 @@ for caller, outcome, written_at in string.gmatch(ARGV[1], '(%x+) (%a+) ([%d.]+)'
     end
   end
 end
-return {1, seen}
+return {1, seen, stops}

@@ -26,6 +26,7 @@ class Inlet:
         self._script = f"ingest/ingest_{flow}"
         self.worker_seen = True
         self.hangs = False
+        self.stops: bytes | None = None
         self._client: redis.Redis | None = None
         self._idle: list[Any] = []
         self._redis_folder = disk.redis_folder()
@@ -34,13 +35,14 @@ class Inlet:
         """Store payloads with their tags. An empty list only checks that Redis answers."""
         arguments = [",".join(tag for _, tag in events).encode(), *(event[0] for event in events)]
         try:
-            stored, seen = self._call(arguments)
+            stored, seen, *stops = self._call(arguments)
         except settings.SettingError as error:
             raise NotStoredError(str(error)) from None
         except (redis.RedisError, OSError) as error:
             self.hangs = isinstance(error, redis.TimeoutError)
             raise NotStoredError(describe(error)) from None
         self.hangs, self.worker_seen = False, bool(seen)
+        self.stops = b"".join(stops)
         if not stored:
             raise NoRoomError(Phrase("Redis is full"))
 

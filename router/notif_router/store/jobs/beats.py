@@ -21,7 +21,7 @@ def report_of(entry: bytes) -> Report | None:
         if alert.mode == "manual":
             return None
         if action == "end":
-            return Report(says="stopped", run=run, idle=0, trigger="demand", **common)
+            return Report(says="ok", run=run, idle=0, trigger="demand", **common)
         return Report(
             says="progress", run=run, idle=float(period), step=alert.fields.get("step", ""), trigger="demand", **common
         )

@@ -78,6 +78,9 @@ class Spending:
             for it, (who, total) in zip(spent, reply, strict=True)
         ]
 
+    def has_spent(self, ledger: str, spender: str) -> bool:
+        return self._client.zscore(keys.SPENT + ledger, spender) is not None
+
     def was_told(self, ledger: str, alert_id: str) -> bool:
         return bool(self._client.sismember(keys.SPENT_TOLD + ledger, alert_id))
 
@@ -98,6 +101,9 @@ class Spending:
         for ledger, least in ledgers:
             pipeline.zrevrangebyscore(keys.SPENT + ledger, "+inf", least, start=0, num=most, withscores=True)
         return [{spender.decode(): amount for spender, amount in found} for found in pipeline.execute()]
+
+    def publish_stops(self, stops: Sequence[Mapping[str, object]]) -> None:
+        self._client.set(keys.STOPS, json.dumps(stops) if stops else "")
 
     def totals(self) -> dict[Measure, float]:
         stored = self._client.hgetall(keys.LLM_TOTALS)

@@ -19,6 +19,8 @@ def usage(data: Usage, words: Words) -> None:
     headings = [words("Model"), words("Source"), words("Calls"), words("Failed"), "p50 / p95 / p99 ms"]
     headings += [f"{words('Cost')} ({data['currency']})", words("Of it wasted"), words("Unpriced")]
     table(headings, rows, words("No LLM call since {since}.", since=data["since"]))
+    if data["estimated_calls"]:
+        say(words.labelled(words("Calls with an estimated cost"), words.number(data["estimated_calls"])))
     if budgets := [(it["name"], it["spender"] or words("all"), it["in_words"], it["until"]) for it in data["budgets"]]:
         say()
         table(("Budget", words("Of"), words("Spent"), words("Until")), budgets, "")
