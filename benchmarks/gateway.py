@@ -132,7 +132,7 @@ def many_sources():
 
 
 def drift():
-    """The detectors were tuned on seeds 1 to 4, so these are others."""
+    """Other seeds than those of the tests."""
     weekly = [len(simulate(seed)[1]) / WEEKS for seed in range(11, 21)]
     mean = sum(weekly) / len(weekly)
     yield (

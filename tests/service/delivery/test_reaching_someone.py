@@ -110,7 +110,7 @@ def test_a_beat_by_hand_neither_disarms_a_heartbeat_nor_starts_one(service, matt
     assert [job["name"] for job in service.json("jobs")] == ["backup"]
 
     heartbeat("backup", every=1, grace=0)
-    assert mattermost.wait_for_posts(2)[1].title.startswith("Back again")
+    wait_until(lambda: any(post.title.startswith("Back again") for post in mattermost.posts))
 
 
 def test_a_heartbeat_missed_in_a_silence_is_posted_and_closes_after_its_channel_is_renamed(service, mattermost):

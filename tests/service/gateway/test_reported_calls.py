@@ -68,7 +68,7 @@ def finish(service, gateway):
     gateway.wait(30)
     wait_until(lambda: not service.redis.xlen(keys.CALLS))
     # The detectors take one batch after another, so once they know of this call they have had all the others.
-    log_llm_call(model="last", success=True, source="last")
+    log_llm_call(model="last", success=True, usage={"cost": 0}, source="last")
     wait_until(lambda: service.redis.hexists(keys.HABITS, caller_key("last", "last")))
     service.settle()
 

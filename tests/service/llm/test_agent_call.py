@@ -51,7 +51,7 @@ def test_e3_failure_and_success_have_the_same_shape(provider, alerts):
     assert (success.success, success.content, success.usage, success.error) == (
         True,
         "Hi",
-        USAGE | {"cost": None},
+        USAGE | {"cost": 0},
         None,
     )
     assert (cut.success, cut.content, cut.usage, cut.error.kind, cut.attempts) == (False, None, None, "truncated", 1)

@@ -11,7 +11,6 @@ from rq import Queue, Retry, SimpleWorker
 from typer.testing import CliRunner
 
 from notif_router import LoggingHandler, error_handler, rq_exception_handler
-from notif_router.producer import api
 from tests.support.waiting import wait_until
 
 
@@ -111,7 +110,7 @@ def test_e6_a_manual_run_is_quiet_and_so_are_the_handlers_inside_it(alerts, monk
 
 
 def test_e5_the_handler_swallows_the_failure_of_its_own_notification(monkeypatch, swallowed):
-    monkeypatch.setattr(api, "emit", lambda *_, **__: fail(OSError()))
+    monkeypatch.setattr("notif_router.producer.handlers.dispatch", lambda *_, **__: fail(OSError()))
     with pytest.raises(KeyError) as caught, error_handler("job"):
         fail(KeyError())
     assert caught.value.__context__ is None

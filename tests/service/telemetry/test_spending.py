@@ -38,7 +38,7 @@ PRICES = {"own-*": {"input": 0.3, "cached_input": 0.006, "output": 1.2}, "own-x"
         ),
         ("anthropic/claude-haiku-4-5", ANTHROPIC | {"output_tokens": 100}, (1000 + 9000 + 11_250 + 500) / 1e6),
         ("text-embedding-3-small", {"prompt_tokens": 1_000_000}, 0.02),
-        ("nobody-knows", CACHED, None),
+        ("nobody-knows", CACHED, 0),
     ],
 )
 def test_the_providers_figure_wins_then_the_files_then_the_bundled_one(
@@ -126,20 +126,23 @@ def test_an_alert_closes_when_its_budget_is_raised_or_removed_but_not_for_a_new_
     def routing(cost, **more):
         return {"budgets": [{"name": "agents", "by": ["source"], "cost": cost, "per": "month"}]} | more
 
+    def alerts():
+        # So much spending is also told as drift.
+        return [incident for incident in service.json("incidents") if incident["event"] == "llm_budget"]
+
     def states():
-        return sorted(incident["state"] for incident in service.json("incidents"))
+        return sorted(incident["state"] for incident in alerts())
 
     service.start(mattermost.as_webhook, routing(1))
     recorder = service.spawn("worker", "record")
     spend(1500)
-    mattermost.wait_for_posts(1)
+    mattermost.wait_for_posts(2)
     # A zone whose date is that of UTC now.
     zone = "Etc/GMT-1" if time.gmtime().tm_hour < 12 else "Etc/GMT+1"
     service.configure(routing(2, timezone=zone, language="fr"))
     status = service.wait_for(lambda status: status["budgets"][0]["limit"] == 2)
     assert (status["budgets"][0]["spent"], states()) == (1500, ["open"])
-    title = service.json("incidents")[0]["title"]
-    assert title.endswith("Le budget « agents » est épuisé : 1 500,00 USD sur 1,00 USD ce mois-ci.")
+    assert alerts()[0]["title"].endswith("Le budget « agents » est épuisé : 1 500,00 USD sur 1,00 USD ce mois-ci.")
 
     service.kill(recorder)
     service.configure(routing(5000))

@@ -32,13 +32,13 @@ def test_rows_costs_the_report_and_its_daily_post(service, mattermost, provider)
         (1, 33, 0.042, None, None),
         (1, 33, 0.5, None, None),
         (0, None, None, 9, 0.042),
-        (1, 33, None, None, None),
+        (1, 33, 0, None, None),
     ]
     priced = service.json("report")["groups"][0]
     assert (priced["calls"], priced["failures_by_kind"]) == (3, {"truncated": 1})
     assert (priced["cost"], priced["wasted_cost"], priced["currency"]) == (0.584, 0.042, "USD")
-    assert service.json("report")["unpriced_calls"] == 1
-    assert "33.3% (truncated 1)" in service.run("report").stdout
+    assert service.json("report")["unpriced_calls"] == 0
+    assert "33.3% (Reply cut ×1)" in service.run("report").stdout
 
     service.configure({"telemetry": {"report": {"channel": "ops", "at": datetime.now(UTC).strftime("%H:%M")}}})
     post = mattermost.wait_for_posts(2)[1]

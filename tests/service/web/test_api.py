@@ -86,7 +86,7 @@ def test_without_redis_the_spool_takes_it_or_the_answer_is_503(service, home, st
     service.start_web(**({"ROUTER_HOME": home} if home else {}))
     response = service.post("/v1/events", {"event": "x"})
     assert (response.status_code, "Retry-After" in response.headers) == (status, status == 503)
-    assert (service.get("/readyz").status_code, service.post("/v1/heartbeats/x").status_code) == (503, 503)
+    assert (service.get("/readyz").status_code, service.post("/v1/heartbeats/x").status_code) == (503, status)
 
 
 def test_every_data_route_refuses_a_missing_wrong_or_lesser_token_and_none_can_be_crashed(service, mattermost):

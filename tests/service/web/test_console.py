@@ -133,4 +133,4 @@ def test_metrics(service, mattermost):
 
 
 def test_a_notice_shows_its_commands_as_code_and_nothing_else_as_markup():
-    assert with_code("run `up` <b>") == "Run <code>up</code> &lt;b&gt;"
+    assert with_code({}, "run `up` <b>") == "Run <code>up</code> &lt;b&gt;"

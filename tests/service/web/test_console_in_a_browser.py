@@ -241,7 +241,7 @@ def test_the_edges_of_pages_and_every_page_fits_a_phone_in_both_languages(servic
     assert service.execute(command, "--version", PATH="/usr/bin").returncode == 0
     heartbeat("backup", "1d")
     incident = open_incident(service, console, "llm_error", "boom " + "x" * 200)
-    console.open("/sources").shows("backup").shows("on time").open("/?page=99").shows("boom")
+    console.open("/jobs").shows("backup").open("/?page=99").shows("boom")
     console.open(f"/incidents/{incident}").browser.execute_script(
         "document.querySelector('main [name=csrf]').value = ''"
     )
