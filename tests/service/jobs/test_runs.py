@@ -97,20 +97,18 @@ def test_a_bad_schedule_is_refused_with_its_cause(arguments, cause):
     assert (receipt.status, cause in receipt.reason) == ("rejected", True)
 
 
-def test_the_events_and_calls_inside_a_handler_belong_to_its_run(running, mattermost, provider):
-    running.configure({"telemetry": {"prices_per_million": {"m": {"input": 1e6, "output": 0}}}})
-    wait_until(
-        lambda: running.logged("routing_file_loaded") or running.status()["config"]["path"].endswith("notifs.json")
-    )
+def test_the_events_and_calls_inside_a_handler_belong_to_its_run(service, mattermost, provider):
+    service.start(mattermost.as_webhook, {"telemetry": {"prices_per_million": {"m": {"input": 125_000, "output": 0}}}})
+    service.spawn("worker", "record")
     provider.will(answer("Hello"), failure(402))
     with error_handler("report", fields={"run_id": "r-42", "url": "https://ci.example/42"}):
         calls = [agent_call("Hi", model="m") for _ in range(2)]
     (post,) = mattermost.wait_for_posts(1)
     assert post.fields["Run"] == "`r-42`"
-    (occurrence,) = running.json("explain", running.json("incidents")[0]["id"])["occurrences"]
+    (occurrence,) = service.json("explain", service.json("incidents")[0]["id"])["occurrences"]
     assert (occurrence["run"], occurrence["link"]) == ("r-42", "https://ci.example/42")
-    (run,) = job_when(running, "report", lambda job: job["runs"][0]["calls"] == 2)["runs"]
-    assert (run["id"], run["outcome"], run["cost"]) == ("r-42", "ok", calls[0].usage.prompt_tokens)
+    (run,) = job_when(service, "report", lambda job: job["runs"][0]["calls"] == 2)["runs"]
+    assert (run["id"], run["outcome"], run["cost"]) == ("r-42", "ok", calls[0].usage.prompt_tokens / 8)
 
 
 def test_a_handler_that_is_called_in_a_loop_reports_every_run_and_closes_nothing(running, mattermost):
