@@ -10,9 +10,10 @@ import structlog
 from notif_router.delivery import duplicates, leftovers
 from notif_router.delivery.channel import OpenChannel, about
 from notif_router.delivery.planner import results
-from notif_router.delivery.planner.owed import after_edit, after_losing_root, after_post, after_refused_edit
+from notif_router.delivery.planner.owed import after_edit, after_losing_root, after_post, after_refused_edit, is_news
 from notif_router.delivery.planner.places import keep
 from notif_router.delivery.planner.plan import Send
+from notif_router.delivery.returns import later_thread
 from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.model.posts.channel import ChannelState
 from notif_router.model.posts.outbox import Update
@@ -98,7 +99,13 @@ class _Sending:
         delivery, told, earlier = self._item.delivery, self._item.progress.told, self._item.progress.in_flight
         outbox.renew_lease()
         now, key = outbox.now(), f"{delivery.id}#{told.posts}"
-        notice = self._channel.composer(now, mentions).notice(delivery, kind, told)
+        later = later_thread(outbox.records, delivery)
+        if later and kind == "closing" and not is_news(delivery, told, kind):
+            self._note(kind, Phrase("not posted, since it had already come back"))
+            self._record_answer(replace(after_post(delivery, told, kind, key), posts=told.posts))
+            return
+        composer = replace(self._channel.composer(now, mentions), has_come_back_as=later and later.standing)
+        notice = composer.notice(delivery, kind, told)
         attempt = InFlight(
             key, earlier.since if earlier else now, kind, after_post(delivery, told, kind, key, mentions), mentions
         )

@@ -19,7 +19,7 @@ from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.jobs.job import Standing
 from notif_router.model.posts.delivery import Single
-from notif_router.model.posts.progress import Progress
+from notif_router.model.posts.outbox import Records
 from notif_router.routing.table import Routing
 
 
@@ -45,14 +45,10 @@ class Situation:
     read_until: float = math.inf
 
 
-class Store(Protocol):
+class Store(Records, Protocol):
     """Each method leaves out what does not exist."""
 
     def routed_before(self, event_ids: Collection[str]) -> Collection[str]: ...
-
-    def incidents(self, ids: Collection[str]) -> Mapping[str, Incident]: ...
-
-    def threads(self, ids: Collection[str]) -> Mapping[str, Thread]: ...
 
     def candidates(self, group_keys: Collection[str]) -> Mapping[str, Sequence[Candidate]]: ...
 
@@ -72,8 +68,6 @@ class Store(Protocol):
 
     def held_threads(self, hold_id: str, most: int) -> list[str]:
         """The gravest first."""
-
-    def progress(self, delivery_ids: Collection[str]) -> Mapping[str, Progress]: ...
 
 
 class Revision(NamedTuple):

@@ -1,5 +1,6 @@
 """What one report does to its job."""
 
+import math
 from dataclasses import replace
 
 from notif_router import limits
@@ -10,7 +11,7 @@ from notif_router.jobs.desk import Desk
 from notif_router.jobs.terms import Terms
 from notif_router.jobs.turn import Arrived
 from notif_router.model.changes import Change, ChangeLog, log_of_source
-from notif_router.model.jobs.job import Job, Kind, OpenRun, Run
+from notif_router.model.jobs.job import Job, Kind, OpenRun, Problem, Run
 from notif_router.model.jobs.report import Outcome, Report
 from notif_router.support.phrases import Phrase
 
@@ -39,14 +40,13 @@ def take_report(desk: Desk, job: Job, arrived: Arrived) -> None:
         _take_schedule(job, report)
         note_cron(job, desk.terms(job), arrived.at)
         _take_versions(desk, job, arrived)
-    stall = job.problems.get("stalled")
-    if report.idle is not None and stall and not stall.is_an_overrun:
-        telling.end(desk, job, "stalled", _HEARD_AGAIN)
+    _forget_replaced_runs(desk, job, arrived)
     match report.says:
         case "start" | "progress":
             _keep_open(desk, job, arrived)
         case "ok" | "failed" | "stopped" | "waiting":
             _finish(desk, job, arrived, report.says)
+    _end_stall_if_over(desk, job, report)
 
 
 def record(desk: Desk, job: Job, run: Run) -> None:
@@ -87,11 +87,37 @@ def _take_versions(desk: Desk, job: Job, arrived: Arrived) -> None:
             job.has_a_trigger &= key != job.key
 
 
+def _forget_replaced_runs(desk: Desk, job: Job, arrived: Arrived) -> None:
+    """A frozen run counts as killed once its program has started again. One that ran beside it proves nothing."""
+    report = arrived.report
+    own = job.open_runs.get(report.run or NAMELESS) if report.says != "start" else None
+    if report.uptime is not None:
+        began_at = arrived.at - report.uptime
+    elif own:
+        began_at = own.started_at
+    else:
+        began_at = arrived.at - (report.seconds or 0)
+    if _was_resolved_by_a_person(desk, job.problems.get("stalled")):
+        began_at = math.inf
+    for key, run in list(job.open_runs.items()):
+        if run.is_stalled and run is not own and run.heard_at <= began_at:
+            del job.open_runs[key]
+
+
+def _end_stall_if_over(desk: Desk, job: Job, report: Report) -> None:
+    stall = job.problems.get("stalled")
+    if stall is None or any(run.is_stalled for run in job.open_runs.values()):
+        return
+    if report.idle is not None and not stall.is_an_overrun:
+        telling.end(desk, job, "stalled", _HEARD_AGAIN)
+    elif report.says == "ok":
+        telling.end(desk, job, "stalled", Phrase("A run has gone through to its end"))
+
+
 def _keep_open(desk: Desk, job: Job, arrived: Arrived) -> None:
     report, at = arrived.report, arrived.at
     key = report.run or NAMELESS
     if report.says == "start":
-        job.open_runs = {its_key: run for its_key, run in job.open_runs.items() if not run.is_stalled}
         job.open_runs.pop(NAMELESS, None)
     if key not in job.open_runs and len(job.open_runs) >= limits.OPEN_RUNS_OF_A_JOB:
         desk.changes.refused += 1
@@ -119,7 +145,6 @@ def _finish(desk: Desk, job: Job, arrived: Arrived, outcome: Outcome) -> None:
     if outcome == "failed":
         failures.take_failure(desk, job, arrived, run, is_scheduled=is_scheduled)
     elif outcome == "ok":
-        telling.end(desk, job, "stalled", Phrase("A run has gone through to its end"))
         # A retry makes up for the run that it repeats.
         failures.take_success(desk, job, arrived, run, is_scheduled=is_scheduled or report.trigger == "unknown")
     if outcome == "ok" and is_latest and not (report.is_partial or report.is_manual):
@@ -185,12 +210,16 @@ def _judge_duration(desk: Desk, job: Job, arrived: Arrived, terms: Terms, run: R
 def _was_resolved(desk: Desk, job: Job, kind: Kind) -> bool:
     """Whoever resolves a guess says that this is how the job is from now on."""
     problem = job.problems.get(kind)
-    if problem is None or not problem.is_a_guess or desk.now - problem.told_at < _SURELY_ROUTED_AFTER:
-        return False
-    if telling.is_open(desk, problem.fingerprint):
+    if not (problem and problem.is_a_guess and _was_resolved_by_a_person(desk, problem)):
         return False
     del job.problems[kind]
     return True
+
+
+def _was_resolved_by_a_person(desk: Desk, problem: Problem | None) -> bool:
+    if problem is None or desk.now - problem.told_at < _SURELY_ROUTED_AFTER:
+        return False
+    return not telling.is_open(desk, problem.fingerprint)
 
 
 def _follow(desk: Desk, job: Job, kind: Kind, trouble: Trouble | None, run: Run) -> None:

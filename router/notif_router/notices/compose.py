@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from notif_router.model.events import Event
 from notif_router.model.incidents.case import End, Proportion
-from notif_router.model.incidents.snapshot import Snapshot
+from notif_router.model.incidents.snapshot import Snapshot, State
+from notif_router.model.incidents.thread import Standing
 from notif_router.model.posts.delivery import Delivery, Single
 from notif_router.model.posts.notice import Action, Block, Code, Field, Line, Link, Notice, Paragraph, Subject, Text
 from notif_router.model.posts.progress import PostKind, Told
@@ -52,9 +53,16 @@ class Composer:
     has_threads: bool = False
     # For an edit: the message that the post has, where that is known.
     message: str | None = None
+    # For a thread that has ended: how its fault stands now, if the channel has already heard that it is back.
+    has_come_back_as: Standing | None = None
 
     def notice(self, delivery: Delivery, kind: PostKind, told: Told) -> Notice:
         notice = replace(self._unmarked(delivery, kind, told), subject=_subject_of(delivery, kind))
+        if later := self.has_come_back_as:
+            # A pager would close the alert, and a reader would take the green for the present.
+            blocks = (Paragraph(self.words.line("It has come back since.")), *notice.blocks)
+            state: State = "acknowledged" if later.state == "acknowledged" else "open"
+            notice = replace(notice, state=state, ended=None, blocks=blocks)
         if delivery.meant_for is None:
             return notice
         if notice.markdown is not None:
@@ -190,6 +198,8 @@ class Composer:
         return None
 
     def _label(self, thread: Snapshot, kind: PostKind) -> str:
+        if self.has_come_back_as:
+            return self.words("Earlier")
         if kind == "closing" and thread.ended == "quiet":
             return self.words("Went quiet")
         if kind == "graver" and thread.severity == "critical":

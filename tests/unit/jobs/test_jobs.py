@@ -284,6 +284,27 @@ def test_a_watchdogs_beat_does_not_make_up_for_a_run_that_is_too_long():
     assert (timeline.incident.is_live, timeline.incident.count) == (True, 1)
 
 
+@pytest.mark.parametrize("uptime", [None, DAY], ids=["a run that began before", "a process that was there before"])
+def test_a_frozen_run_stays_frozen_while_others_succeed_beside_it(uptime):
+    timeline = JobTimeline().report(says="start", run="other", uptime=uptime)
+    timeline.wait(5).report(says="start", run="frozen", idle=60).wait(100)
+    timeline.report(says="progress", run="other", idle=60, uptime=uptime).report(run="other", idle=0, uptime=uptime)
+    timeline.wait(100).report(says="start", run="later", idle=60, uptime=DAY).report(run="later", idle=0, uptime=DAY)
+    assert (timeline.wait(HOUR).incident.is_live, timeline.states) == (True, {"backup": "stalled"})
+    assert timeline.report(says="progress", run="frozen", idle=60).incident.ended == "recovered"
+
+
+def test_a_frozen_run_is_over_once_its_program_has_started_again():
+    timeline = JobTimeline().report(says="start", run="frozen", idle=60, uptime=DAY).wait(100)
+    assert timeline.report(says="start", run="next", idle=60, uptime=2).incident.ended == "recovered"
+
+
+def test_a_job_is_frozen_no_more_once_a_person_has_resolved_that_and_it_runs():
+    timeline = JobTimeline().report(says="start", run="frozen", idle=60).wait(200)
+    timeline.command("resolve", timeline.incident.id)
+    assert timeline.report(run="next", idle=0, uptime=DAY).states == {"backup": "ok"}
+
+
 def test_a_run_that_began_before_the_one_that_failed_does_not_make_up_for_it():
     timeline = JobTimeline().report(says="start", run="a").wait(5).report(says="start", run="b")
     timeline.wait(5).report(says="failed", run="b").wait(5).report(run="a")

@@ -76,6 +76,8 @@ class Report(BaseModel):
     step: str = ""
 
     seconds: Span | None = None
+    # The age of the process that reports.
+    uptime: Span | None = None
     items: Count | None = None
     # Those of an n8n workflow: the ones that ran, in their order, and how many it has.
     nodes: tuple[str, ...] = ()

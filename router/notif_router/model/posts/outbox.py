@@ -1,8 +1,10 @@
 """An outbox as the planner sees it, and the changes that it asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.thread import Thread
 from notif_router.model.posts.channel import ChannelState
 from notif_router.model.posts.delivery import Delivery, Lane
 from notif_router.model.posts.progress import Progress
@@ -60,10 +62,21 @@ class Update(NamedTuple):
     copies: Sequence[Delivery] = ()
 
 
+class Records(Protocol):
+    """Each method leaves out what does not exist."""
+
+    def incidents(self, ids: Collection[str]) -> Mapping[str, Incident]: ...
+
+    def threads(self, ids: Collection[str]) -> Mapping[str, Thread]: ...
+
+    def progress(self, delivery_ids: Collection[str]) -> Mapping[str, Progress]: ...
+
+
 class Outbox(Protocol):
     """One channel's outbox, under its lease. Once another worker has the lease, calls raise LeaseLostError."""
 
     channel: str
+    records: Records
 
     @property
     def state(self) -> ChannelState:

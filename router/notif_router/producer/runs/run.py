@@ -1,5 +1,6 @@
 """One go of a job, in the program that runs it."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -13,6 +14,8 @@ from notif_router.producer.runs.reports import LONGEST_NAME, seal_report
 from notif_router.support.job_keys import job_key
 
 _EVENTS_KEPT = 5
+# By process id, so that a fork counts from its own first report.
+_BORN_AT = {os.getpid(): time.monotonic()}
 
 
 class Run:
@@ -48,6 +51,7 @@ class Run:
         """Raises ValueError."""
         if says not in ("start", "progress"):
             more["seconds"] = round(time.monotonic() - self.since, 4)
+        more["uptime"] = round(time.monotonic() - _BORN_AT.setdefault(os.getpid(), self.since), 3)
         more |= {"run": self.id, "shown_as": self._shown_as or None, "is_manual": self.mode == "manual"}
         return seal_report(self.name, self.source, says, failure, **self._terms, **more)
 

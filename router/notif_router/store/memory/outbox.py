@@ -7,7 +7,7 @@ from typing import Any
 
 from notif_router.model.posts.channel import ChannelState
 from notif_router.model.posts.delivery import Delivery, Lane
-from notif_router.model.posts.outbox import Item, Settlement, Update, View
+from notif_router.model.posts.outbox import Item, Records, Settlement, Update, View
 from notif_router.model.posts.progress import Progress
 
 _NOTHING_TOLD = Progress()
@@ -15,9 +15,15 @@ _NOTHING_TOLD = Progress()
 
 class MemoryOutbox:
     def __init__(
-        self, channel: str, clock: Callable[[], float], enqueue: Callable[[Delivery], None], copy: Callable[[Any], Any]
+        self,
+        channel: str,
+        records: Records,
+        clock: Callable[[], float],
+        enqueue: Callable[[Delivery], None],
+        copy: Callable[[Any], Any],
     ) -> None:
         self.channel = channel
+        self.records = records
         self.state = ChannelState()
         self.progress: dict[str, Progress] = {}
         # By delivery id: why it was given up on.

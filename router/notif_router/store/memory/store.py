@@ -129,7 +129,7 @@ class MemoryStore:
     def enqueue(self, delivery: Delivery) -> None:
         channel = delivery.channel
         if channel not in self.outboxes:
-            self.outboxes[channel] = MemoryOutbox(channel, lambda: self.now, self.enqueue, self._copy)
+            self.outboxes[channel] = MemoryOutbox(channel, self, lambda: self.now, self.enqueue, self._copy)
         self.outboxes[channel].add(delivery)
 
     def _some(self, records: Mapping[str, V], keys: Collection[str]) -> dict[str, V]:

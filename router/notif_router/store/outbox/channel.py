@@ -11,10 +11,11 @@ import redis
 from notif_router.limits import CHANNEL_LEASE_SECONDS, DAY
 from notif_router.model.posts.channel import ChannelState
 from notif_router.model.posts.delivery import Delivery, Lane
-from notif_router.model.posts.outbox import Item, Settlement, Update, View
+from notif_router.model.posts.outbox import Item, Records, Settlement, Update, View
 from notif_router.model.posts.progress import Progress
 from notif_router.store import codec, keys
 from notif_router.store.outbox import unreadable
+from notif_router.store.routing.reader import RedisReader
 from notif_router.store.scripts import Argument, checksum, run, section
 
 LATENCY_BOUNDS = (0.025, 0.1, 0.5, 2.5, 15.0, 60.0, 300.0, 3600.0, float("inf"))
@@ -41,6 +42,7 @@ class RedisOutbox:
 
     def __init__(self, client: redis.Redis, channel: str, token: str, state: ChannelState, table_digest: str) -> None:
         self.channel = channel
+        self.records: Records = RedisReader(client)
         self.state = state
         self.table_digest = table_digest
         self._client = client
