@@ -15,7 +15,8 @@ _STOPPED_AFTER_TIMES_MORE = 3
 _WAITS = re.compile(r"(?i)wait|sleep|poll|status|progress")
 _ARGUMENTS_OF_A_WAIT = re.compile(r'(?i)\bsleep \d|"action": ?"(?:wait|poll|status|log)"')
 _SAYS_ERROR = re.compile(
-    r"(?i)\W{0,4}(?:\w{0,30}(?:error|exception)\b(?!\W{1,4}(?:null|none|false|0\b|[\"']{2}))|traceback|fatal|fail"
+    r"(?i)(?:API output:|Observation:)?"
+    r"\W{0,4}(?:\w{0,30}(?:error|exception)\b(?!\W{1,4}(?:null|none|false|0\b|[\"']{2}))|traceback|fatal|fail"
     r"|(?:http\W{0,3})?[45]\d\d\b(?![.,]?\d| \w+s\b)|invalid|unknown (?:tool|command|function)|unable to"
     r"|could not|cannot|(?:permission|access) denied|forbidden|unauthori[sz]ed|erreur|échec)"
     r"""|\s*\{.{0,600}?"(?:error": ?(?:"[^"]|\{"|true)|(?:success|ok)": ?false|status": ?"(?:error|fail))"""

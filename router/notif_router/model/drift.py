@@ -51,6 +51,8 @@ class Answerers:
     calls: int = 0
     # Another one, which has answered the latest calls.
     newcomer: str = ""
+    # How often one has come and gone before it could be told.
+    short_spells: int = 0
     streaks: Streaks = field(default_factory=Streaks)
 
 

@@ -82,3 +82,10 @@ def test_an_alias_that_comes_to_mean_another_model():
         ("model", "gpt-5-nano now answers for main; it used to be gpt-5"),
         ("model", "passed"),
     ]
+
+
+def test_an_alias_that_turns_out_to_balance_two_models_is_not_told_again_and_again():
+    usual, other = {"answered_by": "gpt-5"}, {"answered_by": "claude-sonnet-4-5"}
+    mixed = [(1, other), (1, usual), (2, other), (2, usual), (6, other), (6, usual)] * 20
+    assert told((9, usual), *mixed) == []
+    assert len(told((9, usual), *mixed, (30, other))) == 1

@@ -94,3 +94,25 @@ def test_calls_in_one_reply_are_one_request():
     calls = [{"function": {"name": "roll", "arguments": {}}}] * 9
     results = [{"role": "tool", "content": "6"}] * 9
     assert loop_of({"messages": [{"role": "assistant", "tool_calls": calls}, *results]}) is None
+
+
+def written_as_text(action, result, times):
+    turn = [{"role": "assistant", "content": action}, {"role": "user", "content": result}]
+    return loop_of({"messages": [{"role": "user", "content": "Go"}, *turn * times]})
+
+
+@pytest.mark.parametrize(
+    ("action", "result", "tool"),
+    [
+        ("I will look.\n```bash\nls src\n```", "<returncode>0</returncode>\n<output>a.py</output>", "bash"),
+        ('Thought: again\nAction:\n{"name": "get_user", "arguments": {"id": 1}}', "API output: Error: no", "get_user"),
+        ("Action: search\nAction Input: cats", "Observation: nothing", "search"),
+        ("<function=view>\n<parameter=path>a</parameter>\n</function>", "EXECUTION RESULT of [view]: a", "view"),
+    ],
+)
+def test_actions_that_are_written_as_text_loop_too(action, result, tool):
+    assert (written_as_text(action, result, 3), written_as_text(action, result, 4).tool) == (None, tool)
+
+
+def test_a_person_who_pastes_the_same_error_is_no_tool():
+    assert written_as_text("Try:\n```bash\nmake\n```", "Error: no rule to make target", 9) is None

@@ -9,6 +9,8 @@ from notif_router.model.drift import Answerers
 from notif_router.support.phrases import Phrase
 
 _CALLS_NEEDED, _CALLS_TOLD, _MOST_KNOWN = 5, 3, 20
+# Behind a load balancer, short spells of another model come by chance.
+_SHORT_SPELLS_OF_A_MIX, _CALLS_TOLD_OF_A_MIX = 2, 25
 _FAMILY = re.compile(r"\b(?:gpt|o[1-9]\b|claude|gemini|gemma|grok|llama|mistral|ministral|qwen|deepseek|kimi|glm|phi)")
 _DATE = re.compile(r"20\d\d-?\d\d-?\d\d|(?<=[-@])(?:\d\d-\d\d(?:\d\d)?|\d{3,4})(?![\w.])|-v\d:\d$|(?<=\d)[-.]0\b")
 _PACKAGING = re.compile(r"\b(?:latest|preview|exp|instruct|chat|it|gguf|free|meta|i?q\d\w*|(?:fp|bf|int)\d+|\d+bit)\b")
@@ -26,6 +28,7 @@ def learn(answerers: Answerers, call: Call) -> Drift | None:
     if _is_the_same(usual, answered):
         answerers.known = answerers.known or [answered]
         answerers.calls += 1
+        answerers.short_spells += 0 < answerers.streaks.unusual < _CALLS_TOLD
         has_passed = ends(answerers.streaks, longest_kept=0)
         return Drift("model", Phrase("{model} answers again", model=answered), has_passed=True) if has_passed else None
     if any(_is_the_same(known, answered) for known in answerers.known) or len(answerers.known) >= _MOST_KNOWN:
@@ -38,7 +41,8 @@ def learn(answerers: Answerers, call: Call) -> Drift | None:
     if answered != answerers.newcomer:
         answerers.newcomer, answerers.streaks.unusual = answered, 0
     was_told = answerers.streaks.is_told
-    if not (begins(answerers.streaks, _CALLS_TOLD) or (was_told and answerers.streaks.unusual == _CALLS_TOLD)):
+    least = _CALLS_TOLD_OF_A_MIX if answerers.short_spells >= _SHORT_SPELLS_OF_A_MIX else _CALLS_TOLD
+    if not (begins(answerers.streaks, least) or (was_told and answerers.streaks.unusual == least)):
         return None
     if usual == asked:
         return Drift("model", Phrase("{answered} answers in place of {asked}", answered=answered, asked=asked))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from notif_router.detectors.tool_loops import ToolUse
+from notif_router.llm.dialects import text_actions
 from notif_router.llm.dialects.reply import parse_json
 from notif_router.support.loose_json import as_dict
 
@@ -38,6 +39,7 @@ class _History:
         self.ends_with_a_result = False
         self._turn = 0
         self._is_asking = False
+        self._last_reply = ""
         self._said: set[str] = set()
         # Ids repeat within a run, so a result belongs to the latest call that has its id.
         self._asked: list[ToolUse] = []
@@ -53,9 +55,17 @@ class _History:
             function = _plain(call.get("function") or call.get("custom")) or call
             self._ask(call.get("id"), function.get("name"), function.get("arguments", function.get("input")))
         parts = content if isinstance(content, list) else [{"text": content}]
-        words = [self._take_part(part) for part in (message, *map(_plain, parts))]
-        if role == "user":
-            self._hear("".join(words))
+        words = "".join([self._take_part(part) for part in (message, *map(_plain, parts))])
+        if role == "user" and not self._take_as_a_result(words):
+            self._hear(words)
+        self._last_reply = words if role in ("assistant", "model") else ""
+
+    def _take_as_a_result(self, words: str) -> bool:
+        action = text_actions.is_a_result(words) and text_actions.action_in(self._last_reply)
+        if action:
+            self._ask("", *action)
+            self._answer("", None, words)
+        return bool(action)
 
     def _take_part(self, part: dict[str, Any]) -> str:
         """Gives its text, if it is no call and no result."""
