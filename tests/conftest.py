@@ -65,7 +65,7 @@ def mattermost():
 def service(monkeypatch):
     """Not yet started. `emit()` in the test's own process goes to it."""
     # pytest's own folders are too long for a socket's path.
-    service = Service(tempfile.mkdtemp(prefix="nr-", dir="/tmp"))
+    service = Service(tempfile.mkdtemp(prefix="nr-", dir="/tmp"), forks=True)
     for name, value in service.variables.items():
         monkeypatch.setenv(name, value)
     yield service

@@ -45,6 +45,10 @@ PAST_INCIDENTS_SECONDS = 397 * DAY
 # Episodes that a later one has replaced in Redis, and that wait for the record worker.
 UNRECORDED_EPISODES = 10_000
 SOURCES = 1000
+# The faults whose episodes are counted in Redis, for as long as the SQL database keeps them.
+REMEMBERED_FAULTS = 50_000
+NOTES_OF_A_FAULT = 10
+LONGEST_NOTE = 500
 
 # A post's count is edited no more often than this. Mattermost keeps a copy at each edit, so as an incident ages
 # the wait grows to a share of that age, up to the longest.
@@ -53,6 +57,9 @@ EDIT_SHARE_OF_AGE = 0.05
 LONGEST_EDIT_SECONDS = 900.0
 # The same name is not pinged again this soon about the same incident or group.
 PING_PAUSE_SECONDS = 15 * 60
+# The bot polls a channel this often while it has live threads or someone talks to it, and otherwise seldom.
+POLL_SECONDS = 3
+IDLE_POLL_SECONDS = 20
 # The deadline on each request to a receiver.
 REQUEST_SECONDS = 10.0
 # For other receivers than Mattermost.

@@ -3,6 +3,8 @@
 - A critical is heard: it is named in a new post within 5 s, pings within 30 s, and takes its steps until answered.
 - Green needs evidence: "Resolved" means that a person or a recovery said so, for every case.
 - An acknowledgement covers the cases that had been named, and no others.
+
+And by two more: a snooze ends in a reminder to whoever asked for it, and a mute hides nothing graver or elsewhere.
 """
 
 import math
@@ -20,7 +22,7 @@ def broken_promises(record):
     """One sentence for each. Its first word says which kind it is."""
     record = replace(record, posts=list(_with_summaries_joined(record.posts)))
     lives = lives_of(record)
-    broken = list(_false_greens(record, lives))
+    broken = [*_false_greens(record, lives), *_late_greens(record, lives)]
     for life in lives:
         broken += [
             f"{sentence}: {life.case} at {life.first.at:.1f}" for sentence in _Judge(record, life, lives).faults()
@@ -69,6 +71,17 @@ def _false_greens(record, lives):
                     yield f"green while another case fails: {life.case} at {post.at:.1f}"
 
 
+def _late_greens(record, lives):
+    """A channel that has heard that a case is back is not then told that it is resolved."""
+    for position, post in enumerate(record.posts):
+        for life in lives if post.colour == "green" and not post.is_edit else ():
+            fails = life.first.at < post.at < min(life.ended_at, life.first.at + life.rule.resolve_after)
+            if fails and life.is_news and post.at < life.replaced_at and names(post, life.case):
+                since = [it for it in record.posts[:position] if it.at >= life.first.at and it.channel == post.channel]
+                if any(it.colour == "loud" and it.thread != post.thread and names(it, life.case) for it in since):
+                    yield f"green after its return: {life.case} at {post.at:.1f}"
+
+
 class _Judge:
     def __init__(self, record, life, lives):
         self._record, self._life, self._lives = record, life, lives
@@ -84,6 +97,7 @@ class _Judge:
             yield from self._takes_its_steps()
             yield from self._stays()
         yield from self._comes_back_from_silences()
+        yield from self._reminds_after_snoozes()
 
     @cached_property
     def _about_it(self):
@@ -147,7 +161,7 @@ class _Judge:
             wait = wait if self._is_first_of_its_case() else max(wait, step.every or 0)
             earliest = self._start
             while wait and not was_taken:
-                due = self._deadline(last + wait, PINGED_WITHIN, step.channel)
+                due = self._deadline_of_a_step(last + wait, step)
                 if due >= min(life.waits_until, self._record.end):
                     break
                 in_time = [at for at in taken if earliest < at <= due]
@@ -156,6 +170,21 @@ class _Judge:
                     break
                 earliest = last = in_time[-1]
                 wait = step.every
+
+    def _deadline_of_a_step(self, since, step):
+        due = self._deadline(since, PINGED_WITHIN, step.channel)
+        for snooze in sorted((hold for hold in self._holds if hold.reminds), key=lambda hold: hold.at):
+            if snooze.at <= due:
+                due = max(due, self._deadline(snooze.until + step.after, PINGED_WITHIN, step.channel))
+        return due
+
+    def _reminds_after_snoozes(self):
+        life = self._life
+        for snooze in (hold for hold in life.holds if hold.reminds and hold.is_a_silence):
+            by = self._deadline(snooze.until, NAMED_WITHIN, life.rule.channel)
+            was_live = life.first.lasts or snooze.at < self._start + life.rule.resolve_after
+            if was_live and not life.may_stay_open and by < min(life.ended_at, life.replaced_at, self._record.end):
+                yield from self._missing_pings(snooze.reminds, snooze.until, by, life.rule.channel, "unreminded")
 
     def _stays(self):
         life, its_thread = self._life, self._its_thread()

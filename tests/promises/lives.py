@@ -5,7 +5,7 @@ Where they leave the router a choice, a life is marked as unsure, and less is as
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.promises.record import RANK, Click, Failure, Hold, Recovery, has_all
 
@@ -133,8 +133,9 @@ class _Story:
                 self._act(click, life, is_sure=is_sure and is_only_here)
 
     def _act(self, click, life, *, is_sure):
-        if click.action == "silence":
-            life.holds.append(Hold(click.at, click.until, {}, is_a_silence=is_sure))
+        if click.action in ("silence", "snooze"):
+            reminds = f"@{click.by}" if click.action == "snooze" else ""
+            life.holds.append(Hold(click.at, click.until, {}, is_a_silence=is_sure, reminds=reminds))
             return
         life.answered_at = min(life.answered_at, click.at)
         if is_sure and click.action == "ack":
@@ -159,7 +160,7 @@ class _Story:
             if thing == failure.thing and failure.at - click.at <= HOUR and not life.is_critical:
                 life.is_covered = True
                 if click.action != "resolve":
-                    self._act(Click(failure.at, click.action, click.thread, 0, click.until), life, is_sure=False)
+                    self._act(replace(click, at=failure.at), life, is_sure=False)
         life.is_surely_covered = life.is_covered and any(_covers(other, failure) for other in self._latest.values())
         self._latest[failure.case] = life
         self.lives.append(life)

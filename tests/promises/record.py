@@ -73,24 +73,27 @@ class Recovery:
 
 @dataclass
 class Click:
-    """Someone acknowledges, resolves or silences from a post, having read the first `posts_seen` posts."""
+    """Someone acknowledges, resolves, silences or snoozes from a post, having read the first `posts_seen` posts."""
 
     at: float
     action: str
     thread: str
     posts_seen: int
     until: float = 0
+    by: str = "alice"
 
 
 @dataclass
 class Hold:
-    """A silence by matcher, an inhibition or quiet hours. One that may be in force excuses as one that is."""
+    """A silence by matcher, a mute, an inhibition or quiet hours. One that may be in force excuses as one that is."""
 
     at: float
     until: float
     fields: dict
     is_a_silence: bool = False
     spares_criticals: bool = False
+    # Of a snooze: whom its end must ping. The steps then count anew.
+    reminds: str = ""
 
 
 @dataclass

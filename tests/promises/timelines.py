@@ -6,9 +6,23 @@ import random
 
 import structlog
 
-from notif_router.model.incidents.hold import Silence
+from notif_router.model.incidents.hold import NO_END, Silence
 from notif_router.transports.colours import colour_of
-from tests.promises.record import COLOURS, Click, Escalation, Failure, Hold, Outage, Post, Record, Recovery, Rule, Step
+from tests.promises.lives import names
+from tests.promises.record import (
+    COLOURS,
+    RANK,
+    Click,
+    Escalation,
+    Failure,
+    Hold,
+    Outage,
+    Post,
+    Record,
+    Recovery,
+    Rule,
+    Step,
+)
 from tests.support.timeline import HOUR, MINUTE, START, Timeline, event
 
 DAY = 24 * HOUR
@@ -85,7 +99,7 @@ class Play:
         self.faults = self.chance.sample(sorted(FAULTS), self.chance.randint(1, 4))
         self.pauses = self.chance.choice([(0, 1, 4, 40), (1, 40, 400, 1500), (4, 720, 2400, 5000), (1, 720, 2 * DAY)])
         self.silences, self.inhibitions, self.outages = {}, {}, {}
-        self.floods = 0
+        self.floods, self.mutes = 0, []
 
     @property
     def now(self):
@@ -168,15 +182,31 @@ class Play:
         if not self._is_current(post):
             return
         target = next(it for it in reversed(sent) if it.thread == post.thread).notice.ids[-1]
-        action = self.chance.choice(["ack"] * 4 + ["resolve", "silence"])
+        action = self.chance.choice(["ack"] * 4 + ["resolve", "silence", "snooze", "mute"])
         seconds = self.chance.choice([20, HOUR, DAY])
-        self.record.inputs.append(Click(self.now, action, post.thread, len(sent), self.now + seconds))
-        if action == "silence":
-            self.timeline.command(
-                action, f"sil-{len(sent)}-{self.now}", silence=Silence("alice", "", {}, target), seconds=seconds
-            )
+        by = f"person{len(self.record.inputs)}"
+        if action == "mute":
+            self._note_a_mute(post.thread)
         else:
+            self.record.inputs.append(Click(self.now, action, post.thread, len(sent), self.now + seconds, by))
+        if action in ("ack", "resolve"):
             self.timeline.command(action, target)
+            return
+        silence = Silence(by, "", {}, target, action, f"@{by}")
+        its_id = f"sil-{len(sent)}-{by}-{self.now}"
+        self.timeline.command("silence", its_id, silence=silence, seconds=NO_END if action == "mute" else seconds)
+
+    def _note_a_mute(self, thread):
+        """It may hold each case that its thread could have by now, until that case is graver than it ever was."""
+        failures = [it for it in self.record.inputs if isinstance(it, Failure)]
+        posts = [_post(sent) for sent in self.timeline.sent if sent.thread == thread]
+        named = [it for it in failures if any(names(post, it.case) for post in posts)]
+        faults, things = {it.fault for it in named}, {it.thing for it in named} - {None}
+        for failure in {it.case: it for it in failures if it.fault in faults or it.thing in things}.values():
+            fields = {name: value for name, value in failure.fields.items() if value == failure.case}
+            gravest = max(RANK[it.rule.severity] for it in failures if it.case == failure.case)
+            self.mutes.append((failure.case, gravest, hold := Hold(self.now, math.inf, fields)))
+            self.record.holds.append(hold)
 
     def silence(self):
         failures = [it for it in self.record.inputs if isinstance(it, Failure)]
@@ -230,6 +260,9 @@ class Play:
             rule, known = rule_of(name, severity, fields), fields | {"event": name, "source": source}
             self.record.inputs.append(Failure(self.now, self.now - age, case, fault, known, rule, thing=thing))
             self.record.inputs[-1].arguments = arguments
+            for muted, gravest, hold in self.mutes:
+                if muted == case and RANK[severity] > gravest and not age:
+                    hold.until = min(hold.until, self.now)
         self.timeline.emit_in_one_turn(events)
 
     def _recover(self, fields, age, send):

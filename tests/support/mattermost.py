@@ -10,7 +10,7 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import requests
 
@@ -25,6 +25,7 @@ LONGEST_POST = 16_383
 # That of older servers.
 LONGEST_PROPS = 8000
 LARGEST_BODY = 300_512
+MOST_SINCE = 1000
 WEB_APP = (200, "text/html", "<!doctype html><title>Mattermost</title>")
 
 
@@ -41,6 +42,10 @@ class Post:
     # The post as it stood before each of them.
     before_edits: list = field(default_factory=list, repr=False)
     deleted: bool = False
+    user_id: str = BOT_ID
+    reactions: list = field(default_factory=list)
+    # A reply, a reaction and an edit each move it.
+    updated_at: float = field(default_factory=time.time)
 
     @property
     def attachment(self):
@@ -74,12 +79,15 @@ class Post:
         return {
             "id": self.id,
             "channel_id": f"id{self.channel}",
-            "user_id": BOT_ID,
+            "user_id": self.user_id,
             "root_id": self.root_id,
             "message": self.message,
             "props": self.props,
             "create_at": int(self.at * 1000),
-            "delete_at": 0,
+            "update_at": int(self.updated_at * 1000),
+            "delete_at": int(self.updated_at * 1000) if self.deleted else 0,
+            "type": "",
+            "metadata": {"reactions": self.reactions} if self.reactions else {},
         }
 
 
@@ -138,6 +146,8 @@ class Mattermost:
         # Each user's channels.
         self.users = {}
         self.member_count = 5
+        # By username. `bots` are other programs' accounts.
+        self.statuses, self.bots = {}, set()
         self.hooks = {HOOK: {"channel": "town-square", "locked": False}}
         self.tokens = {TOKEN}
         self.hooks_enabled = self.priority_enabled = True
@@ -149,7 +159,8 @@ class Mattermost:
         self.has_ping = True
         # The roots of the threads that every member follows, and how many replies have notified them all since.
         self.followed_by_all = {}
-        self.requests = []
+        # Polls go on all the time, so they are kept apart, and a fault that is counted is not spent on one.
+        self.requests, self.polls = [], []
         self.released = threading.Event()
         self._posts, self._faults, self._pending = [], [], {}
         self._sub_path = sub_path
@@ -180,7 +191,8 @@ class Mattermost:
 
     @property
     def posts(self):
-        return [post for post in self._posts if not post.deleted]
+        """Ours."""
+        return [post for post in self._posts if not post.deleted and post.user_id == BOT_ID]
 
     @property
     def roots(self):
@@ -213,8 +225,11 @@ class Mattermost:
 
     def next_fault(self, request):
         with self._lock:
-            self.requests.append(request)
+            is_a_poll = "since=" in request.path
+            (self.polls if is_a_poll else self.requests).append(request)
             for fault in self._faults:
+                if is_a_poll and fault.times < float("inf"):
+                    continue
                 if fault.times > 0 and fault.only in request.path + request.body.decode(errors="replace"):
                     fault.times -= 1
                     return fault
@@ -304,6 +319,13 @@ class Mattermost:
                 return 200, {"id": f"@{name}", "delete_at": int(name in self.deactivated)}
             case "GET", ["users", "username", _]:
                 raise Refusal(404, "app.user.missing_account.const")
+            case "GET", ["users", user_id, "status"]:
+                return 200, {"user_id": user_id, "status": self.statuses.get(user_id[1:], "away")}
+            case "GET", ["users", user_id]:
+                name = unquote(user_id)[1:]
+                return 200, {"id": f"@{name}", "username": name, "is_bot": name in self.bots}
+            case "POST", ["posts", "ids"]:
+                return 200, [post.as_json() for post in self._posts if post.id in json.loads(request.body)]
             case "GET", ["channels", _, "stats"]:
                 return 200, {"member_count": self.member_count}
             case "GET", ["channels", channel_id, "members", user_id] if user_id != BOT_ID:
@@ -336,6 +358,7 @@ class Mattermost:
                 post.before_edits.append(replace(post))
                 post.message, post.props = patch.get("message", post.message), patch.get("props", post.props)
                 post.edits.append(time.time())
+                post.updated_at = time.time()
                 return 200, post.as_json()
             case "DELETE", ["posts", post_id]:
                 self._delete(self._post(post_id, 403, "api.context.permissions.app_error"))
@@ -350,6 +373,21 @@ class Mattermost:
         if response.status_code == 200 and (update := response.json().get("update")):
             post.message, post.props = update.get("message", ""), update.get("props", post.props)
         return response
+
+    def say(self, user, message, *, under=None, channel="system-errors", **props):
+        post = Post(under.channel if under else channel, message, props, user_id=f"@{user}")
+        with self._lock:
+            if under:
+                post.root_id = under.root_id or under.id
+                self._post(post.root_id, 400, "").updated_at = time.time()
+            self._posts.append(post)
+        return post
+
+    def react(self, user, emoji, post):
+        with self._lock:
+            post.updated_at = time.time()
+            reaction = {"user_id": f"@{user}", "post_id": post.id, "emoji_name": emoji}
+            post.reactions.append(reaction | {"create_at": int(post.updated_at * 1000)})
 
     def delete(self, post):
         with self._lock:
@@ -366,15 +404,23 @@ class Mattermost:
         return channel
 
     def _post(self, post_id, *refusal):
-        for post in self.posts:
-            if post.id == post_id:
+        for post in self._posts:
+            if post.id == post_id and not post.deleted:
                 return post
         raise Refusal(*refusal)
 
     def _listing(self, channel, query):
+        if "since" in query:
+            here = [post for post in self._posts if post.channel == channel]
+            # They are picked before they are sorted, and unchanged roots come along.
+            changed = [post for post in here if int(post.updated_at * 1000) > int(query["since"][0])][-MOST_SINCE:]
+            ids = {key for post in changed for key in (post.id, post.root_id)}
+            return {"order": [it.id for it in changed], "posts": {it.id: it.as_json() for it in here if it.id in ids}}
         size = min(200, int(query.get("per_page", [60])[0]))
         start = int(query.get("page", [0])[0]) * size
-        page = [post for post in reversed(self.posts) if post.channel == channel][start : start + size]
+        page = [post for post in reversed(self._posts) if post.channel == channel and not post.deleted][
+            start : start + size
+        ]
         return {"order": [post.id for post in page], "posts": {post.id: post.as_json() for post in page}}
 
     def _create(self, payload):
@@ -400,6 +446,8 @@ class Mattermost:
         props = (payload.get("props") or {}) | {"from_bot": "true"}
         post = Post(channel, payload.get("message", ""), props, root_id, priority)
         self._posts.append(post)
+        if root_id:
+            self._post(root_id, 400, "").updated_at = time.time()
         if root_id in self.followed_by_all:
             self.followed_by_all[root_id] += 1
         elif root_id and "@channel" in post.message:

@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,6 +20,7 @@ import requests
 import trustme
 
 from notif_router.operations.health.status import status
+from tests.support.forked import Forked, can_fork
 from tests.support.waiting import wait_until
 
 BIN = Path(sys.executable).parent
@@ -45,7 +47,8 @@ def free_port():
 
 
 class Service:
-    def __init__(self, folder):
+    def __init__(self, folder, *, forks=False):
+        self._forks = forks
         self.folder = Path(folder)
         self.home = self.folder / "home"
         self.socket = self.folder / "r.sock"
@@ -151,7 +154,16 @@ class Service:
         return process
 
     def spawn(self, *arguments, **more):
-        return self.launch(COMMAND, *arguments, **more)
+        if not self._can_fork(arguments, more):
+            return self.launch(COMMAND, *arguments, **more)
+        return self._fork(arguments, more, (os.devnull, self._log, self._log))
+
+    def _can_fork(self, arguments, more):
+        return self._forks and can_fork(arguments, self.environment(**more))
+
+    def _fork(self, arguments, more, streams):
+        self._processes.append(process := Forked((COMMAND, *arguments), self.folder, self.environment(**more), streams))
+        return process
 
     def execute(self, *command, input=None, **more):
         environment = self.environment(**more)
@@ -161,8 +173,16 @@ class Service:
         INTERNAL_ERRORS.extend(_INTERNAL_ERROR.findall(result.stderr))
         return result
 
-    def run(self, *arguments, **options):
-        return self.execute(COMMAND, *arguments, **options)
+    def run(self, *arguments, input=None, **more):
+        if not self._can_fork(arguments, more):
+            return self.execute(COMMAND, *arguments, input=input, **more)
+        with tempfile.TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("in", "out", "err")]
+            streams[0].write_text(input or "")
+            status = self._fork(arguments, more, streams).wait(120)
+            result = subprocess.CompletedProcess(arguments, status, *(path.read_text() for path in streams[1:]))
+        INTERNAL_ERRORS.extend(_INTERNAL_ERROR.findall(result.stderr))
+        return result
 
     def json(self, *arguments):
         result = self.run(*arguments, "--json")

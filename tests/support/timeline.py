@@ -82,6 +82,7 @@ class Sent:
 
 class _Receiver(Transport):
     name = "the receiver"
+    own_name = "alerts"
 
     def __init__(self, timeline, channel, *, has_threads):
         self._timeline = timeline
@@ -235,7 +236,8 @@ class Timeline:
         return route(sent, self.table)
 
     def command(self, name, target, **more):
-        reply = self.turn([Command("c", name, target, "alice", **more)]).replies["c"]
+        its_id = f"command-{next(_numbers)}"
+        reply = self.turn([Command(its_id, name, target, "alice", **more)]).replies[its_id]
         self.wait(0)
         return reply
 

@@ -19,6 +19,7 @@ from notif_router.support.environment import Environment
 from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
 from notif_router.transports.choosing import Transports, has_any_setting
+from notif_workers.listening import Listening
 from notif_workers.runtime.lifecycle import Lifecycle
 from notif_workers.runtime.rq_worker import RqWorker
 
@@ -42,8 +43,10 @@ class DeliverWorker:
         self._unclosed: list[RedisOutbox] = []
         self._threads = ThreadPoolExecutor(_MOST_THREADS)
         self._free_threads = threading.Semaphore(_MOST_THREADS)
+        self._listening = Listening(self._life, environment)
 
     def run(self) -> None:
+        self._listening.start()
         # RQ's loop ends at some errors of Redis. Each new start is a new RQ worker under the same name.
         self._life.run(self._wait_for_wakes, on_leaving=self._threads.shutdown)
 
@@ -84,7 +87,8 @@ class DeliverWorker:
             return
         variables = self._environment.current()
         transport = self._transports.for_channel(outbox.channel, table, variables)
-        wait = serve(OpenChannel.of(outbox, transport, table, variables, lambda: self._life.stop.requested))
+        stop, after_calling = self._life.stop, self._listening.after_calling
+        wait = serve(OpenChannel.of(outbox, transport, table, variables, lambda: stop.requested, after_calling))
         if outbox.close(wait.until, is_failing=wait.is_failing):
             self._wakes.send([Wake(outbox.channel, is_failing=False)], ahead=False)
 

@@ -13,12 +13,16 @@ from notif_router.model.calls import Call
 from notif_router.model.finding import Finding
 from notif_router.notices.words import Words
 from notif_router.operations import OperationError
+from notif_router.operations.people import on_call
 from notif_router.operations.reports.usage import usage
+from notif_router.recording import memories
 from notif_router.recording.calls import CallCounter
 from notif_router.recording.incidents import record_incidents
 from notif_router.recording.runs import record_runs
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.routing.schema import RoutingFile
+from notif_router.routing.table import RoutingTable
+from notif_router.store import keys, sessions
 from notif_router.store.routing.tables import Tables
 from notif_router.store.spending.calls import CallStream, StoredCall
 from notif_router.store.spending.unrecorded import mark_all_unrecorded
@@ -27,6 +31,7 @@ from notif_router.support.swallow import swallow
 from notif_router.telemetry.database import URL, Database, DatabaseError
 from notif_router.telemetry.opening import open_database
 from notif_router.telemetry.past_incidents import PastIncidents
+from notif_router.telemetry.past_notes import PastNotes
 from notif_router.telemetry.past_runs import PastRuns
 from notif_router.telemetry.rows import Row, priced, to_row
 from notif_workers.periodic_posts import PeriodicPosts
@@ -51,6 +56,8 @@ class RecordWorker:
         self._retry_refused_at = 0.0
         self._record_incidents_at = 0.0
         self._forget_runs_at = time.monotonic() + HOUR
+        # The hour and the routing table for which memories were last restored.
+        self._restored_for: object = None
         self._posts = PeriodicPosts(self._life.client)
 
     def run(self) -> None:
@@ -59,13 +66,18 @@ class RecordWorker:
         self._life.run(self._turn, on_leaving=lambda: self._stream.hold_lease(0.001))
 
     def _keep_counting(self) -> None:
-        """In a thread of its own, since a database that hangs must not delay a budget's alert."""
-        counter = CallCounter(self._life.client)
+        """In a thread of its own, since a database that hangs must not delay a budget's alert or a handover."""
+        counter, tables = CallCounter(self._life.client), Tables(self._life.client)
         while not self._life.stop.requested:
             with contextlib.suppress(redis.RedisError), swallow("counting calls", let_through=(redis.RedisError,)):
+                self._hand_over(tables)
                 if counter.turn(wait=1):
                     continue
             self._life.stop.sleep(0.25)
+
+    def _hand_over(self, tables: Tables) -> None:
+        if self._life.is_ready and (table := tables.in_force()):
+            on_call.hand_over(self._life.client, table, time.time())
 
     def _turn(self) -> None:
         is_active = self._stream.hold_lease()
@@ -86,7 +98,8 @@ class RecordWorker:
         if time.monotonic() >= self._retry_refused_at:
             self._retry_refused_at = time.monotonic() + HOUR
             self._stream.retry_refused()
-        self._record_incidents(table.file, variables)
+        self._record_incidents(table, variables)
+        sessions.note_operators(self._life.client, table.file.operators, time.time())
         return self._posts.send_those_due(table.file, variables)
 
     def _database_for(self, variables: Mapping[str, str], config: Telemetry) -> Database:
@@ -126,15 +139,17 @@ class RecordWorker:
         elif is_news:
             log.info("database_back")
 
-    def _record_incidents(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
+    def _record_incidents(self, routing: RoutingTable, variables: Mapping[str, str]) -> None:
         if time.monotonic() < self._record_incidents_at:
             return
+        file = routing.file
         self._record_incidents_at = time.monotonic() + _RECORD_INCIDENTS_EVERY
         try:
             with contextlib.closing(PastIncidents(variables, file.telemetry)) as table:
                 if record_incidents(self._life.client, table, Words.of(file)):
                     self._record_incidents_at = 0
             self._record_runs(file, variables)
+            self._record_memories(routing, variables)
         except DatabaseError as error:
             self._life.report("incidents", Finding("incidents", error.cause, error.mend))
         else:
@@ -147,6 +162,18 @@ class RecordWorker:
             if time.monotonic() >= self._forget_runs_at:
                 self._forget_runs_at = time.monotonic() + DAY
                 table.forget_old(time.time())
+
+    def _record_memories(self, routing: RoutingTable, variables: Mapping[str, str]) -> None:
+        client, config = self._life.client, routing.file.telemetry
+        is_a_new_redis, occasion = not client.exists(keys.EPISODES_RESTORED), (time.time() // HOUR, routing.digest)
+        with contextlib.closing(PastNotes(variables, config)) as notes:
+            if is_a_new_redis or occasion != self._restored_for:
+                memories.restore_notes(client, notes, routing)
+                self._restored_for = occasion
+            memories.record_notes(client, notes)
+        if is_a_new_redis:
+            with contextlib.closing(PastIncidents(variables, config)) as incidents:
+                memories.restore_counts(client, incidents)
 
     def _keep_summing_hours(self) -> None:
         """So that the first report after a quiet while need not read millions of rows."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from notif_router.delivery.planner.owed import progress_for
 from notif_router.delivery.planner.policy import FallbackPolicy, Policy
+from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.model.posts.delivery import CRITICAL_LANES, Delivery, Lane, Single
 from notif_router.model.posts.outbox import Item, Outbox, View
 from notif_router.model.posts.summary import Summary
@@ -19,6 +20,15 @@ _PAGE = 250
 _MOST_PAGES = 100
 
 
+class Call(NamedTuple):
+    """A bot's post, or its attempt at one, that should make someone's phone ring."""
+
+    outbox: str
+    thread: Snapshot
+    names: tuple[str, ...]
+    post_id: str | None
+
+
 @dataclass(frozen=True)
 class OpenChannel:
     outbox: Outbox
@@ -27,6 +37,7 @@ class OpenChannel:
     words: Words
     controls: Controls
     is_stopping: Callable[[], bool]
+    after_calling: Callable[[Call], None]
 
     @classmethod
     def of(
@@ -36,11 +47,13 @@ class OpenChannel:
         table: RoutingTable,
         variables: Mapping[str, str],
         is_stopping: Callable[[], bool] = lambda: False,
+        after_calling: Callable[[Call], None] = lambda _: None,
     ) -> Self:
         settings = table.channel(outbox.channel)
         fallback = None
         if wanted := settings.fallback:
-            fallback = FallbackPolicy(tuple(table.outboxes(wanted.channel)), wanted.after, wanted.severity)
+            outboxes = table.outboxes(table.on_call.at(wanted.channel, outbox.now()))
+            fallback = FallbackPolicy(tuple(outboxes), wanted.after, wanted.severity)
         policy = Policy(
             posts_per_minute=settings.max_posts_per_minute,
             has_threads=transport.threads is not None,
@@ -48,12 +61,16 @@ class OpenChannel:
             is_set_up=transport.is_set_up,
             is_in_routing_file=outbox.channel in table.outbox_names,
             fallback=fallback,
+            on_call=table.on_call,
         )
         words = Words.of(table.file)
-        return cls(outbox, transport, policy, words, Controls.of(settings, variables), is_stopping)
+        return cls(outbox, transport, policy, words, Controls.of(settings, variables), is_stopping, after_calling)
 
-    def composer(self, now: float, mentions: tuple[str, ...] = ()) -> Composer:
-        return Composer(self.words, self.controls, now, mentions, self.policy.has_threads)
+    def composer(self, delivery: Delivery, now: float, mentions: tuple[str, ...] = ()) -> Composer:
+        """Raises DeliveryError."""
+        threads = self.transport.threads
+        bot_name = threads.own_name if threads and isinstance(delivery.subject, Snapshot) else None
+        return Composer(self.words, self.controls, now, mentions, self.policy.has_threads, bot_name=bot_name)
 
     def look(self) -> View:
         view = self.outbox.look()

@@ -8,7 +8,7 @@ import redis
 import structlog
 
 from notif_router.delivery import duplicates, leftovers
-from notif_router.delivery.channel import OpenChannel, about
+from notif_router.delivery.channel import Call, OpenChannel, about
 from notif_router.delivery.planner import results
 from notif_router.delivery.planner.owed import after_edit, after_losing_root, after_post, after_refused_edit, is_news
 from notif_router.delivery.planner.places import keep
@@ -65,6 +65,8 @@ class _Sending:
         except DeliveryError as error:
             post = f"{self._send.kind}, minimal" if self._minimal else self._send.kind
             self._add(Attempt(self._outbox.now(), post, error.cause, failed=True))
+            if error.blocked:
+                self._report_call(None)
             return Failed(self._send._replace(item=self._item), error)
         except LeaseLostError:
             if attempt := self._item.progress.in_flight:
@@ -104,7 +106,9 @@ class _Sending:
             self._note(kind, Phrase("not posted, since it had already come back"))
             self._record_answer(replace(after_post(delivery, told, kind, key), posts=told.posts))
             return
-        composer = replace(self._channel.composer(now, mentions), has_come_back_as=later and later.standing)
+        composer = replace(
+            self._channel.composer(delivery, now, mentions), has_come_back_as=later.standing if later else None
+        )
         notice = composer.notice(delivery, kind, told)
         attempt = InFlight(
             key, earlier.since if earlier else now, kind, after_post(delivery, told, kind, key, mentions), mentions
@@ -140,7 +144,7 @@ class _Sending:
 
     def _edit(self, threads: Threads, thread: Snapshot) -> None:
         delivery, told = self._item.delivery, self._item.progress.told
-        composer = self._channel.composer(self._outbox.now())
+        composer = self._channel.composer(delivery, self._outbox.now())
         if not threads.edit(told.root_id or "", composer.notice(delivery, "edit", told), key=told.root_key or ""):
             log.warning("edit_refused", **about(delivery))
             self._note("edit", Phrase("the edit was refused, so the first post is out of date"))
@@ -157,6 +161,15 @@ class _Sending:
         how = None if result == "posted" else result
         log.info("posted", **about(self._item.delivery), post=attempt.post, how=how)
         self._save(results.posted(self._item, attempt, post_id, state, self._channel.policy, self._outbox.now()))
+        self._report_call(post_id)
+
+    def _report_call(self, post_id: str | None) -> None:
+        thread, channel = self._item.delivery.subject, self._outbox.channel
+        # A direct message pings by itself.
+        names = (channel,) if channel.startswith("@") else self._send.mentions.pinged
+        is_a_call = self._send.kind not in ("edit", "acknowledged", "closing")
+        if self._threads and names and is_a_call and isinstance(thread, Snapshot) and thread.state == "open":
+            self._channel.after_calling(Call(channel, thread, names, post_id))
 
     def _record_answer(self, told: Told) -> None:
         self._save(results.answered(self._item, told, self._outbox.state, self._channel.policy, self._outbox.now()))

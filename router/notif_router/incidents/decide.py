@@ -33,14 +33,17 @@ def decide(batch: Sequence[Routed | Command], situation: Situation, store: Store
     desk = Desk(situation, store, table)
     changes, failures = desk.changes, Failures(desk)
     events = [item for item in batch if isinstance(item, Routed)]
-    seen = set(store.routed_before([routed.event.id for routed in events]))
+    seen = set(store.routed_before([item.id if isinstance(item, Command) else item.event.id for item in batch]))
     _read_the_obvious(desk, events)
     failures.read_ahead(events)
 
     for item in batch:
         if isinstance(item, Command):
             failures.repeats.count_all()
-            changes.replies[item.id] = commands.carry_out(desk, item)
+            # A word in a thread is sent again after a crash.
+            if item.id not in seen:
+                seen.add(item.id)
+                changes.replies[item.id] = commands.carry_out(desk, item)
         elif item.event.id in seen and item.event.is_a_failed_run:
             failures.repeats.count_all()
             runs.take_marks(desk, item)

@@ -38,6 +38,7 @@ class Desk:
         self.listed = OnDemand(store.listed)
         self.recoveries = OnDemand(store.recoveries)
         self.change_logs = OnDemand(store.change_logs)
+        self.memories = OnDemand(store.memories)
         self.jobs = OnDemand(store.job_standings)
         # Each is settled when the turn ends.
         self.threads: dict[str, Thread] = {}

@@ -13,6 +13,7 @@ from notif_router.model.events import Event
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.memory import Memory
 from notif_router.model.incidents.outcome import Outcome
 from notif_router.model.incidents.recovery import Recoveries
 from notif_router.model.incidents.snapshot import Snapshot
@@ -64,6 +65,8 @@ class Store(Records, Protocol):
 
     def change_logs(self, log_keys: Collection[str]) -> Mapping[str, ChangeLog]: ...
 
+    def memories(self, incident_ids: Collection[str]) -> Mapping[str, Memory]: ...
+
     def job_standings(self, job_keys: Collection[str]) -> Mapping[str, Standing]: ...
 
     def held_threads(self, hold_id: str, most: int) -> list[str]:
@@ -99,6 +102,9 @@ class Changes:
     candidates: dict[str, Sequence[Candidate]] = field(default_factory=dict)
     recoveries: dict[str, Recoveries] = field(default_factory=dict)
     change_logs: dict[str, ChangeLog] = field(default_factory=dict)
+    memories: dict[str, Memory] = field(default_factory=dict)
+    # The ids of those whose notes the SQL database does not have yet.
+    noted: set[str] = field(default_factory=set)
     # Recoveries that have more to end, for the next turn.
     unfinished: list[Event] = field(default_factory=list)
     # A new silence may hold any thread, so every timer fires.

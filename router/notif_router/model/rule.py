@@ -8,6 +8,7 @@ from pydantic import Field
 from notif_router.model.events import Severity
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+WHOLE_CHANNEL = frozenset(("@channel", "@all", "@here"))
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class StoredSpan:
     days: tuple[str, ...] = DAYS
     start: Annotated[str, Field(alias="from")] = "00:00"
     end: Annotated[str, Field(alias="to")] = "24:00"
+    dates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

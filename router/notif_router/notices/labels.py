@@ -26,10 +26,11 @@ MOMENTS = (
     *(_("became warning"), _("became error"), _("became critical"), _("back again"), _("came back")),
     *(_("silenced"), _("silence ended"), _("no longer held"), _("held by a silence"), _("held by quiet hours")),
     *(_("held by another incident"), _("went quiet"), _("resolved after going quiet"), _("ended below its threshold")),
+    *(_("snoozed"), _("muted"), _("no longer muted"), _("noted"), _("not pushed")),
 )
 POSTS = (
     *(_("first post"), _("escalation post"), _("graver post"), _("reminder post"), _("back post"), _("spread post")),
-    *(_("digest post"), _("acknowledged post"), _("closing post"), _("edit post")),
+    *(_("digest post"), _("acknowledged post"), _("closing post"), _("edit post"), _("snooze post")),
 )
 # A Lua script and the operating system write these.
 CAUSES = _("its channel's outbox was full"), _("No such file or directory"), _("Permission denied")

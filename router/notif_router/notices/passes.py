@@ -1,4 +1,4 @@
-"""The pass in a notice's link. It lets whoever has it see one episode of one incident, and acknowledge it."""
+"""The pass in a notice's link. It lets whoever has it see one episode of one incident, and answer for it."""
 
 import re
 from typing import NamedTuple

@@ -17,7 +17,7 @@ def log_outcomes(inputs: Iterable[Routed | Command], changes: Changes) -> None:
     unlogged = dict(changes.outcomes)
     for item in inputs:
         if isinstance(item, Command):
-            log.info(item.command, target=item.target, by=item.by or None, refused=changes.replies[item.id])
+            log.info(item.command, target=item.target, by=item.by or None, refused=changes.replies.get(item.id))
             continue
         for outcome in unlogged.pop(item.event.id, ()):
             if outcome.outcome not in ("counted", "held", "resent", "unmatched"):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
@@ -14,7 +14,7 @@ from notif_router.model.rule import DAYS, StoredSpan
 from notif_router.routing.values import Section, choose, listed
 from notif_router.support.phrases import Phrase
 
-_DAY_SPELLINGS = {
+DAY_SPELLINGS = {
     spelling: day
     for names in (
         "monday tuesday wednesday thursday friday saturday sunday",
@@ -27,7 +27,7 @@ _CLOCK = re.compile(r"(\d{1,2})\s*(?:[:h.]\s*(\d\d)?(?::00)?)?\s*(am|pm)?")
 _LONGEST_QUIET = 7 * DAY
 
 
-def _clock(value: object) -> str:
+def read_clock(value: object) -> str:
     if found := _CLOCK.fullmatch(str(value).strip().lower()):
         hour, minute = int(found[1]), int(found[2] or 0)
         if found[3] and hour <= 12:
@@ -40,16 +40,26 @@ def _clock(value: object) -> str:
 def _day(value: object) -> str:
     if re.search(r"\w\s*[-,]\s*\w", str(value)):
         raise ValueError(Phrase('list each day: ["mon", "tue", "wed"]'))
-    return choose(value, _DAY_SPELLINGS, Phrase("unknown day."))
+    return choose(value, DAY_SPELLINGS, Phrase("unknown day."))
 
 
-Clock = Annotated[str, BeforeValidator(_clock)]
+def _date(value: object) -> str:
+    try:
+        return date.fromisoformat(str(value).strip()).isoformat()
+    except ValueError:
+        raise ValueError(Phrase('expected a date such as "2027-05-01"')) from None
+
+
+Date = Annotated[str, BeforeValidator(_date)]
+Clock = Annotated[str, BeforeValidator(read_clock)]
 Day = Annotated[str, BeforeValidator(_day)]
 
 
 class Span(Section):
     days: Annotated[tuple[Day, ...], *listed({"enum": list(DAYS)})] = DAYS
     """The days on which the span starts."""
+    dates: Annotated[tuple[Date, ...], *listed({"type": "string", "format": "date"})] = ()
+    """In place of `days`: single days, such as "2027-05-01"."""
     start: Clock = Field("00:00", alias="from")
     end: Clock = Field("24:00", alias="to")
     """A time before `from` is on the next day."""
@@ -58,6 +68,12 @@ class Span(Section):
     def _has_a_length(self) -> Self:
         if self.start == self.end:
             raise ValueError(Phrase('"from" and "to" are the same. For whole days, give "days" alone.'))
+        return self
+
+    @model_validator(mode="after")
+    def _has_days_or_dates(self) -> Self:
+        if "dates" in self.model_fields_set and ("days" in self.model_fields_set or not self.dates):
+            raise ValueError(Phrase('give either "days", or one or more "dates"'))
         return self
 
 
@@ -75,15 +91,19 @@ def _quiet_until(spans: tuple[StoredSpan, ...], time_zone: str, minute: int) -> 
     zone = ZoneInfo(time_zone)
     for moment in range(minute, minute + _LONGEST_QUIET + 60, 60):
         local = datetime.fromtimestamp(moment, zone)
-        weekday, clock = local.weekday(), f"{local.hour:02}:{local.minute:02}"
-        if not any(_covers(span, weekday, clock) for span in spans):
+        day, clock = local.date(), f"{local.hour:02}:{local.minute:02}"
+        if not any(_covers(span, day, clock) for span in spans):
             return None if moment == minute else float(moment)
     return float((minute // _LONGEST_QUIET + 1) * _LONGEST_QUIET)
 
 
-def _covers(span: StoredSpan, weekday: int, clock: str) -> bool:
-    starts_today = DAYS[weekday] in span.days
+def _covers(span: StoredSpan, day: date, clock: str) -> bool:
     if span.start < span.end:
-        return starts_today and span.start <= clock < span.end
-    started_yesterday = DAYS[weekday - 1] in span.days
-    return (starts_today and clock >= span.start) or (started_yesterday and clock < span.end)
+        return _starts_on(span, day) and span.start <= clock < span.end
+    if clock >= span.start:
+        return _starts_on(span, day)
+    return clock < span.end and _starts_on(span, day - timedelta(days=1))
+
+
+def _starts_on(span: StoredSpan, day: date) -> bool:
+    return day.isoformat() in span.dates if span.dates else DAYS[day.weekday()] in span.days

@@ -7,6 +7,7 @@ from typing import Any
 from notif_router.model.events import TELLING_FIELDS, Event
 from notif_router.routing.json_text import KeyPath
 from notif_router.routing.matching import BUILT_IN_KEYS, compile_test, folded
+from notif_router.routing.on_call import NEXT
 from notif_router.routing.schema import Route
 from notif_router.routing.table import RoutingTable
 from notif_router.routing.values import VARIABLE, did_you_mean, tidy_channel_name
@@ -22,6 +23,7 @@ def errors(table: RoutingTable, data: dict[str, Any]) -> Iterator[Finding]:
     duplicates = [*_same_name(data, "events", folded), *_same_name(data, "channels", tidy_channel_name)]
     yield from duplicates or _failed_tests(table)
     yield from _fallback_cycles(table, data)
+    yield from _rotas_taken_for_people(table)
 
 
 def warnings(table: RoutingTable) -> Iterator[Finding]:
@@ -43,6 +45,8 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         for key in _NEED_FOLDING:
             if not rule.fold and key in rule.model_fields_set and getattr(rule, key):
                 yield (*place, key), Phrase('this has no effect beside "fold": false')
+    if table.file.on_call:
+        yield from _misspelt_rotas(table)
     for index, inhibit in enumerate(table.file.inhibit):
         for part, keys in (("while", inhibit.cause), ("hold", inhibit.hold), ("equal", inhibit.equal)):
             for key in keys:
@@ -73,6 +77,24 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
                 ("channels", name, "buttons"),
                 Phrase("only Mattermost has buttons. This channel's notices have a link."),
             )
+
+
+def _rotas_taken_for_people(table: RoutingTable) -> Iterator[Finding]:
+    for name, rota in table.file.on_call.items():
+        for person in rota.everyone:
+            if table.on_call.is_a_rota(f"@{person}"):
+                yield ("on_call", name), Phrase('"{name}" is the name of both a rota and a person', name=person)
+    for name in filter(table.on_call.is_a_rota, table.file.channels):
+        yield ("channels", name), Phrase('a rota has no settings. Give them to each person, as in "@alice".')
+
+
+def _misspelt_rotas(table: RoutingTable) -> Iterator[Finding]:
+    mentions = [name for names in table.mentions_by_channel.values() for name in names]
+    for name, rota in table.file.on_call.items():
+        for written in dict.fromkeys([*table.channel_names, *mentions]):
+            is_known = table.on_call.is_a_rota(written) or written[1:] in rota.everyone
+            if not is_known and (hint := did_you_mean(written, [f"@{name}", f"@{name}{NEXT}"], 0.85)):
+                yield ("on_call", name), Phrase('"{name}" is not taken for this rota.{mend}', name=written, mend=hint)
 
 
 def _fallback_cycles(table: RoutingTable, data: dict[str, Any]) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from notif_router.limits import JOBS_OF_A_SOURCE
 from notif_router.routing.jobs_schema import DeclaredJob, JobName
 from notif_router.routing.llm_schema import Budget, Gateway, Telemetry
 from notif_router.routing.matching import Match, compile_pattern
+from notif_router.routing.on_call import Rota, Username, Usernames
 from notif_router.routing.quiet_hours import Clock, Day, Span
 from notif_router.routing.templates import Template
 from notif_router.routing.values import (
@@ -34,6 +35,7 @@ from notif_router.support.phrases import Phrase
 
 _MOST_STEPS = 20
 _MOST_BUDGETS = 100
+_MOST_ROTAS = 20
 
 
 def _not_empty(channels: tuple[str, ...]) -> tuple[str, ...]:
@@ -266,6 +268,10 @@ class RoutingFile(Section):
     """For causes that only you know: while one incident is live, others are held."""
     jobs: Annotated[dict[JobName, DeclaredJob], Field(max_length=JOBS_OF_A_SOURCE)] = Field(default_factory=dict)
     """What is expected of a job, by its name. One that has a schedule is noticed even if it never starts."""
+    on_call: Annotated[dict[Username, Rota], Field(max_length=_MOST_ROTAS)] = Field(default_factory=dict)
+    """Rotas. As a mention or a channel, @NAME is the person on call, and @NAME-next the one after."""
+    operators: Usernames = ()
+    """Mattermost users who may ask the bot for a link to the console."""
     channels: dict[ChannelName, Channel] = Field(default_factory=dict)
     tests: tuple[Expectation, ...] = ()
     watch: tuple[Watch, ...] = ()

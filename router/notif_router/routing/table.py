@@ -17,6 +17,7 @@ from notif_router.model.posts.delivery import channel_of, outbox_names
 from notif_router.model.rule import Destination, StoredRule
 from notif_router.routing.inhibit import InhibitRule
 from notif_router.routing.matching import Matcher, compile_test, folded
+from notif_router.routing.on_call import OnCall
 from notif_router.routing.schema import Channel, RoutingFile, Rule
 from notif_router.routing.values import tidy_channel_name
 from notif_router.support.phrases import Phrase
@@ -92,6 +93,7 @@ class RoutingTable:
         self.digest = hashlib.sha256(self.stored.encode()).hexdigest()[:12]
         self.route_names = [route.name or f"routes[{index}]" for index, route in enumerate(self.file.routes)]
         self.inhibit = [InhibitRule(section) for section in self.file.inhibit]
+        self.on_call = OnCall(self.file.on_call, self.file.timezone)
         self._matchers = [Matcher(route.match) for route in self.file.routes]
         self._declared = dict.fromkeys(_BUILT_IN_EVENTS, Rule())
         self._declared |= {folded(name): rule for name, rule in self.file.events.items()}
@@ -118,7 +120,7 @@ class RoutingTable:
 
     @cached_property
     def outbox_names(self) -> list[str]:
-        return [name for channel in self.channel_names for name in self.outboxes(channel)]
+        return [name for channel in self.on_call.ever(self.channel_names) for name in self.outboxes(channel)]
 
     @cached_property
     def can_make_critical(self) -> bool:
@@ -148,6 +150,7 @@ class RoutingTable:
             names.append(report.channel)
         if self.file.recap:
             names.append(self.file.recap.channel)
+        names += [f"@{name}" for rota_name, rota in self.file.on_call.items() for name in (rota_name, *rota.everyone)]
         return list(dict.fromkeys(names))
 
     def route(self, event: Event) -> Routing:
@@ -238,7 +241,7 @@ class RoutingTable:
         for destination in self._possible_destinations():
             for mention, channels in _mentions_of(destination.rule):
                 for channel in self._with_fallbacks(channels or [destination.channel]):
-                    mentions.setdefault(channel, {}).update(dict.fromkeys((mention or "").split()))
+                    mentions.setdefault(channel, {}).update(dict.fromkeys(self.on_call.ever((mention or "").split())))
         return {channel: list(names) for channel, names in mentions.items()}
 
     def _with_fallbacks(self, channels: Iterable[str]) -> list[str]:

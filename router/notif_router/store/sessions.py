@@ -1,18 +1,26 @@
-"""What logging out has ended. Sessions and links are signed, so nothing else of them is stored."""
+"""The sessions and the links that have ended. They are signed, so nothing else of them is stored."""
 
+from collections.abc import Collection
 from typing import Any
 
+from notif_router.limits import HISTORY_SECONDS
 from notif_router.store import keys
 
 
-def end_session(client: Any, session_id: str, now: float, *, remembered_for: int) -> None:
-    pipeline = client.pipeline().set(keys.ENDED_SESSION + session_id, 1, ex=remembered_for)
-    pipeline.set(keys.LOGGED_OUT, now, ex=remembered_for).execute()
+def end(client: Any, claim: str, *, remembered_for: int) -> bool:
+    """False if it had ended already."""
+    return bool(client.set(keys.ENDED_SESSION + claim, 1, ex=remembered_for, nx=True))
 
 
-def has_ended(client: Any, session_id: str) -> bool:
-    return bool(client.exists(keys.ENDED_SESSION + session_id))
+def has_ended(client: Any, claim: str, person: str, began_at: float) -> bool:
+    ended, taken_off_at = client.mget(keys.ENDED_SESSION + claim, keys.TAKEN_OFF + person)
+    return bool(ended) or began_at < int(taken_off_at or 0)
 
 
-def last_logout_at(client: Any) -> float:
-    return float(client.get(keys.LOGGED_OUT) or 0)
+def note_operators(client: Any, names: Collection[str], now: float) -> None:
+    """So that putting someone back on the list does not bring back their old sessions."""
+    seen = {name.decode() for name in client.smembers(keys.OPERATORS)}
+    for name in seen.difference(names):
+        client.pipeline().set(keys.TAKEN_OFF + name, int(now), ex=HISTORY_SECONDS).srem(keys.OPERATORS, name).execute()
+    if new := set(names) - seen:
+        client.sadd(keys.OPERATORS, *new)

@@ -44,11 +44,18 @@ _RUN_CALL_COLUMNS = """
     cost double precision,
     PRIMARY KEY (run, call_id)
 """
+NOTE_TABLE = "notif_router_notes"
+_NOTE_COLUMNS = """
+    incident_id text PRIMARY KEY,
+    noted_at timestamptz NOT NULL,
+    memory text NOT NULL
+"""
 # Each with its columns and its indexes.
 _OWN_TABLES = {
     INCIDENT_TABLE: (_INCIDENT_COLUMNS, {"time": "last_seen", "returns": "incident_id, first_seen"}),
     RUN_TABLE: (_RUN_COLUMNS, {"time": "job, started_at"}),
     RUN_CALL_TABLE: (_RUN_CALL_COLUMNS, {}),
+    NOTE_TABLE: (_NOTE_COLUMNS, {}),
 }
 
 

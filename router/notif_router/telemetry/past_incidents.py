@@ -1,5 +1,6 @@
 """The table of incidents. Redis forgets one within a week, and this keeps it for 13 months."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -31,6 +32,15 @@ class PastIncidents(OwnTables):
     def seen_since(self, since: float) -> list[PastIncident]:
         """Raises DatabaseError. Where both databases have an episode, the newer row comes last."""
         return [row for database in self.to_read() for row in _select(database, since)]
+
+    def episodes(self, most: int) -> dict[str, int]:
+        """Raises DatabaseError. How many each fault has had, for those that were seen last."""
+        counts: Counter[str] = Counter()
+        for database in self.to_read():
+            query = f"SELECT incident_id, count(*) FROM {table_in(database, INCIDENT_TABLE)} GROUP BY incident_id"
+            rows = database.execute(f"{query} ORDER BY max(last_seen) DESC LIMIT {most}")
+            counts |= Counter({row[0]: row[1] for row in rows})
+        return counts
 
 
 def _select(database: Database, since: float) -> list[PastIncident]:

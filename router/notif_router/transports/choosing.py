@@ -1,14 +1,17 @@
 """Choose the transport of each channel."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 
 from notif_router.model.posts.delivery import channel_of
 from notif_router.model.posts.notice import Notice
 from notif_router.model.posts.transport import DeliveryError, Transport
+from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
 from notif_router.support.phrases import Phrase
 from notif_router.transports.json_url import JsonUrl
+from notif_router.transports.mattermost.bot import Bot
 from notif_router.transports.mattermost.choosing import BOT_TOKEN, BOT_URL, WEBHOOK_URL, webhook_or_bot
 from notif_router.transports.settings import ChannelSettings, Setting
 
@@ -39,6 +42,23 @@ class Transports:
             except DeliveryError as error:
                 return _NotSetUp(error)
         return self._made[name][1]
+
+
+def settings_for_talking(name: str, table: RoutingTable, variables: Mapping[str, str]) -> ChannelSettings:
+    """A person whose alerts go to their phone still talks to the bot."""
+    channel = table.channel(name)
+    if name.startswith("@") and not (channel.url or channel.token):
+        channel = Channel(ca_file=channel.ca_file)
+    return ChannelSettings(name, channel, table.path, dict(variables))
+
+
+def bot_for(settings: ChannelSettings) -> Bot | None:
+    if settings.channel.apprise_url or settings.channel.json_url:
+        return None
+    with contextlib.suppress(DeliveryError):
+        if isinstance(transport := webhook_or_bot(settings), Bot):
+            return transport
+    return None
 
 
 def _make(settings: ChannelSettings) -> Transport:

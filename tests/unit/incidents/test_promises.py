@@ -3,6 +3,7 @@
 import pytest
 
 from notif_router.incidents.cases import ending, failures, reach
+from notif_router.incidents.holds import muting, silencing
 from notif_router.model.incidents.case import End
 from tests.promises.checker import broken_promises
 from tests.promises.timelines import record_of
@@ -38,6 +39,14 @@ def a_recovery_closes_what_it_does_not_match(monkeypatch):
     monkeypatch.setattr(failures, "has_all", lambda *_: True)
 
 
+def a_snooze_ends_in_silence(monkeypatch):
+    monkeypatch.setattr(silencing, "remind", lambda *_: None)
+
+
+def a_mute_hides_what_is_worse(monkeypatch):
+    monkeypatch.setattr(muting, "_how_it_is_worse", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     ("put_back", "verdict"),
     [
@@ -45,6 +54,8 @@ def a_recovery_closes_what_it_does_not_match(monkeypatch):
         (what_goes_quiet_is_resolved, "green without evidence"),
         (an_unanswered_critical_closes, "step of"),
         (a_recovery_closes_what_it_does_not_match, "green without evidence"),
+        (a_snooze_ends_in_silence, "unreminded"),
+        (a_mute_hides_what_is_worse, "unnamed in time"),
     ],
     ids=lambda it: getattr(it, "__name__", ""),
 )

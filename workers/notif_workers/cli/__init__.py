@@ -17,7 +17,8 @@ from notif_workers.cli.common import environment, wants_json
 _BY_JOB = {
     "Get started": "running.demo running.init running.up health.doctor connecting.connect",
     "Report failures": "sending.emit sending.recovered watching.run watching.watch watching.heartbeat",
-    "Handle incidents": "incidents.incidents incidents.ack incidents.resolve incidents.reopen incidents.silence",
+    "Handle incidents": "incidents.incidents incidents.ack incidents.resolve incidents.reopen incidents.note "
+    "incidents.silence incidents.on-call",
     "Find out why": "health.status incidents.explain incidents.dead incidents.replay health.flush",
     "Check files": "trials.check trials.route trials.lint-n8n",
     "Look back": "reports.jobs reports.recap reports.report reports.db",

@@ -89,8 +89,9 @@ ROUTER_TOKEN={token}""",
 @click.argument("kind", type=click.Choice([*_SNIPPETS, "llm", *SENDER_SNIPPETS], case_sensitive=False))
 @click.option("--source", help="The name under which that tool reports.")
 @click.option("--upstream", help="For llm: one of the routing file's gateway.upstreams.")
+@click.option("--new-key", is_flag=True, help="End that source's key, and print its new one.")
 @json_option
-def connect(kind: str, source: str | None, upstream: str | None) -> None:
+def connect(kind: str, source: str | None, upstream: str | None, new_key: bool) -> None:
     """Print what to paste into another tool. It holds a secret."""
     from notif_router.support import tokens
     from notif_workers.web.address import NEEDS_THE_EXTRA, is_installed
@@ -100,13 +101,31 @@ def connect(kind: str, source: str | None, upstream: str | None) -> None:
     if kind != "llm" and not is_installed():
         click.echo(f"Warning: nothing will answer over HTTP, since {NEEDS_THE_EXTRA}", err=True)
     tokens.generate_missing(environment())
-    if kind == "llm":
-        data = _through_the_gateway(source, upstream)
-    elif kind in SENDER_SNIPPETS:
-        data = _for_a_sender(kind, source)
-    else:
-        data = _for_a_producer(kind, source)
+    data = _snippet(kind, source, upstream)
+    if new_key:
+        # Only now, so that a mistake in the command ends no key.
+        _renew_key(kind, data.get("source"))
+        data = _snippet(kind, source, upstream)
     report(data, lambda _: click.echo(data["text"]))
+
+
+def _snippet(kind: str, source: str | None, upstream: str | None) -> dict[str, Any]:
+    if kind == "llm":
+        return _through_the_gateway(source, upstream)
+    return _for_a_sender(kind, source) if kind in SENDER_SNIPPETS else _for_a_producer(kind, source)
+
+
+def _renew_key(kind: str, source: str | None) -> None:
+    from notif_router.support import tokens
+
+    if source is None:
+        raise click.UsageError(f"{kind} has no key of its own, since it uses ROUTER_TOKEN. Change that token instead.")
+    line = tokens.renew_key(source)
+    name, _, salt = line.partition("=")
+    if environment().current().get(name) != salt:
+        raise click.ClickException(f"the old key still works, since {name} is set elsewhere too. There, write {line}")
+    click.echo(f"The old key of {source} has ended. Set up each tool that reports as {source} again.", err=True)
+    click.echo(f"A web or gateway process with another ROUTER_HOME needs this in its .env: {line}\n", err=True)
 
 
 def _for_a_producer(kind: str, source: str | None) -> dict[str, Any]:

@@ -3,16 +3,20 @@
 import getpass
 import re
 import time
-from datetime import datetime
 
 import click
 
+from notif_router.model.incidents.hold import NO_END
+from notif_router.notices.words import Words
 from notif_router.operations.incidents import dead as dead_list
 from notif_router.operations.incidents import explain as stories_of
 from notif_router.operations.incidents import listing, silences
 from notif_router.operations.incidents.acting import act
 from notif_router.operations.language import words_for
+from notif_router.operations.people.on_call import on_call
+from notif_router.routing import loading
 from notif_router.routing.matchers import parse_matchers
+from notif_router.routing.moments import parse_moment
 from notif_router.store.connection import connect
 from notif_router.support.durations import parse_duration
 from notif_router.support.phrases import Phrase
@@ -79,6 +83,28 @@ def reopen(id: tuple[str, ...], author: str) -> None:
     answer(act(migrated_client(), "reopen", id, author), lists.incidents)
 
 
+@click.command()
+@click.argument("id")
+@click.argument("text", nargs=-1, required=True)
+@author_option
+@json_option
+def note(id: str, text: tuple[str, ...], author: str) -> None:
+    """Keep a note with a fault, for 13 months. Its first post shows it whenever the fault returns."""
+    answer(act(migrated_client(), "note", [id], author, " ".join(text)), lists.incidents)
+
+
+@click.command("on-call")
+@click.option(
+    "--at", metavar="TIME", help="As 2027-01-31T18:00 or monday, in the routing file's zone. By default, now."
+)
+@json_option
+def who_is_on_call(at: str | None) -> None:
+    """Say who is on call."""
+    table = loading.load(loading.routing_file_path()).table
+    words = Words.of(table.file)
+    answer(on_call(table, _moment(at, words, "--at") if at else time.time()), lists.on_call, words=words)
+
+
 @click.group()
 def silence() -> None:
     """Hold the posts of matching events for a while."""
@@ -87,11 +113,18 @@ def silence() -> None:
 @silence.command("add")
 @click.argument("matchers", nargs=-1)
 @click.option("--for", "duration", metavar="DURATION", help="How long it lasts. By default 1h.")
-@click.option("--until", metavar="TIME", help="When it ends, as 2027-01-31T18:00, in the routing file's zone.")
+@click.option(
+    "--until", metavar="TIME", help="When it ends, as 2027-01-31T18:00 or monday, in the routing file's zone."
+)
+@click.option(
+    "--until-worse", is_flag=True, help="Mute one fault until it is graver, elsewhere, or ten times as frequent."
+)
 @click.option("--reason", default="", help="Shown in the list and in the summary.")
 @author_option
 @json_option
-def add_silence(matchers: tuple[str, ...], duration: str | None, until: str | None, reason: str, author: str) -> None:
+def add_silence(
+    matchers: tuple[str, ...], duration: str | None, until: str | None, until_worse: bool, reason: str, author: str
+) -> None:
     """Hold the events that pass every one of the MATCHERS.
 
     \b
@@ -108,8 +141,18 @@ def add_silence(matchers: tuple[str, ...], duration: str | None, until: str | No
         raise click.UsageError(
             Phrase("give a matcher such as source=hermes-perso, or one incident. event='*' holds all.")
         )
-    seconds, incident = _seconds(duration, until), next(iter(incidents), None)
-    added = silences.add(migrated_client(), match, incident=incident, seconds=seconds, author=author, reason=reason)
+    if until_worse and (match or not incidents):
+        raise click.UsageError(Phrase("--until-worse takes the id of one incident or group, and no matcher"))
+    seconds = NO_END if until_worse and not (duration or until) else _seconds(duration, until)
+    added = silences.add(
+        migrated_client(),
+        match,
+        incident=next(iter(incidents), None),
+        seconds=seconds,
+        author=author,
+        reason=reason,
+        until_worse=until_worse,
+    )
     answer(added, lambda added, words: lists.silences([added], words))
 
 
@@ -117,17 +160,19 @@ def _seconds(duration: str | None, until: str | None) -> float:
     if duration and until:
         raise click.UsageError("give --for or --until, not both")
     try:
-        return parse_duration(_moment(until) - time.time() if until else duration or "1h")
+        return parse_duration(
+            _moment(until, words_for(connect()), "--until") - time.time() if until else duration or "1h"
+        )
     except ValueError as error:
         message = "expected a time within the next year, such as 2027-01-31T18:00" if until else str(error)
         raise click.BadParameter(message, param_hint="--until" if until else "--for") from None
 
 
-def _moment(written: str) -> float:
-    """In the routing file's time zone, unless it names another. Raises ValueError."""
-
-    moment = datetime.fromisoformat(written)
-    return moment.replace(tzinfo=moment.tzinfo or words_for(connect()).zone).timestamp()
+def _moment(written: str, words: Words, option: str) -> float:
+    try:
+        return parse_moment(written, words.zone, time.time())
+    except ValueError as error:
+        raise click.BadParameter(words.show(error.args[0]), param_hint=option) from None
 
 
 @silence.command("list")

@@ -10,6 +10,7 @@ from rich.progress import Progress
 from notif_router.model.events import Event
 from notif_router.notices.words import Words
 from notif_router.operations.language import words_for
+from notif_router.operations.people.checks import check_people
 from notif_router.operations.trials import check as checking
 from notif_router.operations.trials.history import Trial, try_on_history
 from notif_router.operations.trials.n8n_exports import lint_exports
@@ -39,6 +40,9 @@ def check(file: Path | None, on_history: bool, since: float) -> None:
     """Validate the routing file and run its tests. Nothing is sent or changed."""
     result, table = checking.check(file or loading.routing_file_path())
     words = Words.of(table.file) if table else words_for(None)
+    if table:
+        people = check_people(table, environment().current())
+        result["warnings"] += [checking.warning_about(table.path, finding) for finding in people]
     if table and on_history:
         if "language" not in table.file.model_fields_set:
             words = words_for(connect())

@@ -85,7 +85,7 @@ class Lifecycle:
         self.busy = Busy()
         self._longest_task = longest_task
         self._redis_is_away = False
-        self._ready = False
+        self.is_ready = False
         self._waits_for: str | None = None
         self._has_news = threading.Event()
 
@@ -113,10 +113,10 @@ class Lifecycle:
             threading.Thread(target=chore, daemon=True).start()
         while not self.stop.requested:
             try:
-                if self._ready or self._arrive():
+                if self.is_ready or self._arrive():
                     work()
             except redis.RedisError as error:
-                self._ready = False
+                self.is_ready = False
                 on_outage()
                 if not self._redis_is_away:
                     self._redis_is_away = True
@@ -141,14 +141,14 @@ class Lifecycle:
             self.stop.sleep(0.25)
             return False
         log.info("redis_back" if self._redis_is_away else "started", name=self.worker.name)
-        self._ready, self._redis_is_away = True, False
+        self.is_ready, self._redis_is_away = True, False
         self._has_news.set()
         return True
 
     def _stay_present(self) -> None:
         while not self.stop.requested:
             self._has_news.clear()
-            if self._ready:
+            if self.is_ready:
                 with contextlib.suppress(redis.RedisError):
                     presence.announce(self.client, self.worker)
             self._has_news.wait(presence.ANNOUNCE_EVERY)

@@ -69,7 +69,7 @@ def silence_incident(
 def act_on_incident(
     request: Request,
     id: str,
-    action: Literal["ack", "resolve", "reopen"],
+    action: Literal["ack", "resolve", "reopen", "note"],
     body: Body,
     by: str = "API",
     reason: str = "",
@@ -91,7 +91,7 @@ def take_click(request: Request, body: Body) -> Mapping[str, Any]:
     if not is_signed(context, variables):
         raise HTTPException(403, Phrase("this button's context is not one that we signed"))
     try:
-        return click(access.client(request), variables, context, body.get("user_name"))
+        return click(access.client(request), variables, context, body.get("user_name"), body.get("post_id"))
     except OperationError as error:
         # Mattermost shows the clicker nothing of an answer that is not a 200.
         return {"ephemeral_text": words_for(access.client(request)).show(str(error))}

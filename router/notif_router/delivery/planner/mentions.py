@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from notif_router.delivery.planner.owed import WHOLE_CHANNEL, untold_alarms
+from notif_router.delivery.planner.owed import untold_alarms
+from notif_router.delivery.planner.policy import Policy
 from notif_router.limits import PING_PAUSE_SECONDS
 from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.model.incidents.thread import Alarm
@@ -11,6 +12,7 @@ from notif_router.model.posts.channel import ChannelState
 from notif_router.model.posts.delivery import Delivery, Single
 from notif_router.model.posts.progress import PostKind, Told
 from notif_router.model.posts.summary import Summary
+from notif_router.model.rule import WHOLE_CHANNEL
 
 # A ping this recent stands for the next one too.
 _MERGE = 30
@@ -35,13 +37,15 @@ def wanted_mentions(delivery: Delivery, kind: PostKind, told: Told, *, is_only_p
     return list(dict.fromkeys(name for alarm in alarms for name in alarm.mention.split()))
 
 
-def mentions_for(delivery: Delivery, kind: PostKind, told: Told, state: ChannelState, now: float) -> Mentions:
-    wanted, thread = wanted_mentions(delivery, kind, told), delivery.subject
+def mentions_for(
+    delivery: Delivery, kind: PostKind, told: Told, state: ChannelState, policy: Policy, now: float
+) -> Mentions:
+    wanted, thread = policy.on_call.all_at(wanted_mentions(delivery, kind, told), now), delivery.subject
     if not wanted or not isinstance(thread, Snapshot):
         return Mentions(tuple(wanted))
     pinged = set()
     for alarm in _alarms_told_by(delivery, kind, told):
-        for name in alarm.mention.split():
+        for name in policy.on_call.all_at(alarm.mention.split(), now):
             if not _is_paused(thread, alarm, name, state.pinged.get(_key(thread, name), 0), now):
                 pinged.add(name)
     return Mentions(tuple(it for it in wanted if it in pinged), tuple(it for it in wanted if it not in pinged))

@@ -9,6 +9,7 @@ from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.model.incidents.thread import Alarm, AlarmKind
 from notif_router.model.posts.delivery import Delivery, Single
 from notif_router.model.posts.progress import PostKind, Progress, Told
+from notif_router.model.rule import WHOLE_CHANNEL
 
 # Of several alarms that one post tells, the first here gives it its title.
 _POST_OF_ALARM: dict[AlarmKind, PostKind] = {
@@ -16,11 +17,11 @@ _POST_OF_ALARM: dict[AlarmKind, PostKind] = {
     "graver": "graver",
     "back": "back",
     "joined": "spread",
+    "snooze": "snooze",
     "reminder": "reminder",
     "spread": "spread",
     "mention": "digest",
 }
-WHOLE_CHANNEL = frozenset(("@channel", "@all", "@here"))
 
 
 def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
@@ -54,7 +55,7 @@ def owed(delivery: Delivery, told: Told, policy: Policy) -> PostKind | None:
     if owes_a_count and thread.is_over:
         return "closing"
     has_changed = (told.root_shows, told.root_cases) != (_what_the_root_shows(thread), _cases_in(thread))
-    has_changed |= told.root_job != thread.standing.of_its_job
+    has_changed |= (told.root_job, told.root_acted) != (thread.standing.of_its_job, thread.acted_revision)
     is_behind = alarms or is_newly_acknowledged or has_changed
     return "edit" if can_edit and told.root_id and is_behind else None
 
@@ -78,7 +79,9 @@ def untold_alarms(delivery: Delivery, told: Told) -> list[Alarm]:
             # It has a post of its own, which may follow the first post of the same revision.
             is_untold |= not told.escalated
         only_names = alarm.kind in ("spread", "joined") and not alarm.mention
-        if is_untold and alarm.channel == delivery.addressee and (thread.needs_attention or only_names):
+        was_asked_for = alarm.kind == "snooze" and thread.is_live
+        is_wanted = thread.needs_attention or only_names or was_asked_for
+        if is_untold and is_wanted and alarm.channel == delivery.addressee:
             untold.append(alarm)
     return untold
 
@@ -130,8 +133,9 @@ def edit_due(delivery: Delivery, told: Told, now: float) -> float:
     """A new count waits its turn. What a person did shows at once."""
     if isinstance(delivery.subject, Snapshot) and told.root_shows:
         _, state_in_root, _ = told.root_shows
-        is_taken_over = delivery.subject.acknowledged_revision > told.revision
-        if state_in_root != _state_to_show(delivery.subject) or is_taken_over or untold_alarms(delivery, told):
+        has_an_answer = delivery.subject.acknowledged_revision > told.revision
+        has_an_answer |= delivery.subject.acted_revision != told.root_acted
+        if state_in_root != _state_to_show(delivery.subject) or has_an_answer or untold_alarms(delivery, told):
             return 0
     if told.edited_at > now + limits.CLOCK_SLACK_SECONDS:
         # The clock was set back.
@@ -154,6 +158,7 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str, mention
         root_shows=_what_the_root_shows(thread) if is_root else told.root_shows,
         root_cases=_cases_in(thread) if is_root else told.root_cases,
         root_job=thread.standing.of_its_job if is_root else told.root_job,
+        root_acted=thread.acted_revision if is_root else told.root_acted,
         revision=thread.revision,
         before_summaries=0,
         digests=thread.digests,
@@ -170,7 +175,7 @@ def after_post(delivery: Delivery, told: Told, kind: PostKind, key: str, mention
 
 def after_edit(thread: Snapshot, told: Told, now: float) -> Told:
     told = replace(told, root_shows=_what_the_root_shows(thread), root_cases=_cases_in(thread))
-    told = replace(told, root_job=thread.standing.of_its_job)
+    told = replace(told, root_job=thread.standing.of_its_job, root_acted=thread.acted_revision)
     return replace(told, edited_at=now, revision=thread.revision, before_summaries=0)
 
 

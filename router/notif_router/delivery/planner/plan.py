@@ -87,7 +87,7 @@ def send_now(item: Item, state: ChannelState, policy: Policy, now: float) -> Sen
     is_over_limit = rate_limit.next_free(state, item.lane, policy.posts_per_minute, now) > now
     if is_over_limit and not rate_limit.is_exempt(item):
         return None
-    return Send(item, kind, mentions_for(delivery, kind, told, state, now))
+    return Send(item, kind, mentions_for(delivery, kind, told, state, policy, now))
 
 
 def _while_failing(view: View, failure: Failure, policy: Policy) -> Action | None:

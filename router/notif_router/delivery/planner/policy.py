@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from notif_router.model.events import Severity
+from notif_router.routing.on_call import NOBODY, OnCall
 
 
 class FallbackPolicy(NamedTuple):
@@ -18,3 +19,4 @@ class Policy(NamedTuple):
     is_set_up: bool = True
     is_in_routing_file: bool = True
     fallback: FallbackPolicy | None = None
+    on_call: OnCall = NOBODY

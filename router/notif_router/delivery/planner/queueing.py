@@ -8,7 +8,8 @@ from notif_router.routing.table import RoutingTable
 def deliveries_for(changes: Changes, table: RoutingTable, now: float) -> list[Delivery]:
     deliveries = [delivery_of(single, now) for single in changes.singles]
     for hold in changes.ended_holds:
-        for channel, summary in hold.held.items():
+        for name, summary in hold.held.items():
+            channel = table.on_call.at(name, now)
             deliveries.append(Delivery(hold.delivery_id(channel), channel, Lane.CLOSING, now, summary))
     for revision in changes.revisions:
         snapshot = revision.snapshot

@@ -42,7 +42,7 @@ def fold_criticals(items: list[Item], channel: str, state: ChannelState, policy:
     if len(items) == 1:
         delivery, told = items[0].delivery, items[0].progress.told
         if kind := owed(delivery, told, policy):
-            return Send(items[0], kind, mentions_for(delivery, kind, told, state, now))
+            return Send(items[0], kind, mentions_for(delivery, kind, told, state, policy, now))
     tally = _Tally(policy, now, MOST_CRITICALS_AT_ONCE)
     for item in items:
         tally.add(item)

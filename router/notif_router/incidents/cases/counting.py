@@ -2,7 +2,7 @@
 
 from notif_router.incidents.cases import failures
 from notif_router.incidents.desk import Desk
-from notif_router.incidents.holds import holding
+from notif_router.incidents.holds import holding, muting
 from notif_router.model.events import RANK, Event
 from notif_router.model.incidents.case import Case, Proportion
 from notif_router.model.incidents.hold import Hold
@@ -25,6 +25,7 @@ def count(
         # Its resends are known by this one's start, and its end by this one's time.
         case.show_instead(event)
     times = _add(desk, thread, incident, case, [event])
+    muting.follow_event(desk, thread, case)
     hold = holding.follow_event(desk, thread, case, event)
     _owe(thread, case, event, times, hold)
     return hold

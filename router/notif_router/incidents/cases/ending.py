@@ -35,7 +35,7 @@ def end_case(desk: Desk, case: Case, end: End) -> None:
 def recover(desk: Desk, thread: Thread, case: Case, evidence: Evidence, said: str = "") -> None:
     case.recoveries += 1
     holding.follow(desk, thread, case)
-    waits = case.held_by is not None or case.recoveries > _ENDS_TOLD_AT_ONCE
+    waits = _end_is_held(desk, case) or case.recoveries > _ENDS_TOLD_AT_ONCE
     end_case(desk, case, End("recovered", desk.now, evidence=evidence, said=said, is_settled=not waits))
 
 
@@ -58,12 +58,11 @@ def quiet_at(thread: Thread, case: Case) -> float:
 def _end_if_due(desk: Desk, thread: Thread, case: Case) -> float:
     now, until = desk.now, case.event.ends_at
     if case.end:
-        return _settle_end(case, case.end, now)
+        return math.inf if _end_is_held(desk, case) else _settle_end(case, case.end, now)
     if until <= now:
         recover(desk, thread, case, "period")
         return math.inf if case.is_over else now
-    if case.held_by and case.is_shown:
-        # Its end would be news too.
+    if _end_is_held(desk, case) and case.is_shown:
         return until
     due_at = quiet_at(thread, case)
     # One of the events that are still unread may be its own.
@@ -73,9 +72,12 @@ def _end_if_due(desk: Desk, thread: Thread, case: Case) -> float:
     return math.inf
 
 
+def _end_is_held(desk: Desk, case: Case) -> bool:
+    """An end is news too. But a mute may last for years, and its post must not stay red for that long."""
+    return case.held_by is not None and not desk.holds.is_a_mute(case.held_by)
+
+
 def _settle_end(case: Case, end: End, now: float) -> float:
-    if case.held_by:
-        return math.inf
     due_at = end.at + case.rule.digest_every * (case.recoveries > _ENDS_TOLD_AT_ONCE)
     if due_at > now:
         return due_at

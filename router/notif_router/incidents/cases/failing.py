@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from notif_router import limits
+from notif_router.incidents import memories
 from notif_router.incidents.cases import counting, ending, reach, recovering, runs
 from notif_router.incidents.cases.failures import recovery_keys
 from notif_router.incidents.cases.places import place_of
@@ -59,7 +61,9 @@ class Failures:
             for key, destination in zip(ids, routing.destinations, strict=True)
         }
         desk.calls.read_ahead(filter(None, (caller_of(event) for event, _ in firsts.values())))
-        new = [first for key, first in firsts.items() if first[1].rule.fold and not self._is_live(key)]
+        new_ids = [key for key, first in firsts.items() if first[1].rule.fold and not self._is_live(key)]
+        new = [firsts[key] for key in new_ids]
+        desk.memories.read_ahead(new_ids)
         desk.candidates.read_ahead(key.name for first in new for key in self._cause(*first).keys)
         desk.change_logs.read_ahead(key for event, _ in new for key in runs.logs_of(event))
         desk.recoveries.read_ahead(key for event, _ in new for key in recovery_keys(event))
@@ -128,6 +132,7 @@ class Failures:
         incident = Incident(key, "", desk.now, [case], crowded=is_crowded, reserve=share)
         if previous:
             _follow_on(previous, incident, _case_at(previous, failure, desk.table))
+        memories.recall(desk, incident)
         keys = [] if is_crowded else self._cause(failure.event, failure.destination).keys
         thread = finding.thread_for(desk, case, keys, parent)
         desk.begin_episode(incident)
@@ -180,7 +185,8 @@ class Failures:
         if desk.table.inhibit:
             inhibit.follow_causes(desk.holds, thread, [incident])
 
-        channel, delivery = destination.channel, thread.delivery_id(destination.channel)
+        channel = destination.channel
+        delivery = thread.delivery_id(desk.table.on_call.at(channel, desk.now))
         if hold:
             delivery = delivery if case.is_waiting else hold.delivery_id(channel)
             return Outcome("held", channel, destination.route, incident.id, delivery, hold.holder, incident.group)
@@ -196,7 +202,8 @@ class Failures:
             desk.holds.count_event(hold)
             desk.holds.sum_up(hold.id, SummaryLine(key, event, destination, 1))
             return Outcome("held", channel, destination.route, delivery=hold.delivery_id(channel), reason=hold.holder)
-        single = Single(event.sample(), destination, counting.proportion_of(desk, event))
+        channel = desk.table.on_call.at(channel, desk.now)
+        single = Single(event.sample(), replace(destination, channel=channel), counting.proportion_of(desk, event))
         if event.post_to and channel not in desk.table.channel_names:
             reason = Phrase(
                 'the routing file names no channel "{name}". Add it under "channels", then replay.', name=channel

@@ -114,12 +114,14 @@ def _answers(desk: Desk, thread: Thread, case: Case) -> Iterator[Answer]:
     things = set(case.unreachable)
     others = [other for other in thread.cases if other is not case and _may_answer_for(other, case)]
     for other in others:
-        said_at = [hold.started_at for hold in map(desk.holds.in_force, other.silences) if hold]
+        # A mute is about its own fault alone.
+        silences = [hold for hold in map(desk.holds.in_force, other.silences) if hold and not hold.muted]
+        said_at = [hold.started_at for hold in silences]
         if other.acknowledgement:
             said_at.append(other.acknowledgement.at)
         if other.end or not said_at:
             continue
-        answer = Answer(other.acknowledgement, other.silences, is_the_same_fault=False)
+        answer = Answer(other.acknowledgement, tuple(hold.id for hold in silences), is_the_same_fault=False)
         if case.likeness and case.likeness == other.likeness and RANK[case.severity] <= RANK[other.severity]:
             yield answer._replace(is_the_same_fault=True)
         elif desk.now - max(said_at) < HOUR and not things.isdisjoint(other.unreachable):

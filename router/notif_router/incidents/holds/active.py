@@ -51,6 +51,16 @@ class Holds:
         hold = self.by_id.get(hold_id)
         return hold if hold and hold.until > self.now else None
 
+    def mutes_of(self, incident_id: str) -> list[Hold]:
+        return [self.by_id[key] for key in self._matchers if incident_id in self.by_id[key].muted]
+
+    def ended_snoozes(self, hold_ids: Iterable[str]) -> list[Hold]:
+        holds = filter(None, map(self.by_id.get, sorted(hold_ids)))
+        return [hold for hold in holds if hold.is_a_snooze and hold.until <= self.now]
+
+    def is_a_mute(self, hold_id: str | None) -> bool:
+        return hold_id in self.by_id and bool(self.by_id[hold_id].muted)
+
     def may_hold(self, rule: StoredRule) -> bool:
         return bool(self.by_id or rule.quiet_hours)
 

@@ -60,7 +60,8 @@ def _escalate_if_due(
     for case in calm:
         _join_escalation(case, rule, calm[0])
         holding.move(desk, thread, case, None)
-    thread.raise_alarm("escalation", rule.channel or (thread.channel,), rule.mention, desk.now)
+    channels = desk.table.on_call.all_at(rule.channel or (thread.channel,), desk.now)
+    thread.raise_alarm("escalation", channels, rule.mention, desk.now)
     thread.note("escalated", desk.now)
 
 

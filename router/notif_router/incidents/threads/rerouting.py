@@ -6,6 +6,7 @@ from notif_router.model.events import Event
 from notif_router.model.incidents.snapshot import Snapshot
 from notif_router.model.incidents.thread import Alarm, Thread
 from notif_router.model.rule import Destination
+from notif_router.routing.on_call import OnCall
 from notif_router.routing.table import RoutingTable
 
 
@@ -13,6 +14,19 @@ def take_rules_in_force(thread: Thread, table: RoutingTable) -> None:
     thread.table = table.digest
     for case in thread.cases:
         case.destination = destination_now(case.event, case.destination, table) or case.destination
+
+
+def follow_the_rota(thread: Thread, on_call: OnCall, now: float) -> None:
+    """A thread that was routed to a rota goes to whoever is on call, for as long as it needs someone."""
+    rota = thread.cases[0].destination.channel if thread.cases else ""
+    if not on_call.is_a_rota(rota) or (person := on_call.at(rota, now)) == thread.channel:
+        return
+    if not thread.revision:
+        thread.channel = person
+    elif any(case.is_calling for case in thread.cases):
+        # Whoever had it still hears how it ends.
+        thread.alarms += (Alarm("mention", thread.channel, now, revision=0),)
+        thread.channel = person
 
 
 def destination_now(event: Event, old: Destination, table: RoutingTable) -> Destination | None:

@@ -7,8 +7,8 @@ import math
 
 from notif_router.incidents.cases import ending, runs
 from notif_router.incidents.desk import Desk
-from notif_router.incidents.holds import holding, inhibit
-from notif_router.incidents.threads import announcing, digests, escalation, steps
+from notif_router.incidents.holds import holding, inhibit, silencing
+from notif_router.incidents.threads import announcing, digests, escalation, rerouting, steps
 from notif_router.incidents.threads.snapshot import snapshot_of, standing_of
 from notif_router.incidents.turn import Revision
 from notif_router.limits import EDIT_SECONDS, HOUR
@@ -23,13 +23,17 @@ def settle(desk: Desk, thread: Thread) -> None:
     now = desk.now
     if thread.is_history and thread.standing.is_over:
         return
+    ended_snoozes = desk.holds.ended_snoozes({key for case in thread.cases for key in case.silences})
     for case in thread.cases:
         if not case.is_over:
             _follow_holds(desk, thread, case)
+    for snooze in ended_snoozes:
+        silencing.remind(desk, thread, snooze)
+    rerouting.follow_the_rota(thread, desk.table.on_call, now)
     escalation.escalate(desk, thread)
     announcing.show_newcomers(thread, now)
     timers = [
-        steps.take_due_steps(thread, now),
+        steps.take_due_steps(thread, desk.table.on_call, now),
         runs.look_at_jobs(desk, thread),
         ending.end_what_is_due(desk, thread),
         inhibit.follow_causes(desk.holds, thread, thread.incidents),
@@ -86,14 +90,18 @@ def _tell(desk: Desk, thread: Thread) -> float:
         digests.send(thread, now)
         news_in.add(thread.channel)
 
-    has_changed = standing != thread.standing or thread.acknowledged_revision > thread.revision
+    has_changed = standing != thread.standing or _has_been_acted_on(thread)
     if news_in or has_changed or _recount_at(thread) <= now:
         _revise(desk, thread, standing, news_in)
     return min(news.due_at, announcing.ping_due_at(thread), digests.due_at(thread), _recount_at(thread))
 
 
+def _has_been_acted_on(thread: Thread) -> bool:
+    return max(thread.acknowledged_revision, thread.acted_revision) > thread.revision
+
+
 def _revise(desk: Desk, thread: Thread, standing: Standing, news_in: set[str]) -> None:
-    has_new_state = standing.state != thread.standing.state
+    has_new_state = standing.state != thread.standing.state or thread.acted_revision > thread.revision
     _note_end(thread, desk.now)
     thread.revision, thread.standing = thread.revision + 1, standing
     thread.revised_at, thread.revised_count = desk.now, thread.count

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from notif_router.limits import HOUR
 from notif_router.model.events import RANK
 from notif_router.model.incidents.case import Case, ending_of
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.snapshot import Affected, Snapshot, State
-from notif_router.model.incidents.thread import OfItsJob, Standing, Thread
+from notif_router.model.incidents.thread import UNMUTED, OfItsJob, Standing, Thread
 from notif_router.support.phrases import clip_foreign, first_sentence
 
 _MOST_NAMED, _LARGEST_NAMED = 120, 20
@@ -81,6 +82,10 @@ def snapshot_of(thread: Thread, holds: Mapping[str, Hold], now: float, cases: li
         is_critical_by_escalation=lead.shown_severity == "critical" != lead.severity,
         was_held=shown[0].held > 0 and shown[0].opened_at != first.started_at,
         silenced_by=silence.author if silence else None,
+        silence_kind=silence.silence.kind if silence and silence.silence else "silence",
+        unmuted=_how_it_was_unmuted(thread, now),
+        times_seen=1 if thread.is_group else first.times_seen,
+        last_note=max(filter(None, (incident.last_note for incident in thread.incidents)), default=None),
         reopened_by=None if end else _reopened_by(thread, first),
         returned=first.returned,
         returns=max(case.returns for case in shown),
@@ -91,6 +96,7 @@ def snapshot_of(thread: Thread, holds: Mapping[str, Hold], now: float, cases: li
         revision=thread.revision,
         revised_at=thread.revised_at,
         acknowledged_revision=thread.acknowledged_revision,
+        acted_revision=thread.acted_revision,
         alarms=thread.alarms,
         digests=thread.digests,
         announced_count=thread.announced_count,
@@ -149,6 +155,12 @@ def _silence_of_all(live: list[Case], holds: Mapping[str, Hold], now: float) -> 
     shared = set(live[0].silences).intersection(*(case.silences for case in live)) if live else set()
     in_force = [holds[key] for key in shared.intersection(holds) if holds[key].until > now]
     return max(in_force, key=lambda hold: hold.until, default=None)
+
+
+def _how_it_was_unmuted(thread: Thread, now: float) -> str:
+    since = max(now - HOUR, thread.incidents[0].started_at)
+    moments = [moment for moment in thread.story if moment.at >= since and moment.what in (UNMUTED, "muted")]
+    return (moments[-1].detail or "") if moments and moments[-1].what == UNMUTED else ""
 
 
 def _reopened_by(thread: Thread, first: Incident) -> str | None:

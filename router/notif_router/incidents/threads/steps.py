@@ -10,6 +10,7 @@ from notif_router.model.events import RANK, Severity
 from notif_router.model.incidents.case import Case
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import StoredStep
+from notif_router.routing.on_call import OnCall
 
 # After the last step, whoever it woke has this long to find the incident still open.
 _TIME_TO_ANSWER = 15 * 60
@@ -26,7 +27,7 @@ def next_step_at(cases: Iterable[Case]) -> float:
     return min((_due_at(case, *step) for case in waiting for step in steps_of(case).items()), default=math.inf)
 
 
-def take_due_steps(thread: Thread, now: float) -> float:
+def take_due_steps(thread: Thread, on_call: OnCall, now: float) -> float:
     """A step that was due several times while nothing ran is taken once. Gives when the next is due."""
     calling = [case for case in thread.cases if case.is_calling]
     if (due_at := next_step_at(calling)) > now:
@@ -34,9 +35,22 @@ def take_due_steps(thread: Thread, now: float) -> float:
     for case in filter(attrgetter("waiting_since"), calling):
         for name, step in steps_of(case).items():
             if _due_at(case, name, step) <= now:
-                _take(thread, step.channel or (case.destination.channel,), step.mention, now)
+                _take(thread, case, step, on_call, now)
                 _count_as_taken(calling, name, now)
     return next_step_at(calling)
+
+
+def take_next_step_now(thread: Thread, on_call: OnCall, now: float) -> None:
+    """The first that has yet to be taken. Those after it keep their times."""
+    calling = [case for case in thread.cases if case.is_calling and case.waiting_since]
+    untaken = [(case, *step) for case in calling for step in steps_of(case).items() if step[0] not in case.steps_taken]
+    if not untaken:
+        return
+    first, name, step = min(untaken, key=lambda it: _due_at(*it))
+    _take(thread, first, step, on_call, now)
+    for case, its_name, _ in untaken:
+        if its_name == name:
+            case.steps_taken, case.newest_step_at = case.steps_taken | {name: now}, now
 
 
 def open_at_least_until(case: Case) -> float:
@@ -64,9 +78,10 @@ def _named(steps: tuple[StoredStep, ...], severity: Severity) -> dict[str, Store
     return named
 
 
-def _take(thread: Thread, channels: tuple[str, ...], mention: str | None, now: float) -> None:
-    thread.raise_alarm("reminder", channels, mention, now)
-    whom = " ".join(filter(None, [mention, *(f"~{channel}" for channel in channels)]))
+def _take(thread: Thread, case: Case, step: StoredStep, on_call: OnCall, now: float) -> None:
+    channels = on_call.all_at(step.channel or (case.destination.channel,), now)
+    thread.raise_alarm("reminder", channels, step.mention, now)
+    whom = " ".join([*on_call.all_at((step.mention or "").split(), now), *(f"~{channel}" for channel in channels)])
     thread.note("step taken", now, detail=whom)
 
 

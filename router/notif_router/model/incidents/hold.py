@@ -1,9 +1,11 @@
 """Silences, quiet hours and inhibitions, while they last."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from notif_router.model.events import Severity
 from notif_router.model.posts.summary import Summary
+from notif_router.model.said import Said
 from notif_router.support.phrases import Phrase
 
 # The end of a hold that has none: the year 3000.
@@ -12,6 +14,22 @@ _CHECK_CAUSES_EVERY = 60
 # How the ids of holds begin.
 SILENCE, INHIBITION, QUIET_HOURS = "sil-", "inhibit-", "quiet-"
 
+SilenceKind = Literal["silence", "snooze", "mute"]
+
+
+@dataclass(frozen=True)
+class MutedFault:
+    """A fault as it was when someone called it harmless."""
+
+    title: Said
+    # By the digest of each place where it happens.
+    severities: dict[str, Severity]
+    # It is worse once it has so many events within so many seconds.
+    too_many: int
+    within: float
+    # Its latest events, by the twelfth of that time in which they came.
+    recent: dict[int, int] = field(default_factory=dict)
+
 
 @dataclass(frozen=True)
 class Silence:
@@ -19,6 +37,11 @@ class Silence:
     reason: str
     match: dict[str, Any] = field(default_factory=dict)
     incident: str | None = None
+    # A snooze ends in a reminder. A mute goes on from one episode to the next, until the fault is worse.
+    kind: SilenceKind = "silence"
+    # Of a snooze: the mention of whoever asked for it, where Mattermost has vouched for their name.
+    reminds: str = ""
+    asked_in: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,6 +76,16 @@ class Hold:
     held: dict[str, Summary] = field(default_factory=dict)
     events: int = 0
     inhibition: Inhibition | None = None
+    # Of a mute, by incident.
+    muted: dict[str, MutedFault] = field(default_factory=dict)
+
+    @property
+    def end(self) -> float | None:
+        return self.until if self.until < NO_END else None
+
+    @property
+    def is_a_snooze(self) -> bool:
+        return self.silence is not None and self.silence.kind == "snooze"
 
     @property
     def is_quiet_hours(self) -> bool:

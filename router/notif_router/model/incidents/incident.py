@@ -7,6 +7,7 @@ from typing import NamedTuple
 from notif_router.limits import DAY, HOUR, OCCURRENCES
 from notif_router.model.events import Event, as_text
 from notif_router.model.incidents.case import Acknowledgement, Case
+from notif_router.model.incidents.memory import Note
 
 # The sparkline has 24 spans of 5 minutes.
 ACTIVITY_SECONDS = 300
@@ -41,6 +42,9 @@ class Incident:
     cases: list[Case]
     episode: int = 1
     returned: PreviousEpisode | None = None
+    # From the fault's memory, which outlasts this record.
+    times_seen: int = 1
+    last_note: Note | None = None
     # Its thread has other incidents too.
     is_member: bool = False
     # The incidents of the same events in other channels.

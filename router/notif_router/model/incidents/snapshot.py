@@ -6,7 +6,9 @@ from typing import Literal
 from notif_router.model.changes import Change
 from notif_router.model.events import Event, Severity
 from notif_router.model.incidents.case import Acknowledgement, End, Ending, MayEnd, Proportion
+from notif_router.model.incidents.hold import SilenceKind
 from notif_router.model.incidents.incident import PreviousEpisode
+from notif_router.model.incidents.memory import Note
 from notif_router.model.incidents.thread import Alarm, Standing
 from notif_router.model.rule import Destination
 from notif_router.model.said import Said
@@ -57,6 +59,11 @@ class Snapshot(MayEnd):
     is_critical_by_escalation: bool = False
     was_held: bool = False
     silenced_by: str | None = None
+    silence_kind: SilenceKind = "silence"
+    # How a muted fault has just got worse.
+    unmuted: Said = ""
+    times_seen: int = 1
+    last_note: Note | None = None
     reopened_by: str | None = None
     returned: PreviousEpisode | None = None
     # How often a case has come back after a recovery.
@@ -70,6 +77,7 @@ class Snapshot(MayEnd):
     revision: int = 0
     revised_at: float = 0
     acknowledged_revision: int = 0
+    acted_revision: int = 0
     alarms: tuple[Alarm, ...] = ()
     digests: int = 0
     announced_count: int = 0

@@ -12,7 +12,8 @@ from notif_router.model.incidents.incident import Incident
 from notif_router.model.said import Said
 
 # "spread" names newcomers, which an edit of the root may do too. "joined" names some that need a new post.
-AlarmKind = Literal["mention", "spread", "joined", "graver", "escalation", "reminder", "back"]
+AlarmKind = Literal["mention", "spread", "joined", "graver", "escalation", "reminder", "back", "snooze"]
+UNMUTED = "no longer muted"
 
 _LONGEST_STORY = 30
 _MOST_ALARMS = 100
@@ -103,6 +104,8 @@ class Thread:
     revised_count: int = 0
     standing: Standing = Standing()  # noqa: RUF009
     acknowledged_revision: int = 0
+    # The first that shows a person's latest note or silence.
+    acted_revision: int = 0
     alarms: tuple[Alarm, ...] = ()
     # When news of its cases was last told, and how many posts about newcomers it has had in a row.
     announced_at: float = 0

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from notif_router.model.said import Said
 
 PostKind = Literal[
-    "first", "escalation", "graver", "reminder", "back", "spread", "digest", "acknowledged", "closing", "edit"
+    "first", "escalation", "graver", "reminder", "back", "spread", "digest", "acknowledged", "closing", "edit", "snooze"
 ]
 
 _FIRST_ATTEMPTS_KEPT = 5
@@ -32,6 +32,8 @@ class Told:
     # The cases that it shows: all, those that have ended, and those that are acknowledged.
     root_cases: tuple[int, int, int] = (1, 0, 0)
     root_job: tuple[int, int, bool] = (0, 0, False)
+    # The `acted_revision` that it shows.
+    root_acted: int = 0
     edited_at: float = 0
     # It has had the post of the latest escalation.
     escalated: bool = False

@@ -53,6 +53,10 @@ class RootGoneError(Exception):
 class Threads(Protocol):
     """What a service can do besides posting. Each method raises DeliveryError."""
 
+    @property
+    def own_name(self) -> str | None:
+        """By which people address it, where it listens."""
+
     def edit(self, post_id: str, notice: Notice, *, key: str) -> bool:
         """False when the service will not let this post be edited."""
 

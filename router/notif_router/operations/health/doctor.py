@@ -23,6 +23,7 @@ from notif_router.notices.words import Words
 from notif_router.operations import Verbatim
 from notif_router.operations.health.doctor_redis import redis_checks, unreachable
 from notif_router.operations.health.watches import trouble_before_starting
+from notif_router.operations.people.checks import check_people
 from notif_router.operations.setup.database import findings
 from notif_router.producer.sender import inlet_for
 from notif_router.routing.schema import Channel
@@ -79,6 +80,7 @@ def _findings(client: redis.Redis, variables: Mapping[str, str], send: bool) -> 
             by_outbox = pool.map(lambda name: _channel_checks(name, table, variables, send), table.outbox_names)
             yield from chain.from_iterable(by_outbox)
     if table:
+        yield from check_people(table, variables)
         yield from _button_checks(table, variables)
         yield from filter(None, map(trouble_before_starting, source.watches()))
         yield from findings(variables, table.file.telemetry)

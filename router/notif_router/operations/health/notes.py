@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
+import redis
+
 from notif_router import limits, settings
 from notif_router.model.incidents.hold import Hold
 from notif_router.operations.health.problems import MOST_NAMED
 from notif_router.operations.reports.budgets import BudgetReport
+from notif_router.routing.table import RoutingTable
 from notif_router.store.health import disk
 from notif_router.store.health.presence import Process
 from notif_router.store.health.refusals import Refusals
 from notif_router.store.lookup.records import Totals
+from notif_router.store.outbox import listening
 from notif_router.support.phrases import Phrase, joined, labelled
 
 _MOST_REFUSALS_NAMED = 10
@@ -80,3 +84,12 @@ def of_inhibitions(holds: list[Hold]) -> Iterator[str]:
         yield Phrase(
             '"inhibit" has {count} causes at once, which is its cap. A further cause holds nothing.', count=count
         )
+
+
+def of_listening(client: redis.Redis, table: RoutingTable) -> Iterator[str]:
+    for name in table.outbox_names:
+        bookmark, has_live_threads = listening.look(client, name)
+        if bookmark and bookmark.trouble and has_live_threads:
+            yield Phrase(
+                "What people answer in {channel} cannot be read: {cause}", channel=name, cause=bookmark.trouble
+            )

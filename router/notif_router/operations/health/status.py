@@ -9,6 +9,7 @@ from notif_router import limits
 from notif_router.model.finding import Finding
 from notif_router.operations import Time, iso
 from notif_router.operations.health import notes, problems
+from notif_router.operations.people.on_call import OnCallReport, on_call
 from notif_router.operations.reports.budgets import BudgetReport, budgets
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
@@ -79,6 +80,7 @@ class Status(TypedDict):
     incidents: int
     groups: int
     budgets: NotRequired[list[BudgetReport]]
+    on_call: NotRequired[list[OnCallReport]]
     telemetry: NotRequired[dict[str, int]]
     outcomes: dict[str, int]
     workers: list[Worker]
@@ -148,6 +150,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Status:
         "incidents": totals.live_incidents,
         "groups": totals.live_groups,
         "budgets": spending,
+        "on_call": on_call(table, now) if table else [],
         "telemetry": {"waiting": totals.calls, "refused": totals.refused_calls},
         "outcomes": {name.partition(":")[2]: count for name, count in totals.counts.items() if ":" in name},
         "workers": [Worker(name=it.name, role=it.role, host=it.host, pid=it.pid, active=it.active) for it in workers],
@@ -170,6 +173,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Status:
             *notes.of_the_counts(totals, workers, spooled, dead_list.given_up_before(now - limits.DAY)),
             *notes.of_inhibitions(records.holds()),
             *notes.of_spent_budgets(spending),
+            *(notes.of_listening(client, table) if table else ()),
         ],
     }
 

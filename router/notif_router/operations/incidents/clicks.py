@@ -14,6 +14,7 @@ from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words
 from notif_router.operations.incidents import silences
 from notif_router.operations.incidents.acting import act
+from notif_router.operations.incidents.answering import why_it_is_gone
 from notif_router.operations.incidents.listing import snapshot_behind
 from notif_router.operations.language import words_for
 from notif_router.producer.envelope import label
@@ -25,15 +26,16 @@ from notif_router.transports.mattermost.post import post_of
 
 
 def click(
-    client: redis.Redis, variables: Mapping[str, str], context: Mapping[str, str], user: object
+    client: redis.Redis, variables: Mapping[str, str], context: Mapping[str, str], user: object, post_id: object
 ) -> dict[str, Any]:
     """`context` has been checked against its signature. Gives Mattermost's kind of reply."""
     words, by = words_for(client), label(user, 60) or "Mattermost"
     thread = snapshot_behind(client, context["incident"], context["episode"])
     if thread is None:
-        return {"ephemeral_text": words("This incident is over.")}
+        return {"ephemeral_text": words(why_it_is_gone(client, context["incident"]))}
     # Only the post that is clicked can be changed by webhook, so the thread's other posts keep their buttons.
-    was_over, was_acknowledged = not thread.is_live, thread.state == "acknowledged"
+    was_over = not thread.is_live
+    was_theirs = thread.acknowledgement is not None and thread.acknowledgement.by == by
     if thread.is_live and context["action"] == "silence":
         if not thread.silenced_by:
             silences.add(client, {}, incident=thread.id, seconds=HOUR, author=by, reason="")
@@ -41,21 +43,29 @@ def click(
         act(client, "ack" if context["action"] == "ack" else "resolve", [thread.id], by)
 
     thread = snapshot_behind(client, context["incident"], context["episode"]) or thread
-    reply = _updated_post(client, variables, thread, context, words)
+    reply = _updated_post(client, variables, thread, context, words, post_id)
     if was_over:
         reply["ephemeral_text"] = words("This incident is over.")
-    elif was_acknowledged and context["action"] == "ack":
+    elif was_theirs and context["action"] == "ack":
         reply["ephemeral_text"] = words("This incident was acknowledged already.")
     return reply
 
 
 def _updated_post(
-    client: redis.Redis, variables: Mapping[str, str], thread: Snapshot, context: Mapping[str, str], words: Words
+    client: redis.Redis,
+    variables: Mapping[str, str],
+    thread: Snapshot,
+    context: Mapping[str, str],
+    words: Words,
+    post_id: object,
 ) -> dict[str, Any]:
     now, channel = connection.now(client), thread.channel
     delivery = Delivery(thread.delivery_id(channel), channel, Lane.EDIT, now, thread)
     progress = Records(client).delivery(delivery.id)[0] or Progress()
     told, message = progress.told, context.get("message", _message_of_the_root(progress))
+    if told.root_id and post_id != told.root_id:
+        # The button was on a reply, or in another channel. The bot edits its first posts by itself.
+        return {"ephemeral_text": words("Done.")}
     controls = Controls.of(Channel(buttons=True), variables)
     composer = Composer(words, controls, now, has_threads=told.root_id is not None, message=message)
     post = post_of(composer.notice(delivery, "edit", told))

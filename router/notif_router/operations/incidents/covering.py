@@ -6,7 +6,7 @@ from typing import Any, NotRequired, TypedDict
 from notif_router.incidents.holds.active import as_shown
 from notif_router.model.events import Event, Severity
 from notif_router.model.incidents.case import Case
-from notif_router.model.incidents.hold import Hold, Silence
+from notif_router.model.incidents.hold import Hold, Silence, SilenceKind
 from notif_router.operations import Time, iso
 from notif_router.routing.matchers import format_matchers
 from notif_router.routing.matching import Matcher
@@ -20,7 +20,9 @@ class SilenceReport(TypedDict):
     author: str
     reason: str
     since: Time
-    until: Time
+    # None for a mute that only the fault's getting worse will end.
+    until: Time | None
+    kind: SilenceKind
     held: int
     title: NotRequired[str | None]
 
@@ -54,6 +56,7 @@ def describe_silence(hold: Hold) -> SilenceReport:
         "author": silence.author,
         "reason": silence.reason,
         "since": iso(hold.started_at),
-        "until": iso(hold.until),
+        "until": iso(hold.end),
+        "kind": silence.kind,
         "held": hold.events,
     }

@@ -6,7 +6,7 @@ from typing import Literal, cast
 import redis
 
 from notif_router.incidents.threads.snapshot import lead_of
-from notif_router.limits import OCCURRENCES
+from notif_router.limits import NOTES_OF_A_FAULT, OCCURRENCES
 from notif_router.model.events import Event
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.outcome import Outcome
@@ -24,6 +24,7 @@ from notif_router.operations.incidents.stories import (
     EventStory,
     IncidentStory,
     Listed,
+    NoteReport,
     OccurrenceReport,
     OutcomeReport,
 )
@@ -176,19 +177,21 @@ def _delivery(
         "state": state,
         "was_sent": progress.told.posts > 0 or progress.told.summarised,
         "reason": why_dead or (failure.with_its_mend if failure else None),
-        "attempts": [_attempt(attempt) for attempt in progress.attempts],
+        "attempts": [_attempt(attempt, records) for attempt in progress.attempts],
         "meant_for": None,
     }
 
 
-def _attempt(it: Attempt) -> AttemptReport:
+def _attempt(it: Attempt, records: Records) -> AttemptReport:
+    in_vain = records.not_pushed(it.post_id) if it.post_id else {}
     return {
         "at": iso(it.at),
         "post": it.post,
         "result": Verbatim(it.result),
         "post_id": it.post_id,
         "failed": it.failed,
-        "pinged": list(it.pinged),
+        "pinged": [name for name in it.pinged if name not in in_vain],
+        "not_pushed": [{"name": name, "why": why} for name, why in in_vain.items()],
         "not_pinged": list(it.not_pinged),
     }
 
@@ -223,6 +226,8 @@ def _incident(key: str, thread: Thread, client: redis.Redis, words: Words | None
         "change": {"at": iso(lead.change.at), "what": lead.change.what} if lead.change else None,
         "job": next(iter(RedisReader(client).job_standings([lead.event.job])), None),
         "succeeded_since": lead.succeeded_since,
+        "times_seen": own[0].times_seen if own else 1,
+        "notes": _notes(own or thread.incidents, client),
         "silences": [describe_silence(hold) for hold in Silences(holds).covering(cases)],
         "can_be_reopened": report["ended"] == "resolved" and thread.revision > 0,
         "deliveries": deliveries,
@@ -239,3 +244,9 @@ def _occurrences(incidents: list[Incident]) -> list[OccurrenceReport]:
         {"at": iso(at), "event": event_id, "run": run or None, "link": link or None, "session": session or None}
         for at, event_id, run, link, session in latest
     ]
+
+
+def _notes(incidents: list[Incident], client: redis.Redis) -> list[NoteReport]:
+    memories = RedisReader(client).memories([incident.id for incident in incidents]).values()
+    notes = sorted({note for memory in memories for note in memory.notes}, reverse=True)[:NOTES_OF_A_FAULT]
+    return [{"at": iso(note.at), "by": note.by, "text": note.text} for note in notes]

@@ -68,6 +68,7 @@ class IncidentReport(Standing):
     next_step_at: Time | None
     episode: int
     silenced_until: Time | None
+    muted: bool
     activity: list[int]
 
 
@@ -141,6 +142,7 @@ class Describer:
         self._now = time.time()
         self._holds = {hold.id: hold for hold in self._records.holds()}
         self._silences = Silences(self._holds.values())
+        self._muted = {key for hold in self._holds.values() if hold.until > self._now for key in hold.muted}
         self._threads: dict[str, Thread] = {}
 
     def describe(self, incidents: Sequence[Incident]) -> list[IncidentReport]:
@@ -198,6 +200,7 @@ class Describer:
             "next_step_at": self._next_step(cases),
             "episode": thread.incidents[0].episode,
             "silenced_until": self._silenced_until(cases),
+            "muted": all(case.incident in self._muted for case in cases),
             "activity": self._activity(thread.incidents),
         }
 
@@ -205,7 +208,7 @@ class Describer:
         """Only while every live case is silenced."""
         live = [case for case in cases if case.is_live]
         ends = [max((hold.until for hold in self._silences.covering([case])), default=0) for case in live]
-        return iso(min(ends)) if min(ends, default=0) > self._now else None
+        return iso(min(ends)) if self._now < min(ends, default=0) < NO_END else None
 
     def _next_step(self, cases: list[Case]) -> Time | None:
         def not_before(case: Case) -> float:

@@ -1,4 +1,4 @@
-"""What the link in a notice lets its reader do: see that one incident, and acknowledge it."""
+"""What the link in a notice lets its reader do: see that one incident, and answer for it."""
 
 import time
 from collections.abc import Mapping
@@ -15,12 +15,10 @@ from notif_router.notices.controls import Controls
 from notif_router.notices.passes import Pass
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError
-from notif_router.operations.incidents.acting import act
+from notif_router.operations.incidents.answering import why_it_is_gone
 from notif_router.operations.incidents.listing import snapshot_behind
-from notif_router.producer.envelope import label
 from notif_router.store.routing.tables import Tables
 from notif_router.support import tokens
-from notif_router.support.phrases import Phrase
 
 
 def read_pass(given: str, incident_id: str, variables: Mapping[str, str]) -> Pass | None:
@@ -37,16 +35,10 @@ def notice_behind(client: redis.Redis, incident_id: str, its_pass: Pass, words: 
     return Composer(words, Controls(), now).notice(delivery, "edit", Told())
 
 
-def acknowledge(client: redis.Redis, incident_id: str, its_pass: Pass, name: str) -> None:
-    thread = _thread(client, incident_id, its_pass, shows_details=False)
-    if thread.state == "open":
-        act(client, "ack", [thread.id], label(name, 60) or "link")
-
-
 def _thread(client: redis.Redis, incident_id: str, its_pass: Pass, *, shows_details: bool) -> Snapshot:
     thread = snapshot_behind(client, incident_id, its_pass.episode_id, shows_details=shows_details)
     if thread is None:
-        raise NotFoundError(Phrase("This incident is over."))
+        raise NotFoundError(why_it_is_gone(client, incident_id))
     return thread
 
 

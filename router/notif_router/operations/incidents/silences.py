@@ -1,13 +1,15 @@
 """Add, list and end silences."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import redis
 from pydantic import TypeAdapter, ValidationError
 
+from notif_router.limits import LONGEST_NOTE
 from notif_router.model.incidents.command import Command
-from notif_router.model.incidents.hold import Hold, Silence
+from notif_router.model.incidents.hold import NO_END, Hold, Silence
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, OperationError, iso
 from notif_router.operations.incidents.commands import carry_out
@@ -33,6 +35,7 @@ def add(
     author: str,
     reason: str,
     key: str = "",
+    until_worse: bool = False,
 ) -> SilenceReport:
     """The same request with the same `key` makes one silence."""
     try:
@@ -44,14 +47,18 @@ def add(
             cause = Phrase("the matcher {matcher} is not valid: {cause}", matcher=details["loc"][0], cause=cause)
         raise OperationError(cause) from None
     incident_id = incidents_named(client, incident)[0] if incident else None
-    silence = Silence(to_text(author, 100), to_text(reason, 300), match, incident_id)
+    silence = Silence(to_text(author, 100), to_text(reason, LONGEST_NOTE), match, incident_id)
+    if until_worse:
+        silence = replace(silence, kind="mute")
     digest = hashlib.blake2b(
         f"{key or new_id()} {silence} {seconds}".encode(errors="replace"), digest_size=4
     ).hexdigest()
     command = Command(new_id(), "silence", f"sil-{digest}", silence.author, silence, seconds)
     carry_out(client, command)
     now = connection.now(client)
-    return describe_silence(Hold(command.target, now, now + seconds, silence))
+    # A second mute renews the first.
+    same = (hold for hold in Records(client).holds() if hold.silence == silence and hold.muted and hold.until > now)
+    return describe_silence(next(same, Hold(command.target, now, min(now + seconds, NO_END), silence)))
 
 
 def was_just_silenced(client: redis.Redis, incident_id: str) -> bool:
@@ -64,7 +71,9 @@ def silences(client: redis.Redis, words: Words | None = None) -> list[SilenceRep
     now, holds = connection.now(client), sorted(Records(client).holds(), key=lambda hold: hold.until)
     reports = [describe_silence(hold) for hold in holds if hold.silence and hold.until > now]
     silenced = describe_named(client, [report["incident"] for report in reports if report["incident"]], words)
-    titles = {incident["id"]: incident["title"] for incident in silenced}
+    # A mute outlasts the record of its incident.
+    titles = {hold.incident: fault.title for hold in holds for fault in hold.muted.values()}
+    titles |= {incident["id"]: incident["title"] for incident in silenced}
     return [report | {"title": titles.get(report["incident"] or "")} for report in reports]
 
 

@@ -17,6 +17,17 @@ class Step(TypedDict):
     until: Time | None
 
 
+class NotPushed(TypedDict):
+    name: str
+    why: str
+
+
+class NoteReport(TypedDict):
+    at: Time
+    by: str
+    text: str
+
+
 class AttemptReport(TypedDict):
     at: Time
     post: str
@@ -25,6 +36,7 @@ class AttemptReport(TypedDict):
     failed: bool
     pinged: list[str]
     not_pinged: list[str]
+    not_pushed: list[NotPushed]
 
 
 class DeliveryReport(TypedDict):
@@ -93,6 +105,9 @@ class IncidentStory(Listed):
     change: ChangeReport | None
     job: str | None
     succeeded_since: int
+    # Over 13 months. The latest note is first.
+    times_seen: int
+    notes: list[NoteReport]
     silences: list[SilenceReport]
     can_be_reopened: bool
     deliveries: list[DeliveryReport]

@@ -13,6 +13,7 @@ from notif_router.telemetry import ddl
 from notif_router.telemetry.database import REPORT_URL, URL, DatabaseError
 from notif_router.telemetry.opening import open_database
 from notif_router.telemetry.past_incidents import PastIncidents
+from notif_router.telemetry.past_notes import PastNotes
 from notif_router.telemetry.past_runs import PastRuns
 from notif_router.telemetry.sqlite import Sqlite
 
@@ -60,10 +61,10 @@ def findings(variables: Mapping[str, str], config: Telemetry) -> Iterator[Findin
         with contextlib.closing(database):
             layout = database.layout()
             rights = {"INSERT"} if isinstance(database, Sqlite) else database.rights()
-        with contextlib.closing(PastIncidents(variables, config)) as incidents:
-            keeps_incidents = incidents.is_in_the_main_database()
-        with contextlib.closing(PastRuns(variables, config)) as runs:
-            keeps_runs = runs.is_in_the_main_database()
+        keeps_all = True
+        for kind in (PastIncidents, PastRuns, PastNotes):
+            with contextlib.closing(kind(variables, config)) as own:
+                keeps_all &= own.is_in_the_main_database()
     except DatabaseError as error:
         yield finding(error.cause, error.mend)
         return
@@ -76,7 +77,7 @@ def findings(variables: Mapping[str, str], config: Telemetry) -> Iterator[Findin
     if rights != {"INSERT"}:
         cause = Phrase("this role can also change or delete rows")
         yield warning(cause, Phrase("Use the append-only role that `db init` makes."))
-    if not (keeps_incidents and keeps_runs):
+    if not keeps_all:
         cause = Phrase(
             "this role lacks a table for incidents or runs, so they are kept in SQLite on the record worker's machine"
         )

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from notif_router.model.finding import Finding
 from notif_router.operations import Verbatim
 from notif_router.operations.trials.history import Trial
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
+from notif_router.support.phrases import joined, labelled
 
 
 class Problem(TypedDict):
@@ -41,6 +43,12 @@ def check(path: Path) -> tuple[Checked, RoutingTable | None]:
     )
     report |= {"events": list(table.file.events), "routes": table.route_names}
     return report | {"channels": table.channel_names, "tests": len(table.file.tests)}, table
+
+
+def warning_about(path: str, finding: Finding) -> Problem:
+    message = joined(finding.cause, finding.mend, by=". ")
+    text = labelled(f"{path}  {finding.subject}", message)
+    return Problem(file=path, line=0, column=0, key=finding.subject, message=Verbatim(message), text=Verbatim(text))
 
 
 def _described(it: loading.Problem) -> Problem:

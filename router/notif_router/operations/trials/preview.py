@@ -102,7 +102,7 @@ def preview(event: Event, table: RoutingTable, holds: Iterable[Hold] = ()) -> tu
 
 def _notice(event: Event, destination: Destination, table: RoutingTable) -> Notice:
     delivery = delivery_of(Single(event.sample(), destination), event.at)
-    mentions = tuple(wanted_mentions(delivery, "first", Told()))
+    mentions = tuple(table.on_call.all_at(wanted_mentions(delivery, "first", Told()), event.at))
     composer = Composer(Words.of(table.file), Controls(), event.at, mentions)
     return composer.notice(delivery, "first", Told())
 

@@ -1,5 +1,6 @@
 """What operators look up: totals, history, incidents, holds and channels."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -155,6 +156,16 @@ class Records:
         ids = [key.decode() for key in self._client.zrange(keys.LIVE_GROUPS, 0, most - 1, desc=True)]
         return self._with_incidents(self.threads_by_id(ids).values())
 
+    def live_threads(self) -> list[Thread]:
+        """With their incidents. Those that are still below their threshold are left out."""
+        incidents = [incident for page in self.pages_of_incidents(resolved_since=math.inf) for incident in page]
+        threads = self.threads_by_id({incident.thread for incident in incidents}).values()
+        by_id = {incident.id: incident for incident in incidents}
+        by_id |= self.incidents_by_id({key for thread in threads for key in thread.incident_ids} - by_id.keys())
+        for thread in threads:
+            thread.attach([by_id[key] for key in thread.incident_ids if key in by_id])
+        return [thread for thread in threads if thread.is_live and not thread.is_pending]
+
     def pages_of_incidents(self, resolved_since: float) -> Iterator[list[Incident]]:
         """The live incidents, and those resolved since that time."""
         pipeline = self._client.pipeline().zrange(keys.LIVE, 0, -1).zrangebyscore(keys.RESOLVED, resolved_since, "+inf")
@@ -183,6 +194,10 @@ class Records:
         pipeline.hexists(keys.DELIVERIES, delivery_id).hget(keys.DEAD_WHY, delivery_id)
         progress, waiting, why = pipeline.execute()
         return codec.decode_or_none(Progress, progress), waiting, codec.decode_said(why.decode()) if why else None
+
+    def not_pushed(self, post_id: str) -> dict[str, str]:
+        stored = self._client.hgetall(keys.NOT_PUSHED + post_id)
+        return {name.decode(): codec.decode_said(reason.decode()) for name, reason in stored.items()}
 
     def _with_incidents(self, threads: Collection[Thread]) -> list[Thread]:
         """One whose incidents have all gone on elsewhere, or been forgotten, is left out."""

@@ -13,6 +13,7 @@ from notif_router.model.changes import ChangeLog
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.memory import Memory
 from notif_router.model.incidents.recovery import Recoveries
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.jobs.job import Standing
@@ -34,6 +35,7 @@ class MemoryStore:
         self.holds: dict[str, Hold] = {}
         self.calls: dict[Caller, RecentCalls] = {}
         self.all_change_logs: dict[str, ChangeLog] = {}
+        self.all_memories: dict[str, Memory] = {}
         self.standings: dict[str, Standing] = {}
         self.outboxes: dict[str, MemoryOutbox] = {}
         self._copy = copy
@@ -70,6 +72,9 @@ class MemoryStore:
 
     def recoveries(self, recovery_keys: Collection[str]) -> dict[str, Recoveries]:
         return self._some(self._recoveries, recovery_keys)
+
+    def memories(self, incident_ids: Collection[str]) -> dict[str, Memory]:
+        return self._some(self.all_memories, incident_ids)
 
     def change_logs(self, log_keys: Collection[str]) -> dict[str, ChangeLog]:
         return self._some(self.all_change_logs, log_keys)
@@ -122,6 +127,7 @@ class MemoryStore:
         self._candidates |= changes.candidates
         self._recoveries |= changes.recoveries
         self.all_change_logs |= changes.change_logs
+        self.all_memories |= changes.memories
         self._reserve.update(changes.reserve)
         for delivery in deliveries:
             self.enqueue(delivery)

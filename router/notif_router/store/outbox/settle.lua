@@ -20,6 +20,7 @@ redis.call('HSET', K.CHANNEL .. channel, 'state', state)
 for row in sections.settlements() do
   redis.call('HSET', K.PROGRESS, row.id, row.progress)
   if row.is_final == '1' then redis.call('ZADD', K.FINISHED, now, row.id) else redis.call('ZREM', K.FINISHED, row.id) end
+  redis.call(row.is_final == '1' and 'SREM' or 'SADD', K.LIVE_IN .. channel, row.id)
   local payload = redis.call('HGET', K.DELIVERIES, row.id) or ''
   if row.action ~= 'keep' and redis.sha1hex(payload) == row.checksum then
     if row.action == 'move' then

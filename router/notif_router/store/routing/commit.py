@@ -83,6 +83,8 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("unlisted", "key incident", [entry for entry, digests in changes.listed.items() if digests is None]),
         *section("recoveries", "key latest", recoveries),
         *section("change_logs", "key log", [(key, codec.encode(log)) for key, log in changes.change_logs.items()]),
+        *section("memories", "id memory", [(key, codec.encode(it)) for key, it in changes.memories.items()]),
+        *section("noted", "id", [(key,) for key in changes.noted]),
         *section("unfinished", "event", unfinished),
         *section("reserve", "share increase", changes.reserve.items()),
         *section("holds", "id hold", holds),

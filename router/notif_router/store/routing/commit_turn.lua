@@ -70,6 +70,11 @@ for row in sections.recoveries() do
   redis.call('HSET', K.RECOVERIES, row.key, row.latest)
   redis.call('ZADD', K.RECOVERY_ORDER, now, row.key)
 end
+for row in sections.memories() do
+  redis.call('HSET', K.MEMORIES, row.id, row.memory)
+  redis.call('ZADD', K.MEMORY_ORDER, now, row.id)
+end
+for row in sections.noted() do redis.call('ZADD', K.UNRECORDED_NOTES, now_as_text, row.id) end
 save_change_logs(sections)
 for row in sections.unfinished() do redis.call('XADD', K.FIRST, '*', 'event', row.event) end
 for row in sections.reserve() do

@@ -27,8 +27,8 @@ while forgotten < most do
 end
 if early > 0 then redis.call('HINCRBY', K.COUNTS, 'history_forgotten_early', early) end
 
-local function forget(order, records, cap, is_needed)
-  local excess = math.max(redis.call('ZCARD', order) - cap, redis.call('ZCOUNT', order, '-inf', expired))
+local function forget(order, records, cap, is_needed, older_than)
+  local excess = math.max(redis.call('ZCARD', order) - cap, redis.call('ZCOUNT', order, '-inf', older_than or expired))
   local number = needs_room and not is_needed and most or math.min(excess, most)
   local ids = number > 0 and redis.call('ZRANGE', order, 0, number - 1) or {}
   if #ids == 0 then return 0 end
@@ -50,4 +50,6 @@ local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS)
 local threads = forget(K.ENDED_THREADS, K.THREADS, LIMIT.RESOLVED_INCIDENTS)
 local keys = forget(K.CANDIDATE_ORDER, K.CANDIDATES, LIMIT.GROUP_KEYS, redis.call('ZCARD', K.CANDIDATE_ORDER) < MOST)
 local recoveries = forget(K.RECOVERY_ORDER, K.RECOVERIES, LIMIT.RECOVERY_KEYS)
-return math.max(forgotten, finished, resolved, threads, keys, recoveries) >= most and 1 or 0
+local has_few = redis.call('ZCARD', K.MEMORY_ORDER) < MOST
+local memories = forget(K.MEMORY_ORDER, K.MEMORIES, LIMIT.REMEMBERED_FAULTS, has_few, now - LIMIT.PAST_INCIDENTS_SECONDS)
+return math.max(forgotten, finished, resolved, threads, keys, recoveries, memories) >= most and 1 or 0

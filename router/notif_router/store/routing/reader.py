@@ -10,6 +10,7 @@ from notif_router.model.changes import ChangeLog
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.incidents.case import Proportion
 from notif_router.model.incidents.incident import Incident
+from notif_router.model.incidents.memory import Memory
 from notif_router.model.incidents.recovery import Recoveries
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.jobs.job import Standing
@@ -69,6 +70,9 @@ class RedisReader:
 
     def change_logs(self, log_keys: Collection[str]) -> dict[str, ChangeLog]:
         return _readable(ChangeLog, self._stored(keys.CHANGE_LOGS, log_keys))
+
+    def memories(self, incident_ids: Collection[str]) -> dict[str, Memory]:
+        return _readable(Memory, self._stored(keys.MEMORIES, incident_ids))
 
     def job_standings(self, job_keys: Collection[str]) -> dict[str, Standing]:
         return _readable(Standing, self._stored(keys.JOB_STANDINGS, job_keys))

@@ -2,6 +2,7 @@
 
 from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.support.phrases import Phrase
+from notif_router.transports.mattermost.api import Api
 from notif_router.transports.mattermost.bot import Bot
 from notif_router.transports.mattermost.webhook import Webhook
 from notif_router.transports.settings import ChannelSettings
@@ -36,7 +37,8 @@ def webhook_or_bot(settings: ChannelSettings) -> Transport:
         )
     if url.value and token.value:
         team = (settings.own("team") or settings.shared(BOT_TEAM)).value
-        return Bot(url.value, token.value, team=team, channel=name, settings=(url.name, token.name), ca_file=ca_file)
+        names = url.name, token.name
+        return Bot(Api(url.value, token.value, team=team, channel=name, settings=names, ca_file=ca_file))
 
     hook = settings.shared(WEBHOOK_URL)
     if hook.value and not (channel.url or channel.token):

@@ -59,6 +59,8 @@ def _figures(data: Overview, words: Words) -> None:
         figures[words("Last heard")] = ", ".join(heard)
     if data["jobs"]["known"]:
         figures[words("Jobs")] = words("{known:number} known, {in_trouble:number} in trouble", **data["jobs"])
+    if duties := data.get("on_call"):
+        figures[words("On call")] = ", ".join(f"{it['person']} ({it['rota']})" for it in duties)
     figures[words("Deliveries")] = words("{outbox:number} in the outbox, {dead:number} dead", **data)
     _aligned(figures)
     for channel in data["channels"]:

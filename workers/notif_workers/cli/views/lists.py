@@ -5,6 +5,7 @@ from notif_router.notices.words import Words
 from notif_router.operations.incidents.covering import SilenceReport
 from notif_router.operations.incidents.dead import DeadReport, Replayed
 from notif_router.operations.incidents.listing import IncidentReport, Standing
+from notif_router.operations.people.on_call import OnCallReport
 from notif_router.support.text import clip
 from notif_workers.cli.views.terminal import say, table
 
@@ -28,6 +29,8 @@ def state_in_words(incident: Standing, words: Words) -> str:
 def _state(incident: IncidentReport, words: Words) -> str:
     state = state_in_words(incident, words)
     is_held = incident["held_by"] or (incident["silenced_until"] and incident["state"] != "resolved")
+    if incident["muted"]:
+        return f"{state}, {words('muted')}"
     return f"{state}, {words('held')}" if is_held else state
 
 
@@ -55,10 +58,27 @@ def replayed(data: Replayed, words: Words) -> None:
 def silences(data: list[SilenceReport], words: Words) -> None:
     headings = ("ID", words("Until"), words("Held"), words("Author"), words("Match"), words("Reason"))
     rows = [
-        (it["id"], it["until"], it["held"], it["author"], it["incident"] or " ".join(it["matchers"]), it["reason"])
+        (
+            it["id"],
+            end_of(it, words),
+            it["held"],
+            it["author"],
+            it["incident"] or " ".join(it["matchers"]),
+            it["reason"],
+        )
         for it in data
     ]
     table(headings, rows, words("No silences."))
+
+
+def end_of(silence: SilenceReport, words: Words) -> str:
+    return silence["until"] or words("it gets worse")
+
+
+def on_call(data: list[OnCallReport], words: Words) -> None:
+    rows = [(it["rota"], it["person"], it["until"], it["next"]) for it in data]
+    headings = (words("Rota"), words("On call"), words("Until"), words("Next"))
+    table(headings, rows, words('The routing file has no rota under "on_call".'))
 
 
 def expired(data: SilenceReport, words: Words) -> None:

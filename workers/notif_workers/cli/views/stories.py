@@ -9,7 +9,7 @@ from notif_router.operations.incidents.listing import CaseReport
 from notif_router.operations.incidents.stories import DeliveryReport, EventStory, IncidentStory, OutcomeReport, Step
 from notif_router.routing.table import RouteVerdict
 from notif_router.support.text import clip, one_line
-from notif_workers.cli.views.lists import state_in_words
+from notif_workers.cli.views.lists import end_of, state_in_words
 from notif_workers.cli.views.terminal import say, table
 
 
@@ -86,6 +86,10 @@ def _incident_story(data: IncidentStory, words: Words) -> None:
             facts = [words("run {id}", id=it["run"]) if it["run"] else "", it["link"]]
             facts.append(words("session {id}", id=it["session"]) if it["session"] else "")
             say("  " + "  ".join(filter(None, [it["at"], it["event"], *facts])))
+    if data["notes"]:
+        say(words("Notes"))
+        for note in data["notes"]:
+            say(f"  {note['at']}  {words.labelled(note['by'], one_line(note['text']))}")
     say(words("Story"))
     for moment in data["story"]:
         say(f"  {moment['at']}  {_moment(moment, words)}")
@@ -126,7 +130,9 @@ def _about_incident(data: IncidentStory, words: Words) -> list[str]:
         lines.append(words("a member of group {group}, whose posts stand for it", group=data["group"]))
     if data["held_because"]:
         lines.append(words("its posts are held by {holder}", holder=data["held_because"]))
-    lines += [words("{id} silences it until {until}", id=it["id"], until=it["until"]) for it in data["silences"]]
+    lines += [words("{id} silences it until {until}", id=it["id"], until=end_of(it, words)) for it in data["silences"]]
+    if data["times_seen"] > 1:
+        lines.append(words("Seen {count} times so far.", count=data["times_seen"]))
     if data["next_step_at"]:
         lines.append(words("next step, unless it is acknowledged: {at}", at=data["next_step_at"]))
     return [*lines, words("first event: {id}", id=data["first_event"])]
@@ -156,6 +162,7 @@ def _attempts(delivery: DeliveryReport, words: Words) -> None:
             facts.append(words("as {id}", id=attempt["post_id"]))
         if attempt["pinged"]:
             facts.append(words("pinged {names}", names=" ".join(attempt["pinged"])))
+        facts += [words("not pushed to {name} ({why})", **it) for it in attempt["not_pushed"]]
         if names := " ".join(attempt["not_pinged"]):
             facts.append(words("did not ping {names} again so soon about the same incident", names=names))
         say(

@@ -1,5 +1,7 @@
 """Logging in and out, and the page that a refused request gets."""
 
+import contextlib
+
 import redis
 from fastapi import APIRouter, Request, Response
 
@@ -14,11 +16,12 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/login")
 def login_page(visit: Anyone, ticket: str = "") -> Response:
-    if visit.has_session or login.is_valid("ticket", ticket, visit.variables, visit.client):
-        return visit.log_in("/")
-    return visit.page(
-        "login", 401 if ticket else 200, next="/", problem=Phrase("This link has expired.") if ticket else ""
-    )
+    if claim := login.use_ticket(ticket, visit.variables, visit.client, visit.operators):
+        return visit.log_in("/", claim.person)
+    if visit.has_session:
+        return visit.go_to("/")
+    problem = Phrase("This link has expired, or has been used.") if ticket else ""
+    return visit.page("login", 401 if ticket else 200, next="/", problem=problem)
 
 
 @router.post("/login")
@@ -30,8 +33,10 @@ def log_in(visit: Anyone) -> Response:
 
 @router.post("/logout")
 def log_out(visit: Operator) -> Response:
-    if visit.has_session:
-        login.log_out(visit.session, visit.client)
+    # Without Redis a copy of the cookie cannot be ended, but this browser must still be logged out.
+    with contextlib.suppress(redis.RedisError):
+        if visit.claim:
+            login.log_out(visit.claim, visit.client)
     response = visit.go_to("/login")
     response.delete_cookie(SESSION_COOKIE)
     return response

@@ -4,6 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
+from notif_router.model.incidents.hold import NO_END
 from notif_router.operations.health.status import status
 from notif_router.operations.incidents import acting, listing, silences
 from notif_router.operations.incidents.explain import explain, with_unposted
@@ -11,7 +12,7 @@ from notif_router.operations.incidents.stories import Listed
 from notif_workers.web.console import linked
 from notif_workers.web.console.paging import PAGE_SIZE, Paging, page_number, paging_of
 from notif_workers.web.console.silence_pages import add_from_form
-from notif_workers.web.console.visit import AUTHOR, Anyone, Operator, Visit
+from notif_workers.web.console.visit import Anyone, Operator, Visit
 
 router = APIRouter(include_in_schema=False)
 
@@ -55,9 +56,14 @@ def story(visit: Operator, id: str) -> Response:
 
 
 @router.post("/incidents/{id}/{action}")
-def act(visit: Operator, id: str, action: Literal["ack", "resolve", "reopen", "silence"]) -> Response:
+def act(visit: Operator, id: str, action: Literal["ack", "resolve", "reopen", "note", "silence", "mute"]) -> Response:
     if action == "silence":
         add_from_form(visit, {}, incident=id)
+    elif action == "mute":
+        reason = visit.form.get("reason", "")
+        silences.add(
+            visit.client, {}, incident=id, seconds=NO_END, author=visit.author, reason=reason, until_worse=True
+        )
     else:
-        acting.act(visit.client, action, [id], AUTHOR, visit.form.get("reason", ""))
+        acting.act(visit.client, action, [id], visit.author, visit.form.get("reason", ""))
     return visit.go_to(f"/incidents/{id}")

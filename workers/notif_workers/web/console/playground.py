@@ -23,7 +23,7 @@ from notif_router.store.lookup.records import Records
 from notif_router.store.routing.tables import Tables
 from notif_router.support.phrases import Phrase
 from notif_router.support.typed import typed
-from notif_workers.web.console.visit import AUTHOR, Operator, Visit
+from notif_workers.web.console.visit import Operator, Visit
 
 router = APIRouter(include_in_schema=False)
 
@@ -66,7 +66,7 @@ def try_file(visit: Operator) -> Response:
 
 
 def _try_event(visit: Visit, form: Mapping[str, Any]) -> Response:
-    arguments = {name: form.get(name) or None for name in _KEYWORDS} | {"source": form.get("source") or AUTHOR}
+    arguments = {name: form.get(name) or None for name in _KEYWORDS} | {"source": form.get("source") or "console"}
     try:
         event = Event.model_validate_json(seal(arguments | {"fields": _fields(form.get("fields", ""))}).payload)
     except (ValueError, RecursionError, UnusableEventError) as error:

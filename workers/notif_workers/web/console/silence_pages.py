@@ -11,7 +11,7 @@ from notif_router.operations.incidents.commands import RefusedCommandError
 from notif_router.routing.matchers import parse_matchers, split_matchers
 from notif_router.support.durations import parse_duration
 from notif_router.support.phrases import Phrase
-from notif_workers.web.console.visit import AUTHOR, Operator, Visit
+from notif_workers.web.console.visit import Operator, Visit
 
 router = APIRouter(include_in_schema=False)
 _USUAL_DURATION = "1h"
@@ -39,7 +39,7 @@ def add_by_matcher(visit: Operator) -> Response:
 def expire(visit: Operator, id: str) -> Response:
     # After a double click it has ended already, which is what was asked for.
     with contextlib.suppress(NotFoundError, RefusedCommandError):
-        silences.expire(visit.client, id, AUTHOR)
+        silences.expire(visit.client, id, visit.author)
     return visit.go_to(visit.form.get("next", "/silences"))
 
 
@@ -55,7 +55,7 @@ def add_from_form(visit: Visit, match: dict[str, Any], *, incident: str | None) 
     is_blank = not reason and form.get("duration", _USUAL_DURATION) == _USUAL_DURATION
     if incident and is_blank and silences.was_just_silenced(visit.client, incident):
         return
-    silences.add(visit.client, match, incident=incident, seconds=seconds, author=AUTHOR, reason=reason, key=key)
+    silences.add(visit.client, match, incident=incident, seconds=seconds, author=visit.author, reason=reason, key=key)
 
 
 def _page(visit: Visit, status: int = 200, problem: str = "") -> Response:

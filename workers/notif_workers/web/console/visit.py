@@ -28,8 +28,6 @@ from notif_workers.web.bodies import read_body
 from notif_workers.web.console import drawing
 
 SESSION_COOKIE, LANGUAGE_COOKIE = "notif_router_session", "notif_router_language"
-# Everyone logs in with the same token, so the console cannot tell who acts.
-AUTHOR = "console"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -70,7 +68,8 @@ class Visit:
         self.variables = access.variables(request)
         self.form: dict[str, str] = {}
         self.session = request.cookies.get(SESSION_COOKIE, "")
-        self.has_session = login.is_valid("session", self.session, self.variables, self.client)
+        self.claim = login.read_session(self.session, self.variables, self.client, self.operators)
+        self.has_session = self.claim is not None
         bearer = request.headers.get("Authorization", "").partition(" ")[2].strip()
         self.has_token = is_among(bearer, tokens(self.variables, ADMIN))
         # Behind a proxy, the console may stand under a path.
@@ -81,6 +80,14 @@ class Visit:
     @property
     def is_operator(self) -> bool:
         return self.has_session or self.has_token
+
+    @property
+    def author(self) -> str:
+        """The admin token is shared, so it names nobody."""
+        return (self.claim and self.claim.person) or "console"
+
+    def operators(self) -> tuple[str, ...]:
+        return self.file.operators
 
     @cached_property
     def file(self) -> RoutingFile:
@@ -99,6 +106,7 @@ class Visit:
         words, language, is_a_form = self.words, self.words.language, self.request.method == "POST"
         values |= {"words": words, "gettext": words, "ngettext": words.counted, "clock": drawing.Clock(words)}
         values |= {"base": self.base, "path": self.request.url.path, "is_logged_in": self.is_operator}
+        values["person"] = self.claim.person if self.claim else ""
         query = {name: value for name, value in self.request.query_params.items() if name != "ticket"}
         # The address of a form cannot be opened again, so its answer links to the page that had the form.
         values["again"] = "" if not is_a_form else self.base + _page_of_form(self.request.url.path)
@@ -116,12 +124,12 @@ class Visit:
         is_ours = path.startswith("/") and not path.startswith(("//", "/\\")) and path.isprintable()
         return RedirectResponse(self.base + (path if is_ours else "/"), 303, _HEADERS)
 
-    def log_in(self, path: str) -> RedirectResponse:
-        if self.has_session:
+    def log_in(self, path: str, person: str = "") -> RedirectResponse:
+        if self.claim and self.claim.person == person:
             # A new one would put the forms in the browser's other tabs out of date.
             return self.go_to(path)
-        response, session = self.go_to(path), login.issue("session", self.variables)
-        response.set_cookie(SESSION_COOKIE, session, login.LIFE["session"], httponly=True, secure=self._is_https)
+        response, session = self.go_to(path), login.new_session(self.variables, person)
+        response.set_cookie(SESSION_COOKIE, session, login.SESSION_SECONDS, httponly=True, secure=self._is_https)
         return response
 
 

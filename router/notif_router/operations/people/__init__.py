@@ -1,0 +1,1 @@
+"""The team in Mattermost: what they say to the bot, and who is on call."""
