@@ -13,6 +13,7 @@ from notif_router import emit
 from notif_router.routing.loading import PACKAGED_FILE
 from tests.service.cli.test_commands import private, wait_until_healthy  # noqa: F401
 from tests.service.docs.test_examples import examples, running, shell  # noqa: F401
+from tests.support.mattermost import TOKEN
 from tests.support.receivers import JsonReceiver
 from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
@@ -97,6 +98,20 @@ def test_with_that_page_a_failure_that_repeats_at_night_calls_the_phone(event):
     for _ in range(3):
         timeline.emit(event)
     assert timeline.at(11 * 60).posts[-2:] == [(0, "system-errors", "escalation"), (600, "phone", "reminder")]
+
+
+def test_put_a_team_on_call(service, mattermost, shell):
+    page = "put-a-team-on-call.md"
+    mattermost.channels |= {"@alice", "@bruno"}
+    mattermost.users = dict.fromkeys(("alice", "bruno"), ("system-errors", "business"))
+    service.start(mattermost.as_webhook, shipped_file_with(page))
+    shell(page, 0, {"https://chat.example.com": mattermost.url, "YOUR_TOKEN": TOKEN})
+    assert "duty" in shell(page, 1)
+    (post,) = mattermost.wait_for_posts(1)
+    assert post.mentions == {"@" + service.json("on-call")[0]["person"]}
+    mattermost.react("bruno", "eyes", post)
+    mattermost.say("bruno", "@alerts resolve it was a drill", under=post)
+    wait_until(lambda: "Resolved by `bruno`. Reason: `it was a drill`" in post.everything)
 
 
 def test_cap_spending(service, mattermost, provider, shell):

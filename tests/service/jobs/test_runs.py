@@ -75,6 +75,7 @@ def test_runs_are_spooled_and_a_restart_moves_no_deadline(service, mattermost):
 
 def test_a_run_that_was_due_while_the_router_was_down_is_told_and_says_so(service, mattermost):
     service.start(mattermost.as_webhook)
+    wait_until(lambda: service.redis.exists(keys.JOB_LOOKS))
     service.kill(service.route)
     heartbeat("nightly", every="1s")
     service.route = service.spawn("worker", "route")

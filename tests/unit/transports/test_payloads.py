@@ -12,6 +12,7 @@ from notif_router.notices.controls import Controls
 from notif_router.notices.words import Words
 from notif_router.store import codec
 from notif_router.support.bounded_http import Reply
+from notif_router.transports.mattermost.api import Api
 from notif_router.transports.mattermost.bot import Bot
 from notif_router.transports.mattermost.server import Server
 from notif_router.transports.mattermost.webhook import Webhook
@@ -42,7 +43,7 @@ def send(case):
     if case["way"] == "webhook":
         hook = Webhook("http://127.0.0.1/hooks/id", channel=delivery.channel, setting="HOOK")
         hook.send(notice, key="key", minimal=case["minimal"])
-    bot = Bot("http://127.0.0.1", "token", team="team", channel=delivery.channel, settings=("", ""), ca_file=None)
+    bot = Bot(Api("http://127.0.0.1", "token", team="team", channel=delivery.channel, settings=("", ""), ca_file=None))
     if case["kind"] == "edit":
         bot.edit("root", notice, key="key")
     bot.send(notice, key="key", root_id=told.root_id, minimal=case["minimal"])
