@@ -1,4 +1,3 @@
-import contextlib
 import itertools
 import time
 
@@ -65,7 +64,7 @@ def handler_cost():
 
 def job_pages():
     names, now = [f"workflow {number}" for number in range(2000)], time.time()
-    with rig() as (service, mattermost), contextlib.closing(PastRuns({}, Telemetry())) as table:
+    with rig() as (service, mattermost), PastRuns({}, Telemetry()) as table:
         service.start(mattermost.as_webhook).start_web()
         dispatch_runs([seal_report(name, "n8n", "ok", schedule={"every": 3600}) for name in names for _ in range(12)])
         for key in (job_key(name, "n8n") for name in names):

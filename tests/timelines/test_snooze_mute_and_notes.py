@@ -47,6 +47,34 @@ def test_evidence_spares_the_reminder_and_mere_quiet_does_not():
         assert timeline.at(2 * DAY).pings == pings
 
 
+def test_a_snooze_does_not_outlive_a_recovery_and_hide_the_next_failure():
+    timeline = Timeline()
+    timeline.emit("workflow_error", "disk full", severity="critical")
+    snooze(timeline, 3 * DAY)
+    timeline.at(HOUR).recover("workflow_error")
+    timeline.at(DAY).emit("workflow_error", "disk full", severity="critical")
+    assert timeline.kinds == [(0, "first"), (HOUR, "closing"), (DAY, "first")]
+    assert (DAY, "@channel") in timeline.pings
+
+
+def test_a_muted_incident_can_be_snoozed_too():
+    timeline = muted(bot=True)
+    snooze(timeline, DAY, "sil-2")
+    assert "Snoozed by" in timeline.sent[-1].text
+    assert timeline.at(2 * DAY).pings == [(DAY + 5, "@sam")]
+
+
+def test_a_fault_that_came_in_daily_bursts_is_told_once_it_never_stops():
+    timeline = Timeline(PLAIN)
+    for second in (day * DAY + 20 * number for day in range(7) for number in range(3)):
+        timeline.at(second).emit("disk_full", "93 % used")
+    timeline.command("silence", "sil-1", silence=Silence("sam", "", {}, timeline.incident.id, "mute"), seconds=NO_END)
+    for _ in range(30):
+        assert "sil-1" in timeline.store.holds
+        timeline.wait(30).emit("disk_full", "93 % used")
+    assert "ten times as often" in timeline.wait(5).sent[-1].text
+
+
 def test_a_second_snooze_moves_the_first():
     timeline = Timeline(PLAIN, bot=True)
     timeline.emit("workflow_error", "disk full")

@@ -1,6 +1,7 @@
 """The deliver worker: it serves the outbox of each channel that it is woken for."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from notif_router.delivery.channel import OpenChannel
 from notif_router.delivery.serve import serve
 from notif_router.model.posts.transport import Transport
 from notif_router.producer.dispatch import make_inert
+from notif_router.store.health import tried
 from notif_router.store.outbox.channel import RedisOutbox
 from notif_router.store.outbox.jobs import Wake, Wakes
 from notif_router.store.routing.tables import Tables
@@ -18,7 +20,7 @@ from notif_router.store.scripts import LeaseLostError
 from notif_router.support.environment import Environment
 from notif_router.support.phrases import Phrase
 from notif_router.support.swallow import swallow
-from notif_router.transports.choosing import Transports, has_any_setting
+from notif_router.transports.choosing import Transports, digest_of_settings, has_any_setting
 from notif_workers.listening import Listening
 from notif_workers.runtime.lifecycle import Lifecycle
 from notif_workers.runtime.rq_worker import RqWorker
@@ -43,6 +45,7 @@ class DeliverWorker:
         self._unclosed: list[RedisOutbox] = []
         self._threads = ThreadPoolExecutor(_MOST_THREADS)
         self._free_threads = threading.Semaphore(_MOST_THREADS)
+        self._look_at_settings_at = 0.0
         self._listening = Listening(self._life, environment)
 
     def run(self) -> None:
@@ -89,6 +92,8 @@ class DeliverWorker:
         transport = self._transports.for_channel(outbox.channel, table, variables)
         stop, after_calling = self._life.stop, self._listening.after_calling
         wait = serve(OpenChannel.of(outbox, transport, table, variables, lambda: stop.requested, after_calling))
+        if outbox.has_posted and not transport.is_stand_in:
+            tried.note(self._life.client, outbox.channel, digest_of_settings(outbox.channel, table, variables))
         if outbox.close(wait.until, is_failing=wait.is_failing):
             self._wakes.send([Wake(outbox.channel, is_failing=False)], ahead=False)
 
@@ -97,8 +102,15 @@ class DeliverWorker:
 
     def _while_idle(self) -> None:
         self._close_unclosed()
-        # `status` must stop saying what has ceased to be true.
-        if self._life.worker.draws_in_terminal and has_any_setting(
-            self._tables.in_force(), self._environment.current()
-        ):
+        if time.monotonic() >= self._look_at_settings_at:
+            self._look_at_settings_at = time.monotonic() + 1
+            self._follow_settings()
+
+    def _follow_settings(self) -> None:
+        """`status` must stop saying what has ceased to be true."""
+        table, variables = self._tables.in_force(), self._environment.current()
+        if self._life.worker.draws_in_terminal and has_any_setting(table, variables):
             self._life.describe(draws_in_terminal=False)
+        if table:
+            digests = {name: digest_of_settings(name, table, variables) for name in table.outbox_names}
+            tried.forget_changed(self._life.client, digests)

@@ -75,7 +75,9 @@ class Listening:
 
     def _poll_those_due(self, table: RoutingTable, variables: Mapping[str, str]) -> None:
         client = self._life.client
-        for name in table.on_call.ever([*table.channel_names, *(f"@{it}" for it in table.file.operators)]):
+        named = [*table.channel_names, *(f"@{person}" for person in table.file.operators)]
+        # A thread stays in its channel when the file stops naming that.
+        for name in table.on_call.ever([*named, *bookmarks.live_channels(client)]):
             bot = self._bot("polls", name, table, variables)
             if bot is None or (name in self._polling and not self._polling[name].done()):
                 continue

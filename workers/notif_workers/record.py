@@ -30,7 +30,7 @@ from notif_router.support.environment import Environment
 from notif_router.support.swallow import swallow
 from notif_router.telemetry.database import URL, Database, DatabaseError
 from notif_router.telemetry.opening import open_database
-from notif_router.telemetry.past_incidents import PastIncidents
+from notif_router.telemetry.past_incidents import PastHours, PastIncidents
 from notif_router.telemetry.past_notes import PastNotes
 from notif_router.telemetry.past_runs import PastRuns
 from notif_router.telemetry.rows import Row, priced, to_row
@@ -122,7 +122,7 @@ class RecordWorker:
             except ValueError:
                 log.error("call_refused", cause="it is not in a format that this release reads")
         # First, since writing these twice does no harm.
-        with contextlib.closing(PastRuns(variables, database.config)) as runs:
+        with PastRuns(variables, database.config) as runs:
             runs.save_calls(read)
         refused = [stored for stored in calls if stored not in rows]
         if _refusal(database, list(rows.values())):
@@ -145,8 +145,8 @@ class RecordWorker:
         file = routing.file
         self._record_incidents_at = time.monotonic() + _RECORD_INCIDENTS_EVERY
         try:
-            with contextlib.closing(PastIncidents(variables, file.telemetry)) as table:
-                if record_incidents(self._life.client, table, Words.of(file)):
+            with PastIncidents(variables, file.telemetry) as table, PastHours(variables, file.telemetry) as hours:
+                if record_incidents(self._life.client, table, hours, Words.of(file)):
                     self._record_incidents_at = 0
             self._record_runs(file, variables)
             self._record_memories(routing, variables)
@@ -156,7 +156,7 @@ class RecordWorker:
             self._life.report("incidents", None)
 
     def _record_runs(self, file: RoutingFile, variables: Mapping[str, str]) -> None:
-        with contextlib.closing(PastRuns(variables, file.telemetry)) as table:
+        with PastRuns(variables, file.telemetry) as table:
             if record_runs(self._life.client, table, file.telemetry.prices_per_million):
                 self._record_incidents_at = 0
             if time.monotonic() >= self._forget_runs_at:
@@ -166,13 +166,13 @@ class RecordWorker:
     def _record_memories(self, routing: RoutingTable, variables: Mapping[str, str]) -> None:
         client, config = self._life.client, routing.file.telemetry
         is_a_new_redis, occasion = not client.exists(keys.EPISODES_RESTORED), (time.time() // HOUR, routing.digest)
-        with contextlib.closing(PastNotes(variables, config)) as notes:
+        with PastNotes(variables, config) as notes:
             if is_a_new_redis or occasion != self._restored_for:
                 memories.restore_notes(client, notes, routing)
                 self._restored_for = occasion
             memories.record_notes(client, notes)
         if is_a_new_redis:
-            with contextlib.closing(PastIncidents(variables, config)) as incidents:
+            with PastIncidents(variables, config) as incidents:
                 memories.restore_counts(client, incidents)
 
     def _keep_summing_hours(self) -> None:

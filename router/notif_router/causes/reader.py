@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from notif_router.causes import COMMAND_OUTPUT, Cause, python_traces, traces
+from notif_router.causes import COMMAND_OUTPUT, Cause, frames, python_traces, traces
 from notif_router.causes.lines import (
     Weight,
     chained,
@@ -21,7 +21,6 @@ from notif_router.support.text import COLOUR_CODE, one_line, shorten
 _LONGEST_LINE = 4000
 # A line in JSON may hold a whole trace.
 _LONGEST_ENTRY = 64 * 1024
-_FRAMES_KEPT = 8
 _LINES_OF_CONTEXT = 5
 
 
@@ -95,11 +94,13 @@ def lines_of(text: str) -> list[str]:
 
 
 def excerpt(text: str, limit: int) -> str:
-    """Shorten a text around its failure. Chatter goes first, then the middle of each long run of frames."""
+    """Shorten a text around its failure. Chatter goes first, then libraries' frames, then the middle of a stack."""
     if len(text) <= limit:
         return text
     if failure := find_failure(text):
-        kept = _with_fewer_frames(lines_of(text)[max(0, failure.start - _LINES_OF_CONTEXT) :])
+        kept = frames.without_libraries(lines_of(text)[max(0, failure.start - _LINES_OF_CONTEXT) :])
+        if sum(map(len, kept)) + len(kept) > limit:
+            kept = frames.without_the_middle(kept)
         start = min(failure.start, _LINES_OF_CONTEXT)
         # One line can be so long that neither end of the text would hold the cause.
         kept = [shorten(line, limit // (4 if index >= start else 40)) for index, line in enumerate(kept)]
@@ -141,17 +142,3 @@ def _of_entry(entry: Entry) -> Cause:
     if trace is None:
         return Cause(line, entry.text, f"{entry.text} code {entry.codes}" if entry.codes else entry.text)
     return Cause(chained(trace.line, line), trace.root, f"{line}\n{trace.identity}")
-
-
-def _with_fewer_frames(lines: list[str]) -> list[str]:
-    kept: list[str] = []
-    run: list[str] = []
-    for line in [*lines, ""]:
-        if line[:1].isspace():
-            run.append(line)
-            continue
-        if len(run) > 3 * _FRAMES_KEPT:
-            run[_FRAMES_KEPT:-_FRAMES_KEPT] = ["    […]"]
-        kept += [*run, line]
-        run = []
-    return kept[:-1]

@@ -15,11 +15,13 @@ _STOPPED_AFTER_TIMES_MORE = 3
 _WAITS = re.compile(r"(?i)wait|sleep|poll|status|progress")
 _ARGUMENTS_OF_A_WAIT = re.compile(r'(?i)\bsleep \d|"action": ?"(?:wait|poll|status|log)"')
 _SAYS_ERROR = re.compile(
-    r"(?i)(?:API output:|Observation:)?"
-    r"\W{0,4}(?:\w{0,30}(?:error|exception)\b(?!\W{1,4}(?:null|none|false|0\b|[\"']{2}))|traceback|fatal|fail"
-    r"|(?:http\W{0,3})?[45]\d\d\b(?![.,]?\d| \w+s\b)|invalid|unknown (?:tool|command|function)|unable to"
+    r"(?i)(?:API output:|Observation:)?(?!\s*\{)\W{0,4}"
+    r"(?:(?:(?:there was )?an |mcp |tool )?\w{0,30}(?:error|exception)\b(?!\W{1,4}(?:null|none|false|0\b|[\"']{2}))"
+    r"|traceback|fatal|fail(?!\w*\W{1,4}\d+\b)|http\W{0,3}[45]\d\d\b|[45]\d\d\W{1,3}[a-z]+\b(?<!s)"
+    r"|invalid|unknown (?:tool|command|function)|unable to"
     r"|could not|cannot|(?:permission|access) denied|forbidden|unauthori[sz]ed|erreur|échec)"
-    r"""|\s*\{.{0,600}?"(?:error": ?(?:"[^"]|\{"|true)|(?:success|ok)": ?false|status": ?"(?:error|fail))"""
+    r"""|\s*\{.{0,600}?"(?:(?:error(?:_?message)?|exception)": ?(?:"[^"]|\{"|true)"""
+    r"""|(?:success|ok)": ?false|status": ?"(?:error|fail))"""
     r'|\s*\{"output": ?"[^"].*?"exit_code": ?[1-9]'
     r"|.{0,60}?(?:returncode>|exit.?code:? )[1-9].{0,400}?(?:error|not found|denied|no such)",
     re.DOTALL,
@@ -48,7 +50,9 @@ class Loop(NamedTuple):
     # The first of its calls, and the requests that were made since.
     first: ToolUse
     requests: int
-    # No earlier request of this conversation showed a loop.
+    # What the history has grown by since each of those requests, in characters and added up.
+    growth: int
+    # The requests just before showed no loop.
     is_the_first: bool
     # It has gone on well after it could be told, with no new word from the user.
     should_stop: bool
@@ -70,10 +74,14 @@ def loop_in(uses: Sequence[ToolUse]) -> Loop | None:
     for position, use in enumerate(uses):
         loops = [it for it in (scan.same_result(position), scan.same_error(position)) if it]
         if loops and use.turn < uses[-1].turn:
-            had_one_before = True
+            is_recent = len(uses) - position <= _CALLS_FOR_EACH_REPEAT * _SAME_RESULTS
+            had_one_before |= is_recent and use.said == uses[-1].said
         elif loops:
             found = max([*loops, *filter(None, [found])], key=lambda loop: (loop.should_stop, loop.times))
-    return found._replace(is_the_first=not had_one_before) if found else None
+    if found is None:
+        return None
+    growth = sum(max(0, use.turn - found.first.turn) * len(use.result or "") for use in uses)
+    return found._replace(is_the_first=not had_one_before, growth=growth)
 
 
 class _Scan:
@@ -132,7 +140,7 @@ class _Scan:
         times, stop_at = len(repeats.at) - repeats.loop_from, _STOPPED_AFTER_TIMES_MORE * repeats.needed
         should_stop = times >= stop_at and self._uses[repeats.at[-stop_at]].said == last.said
         has_failed = self._error_of[last.result] is not None
-        return Loop(last.tool, times, has_failed, first, last.turn - first.turn + 1, False, should_stop)
+        return Loop(last.tool, times, has_failed, first, last.turn - first.turn + 1, 0, False, should_stop)
 
 
 def _pair(use: ToolUse) -> object:

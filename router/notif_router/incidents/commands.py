@@ -13,7 +13,7 @@ from notif_router.model.incidents.case import Acknowledgement, Case, End
 from notif_router.model.incidents.command import Command
 from notif_router.model.incidents.hold import NO_END, Hold, Silence
 from notif_router.model.incidents.memory import Memory
-from notif_router.model.incidents.thread import Thread
+from notif_router.model.incidents.thread import NOT_PUSHED, Thread
 from notif_router.support.phrases import Phrase
 
 
@@ -112,7 +112,7 @@ def _note(desk: Desk, thread: Thread, command: Command) -> str | None:
 
 
 def _call_the_next(desk: Desk, thread: Thread, command: Command) -> None:
-    thread.note("not pushed", desk.now, detail=command.reason)
+    thread.note(NOT_PUSHED, desk.now, detail=command.reason)
     # A step that was taken since has called someone else already.
     if not any(alarm.kind == "reminder" and alarm.revision > command.revision for alarm in thread.alarms):
         steps.take_next_step_now(thread, desk.table.on_call, desk.now)

@@ -119,6 +119,10 @@ class Changes:
 
     # By share of the reserve: how many more live incidents it has, or fewer.
     reserve: Counter[str] = field(default_factory=Counter)
+    # The events that make no incident, by their hour and whether they are failures.
+    unfolded: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    # By incident: a text that was too long for its record, for searching.
+    long_texts: dict[str, str] = field(default_factory=dict)
     duplicates: int = 0
     # Events that were grouped coarsely because too many incidents are open.
     crowded: int = 0

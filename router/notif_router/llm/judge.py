@@ -62,7 +62,8 @@ def judge_read(status: int, headers: Mapping[str, str], reader: ReplyReader, ask
         # Its address says nothing of where the model runs.
         served["host"] = None
     estimate = None
-    if reply.is_stream and usage.get("prompt_tokens") is None and reply.steps:
+    # Some servers that do not count say 0.
+    if reply.steps and usage.get("prompt_tokens") in ((None, 0) if reply.is_stream else (0,)):
         written = [reply.text, *(call.name + call.arguments for call in reply.tool_calls)]
         estimate = tokens_in(written) + reply.thought_size // _CHARACTERS_IN_A_TOKEN
     return replace(_judge(status, headers, reader, asked, usage), served=served, estimated_output=estimate)

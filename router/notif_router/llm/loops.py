@@ -17,6 +17,7 @@ from notif_router.support.phrases import Phrase, joined
 
 _REMEMBERED_FOR = HOUR
 _MOST_REMEMBERED = 10_000
+_CHARACTERS_IN_A_TOKEN = 4
 # A model that loops may write anything where the name goes.
 _A_TOOLS_NAME = re.compile(r"[\w.:/-]{1,80}")
 
@@ -60,14 +61,16 @@ def name_of(loop: Loop) -> str:
 
 
 def alert(loop: Loop, source: str, model: str, row: Mapping[str, Any]) -> None:
-    """`row` is what is recorded of the latest request, which the loop's others were much like."""
+    """`row` is what is recorded of the latest request, which the loop's others were like but for their length."""
     usage, fields = row.get("usage") or {}, {"kind": "tool_loop", "tool": name_of(loop), "times": loop.times}
     cost = usage.get("cost") or known_prices.cost_of(model, usage, row)
     message = in_words(loop)
+    prompt = usage.get("prompt_tokens") or 0
+    tokens = max(prompt, prompt * loop.requests - loop.growth // _CHARACTERS_IN_A_TOKEN)
     if cost:
-        fields["cost"] = round(cost * loop.requests, 6)
+        fields["cost"] = round(cost * (tokens / prompt if prompt else loop.requests), 6)
         message = joined(message, Phrase("for about {amount:cost} USD so far", amount=fields["cost"]), by=", ")
-    elif tokens := (usage.get("prompt_tokens") or 0) * loop.requests:
+    elif tokens:
         message = joined(message, Phrase("for about {count:number} tokens so far", count=tokens), by=", ")
     # A program that makes each call in a new process remembers nothing, and the id keeps it to one alert an hour.
     unique = digest(f"{loop.first.id} {loop.first.turn} {name_of(loop)} {time.time() // HOUR}")

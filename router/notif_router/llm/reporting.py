@@ -43,7 +43,7 @@ def row_of(verdict: Verdict, request: Mapping[str, Any], host: str) -> dict[str,
     if verdict.estimated_output is not None:
         with swallow("estimating a prompt", foreign=True):
             counts = {"prompt_tokens": tokens_of_a_request(request), "completion_tokens": verdict.estimated_output}
-            row |= {"usage": verdict.usage | counts, "is_estimated": True}
+            row |= {"usage": verdict.usage | counts | {"total_tokens": None}, "is_estimated": True}
     return row
 
 

@@ -15,7 +15,7 @@ GIVEN_UP_AFTER = 30
 class Progress:
     def __init__(self, reply: Reply) -> None:
         self.at = time.monotonic()
-        self.was_told = False
+        self.was_told = self.has_begun = False
         self._reply = reply
         self._steps = 0
 
@@ -30,7 +30,7 @@ class Progress:
 
     @property
     def seconds_left(self) -> float:
-        has_begun = self._reply.pieces or self._reply.tool_calls
+        has_begun = self.has_begun or self._reply.pieces or self._reply.tool_calls
         return (WITHIN_AN_ANSWER if has_begun else BEFORE_AN_ANSWER) - self.idle_for
 
     def stall(self) -> CallError | None:

@@ -157,7 +157,7 @@ class Composer:
         if kind == "digest" and thread.count > told.count:
             sentences.append(words.line("{more} more since the last post.", more=thread.count - told.count))
         if kind == "reminder":
-            sentences += self._how_to_acknowledge(thread)
+            sentences += self._how_to_acknowledge(thread) + self._how_to_answer()
         blocks = paragraph(sentences + self._say.state(thread))
         incident_link = self.controls.link(thread, self.now)
         if kind == "back":
@@ -220,9 +220,11 @@ class Composer:
     def _how_to_acknowledge(self, thread: Snapshot) -> list[Line]:
         age = self.words.duration(self.now - (thread.waiting_since or self.now))
         lines = [self.words.line("Nobody has acknowledged it for {age}.", age=age)]
-        if self.bot_name:
-            lines.append(self.words.line("To do so, react with 👀."))
-        elif not self.controls.public_url:
+        if thread.unheard:
+            lines = [
+                self.words.line("The last call reached no phone ({why}).", why=Code(self.words.show(thread.unheard)))
+            ]
+        if not (self.bot_name or self.controls.public_url):
             lines.append(self.words.line("To do so, run {command}.", command=Code(f"notif-router ack {thread.id}")))
         return lines
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -47,18 +46,10 @@ def _can_merge(one: object, other: object) -> bool:
     return isinstance(one, dict) and isinstance(other, dict) and one.keys().isdisjoint(other)
 
 
-def split_matchers(line: str) -> list[str]:
-    """People type them as they would in a shell, with quotes or without. A value may then hold a space."""
-    if line.lstrip().startswith("{"):
-        return [line]
-    lexer = shlex.shlex(line, posix=True)
-    # A backslash belongs to a regex.
-    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
-    try:
-        words = list(lexer)
-    except ValueError:
-        return [line.strip()]
-    return words if all(map(_MATCHER.fullmatch, words)) else [line.strip()]
+def unquoted(line: str) -> str:
+    """A line of a form is one matcher. Out of habit, people put a shell's quotes around it or around its value."""
+    found = re.fullmatch(r"""([\w.-]+\s*(?:!=|>=|<=|=~|~|=)|)(?:'([^']*)'|"([^"]*)")""", line.strip())
+    return "".join(filter(None, found.groups())) if found else line.strip()
 
 
 def format_matchers(match: Mapping[str, Any]) -> list[str]:
@@ -82,7 +73,5 @@ def _short_forms(key: str, test: Any) -> list[str]:
         read_back = _MATCHER.fullmatch(key + sign + value)
         if read_back is None or read_back.groups() != (key, sign, value) or not value.isprintable():
             return []
-        if re.search(r"[ '\"]", value):
-            value = shlex.quote(value)
         forms.append(key + sign + value)
     return forms

@@ -13,7 +13,19 @@ _MORNING = "09:00"
 _DAYS_AHEAD = {"today": 0, "aujourd'hui": 0, "tomorrow": 1, "demain": 1}
 _BEFORE_A_TIME = ("until", "till", "at", "jusqu'à", "jusqu'a", "jusqu'au", "à", "a")
 _BEFORE_ANYTHING = ("for", "in", "on", "next", "pendant", "dans")
-_FILLERS = (*_BEFORE_A_TIME, *_BEFORE_ANYTHING, "prochain", "morning", "matin")
+_FILLERS = (*_BEFORE_A_TIME, *_BEFORE_ANYTHING, "prochain", "this", "ce")
+_PARTS_OF_A_DAY = {
+    word: clock
+    for clock, words in {
+        _MORNING: "morning matin",
+        "12:00": "noon midi",
+        "14:00": "afternoon après-midi",
+        "18:00": "evening tonight soir",
+    }.items()
+    for word in words.split()
+}
+# Nobody asks for fourteen and a half hours.
+_FRENCH_TIME = re.compile(r"(?:0\d|[6-9]|[12]\d)h\d\d")
 
 
 def parse_moment(written: str, zone: tzinfo, now: float) -> float:
@@ -23,8 +35,8 @@ def parse_moment(written: str, zone: tzinfo, now: float) -> float:
         # The sentence goes on.
         words = []
     # Alone, "9h" is nine hours. After "à" it is nine o'clock.
-    is_a_time = any(word in _BEFORE_A_TIME for word in words)
-    text = " ".join(word for word in words if word not in _FILLERS)
+    text = " ".join(_PARTS_OF_A_DAY.get(word, word) for word in words if word not in _FILLERS)
+    is_a_time = any(word in _BEFORE_A_TIME for word in words) or bool(_FRENCH_TIME.fullmatch(text))
     with contextlib.suppress(ValueError):
         if re.match(r"\d{4}-", text):
             return on_the_clock(datetime.fromisoformat(text.upper()), zone).timestamp()

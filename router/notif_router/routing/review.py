@@ -180,12 +180,15 @@ def _covers(wider: Any, narrower: Any) -> bool:
 
 
 def _misspelt_key(at: KeyPath, key: str) -> Iterator[Finding]:
+    if doubt := doubt_about_key(key):
+        yield at, doubt
+
+
+def doubt_about_key(key: str) -> str | None:
     usual = (*BUILT_IN_KEYS, *TELLING_FIELDS, "audience", "error", "mode")
-    if key not in usual and "." not in key and (hint := did_you_mean(key, usual, 0.8)):
-        yield (
-            at,
-            Phrase('"{key}" is read as a field.{mend} If not, write "fields.{field}".', key=key, mend=hint, field=key),
-        )
+    if key in usual or "." in key or not (hint := did_you_mean(key, usual, 0.8)):
+        return None
+    return Phrase('"{key}" is read as a field.{mend} If not, write "fields.{field}".', key=key, mend=hint, field=key)
 
 
 def _misspelt(table: RoutingTable, index: int, route: Route) -> Iterator[Finding]:

@@ -73,6 +73,7 @@ class Routing:
 class RouteVerdict(TypedDict):
     route: str
     matched: bool
+    tried: bool
     why: str
     # Its keys that apply, since no earlier route has set them.
     sets: list[str]
@@ -198,21 +199,17 @@ class RoutingTable:
         verdicts: list[RouteVerdict] = []
         ended_by, already_set, applied = None, set[str](), self.route(event).routes
         for name, route, matcher in zip(self.route_names, self.file.routes, self._matchers, strict=True):
-            why_not = (
-                Phrase('not tried, since "{route}" ended the search', route=ended_by)
-                if ended_by
-                else matcher.why_not(event)
-            )
+            why_not = Phrase('"{route}" had ended the search', route=ended_by) if ended_by else matcher.why_not(event)
             if name in applied:
                 why_not = None
             if why_not:
-                verdicts.append(RouteVerdict(route=name, matched=False, why=why_not, sets=[]))
+                verdicts.append(RouteVerdict(route=name, matched=False, tried=not ended_by, why=why_not, sets=[]))
             elif route.drop:
-                verdicts.append(RouteVerdict(route=name, matched=True, why=Phrase("drops it"), sets=[]))
+                verdicts.append(RouteVerdict(route=name, matched=True, tried=True, why=Phrase("drops it"), sets=[]))
             else:
                 effect = Phrase("ends the search") if route.ends_search else Phrase("the search continues")
                 sets = sorted(_given(route).keys() - already_set)
-                verdicts.append(RouteVerdict(route=name, matched=True, why=effect, sets=sets))
+                verdicts.append(RouteVerdict(route=name, matched=True, tried=True, why=effect, sets=sets))
             if not why_not and route.ends_search:
                 ended_by = name
             if not why_not and route.only_sets_keys:

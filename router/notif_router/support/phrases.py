@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Mapping
 
@@ -32,7 +33,7 @@ def decimals_of_a_cost(amount: float) -> int:
     """Enough that a small cost is not shown as none."""
     if amount >= 0.1 or amount == 0:
         return 2
-    return 4 if amount >= 0.001 else 6
+    return 4 if amount >= 0.001 else min(12, max(6, 1 - math.floor(math.log10(abs(amount)))))
 
 
 _IN_ENGLISH: Forms = {

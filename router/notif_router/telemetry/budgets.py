@@ -19,7 +19,7 @@ from notif_router.telemetry.prices import CURRENCY
 # A sum of many small costs may fall short of the limit by a rounding error.
 ROUNDING = 1e-9
 
-_WARN_AT = 0.8
+WARN_AT = 0.8
 _UNITS: tuple[Literal["cost", "tokens", "calls"], ...] = ("cost", "tokens", "calls")
 _PERIODS = {
     "hour": Phrase("this hour"),
@@ -92,7 +92,7 @@ class Meter:
     def level(self, spent: float) -> str | None:
         if spent + ROUNDING >= self.limit:
             return "critical"
-        return "warning" if spent + ROUNDING >= self.limit * _WARN_AT else None
+        return "warning" if spent + ROUNDING >= self.limit * WARN_AT else None
 
 
 def amount_in_words(amount: float, unit: str) -> Phrase:

@@ -121,6 +121,15 @@ class Database(ABC):
         statement = f"SELECT 1 FROM {self.table} WHERE {time} >= \0 AND {time} < \0 LIMIT 1 OFFSET {number}"
         return bool(self.execute(statement, [datetime.fromtimestamp(edge, UTC) for edge in (since, until)]))
 
+    def latest_calls(self, source: str, since: float, columns: Sequence[str], most: int) -> list[Any]:
+        with self.session() as cursor:
+            names = self._names_in_sql(cursor)
+        selected, time = ", ".join(names[column] for column in columns), names["called_at"]
+        statement = f"SELECT {selected} FROM {self.table} WHERE {time} >= \0 AND {names['source']} = \0"
+        return self.execute(
+            f"{statement} ORDER BY {time} DESC LIMIT {most}", [datetime.fromtimestamp(since, UTC), source]
+        )
+
     def execute(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         """`statement` has NUL where each value goes."""
         with self.session() as cursor:

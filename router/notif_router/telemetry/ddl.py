@@ -44,6 +44,13 @@ _RUN_CALL_COLUMNS = """
     cost double precision,
     PRIMARY KEY (run, call_id)
 """
+HOUR_TABLE = "notif_router_incident_hours"
+_HOUR_COLUMNS = """
+    episode_id text PRIMARY KEY,
+    last_seen timestamptz NOT NULL,
+    kind text NOT NULL,
+    hours text NOT NULL
+"""
 NOTE_TABLE = "notif_router_notes"
 _NOTE_COLUMNS = """
     incident_id text PRIMARY KEY,
@@ -55,6 +62,7 @@ _OWN_TABLES = {
     INCIDENT_TABLE: (_INCIDENT_COLUMNS, {"time": "last_seen", "returns": "incident_id, first_seen"}),
     RUN_TABLE: (_RUN_COLUMNS, {"time": "job, started_at"}),
     RUN_CALL_TABLE: (_RUN_CALL_COLUMNS, {}),
+    HOUR_TABLE: (_HOUR_COLUMNS, {"time": "last_seen"}),
     NOTE_TABLE: (_NOTE_COLUMNS, {}),
 }
 

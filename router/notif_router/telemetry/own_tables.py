@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from typing import Self
 
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.telemetry import ddl
@@ -38,7 +39,10 @@ class OwnTables:
         proofs: tuple[Callable[[Database], None], ...] = (self._probe, self._make)
         return self._main is self._local or any(_succeeds(prove, self._main) for prove in proofs)
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         for database in (self._main, self._local):
             with contextlib.suppress(DatabaseError):
                 database.close()

@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any
 
 from notif_router.limits import PAST_INCIDENTS_SECONDS
-from notif_router.model.incidents.past_incident import PastIncident
+from notif_router.model.incidents.past_incident import Particulars, PastIncident
 from notif_router.telemetry.database import Database, quoted
-from notif_router.telemetry.ddl import INCIDENT_TABLE
+from notif_router.telemetry.ddl import HOUR_TABLE, INCIDENT_TABLE
 from notif_router.telemetry.own_tables import OwnTables, as_time, table_in
 from notif_router.telemetry.sqlite import Sqlite
 
@@ -22,12 +22,7 @@ class PastIncidents(OwnTables):
 
     def save(self, rows: Sequence[PastIncident], now: float) -> None:
         """Raises DatabaseError."""
-        database = self.to_write()
-        table, values = table_in(database, INCIDENT_TABLE), ", ".join("\0" * len(_COLUMNS))
-        changes = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])
-        statement = f"INSERT INTO {table} ({', '.join(_COLUMNS)}) VALUES ({values})"
-        database.execute_for_each(f"{statement} ON CONFLICT (episode_id) DO UPDATE SET {changes}", rows)
-        database.execute(f"DELETE FROM {table} WHERE last_seen < \0", [as_time(now - PAST_INCIDENTS_SECONDS)])
+        _save(self.to_write(), INCIDENT_TABLE, PastIncident._fields, rows, now)
 
     def seen_since(self, since: float) -> list[PastIncident]:
         """Raises DatabaseError. Where both databases have an episode, the newer row comes last."""
@@ -41,6 +36,28 @@ class PastIncidents(OwnTables):
             rows = database.execute(f"{query} ORDER BY max(last_seen) DESC LIMIT {most}")
             counts |= Counter({row[0]: row[1] for row in rows})
         return counts
+
+
+class PastHours(OwnTables):
+    """Each method raises DatabaseError."""
+
+    names = (HOUR_TABLE,)
+
+    def save(self, rows: Sequence[Particulars], now: float) -> None:
+        _save(self.to_write(), HOUR_TABLE, Particulars._fields, rows, now)
+
+    def seen_since(self, since: float) -> list[Particulars]:
+        query = "SELECT episode_id, last_seen, kind, hours FROM {} WHERE last_seen >= \0"
+        found = (it.execute(query.format(table_in(it, HOUR_TABLE)), [as_time(since)]) for it in self.to_read())
+        return [Particulars._make(row) for rows in found for row in rows]
+
+
+def _save(database: Database, name: str, fields: Sequence[str], rows: Sequence[Sequence[object]], now: float) -> None:
+    table, columns, values = table_in(database, name), list(map(quoted, fields)), ", ".join("\0" * len(fields))
+    changes = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
+    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
+    database.execute_for_each(f"{statement} ON CONFLICT (episode_id) DO UPDATE SET {changes}", rows)
+    database.execute(f"DELETE FROM {table} WHERE last_seen < \0", [as_time(now - PAST_INCIDENTS_SECONDS)])
 
 
 def _select(database: Database, since: float) -> list[PastIncident]:

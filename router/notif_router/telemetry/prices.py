@@ -111,7 +111,8 @@ def _own_price(model: str, own: Mapping[str, Price]) -> Price | None:
 
 def _at_own_price(used: Used, price: Price) -> float:
     cached_input = price.input if price.cached_input is None else price.cached_input
-    fresh = (used.prompt or 0) - used.cached
+    # Providers that count writes to their cache charge a quarter more for them, or double to keep them for an hour.
+    fresh = (used.prompt or 0) - used.cached + 0.25 * used.cache_write + 0.75 * used.cache_write_1h
     return round((fresh * price.input + used.cached * cached_input + used.completion * price.output) / 1e6, 12)
 
 

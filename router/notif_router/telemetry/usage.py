@@ -25,7 +25,7 @@ class Totals(Figures):
 
 
 def usage_between(
-    database: Database, since: float, until: float, *, is_now: bool, steps: int = 0
+    database: Database, since: float, until: float, *, is_now: bool, steps: int = 0, source: str | None = None
 ) -> tuple[Totals, list[Figures]]:
     """With `steps`, also the figures of so many equal stretches of the period."""
     # A producer's clock may be ahead of ours.
@@ -43,6 +43,8 @@ def usage_between(
     groups: defaultdict[Caller, Tally] = defaultdict(Tally)
     for start, part in parts.items():
         for caller, tally in part.items():
+            if source not in (None, caller[1]):
+                continue
             groups[caller].add(tally)
             if steps:
                 stretches[min(steps - 1, int((start + middle - since) // length))].add(tally)

@@ -1,6 +1,7 @@
 """Choose the transport of each channel."""
 
 import contextlib
+import hashlib
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 
@@ -9,6 +10,7 @@ from notif_router.model.posts.notice import Notice
 from notif_router.model.posts.transport import DeliveryError, Transport
 from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
+from notif_router.routing.values import VARIABLE
 from notif_router.support.phrases import Phrase
 from notif_router.transports.json_url import JsonUrl
 from notif_router.transports.mattermost.bot import Bot
@@ -44,6 +46,15 @@ class Transports:
         return self._made[name][1]
 
 
+def digest_of_settings(name: str, table: RoutingTable, variables: Mapping[str, str]) -> str:
+    """It changes with the way to the channel's receiver."""
+    way = table.channel(name).model_dump_json(
+        include={"webhook_url", "url", "token", "team", "apprise_url", "json_url"}
+    )
+    used = VARIABLE.findall(way) or [WEBHOOK_URL, BOT_URL, BOT_TOKEN]
+    return hashlib.sha256(repr([way, *map(variables.get, used)]).encode()).hexdigest()[:12]
+
+
 def settings_for_talking(name: str, table: RoutingTable, variables: Mapping[str, str]) -> ChannelSettings:
     """A person whose alerts go to their phone still talks to the bot."""
     channel = table.channel(name)
@@ -53,7 +64,7 @@ def settings_for_talking(name: str, table: RoutingTable, variables: Mapping[str,
 
 
 def bot_for(settings: ChannelSettings) -> Bot | None:
-    if settings.channel.apprise_url or settings.channel.json_url:
+    if settings.channel.apprise_url or settings.channel.json_url or settings.name != channel_of(settings.name):
         return None
     with contextlib.suppress(DeliveryError):
         if isinstance(transport := webhook_or_bot(settings), Bot):

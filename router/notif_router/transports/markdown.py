@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from notif_router.causes.reader import excerpt
 from notif_router.model.posts.notice import (
     Block,
     Bullets,
@@ -17,7 +18,7 @@ from notif_router.model.posts.notice import (
     Text,
 )
 from notif_router.support.display import printable, web_address
-from notif_router.support.text import clip, one_line, shorten
+from notif_router.support.text import clip, one_line
 
 # A space of no width. It breaks a mention or a link, and does not show.
 BREAK = "\u200b"
@@ -62,7 +63,7 @@ def _of_line(line: Line) -> str:
 
 def _code_block(text: str, limit: int) -> str:
     """To be placed at the start of the text or after a blank line."""
-    body = _short_backtick_runs(shorten(printable(text).strip("\n"), limit))
+    body = _short_backtick_runs(excerpt(printable(text).strip("\n"), limit))
     fence = "`" * max(3, _longest_backtick_run(body) + 1)
     return f"{fence}\n{body}\n{fence}"
 

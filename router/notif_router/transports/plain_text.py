@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from notif_router.causes.reader import excerpt
 from notif_router.model.posts.notice import (
     Block,
     Bullets,
@@ -16,7 +17,7 @@ from notif_router.model.posts.notice import (
     Text,
 )
 from notif_router.support.display import printable
-from notif_router.support.text import clip, one_line, shorten
+from notif_router.support.text import clip, one_line
 
 _LONGEST_TITLE = 240
 _LONGEST_MESSAGE = 15_000
@@ -50,7 +51,7 @@ def _of_block(block: Block, foreign: Callable[[str], str], longest: int) -> str:
         case Bullets(lines):
             return "\n".join(f"- {_of_line(line, foreign)}" for line in lines)
         case CodeBlock(text, limit):
-            return foreign(shorten(printable(text).strip("\n"), min(limit, longest)))
+            return foreign(excerpt(printable(text).strip("\n"), min(limit, longest)))
 
 
 def _of_line(line: Line, foreign: Callable[[str], str]) -> str:

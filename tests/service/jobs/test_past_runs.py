@@ -1,6 +1,5 @@
 """The table of runs, in both databases."""
 
-import contextlib
 import time
 
 import pytest
@@ -19,7 +18,7 @@ def table(request, service):
         postgres = request.getfixturevalue("postgres")
         made = initialise({"ROUTER_DATABASE_URL": postgres.url()}, Telemetry(), role="runs_writer", only_print=False)
         variables = {role["setting"]: postgres.url(role["role"], role["password"]) for role in made["roles"]}
-    with contextlib.closing(PastRuns(variables, Telemetry())) as opened:
+    with PastRuns(variables, Telemetry()) as opened:
         assert opened.is_in_the_main_database()
         yield opened
 

@@ -95,6 +95,7 @@ def test_each_action_from_the_thread(service, mattermost, language):
     assert [name for name in names if f"{name} broke" in lines] == [*names[:1], names[2], *names[4:9]]
     assert ("`alice`" in (who := reply_to(mattermost, duty)).message, who.mentions) == (True, set())
     assert story(service, eyes) == [("acknowledged", "alice"), ("acknowledged", "bruno")]
+    assert "{" not in reply_to(mattermost, asked).message
     assert (story(service, talk), replies(mattermost, talk), len(replies(mattermost, asked))) == ([], [], 1)
     assert [it["title"].split()[0] for it in incidents(service.redis) if it["muted"]] == ["muted"]
     assert "PLANTED" not in service.output + str([service.redis.dump(key) for key in service.redis.scan_iter()])
@@ -121,6 +122,7 @@ def test_words_count_once_through_an_outage_a_restart_and_a_flood_of_talk(servic
     assert service.run("silence", "add", "workflow=held").returncode == 0
 
     service.kill(service.route, *service.deliver)
+    service.configure({"defaults": {"channel": "ops"}})
     mattermost.react("alice", "eyes", group)
     mattermost.say("bruno", "@alerts note the token is sk-PLANTED0123456789abcdefghijklmnop @channel", under=held)
     asked = mattermost.say("bruno", "@alerts")

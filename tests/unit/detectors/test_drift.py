@@ -76,6 +76,13 @@ def test_another_model_than_the_one_asked_for(asked, answered, is_another):
     assert told((10, {"model": asked, "answered_by": answered})) == expected
 
 
+@pytest.mark.parametrize(("asked", "answered"), [("gpt-5", "gpt-5.5"), ("gpt-5.4", "gpt-4.5-preview")])
+def test_another_version_is_another_model(asked, answered):
+    assert told((3, {"model": asked, "answered_by": answered})) == [
+        ("model", f"{answered} answers in place of {asked}")
+    ]
+
+
 def test_an_alias_that_comes_to_mean_another_model():
     usual, other = {"answered_by": "gpt-5"}, {"answered_by": "gpt-5-nano"}
     assert told((9, usual), (2, other), (1, usual), (9, other), (5, usual)) == [

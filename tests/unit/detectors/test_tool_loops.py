@@ -39,6 +39,12 @@ LOOPS = {
         ("read", 4),
     ),
     "a reminder": ([it for n in range(5) for it in (f"Go on, {n} left", ("read", 1, "a"))], ("read", 5)),
+    "the Agents SDK's errors": (
+        [("get", n, f"An error occurred while running the tool: {n}") for n in range(5)],
+        ("get", 5),
+    ),
+    "a status and its name": ([("get", n, "403 Forbidden") for n in range(5)], ("get", 5)),
+    "only the time differs": ([("sh", 1, f"Wall time: 0.{n} seconds\nOutput: a") for n in range(4)], ("sh", 4)),
     "a wait with no news": ([("job_status", 1, "running")] * 10, ("job_status", 10)),
 }
 HEALTHY = {
@@ -51,6 +57,9 @@ HEALTHY = {
     "a success between": [("book", n, ERROR if n % 4 else "booked") for n in range(20)],
     "placeholders": [("get", 1, "[Old tool output cleared to save context space]")] * 9 + [("get", 1, "news")],
     "it has got out": [("read", 1, "a")] * 9 + [("write", 1, "saved")],
+    "progress without failures": [("job_status", 1, f'{{"failed": 0, "done": {n}}}') for n in range(20)],
+    "a tally": [("test", n, f"Failed: 0, passed: {n}") for n in range(9)],
+    "sums": [("add", n, str(400 + n)) for n in range(9)],
     "counts": [("query", n, f"{400 + n} rows") for n in range(9)],
 }
 
@@ -116,3 +125,26 @@ def test_actions_that_are_written_as_text_loop_too(action, result, tool):
 
 def test_a_person_who_pastes_the_same_error_is_no_tool():
     assert written_as_text("Try:\n```bash\nmake\n```", "Error: no rule to make target", 9) is None
+
+
+def test_questions_that_differ_only_by_a_number_are_new_words():
+    messages = []
+    for amount in range(100, 115):
+        turn = as_chat([("get_rate", "EUR", "1.08")])["messages"][1:]
+        messages += [
+            {"role": "user", "content": f"Convert {amount} EUR"},
+            *turn,
+            {"role": "assistant", "content": "So"},
+        ]
+    assert loop_of({"messages": messages[:-1]}) is None
+
+
+def test_a_loop_in_a_new_task_is_news_too():
+    first, second = [("fetch", 1, ERROR)] * 4, [("send_mail", 1, ERROR)] * 4
+    assert loop_of(as_chat([*first, "Now write to them", *second])).is_the_first
+    assert not loop_of(as_chat([*first, first[0]])).is_the_first
+
+
+def test_an_argument_is_never_taken_for_the_tools_name():
+    action = '{"do": "create", "input": {"name": "PLANTED", "args": ["-v"]}}'
+    assert written_as_text(action, "Observation: Error: denied", 9) is None

@@ -21,7 +21,7 @@ from notif_router.store.connection import connect
 from notif_router.support.durations import parse_duration
 from notif_router.support.phrases import Phrase
 from notif_workers.cli.answers import answer, migrated_client
-from notif_workers.cli.common import json_option
+from notif_workers.cli.common import json_option, wants_json
 from notif_workers.cli.views import lists, stories
 
 
@@ -144,8 +144,12 @@ def add_silence(
     if until_worse and (match or not incidents):
         raise click.UsageError(Phrase("--until-worse takes the id of one incident or group, and no matcher"))
     seconds = NO_END if until_worse and not (duration or until) else _seconds(duration, until)
+    client = migrated_client()
+    if match and not wants_json():
+        words = words_for(client)
+        lists.reach(silences.reach_of(client, match, words), words)
     added = silences.add(
-        migrated_client(),
+        client,
         match,
         incident=next(iter(incidents), None),
         seconds=seconds,

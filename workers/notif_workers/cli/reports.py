@@ -34,11 +34,12 @@ def jobs(name: str | None) -> None:
 
 @click.command("report")
 @click.option("--since", type=duration, default="24h", show_default=True, help="How far back to look.")
+@click.option("--source", help="Only this source, with its latest calls.")
 @json_option
-def usage_report(since: float) -> None:
+def usage_report(since: float, source: str | None) -> None:
     """Show LLM calls, failures, latency and cost, by model and source."""
-    figures = usage(environment().current(), _file().telemetry, since)
-    figures["budgets"] = budgets_if_known(connect())
+    figures = usage(environment().current(), _file().telemetry, since, source=source)
+    figures["budgets"] = budgets_if_known(connect(), source)
     answer(figures, views.usage)
 
 

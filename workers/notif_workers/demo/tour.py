@@ -91,7 +91,7 @@ class Tour:
         self._until_delivered()
         emit_many(failures * 333)
         self._until_delivered()
-        (group,) = groups(self._client, 1, Words("en", "UTC"))
+        (group,) = groups(self._client, Words("en", "UTC"), skip=0, most=1)
         click.echo(f"That reply went out midway. The thread has counted {group['count']:,} failures.")
 
     def _unanswered_critical(self) -> None:

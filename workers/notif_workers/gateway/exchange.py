@@ -61,8 +61,15 @@ class Exchange:
     def can_stall(self) -> bool:
         """Only in a stream that is read can progress be seen."""
         kind = self._reply_headers.get("content-type", "")
-        is_a_stream = self._reader.reply.is_stream or "event-stream" in kind or "ndjson" in kind
+        is_a_stream = self._reader.reply.is_stream or "event-stream" in kind or "ndjson" in kind or self._streams_a_list
         return self.is_a_call and is_a_stream and self._unpacker is not None and not self.is_over
+
+    @property
+    def _streams_a_list(self) -> bool:
+        """Gemini does without `alt=sse`. It is read only at its end, so until then any data is progress."""
+        return "streamGenerateContent" in self._path and "event-stream" not in self._reply_headers.get(
+            "content-type", ""
+        )
 
     @property
     def has_finished(self) -> bool:
@@ -104,6 +111,8 @@ class Exchange:
                 self._reader.feed(self._unpacker.feed(chunk))
             except UnpackError:
                 self._unpacker = None
+        if self._streams_a_list and chunk.strip():
+            self.progress.at, self.progress.has_begun = time.monotonic(), True
         self.progress.note()
         if reading.error:
             self._unpacker = None

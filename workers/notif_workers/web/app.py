@@ -23,6 +23,7 @@ from notif_workers.web import access, administering, runs, senders, sending
 from notif_workers.web.console import (
     dead_pages,
     entrance,
+    home,
     incident_pages,
     job_pages,
     linked,
@@ -51,7 +52,17 @@ def make_app(environment: Environment, client: redis.Redis) -> FastAPI:
         administering.signed,
     ):
         app.include_router(router)
-    for pages in (entrance, incident_pages, job_pages, silence_pages, report_pages, playground, dead_pages, linked):
+    for pages in (
+        entrance,
+        home,
+        incident_pages,
+        job_pages,
+        silence_pages,
+        report_pages,
+        playground,
+        dead_pages,
+        linked,
+    ):
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(packages=[("notif_workers.web.console", "static")]))
 

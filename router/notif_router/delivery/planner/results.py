@@ -21,7 +21,7 @@ def posted(
         told = replace(told, root_id=post_id, edited_at=now)
     state = rate_limit.after_counting_post(state, item, now)
     state = after_pinging(state, item.delivery, attempt.mentions, now)
-    update = answered(item, told, state, policy, now)
+    update = answered(item, told, state, policy, now)._replace(has_posted=True)
     if told.posts == 1:
         return update._replace(latency=max(0, now - first_owed_at(item.delivery)))
     return update

@@ -61,7 +61,8 @@ def _names_a_model(name: str) -> bool:
 def _is_the_same(one: str, other: str) -> bool:
     """A name may leave out the model's size."""
     shorter, longer = sorted((set(_words(one)), set(_words(other))), key=len)
-    return shorter <= longer and all(map(_SIZE.fullmatch, longer - shorter))
+    versions = {tuple(filter(str.isdecimal, _words(name))) for name in (one, other)}
+    return len(versions) == 1 and shorter <= longer and all(map(_SIZE.fullmatch, longer - shorter))
 
 
 @lru_cache(maxsize=1024)

@@ -62,7 +62,7 @@ def _end_if_due(desk: Desk, thread: Thread, case: Case) -> float:
     if until <= now:
         recover(desk, thread, case, "period")
         return math.inf if case.is_over else now
-    if _end_is_held(desk, case) and case.is_shown:
+    if _is_kept_from_going_quiet(desk, case):
         return until
     due_at = quiet_at(thread, case)
     # One of the events that are still unread may be its own.
@@ -73,8 +73,14 @@ def _end_if_due(desk: Desk, thread: Thread, case: Case) -> float:
 
 
 def _end_is_held(desk: Desk, case: Case) -> bool:
-    """An end is news too. But a mute may last for years, and its post must not stay red for that long."""
-    return case.held_by is not None and not desk.holds.is_a_mute(case.held_by)
+    """An end is news too. But evidence ends a snooze, and a mute may last for years."""
+    hold = desk.holds.by_id.get(case.held_by or "")
+    return hold is not None and not (hold.muted or hold.is_a_snooze)
+
+
+def _is_kept_from_going_quiet(desk: Desk, case: Case) -> bool:
+    is_snoozed = any(hold and hold.is_a_snooze for hold in map(desk.holds.in_force, case.silences))
+    return case.is_shown and (is_snoozed or _end_is_held(desk, case))
 
 
 def _settle_end(case: Case, end: End, now: float) -> float:

@@ -178,6 +178,8 @@ class Failures:
         if len(routed.incident_ids) > 1:
             incident.copies = _copies(routed, destination)
         hold = counting.count(desk, thread, incident, case, event, destination)
+        if case.event.id == event.id and (case.event.message, case.event.error) != (event.message, event.error):
+            desk.changes.long_texts[incident.id] = f"{event.message} {event.error}"
         has_opened = case.count == len(incident.cases) == 1
         if thread.is_pending:
             has_opened = True
@@ -198,6 +200,8 @@ class Failures:
 
     def _send_alone(self, event: Event, destination: Destination, key: str, hold: Hold | None) -> Outcome:
         desk, channel = self._desk, destination.channel
+        if event.post_to is None:
+            desk.changes.unfolded[int(min(event.at, desk.now) // limits.HOUR), destination.rule.severity != "info"] += 1
         if hold:
             desk.holds.count_event(hold)
             desk.holds.sum_up(hold.id, SummaryLine(key, event, destination, 1))

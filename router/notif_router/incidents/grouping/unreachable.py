@@ -107,7 +107,9 @@ def things_of(event: Event, said: str, masked: str) -> Things:
     found = _FAILING_STATUS.search(f"{as_text(event.fields.get('status'))} {masked}")
     status = found[1] if found else ""
     is_outage = event.event == "llm_error" and kind in _OUTAGES
-    if not (status or is_outage or (_UNREACHABLE.search(said) and not _ONE_CLIENT.search(said))):
+    if kind == "content_filter" or not (
+        status or is_outage or (_UNREACHABLE.search(said) and not _ONE_CLIENT.search(said))
+    ):
         return Things([], [], "", "")
     endpoints = list(dict.fromkeys(_endpoints(said)))[:_MOST]
     services = [name for endpoint in endpoints if (name := _service_at(endpoint.host))]
@@ -171,5 +173,6 @@ def _service_at(host: str) -> str | None:
 def _provider_of(event: Event) -> str | None:
     if event.event != "llm_error":
         return None
-    name = re.match(r"[a-z]+", as_text(event.fields.get("model") or event.fields.get("provider") or "").lower())
+    # Anyone may serve gpt-oss, so its outage is not OpenAI's.
+    name = re.match(r"gpt-oss|[a-z]+", as_text(event.fields.get("model") or event.fields.get("provider") or "").lower())
     return _MAKERS.get(name[0], name[0]) if name else None

@@ -58,9 +58,6 @@ class Holds:
         holds = filter(None, map(self.by_id.get, sorted(hold_ids)))
         return [hold for hold in holds if hold.is_a_snooze and hold.until <= self.now]
 
-    def is_a_mute(self, hold_id: str | None) -> bool:
-        return hold_id in self.by_id and bool(self.by_id[hold_id].muted)
-
     def may_hold(self, rule: StoredRule) -> bool:
         return bool(self.by_id or rule.quiet_hours)
 

@@ -49,9 +49,13 @@ def _tell_of(desk: Desk, thread: Thread, case: Case, worse: str) -> None:
 
 def _usual_rate(incident: Incident, now: float) -> tuple[float, float]:
     """So many events, in so many seconds."""
+    first_seen = min(case.first_seen for case in incident.cases)
+    if incident.returned and incident.last_seen - first_seen < HOUR:
+        # It comes in short episodes, and this is one of them.
+        return incident.count, max(HOUR, incident.last_seen - incident.returned.last_seen)
     if incident.count == 1:
-        return 1, max(HOUR, now - incident.returned.last_seen) if incident.returned else HOUR
-    span = max(_SHORTEST_SPAN, incident.last_seen - min(case.first_seen for case in incident.cases))
+        return 1, HOUR
+    span = max(_SHORTEST_SPAN, min(now, incident.last_seen + HOUR) - first_seen)
     within = max(min(span, HOUR), span / incident.count)
     return incident.count * within / span, within
 

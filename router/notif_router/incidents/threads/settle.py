@@ -107,6 +107,7 @@ def _revise(desk: Desk, thread: Thread, standing: Standing, news_in: set[str]) -
     thread.revised_at, thread.revised_count = desk.now, thread.count
     named = announcing.mark_as_named(thread)
     snapshot = snapshot_of(thread, desk.holds.by_id, desk.now)
+    thread.severity = snapshot.severity
     is_critical = "critical" in (snapshot.severity, *(case.severity for case in named))
     desk.changes.revisions.append(Revision(snapshot, news_in, is_critical, has_new_state))
 

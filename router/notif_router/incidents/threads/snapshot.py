@@ -10,7 +10,7 @@ from notif_router.model.incidents.case import Case, ending_of
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.snapshot import Affected, Snapshot, State
-from notif_router.model.incidents.thread import UNMUTED, OfItsJob, Standing, Thread
+from notif_router.model.incidents.thread import NOT_PUSHED, UNMUTED, OfItsJob, Standing, Thread
 from notif_router.support.phrases import clip_foreign, first_sentence
 
 _MOST_NAMED, _LARGEST_NAMED = 120, 20
@@ -84,7 +84,8 @@ def snapshot_of(thread: Thread, holds: Mapping[str, Hold], now: float, cases: li
         silenced_by=silence.author if silence else None,
         silence_kind=silence.silence.kind if silence and silence.silence else "silence",
         unmuted=_how_it_was_unmuted(thread, now),
-        times_seen=1 if thread.is_group else first.times_seen,
+        unheard=_why_unheard(thread, now),
+        times_seen=max(incident.times_seen for incident in thread.incidents),
         last_note=max(filter(None, (incident.last_note for incident in thread.incidents)), default=None),
         reopened_by=None if end else _reopened_by(thread, first),
         returned=first.returned,
@@ -151,16 +152,20 @@ def _shown_state(thread: Thread, shown: list[Case]) -> State:
 
 
 def _silence_of_all(live: list[Case], holds: Mapping[str, Hold], now: float) -> Hold | None:
-    """The longest of the incident's own silences that reach every live case."""
+    """Of the incident's own silences that reach every live case: a snooze, or else the longest."""
     shared = set(live[0].silences).intersection(*(case.silences for case in live)) if live else set()
     in_force = [holds[key] for key in shared.intersection(holds) if holds[key].until > now]
-    return max(in_force, key=lambda hold: hold.until, default=None)
+    return max(in_force, key=lambda hold: (hold.is_a_snooze, hold.until), default=None)
 
 
 def _how_it_was_unmuted(thread: Thread, now: float) -> str:
     since = max(now - HOUR, thread.incidents[0].started_at)
     moments = [moment for moment in thread.story if moment.at >= since and moment.what in (UNMUTED, "muted")]
     return (moments[-1].detail or "") if moments and moments[-1].what == UNMUTED else ""
+
+
+def _why_unheard(thread: Thread, now: float) -> str:
+    return next((it.detail or "" for it in thread.story if it.at == now and it.what == NOT_PUSHED), "")
 
 
 def _reopened_by(thread: Thread, first: Incident) -> str | None:

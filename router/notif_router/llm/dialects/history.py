@@ -17,6 +17,7 @@ _PLACEHOLDER = re.compile(
 )
 # What a harness adds to a result or to the user's turn is not the user's words.
 _REMINDER = re.compile(r"\s{0,4}<system-reminder>.*?</system-reminder>", re.DOTALL)
+_TIME_TAKEN = re.compile(r'Wall time: [\d.]+|"duration_(?:seconds|ms)": ?[\d.]+')
 _NUMBER = re.compile(r"\d+")
 _LONGEST_ARGUMENTS_PARSED = 1000
 _MOST_MESSAGES = 2000
@@ -72,9 +73,16 @@ class _History:
         kind = part.get("type")
         if kind in ("tool_use", "function_call", "custom_tool_call"):
             self._ask(part.get("call_id") or part.get("id"), part.get("name"), part.get("input", part.get("arguments")))
+        elif kind in ("shell_call", "local_shell_call"):
+            self._ask(part.get("call_id"), "shell", part.get("action"))
         elif kind == "tool_result":
             self._answer(part.get("tool_use_id"), None, part.get("content"), is_error=bool(part.get("is_error")))
-        elif kind in ("function_call_output", "custom_tool_call_output"):
+        elif kind in (
+            "function_call_output",
+            "custom_tool_call_output",
+            "shell_call_output",
+            "local_shell_call_output",
+        ):
             self._answer(part.get("call_id"), None, part.get("output"))
         elif call := as_dict(part.get("functionCall")):
             self._ask(call.get("id"), call.get("name"), call.get("args"))
@@ -104,15 +112,17 @@ class _History:
             return
         self._asked.remove(fitting[0])
         text = _without_reminders(_as_text(result)).partition(_HERMES_WARNING)[0]
+        text = _TIME_TAKEN.sub("", text[:200]) + text[200:]
         kept = None if _PLACEHOLDER.match(text) else text
         self.uses.append(fitting[0]._replace(result=kept, is_marked_as_an_error=is_error))
         self.ends_with_a_result = True
 
     def _hear(self, words: str) -> None:
-        """A reminder that comes again, perhaps with another count, says nothing new."""
-        self._is_asking, known = False, len(self._said)
-        if words := _without_reminders(words).strip():
-            self._said.add(_NUMBER.sub("", words[:2000]))
+        """A reminder that comes again says nothing new. One that interrupts the work may have another count."""
+        follows_an_answer, known = self._is_asking, len(self._said)
+        self._is_asking = False
+        if words := _without_reminders(words).strip()[:2000]:
+            self._said.add(words if follows_an_answer else _NUMBER.sub("", words))
         self.ends_with_a_result &= len(self._said) == known
 
 

@@ -84,6 +84,10 @@ class ReplyReader:
         if self._events is None:
             whole = parse_json(self.body)
             self.reply.is_unreadable = whole is None and bool(self.body.strip())
+            # Without `alt=sse`, Gemini streams one JSON list.
+            self.reply.is_stream = isinstance(whole, list) and any(
+                gemini.is_in_dialect(as_dict(it)) for it in whole[:1]
+            )
             self._take(whole)
             return self.reply
         self._take_events(self._events.finish())

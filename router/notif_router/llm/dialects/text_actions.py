@@ -12,7 +12,9 @@ _ACTIONS = (
     re.compile(r"```\w*?(bash|shell|sh)\w*\n(.*?)```", re.DOTALL),
     re.compile(r"<function=([\w.-]{1,60})>(.*)", re.DOTALL),
     re.compile(r"Action: *([\w.-]{1,60})\s+Action Input:(.*)", re.DOTALL),
-    re.compile(r'"name": *"([\w.-]{1,60})",\s*"(?:arguments|args)":(.*)', re.DOTALL),
+    # Not a "name" that stands among the arguments.
+    re.compile(r'(?:\A[^{]*|"command": *)\{\s*"(?:name|tool|action)": *"([\w.-]{1,60})",(.*)', re.DOTALL),
+    re.compile(r"()(?:```\w*\n|<code>)(.*?)(?:```|</code>)", re.DOTALL),
 )
 _LONGEST_READ = 20_000
 
@@ -25,5 +27,5 @@ def action_in(text: str) -> tuple[str, str] | None:
     """The tool and its arguments. The thoughts before them differ each time."""
     for pattern in _ACTIONS:
         if found := pattern.search(text[-_LONGEST_READ:]):
-            return found[1], found[2].strip()
+            return found[1] or "code", found[2].strip()
     return None

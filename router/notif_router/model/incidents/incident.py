@@ -1,5 +1,6 @@
 """An incident: one fault, with a case for each place where it happens."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import starmap
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from notif_router.model.incidents.memory import Note
 # The sparkline has 24 spans of 5 minutes.
 ACTIVITY_SECONDS = 300
 ACTIVITY_SPANS = 24
+# A recap of 30 days, and the 30 before.
+_MOST_HOURS = 61 * 24
 _SURGE = 10
 _RUN_FIELDS = ("run_id", "execution", "execution_id")
 _LONGEST_ID, _LONGEST_LINK = 100, 500
@@ -57,6 +60,8 @@ class Incident:
     acknowledged_at: float | None = None
     # Events by the span of time in which they were emitted.
     activity: dict[int, int] = field(default_factory=dict)
+    # The same by the hour, for the recap.
+    hours: dict[int, int] = field(default_factory=dict)
     # The latest, oldest first.
     occurrences: tuple[Occurrence, ...] = ()
 
@@ -95,11 +100,14 @@ class Incident:
         return last_hour >= _SURGE * max(usual_hour, 2)
 
     def count_activity(self, times: list[float]) -> None:
-        for at in times:
-            span = int(at // ACTIVITY_SECONDS)
-            self.activity[span] = self.activity.get(span, 0) + 1
-        while len(self.activity) > ACTIVITY_SPANS:
-            del self.activity[min(self.activity)]
+        for counts, seconds, most in (
+            (self.activity, ACTIVITY_SECONDS, ACTIVITY_SPANS),
+            (self.hours, HOUR, _MOST_HOURS),
+        ):
+            for span, count in Counter([int(at // seconds) for at in times]).items():
+                counts[span] = counts.get(span, 0) + count
+            while len(counts) > most:
+                del counts[min(counts)]
 
     def note_occurrences(self, events: list[Event], times: list[float]) -> None:
         latest = zip(events[-OCCURRENCES:], times[-OCCURRENCES:], strict=True)

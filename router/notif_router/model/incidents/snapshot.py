@@ -62,6 +62,8 @@ class Snapshot(MayEnd):
     silence_kind: SilenceKind = "silence"
     # How a muted fault has just got worse.
     unmuted: Said = ""
+    # Why a step has just been brought forward.
+    unheard: Said = ""
     times_seen: int = 1
     last_note: Note | None = None
     reopened_by: str | None = None

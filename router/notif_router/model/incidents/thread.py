@@ -7,13 +7,14 @@ from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 from pydantic import Field
 
+from notif_router.model.events import Severity
 from notif_router.model.incidents.case import Case, Ending
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.said import Said
 
 # "spread" names newcomers, which an edit of the root may do too. "joined" names some that need a new post.
 AlarmKind = Literal["mention", "spread", "joined", "graver", "escalation", "reminder", "back", "snooze"]
-UNMUTED = "no longer muted"
+UNMUTED, NOT_PUSHED = "no longer muted", "not pushed"
 
 _LONGEST_STORY = 30
 _MOST_ALARMS = 100
@@ -72,6 +73,10 @@ class Standing(NamedTuple):
     def is_live(self) -> bool:
         return self.state in ("open", "acknowledged")
 
+    @property
+    def is_calling(self) -> bool:
+        return self.state == "open" and not self.is_held
+
     def is_back_since(self, before: "Standing") -> bool:
         """From an end, or from a hold."""
         is_let_go = before.is_held and not self.is_held
@@ -103,6 +108,8 @@ class Thread:
     revised_at: float = 0
     revised_count: int = 0
     standing: Standing = Standing()  # noqa: RUF009
+    # As its latest revision shows it, so that a list can be ordered without reading the cases.
+    severity: Severity = "error"
     acknowledged_revision: int = 0
     # The first that shows a person's latest note or silence.
     acted_revision: int = 0

@@ -25,6 +25,7 @@ class Heard(NamedTuple):
     # The thread in which to answer.
     root_id: str
     under: OurPost | None
+    is_a_reaction: bool = False
 
 
 @dataclass

@@ -60,6 +60,7 @@ class Update(NamedTuple):
     latency: float | None = None
     # Copies for the outboxes of the fallback.
     copies: Sequence[Delivery] = ()
+    has_posted: bool = False
 
 
 class Records(Protocol):

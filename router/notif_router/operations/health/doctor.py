@@ -1,5 +1,6 @@
 """Test the routing file, Redis and every channel, with the code that delivers."""
 
+import contextlib
 import ipaddress
 import os
 import socket
@@ -17,7 +18,7 @@ import redis
 from notif_router.model.finding import Finding, Result
 from notif_router.model.flows import NotStoredError
 from notif_router.model.posts.notice import Notice, Subject
-from notif_router.model.posts.transport import DeliveryError, Transport
+from notif_router.model.posts.transport import DeliveryError
 from notif_router.notices.controls import PUBLIC_URL, Controls
 from notif_router.notices.words import Words
 from notif_router.operations import Verbatim
@@ -28,11 +29,12 @@ from notif_router.operations.setup.database import findings
 from notif_router.producer.sender import inlet_for
 from notif_router.routing.schema import Channel
 from notif_router.routing.table import RoutingTable
+from notif_router.store.health import tried
 from notif_router.store.routing.source import RoutingSource
 from notif_router.support.phrases import Phrase
 from notif_router.support.tokens import ADMIN
 from notif_router.telemetry.prices import newest_listed_price
-from notif_router.transports.choosing import Transports, has_any_setting
+from notif_router.transports.choosing import Transports, digest_of_settings, has_any_setting
 from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
 
 _DAYS_UNTIL_PRICES_ARE_OLD = 180
@@ -77,7 +79,7 @@ def _findings(client: redis.Redis, variables: Mapping[str, str], send: bool) -> 
         yield Finding("Mattermost", Phrase("there is no Mattermost setting"), HOW_TO_SET_UP)
     elif table:
         with ThreadPoolExecutor(4) as pool:
-            by_outbox = pool.map(lambda name: _channel_checks(name, table, variables, send), table.outbox_names)
+            by_outbox = pool.map(lambda name: _channel_checks(client, name, table, variables, send), table.outbox_names)
             yield from chain.from_iterable(by_outbox)
     if table:
         yield from check_people(table, variables)
@@ -145,19 +147,24 @@ def _is_public(host: str) -> bool:
         return False
 
 
-def _channel_checks(name: str, table: RoutingTable, variables: Mapping[str, str], send: bool) -> list[Finding]:
+def _channel_checks(
+    client: redis.Redis, name: str, table: RoutingTable, variables: Mapping[str, str], send: bool
+) -> list[Finding]:
     subject, transport = Phrase("channel {name}", name=name), Transports().for_channel(name, table, variables)
     try:
-        found = _send_test(transport, table) if send else transport.check()
+        found = send_test(client, name, table, variables) if send else transport.check()
         unheard = transport.check_mentions(table.mentions_by_channel.get(name, ()))
     except DeliveryError as error:
         return [Finding(subject, error.cause, error.mend)]
     return [Finding(subject, found, result="ok"), *(replace(it, subject=subject) for it in unheard)]
 
 
-def _send_test(transport: Transport, table: RoutingTable) -> str:
-    words = Words.of(table.file)
+def send_test(client: redis.Redis, name: str, table: RoutingTable, variables: Mapping[str, str]) -> str:
+    """Raises DeliveryError."""
+    words, transport = Words.of(table.file), Transports().for_channel(name, table, variables)
     text = words("Test from `notif-router doctor`: alerts reach this channel.")
     notice = Notice(markdown=text, subject=Subject("test", event="doctor", source="notif-router"))
     transport.send(notice, key=f"doctor-{os.urandom(8).hex()}")
+    with contextlib.suppress(redis.RedisError):
+        tried.note(client, name, digest_of_settings(name, table, variables))
     return Phrase("a test post was sent")

@@ -68,12 +68,17 @@ def of_refused_requests(refused: list[Refusals], now: float) -> Iterator[str]:
 
 
 def of_spent_budgets(budgets: list[BudgetReport]) -> Iterator[str]:
-    for it in [budget for budget in budgets if budget["level"] == "critical"][:MOST_NAMED]:
+    all_spent = sorted((it for it in budgets if it["level"] == "critical"), key=lambda it: not it["stops"])
+    for it in all_spent[:MOST_NAMED]:
         whose = Phrase(" of {spender}", spender=it["spender"]) if it["spender"] else ""
         spent = Phrase(
             "The budget “{name}”{whose} is spent: {amounts}.", name=it["name"], whose=whose, amounts=it["in_words"]
         )
         yield joined(spent, Phrase("Its calls are refused until {until}.", until=it["until"]) if it["stops"] else "")
+    if others := all_spent[MOST_NAMED:]:
+        yield Phrase(
+            "Other spenders are past a limit too: {count}. `notif-router report` lists them.", count=len(others)
+        )
 
 
 def of_inhibitions(holds: list[Hold]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from notif_router.operations.reports.budgets import BudgetReport, budgets
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
-from notif_router.store.health import presence
+from notif_router.store.health import presence, tried
 from notif_router.store.health.refusals import refusals_of_the_day
 from notif_router.store.lookup.records import ChannelRecord, Records
 from notif_router.store.outbox.dead import DeadList
@@ -72,6 +72,9 @@ class Status(TypedDict):
     healthy: bool
     # `up` may be tried without a receiver, and scripts wait for it to be healthy. So this is said apart.
     has_receiver: bool | None
+    # Whether any channel has taken a post with the settings that it has now, and those that have not.
+    has_posted: NotRequired[bool]
+    untried: NotRequired[list[str]]
     accepted: int
     backlog: int
     outbox: int
@@ -126,8 +129,9 @@ def _from_redis(client: redis.Redis, spooled: int) -> Status:
     records, tables, dead_list = Records(client), Tables(client), DeadList(client)
     now, totals, channels = connection.now(client), records.totals(), records.channels()
     processes, table, (used, limit) = presence.alive(client), tables.in_force(), records.memory()
-    spending, refused = budgets(client), refusals_of_the_day(client, now)
+    spending, refused = budgets(client, only_pressing=True), refusals_of_the_day(client, now)
     workers = [process for process in processes if process.is_a_worker]
+    proven = tried.read(client)
     broken = presence.found_about("routing file", workers)
     found = [
         *problems.of_missing_workers(processes),
@@ -142,6 +146,8 @@ def _from_redis(client: redis.Redis, spooled: int) -> Status:
     return {
         "healthy": not found,
         "has_receiver": not any(worker.draws_in_terminal for worker in workers),
+        "has_posted": bool(proven),
+        "untried": [name for name in (table.outbox_names if table else ()) if name not in proven],
         "accepted": totals.counts.get("routed", 0) + totals.backlog,
         "backlog": totals.backlog,
         "outbox": totals.outbox,

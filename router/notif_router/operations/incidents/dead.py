@@ -113,15 +113,22 @@ def _what_becomes_of(client: redis.Redis, delivery_ids: list[str], since: float)
     """How many went out, and the cause for each that failed again. The others still wait."""
     records, give_up_at = Records(client), time.monotonic() + _WATCH_FOR
     while True:
-        posted, causes = 0, []
-        for progress, is_waiting, why_dead in map(records.delivery, delivery_ids):
+        posted, causes, is_late = 0, [], time.monotonic() > give_up_at
+        blocked = {
+            it.name: it.state.failure for it in records.channels() if it.state.failure and it.state.failure.blocked
+        }
+        for delivery_id in delivery_ids:
+            progress, is_waiting, why_dead = records.delivery(delivery_id)
             if why_dead:
                 causes.append(why_dead)
             elif not is_waiting:
                 posted += 1
             elif progress and progress.has_just_failed and progress.attempts[-1].at >= since:
                 causes.append(progress.attempts[-1].result)
-        if posted + len(causes) == len(delivery_ids) or time.monotonic() > give_up_at:
+            elif is_late and (failure := blocked.get(delivery_id.partition("@")[2])):
+                # A blocked channel is tried seldom, so this delivery's own turn may be far off.
+                causes.append(failure.with_its_mend)
+        if posted + len(causes) == len(delivery_ids) or is_late:
             return posted, causes
         time.sleep(0.05)
 

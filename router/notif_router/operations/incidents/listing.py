@@ -25,7 +25,7 @@ from notif_router.operations.incidents.covering import Silences
 from notif_router.operations.language import words_for
 from notif_router.store import connection
 from notif_router.store.lookup.records import Records
-from notif_router.store.lookup.search import wanted_words
+from notif_router.store.lookup.search import mark_of_source, wanted_words
 from notif_router.support.phrases import Phrase
 from notif_router.support.text import encodable
 
@@ -85,16 +85,23 @@ def incidents(client: redis.Redis) -> list[IncidentReport]:
     return [report for _, report in dated]
 
 
-def groups(client: redis.Redis, most: int, words: Words) -> list[IncidentReport]:
-    """Those that are live, latest first."""
-    return list(map(Describer(client, words).describe_group, Records(client).live_groups(most)))
+def groups(client: redis.Redis, words: Words, *, skip: int, most: int) -> list[IncidentReport]:
+    """Those that are live, the neediest first."""
+    return list(map(Describer(client, words).describe_group, Records(client).live_groups(skip=skip, most=most)))
 
 
 def search(
-    client: redis.Redis, text: str, *, resolved: bool, page: int, size: int, words: Words | None = None
+    client: redis.Redis,
+    text: str,
+    *,
+    resolved: bool,
+    page: int,
+    size: int,
+    words: Words | None = None,
+    source: str = "",
 ) -> tuple[int, list[IncidentReport]]:
     """How many hold every word of `text`, and one page of them, latest first."""
-    wanted = wanted_words(encodable(text))
+    wanted = wanted_words(encodable(text)) + [mark_of_source(encodable(source))] * bool(source)
     total, found = Records(client).page_of_incidents(wanted, resolved=resolved, skip=(page - 1) * size, most=size)
     return total, Describer(client, words).describe(found)
 

@@ -2,11 +2,12 @@
 
 import hashlib
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 import redis
 from pydantic import TypeAdapter, ValidationError
 
+from notif_router.incidents.holds.active import as_shown
 from notif_router.limits import LONGEST_NOTE
 from notif_router.model.incidents.command import Command
 from notif_router.model.incidents.hold import NO_END, Hold, Silence
@@ -18,12 +19,22 @@ from notif_router.operations.incidents.listing import describe_named, incidents_
 from notif_router.producer.receipt import new_id
 from notif_router.producer.repair import to_text
 from notif_router.routing.loading import plain_message
-from notif_router.routing.matching import Match
+from notif_router.routing.matching import Match, Matcher
+from notif_router.routing.review import doubt_about_key
 from notif_router.store import connection
 from notif_router.store.lookup.records import Records
-from notif_router.support.phrases import Phrase
+from notif_router.support.phrases import Phrase, joined
 
 _JUST_NOW_SECONDS = 1.5
+_INCIDENTS_TRIED, _EVENTS_TRIED, _MOST_NAMED = 1000, 100, 10
+
+
+class Reach(TypedDict):
+    incidents: int
+    untried_incidents: int
+    titles: list[str]
+    events: int
+    of_events: int
 
 
 def add(
@@ -38,14 +49,7 @@ def add(
     until_worse: bool = False,
 ) -> SilenceReport:
     """The same request with the same `key` makes one silence."""
-    try:
-        match = TypeAdapter(Match).validate_python(match)
-    except ValidationError as error:
-        details = error.errors()[0]
-        cause = plain_message(details)
-        if details["loc"]:
-            cause = Phrase("the matcher {matcher} is not valid: {cause}", matcher=details["loc"][0], cause=cause)
-        raise OperationError(cause) from None
+    match = _checked(client, match)
     incident_id = incidents_named(client, incident)[0] if incident else None
     silence = Silence(to_text(author, 100), to_text(reason, LONGEST_NOTE), match, incident_id)
     if until_worse:
@@ -59,6 +63,50 @@ def add(
     # A second mute renews the first.
     same = (hold for hold in Records(client).holds() if hold.silence == silence and hold.muted and hold.until > now)
     return describe_silence(next(same, Hold(command.target, now, min(now + seconds, NO_END), silence)))
+
+
+def reach_of(client: redis.Redis, match: dict[str, Any], words: Words) -> Reach:
+    """What a silence would hold."""
+    matcher, records = Matcher(_checked(client, match)), Records(client)
+    total, latest = records.page_of_incidents([], resolved=False, skip=0, most=_INCIDENTS_TRIED)
+    cases = (case for incident in latest for case in incident.cases if case.is_live)
+    ids = list({case.incident: None for case in cases if matcher.matches(as_shown(case.event, case.shown_severity))})
+    events = [event for event in records.recent_events(_EVENTS_TRIED) if not (event.post_to or event.recovered)]
+    return Reach(
+        incidents=len(ids),
+        untried_incidents=total - len(latest),
+        titles=[it["title"] for it in describe_named(client, ids[:_MOST_NAMED], words)],
+        events=sum(map(matcher.matches, events)),
+        of_events=len(events),
+    )
+
+
+def reach_in_words(reach: Reach) -> str:
+    if reach["incidents"] or reach["events"]:
+        said = Phrase("It matches live incidents: {incidents}. Of the latest {of_events} events: {events}.", **reach)
+    else:
+        said = Phrase("It matches no live incident and no recent event. Check its spelling.")
+    if reach["untried_incidents"]:
+        return joined(
+            said, Phrase("Older incidents that were not looked at: {count}.", count=reach["untried_incidents"])
+        )
+    return said
+
+
+def _checked(client: redis.Redis, match: dict[str, Any]) -> dict[str, Any]:
+    try:
+        checked: dict[str, Any] = TypeAdapter(Match).validate_python(match)
+    except ValidationError as error:
+        details = error.errors()[0]
+        cause = plain_message(details)
+        if details["loc"]:
+            cause = Phrase("the matcher {matcher} is not valid: {cause}", matcher=details["loc"][0], cause=cause)
+        raise OperationError(cause) from None
+    for key in checked:
+        doubt = doubt_about_key(key)
+        if doubt and not any(key in event.fields for event in Records(client).recent_events(_EVENTS_TRIED)):
+            raise OperationError(doubt)
+    return checked
 
 
 def was_just_silenced(client: redis.Redis, incident_id: str) -> bool:

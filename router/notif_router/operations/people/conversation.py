@@ -26,11 +26,12 @@ from notif_router.transports.markdown import code_span
 _ABOUT_A_THREAD = re.compile(r"(?P<incident>inc-\w+)\.(?P<episode>\d+\.[0-9a-f]+)\b")
 _HELP = (
     Phrase("Under an incident's post, react with 👀 to take it or ✅ to resolve it. Or reply:"),
-    Phrase("- `@{bot} ack`, or `@{bot} resolve` and what fixed it"),
-    Phrase("- `@{bot} snooze 2h` or `@{bot} snooze monday`, to be reminded then"),
+    Phrase("- `@{bot} ack`, to take it"),
+    Phrase("- `@{bot} resolve`, and what fixed it"),
+    Phrase("- `@{bot} snooze 2h`, or `monday`, to be reminded then"),
     Phrase("- `@{bot} mute`, for a harmless fault, until it gets worse"),
     Phrase("- `@{bot} note` and a text, which is shown when the fault returns"),
-    Phrase("- Anywhere: `@{bot} open` and `@{bot} on-call`. In a direct message: `login`."),
+    Phrase("- Anywhere: `@{bot} open`, or `on-call`. In a direct message: `login`."),
 )
 
 
@@ -68,6 +69,9 @@ class Conversation:
 
     def _act(self, wish: Wish, heard: Heard, person: str) -> None:
         about = _ABOUT_A_THREAD.match(heard.under.key) if heard.under else None
+        if heard.is_a_reaction and not about:
+            # A tick under the news of a sale is only a tick.
+            return
         if not (about and heard.under):
             mend = Phrase("That works under the post of one incident. `@{bot} open` lists them.", bot=self.bot_name)
             raise RefusedCommandError(mend)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from notif_router.routing.moments import parse_moment
 
 _SPELLINGS = {
-    "ack": "ack, acknowledge, acknowledged, take, je prends, prends, prendre, pris, acquitte, acquitter, vu",
-    "resolve": "resolve, resolved, fixed, resolu, resolue, resous, resoudre, regle, corrige",
+    "ack": "ack, acknowledge, acknowledged, je prends, acquitte, acquitter",
+    "resolve": "resolve, resolved, fixed, resolu, resolue, resous, resoudre",
     "snooze": "snooze, reporte, reporter, rappel, rappelle, rappelle-moi, pause, veille, differer",
     "mute": "mute, muet, sourdine, taire, tais-toi",
     "note": "note, noter",
@@ -19,7 +19,8 @@ _SPELLINGS = {
     "login": "login, log in, connexion",
 }
 _VERBS = {spelling: verb for verb, spellings in _SPELLINGS.items() for spelling in spellings.split(", ")}
-_ONLY_ASK = ("open", "on-call", "login")
+_MAY_BE_QUESTIONS = ("note", "open", "on-call", "login")
+_QUESTION = re.compile(r"\?(?!\w)")
 _LONGEST_VERB, _LONGEST_TIME = 2, 5
 
 
@@ -34,9 +35,8 @@ def wish_in(message: str) -> Wish:
         words = message.split(maxsplit=length)
         spelling, rest = _plain(" ".join(words[:length])), "".join(words[length:]).lstrip(":, ")
         verb = _VERBS.get(spelling.rstrip("?"))
-        # "resolved?" asks, and does not tell.
-        is_a_question = spelling.endswith("?") or rest.startswith("?")
-        if verb and (verb in _ONLY_ASK or not is_a_question):
+        # "fixed yet?" asks, and does not tell.
+        if verb and (verb in _MAY_BE_QUESTIONS or not _QUESTION.search(message)):
             return Wish(verb, rest)
     return Wish("help")
 

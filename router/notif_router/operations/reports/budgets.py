@@ -6,12 +6,13 @@ from typing import TypedDict, get_args
 
 import redis
 
+from notif_router.limits import SPENDERS
 from notif_router.operations import Time, iso
 from notif_router.store import connection
 from notif_router.store.routing.tables import Tables
 from notif_router.store.spending.ledgers import Spending
 from notif_router.support.phrases import Phrase, joined
-from notif_router.telemetry.budgets import Meter, Tally, amount_in_words, meters_of
+from notif_router.telemetry.budgets import ROUNDING, WARN_AT, Meter, Tally, amount_in_words, meters_of
 
 _MOST_SPENDERS = 10
 
@@ -30,18 +31,25 @@ class BudgetReport(TypedDict):
     stops: bool
 
 
-def budgets(client: redis.Redis) -> list[BudgetReport]:
-    """The largest spenders of each, in its current period."""
+def budgets(client: redis.Redis, *, source: str | None = None, only_pressing: bool = False) -> list[BudgetReport]:
+    """Each spender of each, in its current period, the fullest first.
+
+    `only_pressing` leaves out those that are neither among a budget's ten largest nor near its limit.
+    """
     table = Tables(client).in_force()
     if table is None or not table.file.budgets:
         return []
     now, meters, spending = connection.now(client), meters_of(table.file), Spending(client)
-    found = spending.largest([(meter.ledger(meter.period_at(now)), 0) for meter in meters], _MOST_SPENDERS)
+    ledgers = [(meter.ledger(meter.period_at(now)), WARN_AT * meter.limit - ROUNDING) for meter in meters]
+    largest = spending.largest([(name, 0) for name, _ in ledgers], _MOST_SPENDERS if only_pressing else SPENDERS)
+    found = [some | pressing for some, pressing in zip(largest, spending.largest(ledgers), strict=True)]
     reports = []
     for meter, spenders in zip(meters, found, strict=True):
         period = meter.period_at(now)
         unpriced, estimated, unstoppable = spending.largest([(meter.tally(period, it), 0) for it in get_args(Tally)])
         for spender, spent in (spenders or {"{}": 0}).items():
+            if source and json.loads(spender).get("source", source) != source:
+                continue
             doubts = int(unpriced.get(spender, 0)), int(estimated.get(spender, 0))
             report = BudgetReport(
                 name=meter.name,
@@ -57,7 +65,7 @@ def budgets(client: redis.Redis) -> list[BudgetReport]:
                 stops=meter.budget.stop and meter.level(spent) == "critical" and spender not in unstoppable,
             )
             reports.append(report)
-    return reports
+    return sorted(reports, key=lambda it: -it["spent"] / it["limit"])
 
 
 def _in_words(meter: Meter, spent: float, unpriced: int, estimated: int) -> str:
@@ -67,8 +75,8 @@ def _in_words(meter: Meter, spent: float, unpriced: int, estimated: int) -> str:
     return Phrase("{amounts} (unpriced calls: {count})", amounts=amounts, count=unpriced) if unpriced else amounts
 
 
-def budgets_if_known(client: redis.Redis) -> list[BudgetReport]:
+def budgets_if_known(client: redis.Redis, source: str | None) -> list[BudgetReport]:
     """A report reads the database, and works without Redis."""
     with contextlib.suppress(redis.RedisError):
-        return budgets(client)
+        return budgets(client, source=source)
     return []

@@ -1,6 +1,5 @@
 """Every job as it stands, and the latest runs of each."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
@@ -92,7 +91,7 @@ def stories(
     rows = {key: {run.key: row_of(run, config.prices_per_million) for run in _runs_of(it)} for key, it in whole.items()}
     spent: dict[str, Spent] = {}
     try:
-        with contextlib.closing(PastRuns(variables, config)) as table:
+        with PastRuns(variables, config) as table:
             for row in table.latest(rows, most_runs):
                 rows[row.job].setdefault(row.run, row)
             spent = table.spent_in([run for of_job in rows.values() for run in of_job])

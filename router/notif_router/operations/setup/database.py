@@ -12,7 +12,7 @@ from notif_router.support.phrases import Phrase
 from notif_router.telemetry import ddl
 from notif_router.telemetry.database import REPORT_URL, URL, DatabaseError
 from notif_router.telemetry.opening import open_database
-from notif_router.telemetry.past_incidents import PastIncidents
+from notif_router.telemetry.past_incidents import PastHours, PastIncidents
 from notif_router.telemetry.past_notes import PastNotes
 from notif_router.telemetry.past_runs import PastRuns
 from notif_router.telemetry.sqlite import Sqlite
@@ -62,8 +62,8 @@ def findings(variables: Mapping[str, str], config: Telemetry) -> Iterator[Findin
             layout = database.layout()
             rights = {"INSERT"} if isinstance(database, Sqlite) else database.rights()
         keeps_all = True
-        for kind in (PastIncidents, PastRuns, PastNotes):
-            with contextlib.closing(kind(variables, config)) as own:
+        for kind in (PastIncidents, PastHours, PastRuns, PastNotes):
+            with kind(variables, config) as own:
                 keeps_all &= own.is_in_the_main_database()
     except DatabaseError as error:
         yield finding(error.cause, error.mend)

@@ -5,13 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
-from typing import NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import redis
 
 from notif_router.delivery.planner.policy import Policy
 from notif_router.incidents.decide import route
-from notif_router.model.events import Event
+from notif_router.model.events import RANK, Event, as_text
 from notif_router.operations import OperationError, Time, Verbatim, iso
 from notif_router.rehearsal.differences import Change, Differences
 from notif_router.rehearsal.router import MemoryRouter
@@ -28,7 +28,8 @@ _SECONDS_OF_REHEARSING = 15
 _TURNS, _LONGEST_TURN, _LARGEST_TURN = 5000, 60, 250
 # A storm's last posts wait for the rate limit.
 _TIME_TO_FINISH = 120
-_MOST_CHANGES, _MOST_EXAMPLES = 50, 20
+_MOST_CHANGES = _MOST_EXAMPLES = 1000
+_BELOW_ITS_THRESHOLD, _INHIBITED = Phrase("below its threshold"), Phrase('held by "inhibit"')
 
 
 class Example(TypedDict):
@@ -41,6 +42,8 @@ class Example(TypedDict):
 
 
 class Lost(Example):
+    workflow: str | None
+    severity: str
     why: str
 
 
@@ -64,9 +67,12 @@ class Trial(Traffic):
     events: int
     changed: int
     critical_lost: int
+    # Of any severity.
+    events_lost: int
     lost: list[Lost]
     changed_by_kind: dict[str, int]
     changes: list[Changed]
+    more_changes: int
     rehearsed: int
     channels: list[Traffic]
     unmatched_routes: list[str]
@@ -111,6 +117,12 @@ def _policy_of(variables: Mapping[str, str], table: RoutingTable, outbox: str) -
     )
 
 
+class _Loss(NamedTuple):
+    event: Event
+    why: str
+    severity: str
+
+
 class _Trial:
     def __init__(
         self, client: redis.Redis, in_force: RoutingTable, table: RoutingTable, variables: Mapping[str, str]
@@ -122,9 +134,9 @@ class _Trial:
         self._after = MemoryRouter(table, partial(_policy_of, variables))
         self._differences = Differences()
         self._rehearse_until = time.monotonic() + _SECONDS_OF_REHEARSING
-        # Criticals that are lost for certain, and those that are if the rehearsal says so. Each with why.
-        self._lost: list[tuple[Event, str]] = []
-        self._at_risk: list[tuple[Event, str]] = []
+        # The events that are lost for certain, and those that are if the rehearsal says so.
+        self._lost: list[_Loss] = []
+        self._at_risk: list[_Loss] = []
 
     def take(self, batch: list[PastEvent]) -> None:
         self.events += len(batch)
@@ -143,7 +155,7 @@ class _Trial:
             self._before.run_until(end)
             self._after.run_until(end)
         self._lost += [
-            it for it in self._at_risk if self._before.has_told(it[0].id) and not self._after.has_told(it[0].id)
+            it for it in self._at_risk if self._before.has_told(it.event.id) and not self._after.has_told(it.event.id)
         ]
 
     def report(self, since: float) -> Trial:
@@ -157,10 +169,12 @@ class _Trial:
             "since": iso(since),
             "events": self.events,
             "changed": changes.total(),
-            "critical_lost": len(self._lost),
+            "critical_lost": sum(it.severity == "critical" for it in self._lost),
+            "events_lost": len(self._lost),
             "lost": _examples(self._lost, self._differences.cause_of),
             "changed_by_kind": dict(kinds),
             "changes": [self._change(change, count) for change, count in changes.most_common(_MOST_CHANGES)],
+            "more_changes": max(0, len(changes) - _MOST_CHANGES),
             "rehearsed": self._rehearsed,
             **self._traffic(channels),
             "channels": by_channel,
@@ -174,26 +188,26 @@ class _Trial:
 
     def _judge(self, past: PastEvent, before: Routing, after: Routing, *, is_rehearsed: bool) -> None:
         event = past.event
-        is_critical = before.is_critical or event.severity == "critical" or event.id in self._before.escalating
-        if after.destinations:
-            if is_critical and is_rehearsed:
-                has_threshold = any(place.rule.threshold for place in after.destinations)
-                self._at_risk.append(
-                    (event, Phrase("below its threshold") if has_threshold else Phrase('held by "inhibit"'))
-                )
-        elif after.dropped_by:
-            cause = Phrase('dropped by the route "{route}"', route=after.dropped_by)
-            if not before.destinations:
-                if self._was_told_as_a_critical(past):
-                    self._lost.append((event, cause))
-            elif is_critical:
-                self._lost.append((event, cause))
+        if after.destinations and is_rehearsed:
+            has_threshold = any(place.rule.threshold for place in after.destinations)
+            why = _BELOW_ITS_THRESHOLD if has_threshold else _INHIBITED
+            self._at_risk.append(_Loss(event, why, self._severity(event, before)))
+        if after.destinations or not after.dropped_by:
+            return
+        if not before.destinations:
+            # A file that was saved in place is in force already, so it is also compared with what happened then.
+            if not past.went_to_a_channel:
+                return
+            table = self._table_with(past.table_digest)
+            before = table.route(event) if table else before
+        why = Phrase('dropped by the route "{route}"', route=after.dropped_by)
+        self._lost.append(_Loss(event, why, self._severity(event, before)))
 
-    def _was_told_as_a_critical(self, past: PastEvent) -> bool:
-        """A file that was saved in place is in force already, so it is also compared with what happened then."""
-        table = self._table_with(past.table_digest)
-        is_critical = past.event.severity == "critical" or (table is not None and table.route(past.event).is_critical)
-        return is_critical and past.went_to_a_channel
+    def _severity(self, event: Event, routing: Routing) -> str:
+        if event.severity == "critical" or event.id in self._before.escalating:
+            return "critical"
+        severities = [place.rule.severity for place in routing.destinations]
+        return max(severities, key=RANK.__getitem__, default=event.severity or "error")
 
     def _traffic(self, names: list[str]) -> Traffic:
         """Posts that still wait for a rate limit are counted too."""
@@ -213,21 +227,22 @@ class _Trial:
         return Changed(**latest, kind=change.kind, before=before, after=after, dropped_by=change.dropped_by)
 
 
-def _examples(lost: list[tuple[Event, str]], cause_of: Callable[[Event], str]) -> list[Lost]:
-    """The latest of each cause, with how many there were."""
-    examples: dict[tuple[str, str], Lost] = {}
-    for event, why in sorted(lost, key=lambda it: -it[0].at):
-        key = cause_of(event), why
+def _examples(lost: list[_Loss], cause_of: Callable[[Event], str]) -> list[Lost]:
+    """The latest of each cause, with how many there were. The gravest come first."""
+    examples: dict[tuple[str, str, str], Lost] = {}
+    for event, why, severity in sorted(lost, key=lambda it: -it.event.at):
+        key = cause_of(event), why, severity
         if key not in examples:
-            examples[key] = Lost(**_example(event, 0), why=why)
+            workflow = as_text(event.fields["workflow"]) if "workflow" in event.fields else None
+            examples[key] = Lost(**_example(event, 0), workflow=workflow, severity=severity, why=why)
         examples[key]["count"] += 1
 
-    # Every source's event has a first example before any has a second, so that a noisy one hides no other.
-    seen: Counter[tuple[str, str]] = Counter()
+    # Every workflow has a first example before any has a second, so that a noisy one hides no other.
+    seen: Counter[tuple[str | None, ...]] = Counter()
     ranks = {}
     for key, example in examples.items():
-        origin = example["event"], example["source"]
-        ranks[key] = seen[origin]
+        origin = example["event"], example["source"], example["workflow"], example["severity"]
+        ranks[key] = example["severity"] != "critical", seen[origin], -RANK[example["severity"]]
         seen[origin] += 1
     return [examples[key] for key in sorted(examples, key=lambda key: ranks[key])[:_MOST_EXAMPLES]]
 

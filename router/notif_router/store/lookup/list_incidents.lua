@@ -11,10 +11,15 @@ else
   total = 0
   -- `unpack` takes only a few thousand values at once.
   for first = 1, #all, 1000 do
-    local texts = redis.call('HMGET', K.SEARCH, unpack(all, first, math.min(first + 999, #all)))
-    for index, text in ipairs(texts) do
+    local page, fields = {unpack(all, first, math.min(first + 999, #all))}, {}
+    for index, id in ipairs(page) do fields[index], fields[#page + index] = id, id .. '+' end
+    local texts = redis.call('HMGET', K.SEARCH, unpack(fields))
+    for index = 1, #page do
+      local text, more = texts[index], texts[#page + index]
       local holds = text
-      for word = 4, #ARGV do holds = holds and string.find(text, ARGV[word], 1, true) end
+      for word = 4, #ARGV do
+        holds = holds and (string.find(text, ARGV[word], 1, true) or more and string.find(more, ARGV[word], 1, true))
+      end
       if holds then
         total = total + 1
         if total > skip and #ids < most then table.insert(ids, all[first + index - 1]) end

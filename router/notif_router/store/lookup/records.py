@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 import redis
 
-from notif_router.model.events import Event
+from notif_router.limits import DAY, HOUR
+from notif_router.model.events import RANK, Event
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.outcome import Outcome
@@ -151,10 +152,13 @@ class Records:
         threads = self.threads_by_id([incident.thread if incident else key])
         return next(iter(self._with_incidents(threads.values())), None)
 
-    def live_groups(self, most: int) -> list[Thread]:
-        """With their incidents, the latest first."""
-        ids = [key.decode() for key in self._client.zrange(keys.LIVE_GROUPS, 0, most - 1, desc=True)]
-        return self._with_incidents(self.threads_by_id(ids).values())
+    def live_groups(self, *, skip: int, most: int) -> list[Thread]:
+        """With their incidents. Those that most need someone are first, and then the latest."""
+        ids = [key.decode() for key in self._client.zrange(keys.LIVE_GROUPS, 0, -1, desc=True)]
+        threads = sorted(
+            self.threads_by_id(ids).values(), key=lambda it: (not it.standing.is_calling, -RANK[it.severity])
+        )
+        return self._with_incidents(threads[skip : skip + most])
 
     def live_threads(self) -> list[Thread]:
         """With their incidents. Those that are still below their threshold are left out."""
@@ -183,6 +187,15 @@ class Records:
         commits = self._client.lrange(keys.HISTORY_ORDER, -most, -1)
         ids = [key.decode() for commit in commits for key in commit.split()[1:][-5:]][-most:]
         return [history.event for history in map(self.history, reversed(ids)) if history and history.event]
+
+    def unfolded(self, since: float, until: float) -> tuple[int, int]:
+        """How many events made no incident, and how many of those were failures."""
+        pipeline = self._client.pipeline(transaction=False)
+        for day in range(int(since // DAY), int(until // DAY) + 1):
+            pipeline.hgetall(f"{keys.UNFOLDED}{day}")
+        rows = [(*map(int, field.split()), int(count)) for day in pipeline.execute() for field, count in day.items()]
+        inside = [(is_failure, count) for hour, is_failure, count in rows if since // HOUR <= hour < until / HOUR]
+        return sum(count for _, count in inside), sum(is_failure * count for is_failure, count in inside)
 
     def holds(self) -> list[Hold]:
         holds = self._client.hgetall(keys.HOLDS)

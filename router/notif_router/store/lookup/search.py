@@ -10,7 +10,7 @@ from notif_router.model.incidents.incident import Incident
 from notif_router.notices.headline import headline
 from notif_router.notices.words import Words
 
-_LONGEST_TEXT = 8000
+_LONGEST_TEXT, _LONGEST_TRACE = 8000, 24_000
 _MOST_WANTED = 10
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'"})
@@ -28,7 +28,18 @@ def search_text(incident: Incident) -> str:
     for source, _, fields, addresses in (case.place for case in incident.cases):
         texts += [source, *addresses, *(value for _, value in fields)]
     texts += [event.message, event.error, *map(as_text, event.fields.values())]
-    return " ".join(_words(" ".join(texts)))[:_LONGEST_TEXT]
+    sources = map(mark_of_source, {case.place.source: None for case in incident.cases})
+    return " ".join([*sources, " ".join(_words(" ".join(texts)))[:_LONGEST_TEXT]])
+
+
+def more_words(long_text: str) -> str:
+    """Of a trace that the incident keeps only in part."""
+    return " ".join(_words(long_text))[:_LONGEST_TRACE]
+
+
+def mark_of_source(source: str) -> str:
+    """No part of another source's name matches it."""
+    return f"\x1f{source}\x1f"
 
 
 def wanted_words(query: str) -> list[str]:

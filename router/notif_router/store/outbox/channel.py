@@ -45,6 +45,7 @@ class RedisOutbox:
         self.records: Records = RedisReader(client)
         self.state = state
         self.table_digest = table_digest
+        self.has_posted = False
         self._client = client
         self._token = token
         self._last_look = _Reading(b"", b"", [])
@@ -112,6 +113,7 @@ class RedisOutbox:
             *section("counts", "name increase", _latency_counts(update.latency)),
         )
         self.state = update.state
+        self.has_posted |= update.has_posted
         if then_look:
             self._heads_from_last_save = self._received(reply, asked_at)
 

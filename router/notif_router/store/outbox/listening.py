@@ -15,6 +15,10 @@ def look(client: Any, channel: str) -> tuple[Bookmark | None, bool]:
     return codec.decode_or_none(Bookmark, stored), bool(has_live)
 
 
+def live_channels(client: Any) -> list[str]:
+    return [name.decode() for name in client.smembers(keys.LIVE_CHANNELS)]
+
+
 def take_turn(client: Any, channel: str) -> bool:
     """However many workers there are, one gets it each time."""
     return bool(client.set(keys.LISTENING + channel, 1, nx=True, ex=POLL_SECONDS))

@@ -31,6 +31,7 @@ for row in sections.settlements() do
     end
   end
 end
+redis.call(redis.call('EXISTS', K.LIVE_IN .. channel) == 1 and 'SADD' or 'SREM', K.LIVE_CHANNELS, channel)
 for row in sections.ahead() do
   redis.call('HSET', K.DELIVERIES, row.id, row.delivery)
   redis.call('ZADD', outbox, score_of(0, 0), row.id)

@@ -17,7 +17,7 @@ from notif_router.model.incidents.thread import Thread
 from notif_router.model.posts.delivery import Delivery, Single
 from notif_router.model.posts.summary import Summary
 from notif_router.store import codec
-from notif_router.store.lookup.search import search_text
+from notif_router.store.lookup.search import more_words, search_text
 from notif_router.store.outbox.jobs import Wake, wakes_of
 from notif_router.store.routing.turns import Batch, first_unread
 from notif_router.store.scripts import Argument, run, section
@@ -63,6 +63,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     holds = [(hold.id, codec.encode(hold)) for hold in changes.holds.values() if hold]
     ended_holds = [(hold_id,) for hold_id, hold in changes.holds.items() if hold is None]
     timers = changes.timers
+    unfolded = [(hour // 24, f"{hour} {is_failure:d}", count) for (hour, is_failure), count in changes.unfolded.items()]
     deliveries = [_delivery_row(delivery, batch.shorten_from) for delivery in decisions.deliveries]
     dead = [*decisions.set_aside, *((it.id, codec.encode(it), reason) for it, reason in decisions.undeliverable)]
     reply = run(
@@ -83,6 +84,8 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         *section("unlisted", "key incident", [entry for entry, digests in changes.listed.items() if digests is None]),
         *section("recoveries", "key latest", recoveries),
         *section("change_logs", "key log", [(key, codec.encode(log)) for key, log in changes.change_logs.items()]),
+        *section("unfolded", "day field increase", unfolded),
+        *section("long_texts", "id words", [(key, more_words(text)) for key, text in changes.long_texts.items()]),
         *section("memories", "id memory", [(key, codec.encode(it)) for key, it in changes.memories.items()]),
         *section("noted", "id", [(key,) for key in changes.noted]),
         *section("unfinished", "event", unfinished),

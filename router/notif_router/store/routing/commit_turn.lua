@@ -70,6 +70,11 @@ for row in sections.recoveries() do
   redis.call('HSET', K.RECOVERIES, row.key, row.latest)
   redis.call('ZADD', K.RECOVERY_ORDER, now, row.key)
 end
+for row in sections.unfolded() do
+  redis.call('HINCRBY', K.UNFOLDED .. row.day, row.field, row.increase)
+  redis.call('EXPIRE', K.UNFOLDED .. row.day, LIMIT.PAST_INCIDENTS_SECONDS)
+end
+for row in sections.long_texts() do redis.call('HSET', K.SEARCH, row.id .. '+', row.words) end
 for row in sections.memories() do
   redis.call('HSET', K.MEMORIES, row.id, row.memory)
   redis.call('ZADD', K.MEMORY_ORDER, now, row.id)

@@ -37,7 +37,7 @@ local function forget(order, records, cap, is_needed, older_than)
     -- A delivery that is back in an outbox still needs to know what was sent.
     if redis.call('HEXISTS', K.DELIVERIES, id) == 0 then redis.call('HDEL', records, id) end
     if records == K.INCIDENTS then
-      redis.call('HDEL', K.SEARCH, id)
+      redis.call('HDEL', K.SEARCH, id, id .. '+')
       redis.call('ZREM', K.UNRECORDED, id)
     end
   end

@@ -66,7 +66,7 @@ class Listener:
             at, word = reaction.get("create_at", 0) / 1000, _REACTIONS.get(reaction.get("emoji_name"))
             if word and at > since and reaction["user_id"] != self._api.me["id"]:
                 its_id = _digest(post["id"], reaction["user_id"], word, at)
-                yield Heard(its_id, at, reaction["user_id"], word, root_id, ours)
+                yield Heard(its_id, at, reaction["user_id"], word, root_id, ours, is_a_reaction=True)
         at = post["create_at"] / 1000
         if at > since and (text := self._words_to_us(post)) is not None:
             root = posts.get(root_id) or next(iter(self._posts_by_id([root_id])), None)

@@ -37,6 +37,12 @@ def status(data: Overview, words: Words) -> None:
         say(f"    {problem['mend']}")
     for note in data["notes"]:
         say(f"  ! {note}", "yellow")
+    if data["has_receiver"] and (untried := ", ".join(data.get("untried", ()))):
+        note = words(
+            "Untried, since they have taken no post yet: {names}. `notif-router doctor --send` tries them.",
+            names=untried,
+        )
+        say(f"  ! {note}", "yellow")
     say()
     if data["redis"]["reachable"]:
         _figures(data, words)

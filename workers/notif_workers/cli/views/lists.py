@@ -5,6 +5,7 @@ from notif_router.notices.words import Words
 from notif_router.operations.incidents.covering import SilenceReport
 from notif_router.operations.incidents.dead import DeadReport, Replayed
 from notif_router.operations.incidents.listing import IncidentReport, Standing
+from notif_router.operations.incidents.silences import Reach, reach_in_words
 from notif_router.operations.people.on_call import OnCallReport
 from notif_router.support.text import clip
 from notif_workers.cli.views.terminal import say, table
@@ -63,12 +64,18 @@ def silences(data: list[SilenceReport], words: Words) -> None:
             end_of(it, words),
             it["held"],
             it["author"],
-            it["incident"] or " ".join(it["matchers"]),
+            it["incident"] or " · ".join(it["matchers"]),
             it["reason"],
         )
         for it in data
     ]
     table(headings, rows, words("No silences."))
+
+
+def reach(data: Reach, words: Words) -> None:
+    say(words.show(reach_in_words(data)), None if data["incidents"] or data["events"] else "yellow")
+    for title in data["titles"]:
+        say(f"  {clip(title, 100)}")
 
 
 def end_of(silence: SilenceReport, words: Words) -> str:

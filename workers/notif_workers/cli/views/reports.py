@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from notif_router.notices.kinds import name_of_a_failed_call
 from notif_router.notices.words import Words
-from notif_router.operations.reports.recap import Fault, Recap
-from notif_router.operations.reports.recap_post import figures_in_words
-from notif_router.operations.reports.usage import Usage
+from notif_router.operations.reports.failures import Fault
+from notif_router.operations.reports.recap import Recap
+from notif_router.operations.reports.recap_post import count_in_words, figures_in_words
+from notif_router.operations.reports.usage import CallReport, Usage
 from notif_router.support.text import clip
 from notif_router.telemetry.tally import Figures
 from notif_workers.cli.views.terminal import say, table
@@ -21,9 +22,21 @@ def usage(data: Usage, words: Words) -> None:
     table(headings, rows, words("No LLM call since {since}.", since=data["since"]))
     if data["estimated_calls"]:
         say(words.labelled(words("Calls with an estimated cost"), words.number(data["estimated_calls"])))
+    if calls := data.get("latest_calls"):
+        say()
+        _latest_calls(calls, words)
     if budgets := [(it["name"], it["spender"] or words("all"), it["in_words"], it["until"]) for it in data["budgets"]]:
         say()
         table(("Budget", words("Of"), words("Spent"), words("Until")), budgets, "")
+
+
+def _latest_calls(calls: Sequence[CallReport], words: Words) -> None:
+    rows = []
+    for it in calls:
+        outcome = words.show(name_of_a_failed_call(it["error_kind"])) if it["error_kind"] else words("succeeded")
+        latency = "–" if it["latency_ms"] is None else words.number(it["latency_ms"])
+        rows.append((it["at"], it["model"], outcome, latency, words.money(it["cost"])))
+    table((words("Latest calls"), words("Model"), words("Outcome"), "ms", words("Cost")), rows, "")
 
 
 def _cells(figures: Figures, words: Words) -> list[str]:
@@ -37,24 +50,38 @@ def _cells(figures: Figures, words: Words) -> list[str]:
 
 def recap(data: Recap, words: Words) -> None:
     counts = {
-        key: f"{words.number(data[key])} ({words.number(data['previous'][key])})"
-        for key in ("incidents", "critical", "events")
+        key: f"{words.number(data[key])} ({words.number(data['previous'][key])})" for key in ("incidents", "critical")
     }
+    events = (("≈" * it["events_are_estimated"]) + words.number(it["events"]) for it in (data, data["previous"]))
+    counts["events"] = "{} ({})".format(*events)
     say(words("Since {since}, with the period before in brackets:", since=data["since"]))
     say(words("Incidents: {incidents}. Critical: {critical}. Events: {events}.", **counts))
     for line in figures_in_words(data, words, quote=str):
         say(line)
     for note in data["notes"]:
         say(f"! {note}", "yellow")
-    _faults(words("What failed most"), data["top"], words)
-    _faults(words("What is new"), data["new"]["top"], words)
-    _faults(words("What came back"), data["came_back"]["top"], words)
-    _faults(words("What nobody acknowledged"), data["unacknowledged"]["top"], words)
+    _faults(words("What failed most"), data["top"], data["more"], words)
+    for heading, listed in (
+        (words("Jobs that stopped"), data["stopped_jobs"]),
+        (words("Drift"), data["drift"]),
+        (words("What is new"), data["new"]),
+        (words("What came back"), data["came_back"]),
+        (words("What nobody acknowledged"), data["unacknowledged"]),
+    ):
+        _faults(heading, listed["top"], listed["more"], words)
+    if data["muted"]:
+        say("\n" + words("Muted faults"))
+    for it in data["muted"]:
+        say(f"  ×{words.number(it['held'])}  {clip(it['title'], 110)} ({it['author']}, {it['since']})")
 
 
-def _faults(heading: str, faults: Sequence[Fault], words: Words) -> None:
+def _faults(heading: str, faults: Sequence[Fault], more: int, words: Words) -> None:
     if faults:
         say(f"\n{heading}")
     for fault in faults:
-        before = f" ({words.number(fault['previous_count'])})" if "previous_count" in fault else ""
-        say(f"  ×{words.number(fault['count'])}{before}  {clip(fault['title'], 110)}")
+        before = ""
+        if "previous_count" in fault:
+            before = f" ({'≈' * fault['previous_estimated']}{words.number(fault['previous_count'])})"
+        say(f"  {count_in_words(fault, words)}{before}  {clip(fault['title'], 110)}")
+    if more:
+        say("  " + words("And {count} more.", count=words.number(more)))

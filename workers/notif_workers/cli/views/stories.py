@@ -176,6 +176,8 @@ def _attempts(delivery: DeliveryReport, words: Words) -> None:
 def show_routes(verdicts: list[RouteVerdict], words: Words) -> None:
     for verdict in verdicts:
         result = words("matched") if verdict["matched"] else words("no match")
+        if not verdict["tried"]:
+            result = words("not tried")
         line = words("route {route}: {result}; {why}", route=verdict["route"], result=result, why=verdict["why"])
         sets = f" ({words('sets {keys}', keys=', '.join(verdict['sets']))})" if verdict["sets"] else ""
         say(f"  {line}{sets}")

@@ -15,6 +15,7 @@ from notif_workers.cli.views.stories import by_route, show_routes, show_template
 from notif_workers.cli.views.terminal import counted, say, table
 
 _MOST_CHANGES = 15
+_MOST_LOST = 30
 
 
 def checked(data: Checked, words: Words) -> None:
@@ -36,12 +37,14 @@ def _trial(data: Trial, words: Words) -> None:
     say()
     if data["critical_lost"]:
         say(words("Criticals that nobody would be told of: {count}", count=words.number(data["critical_lost"])), "red")
-    for it in data["lost"]:
-        say(f"  ×{it['count']} {_event(it, words)}", "red")
+    if others := data["events_lost"] - data["critical_lost"]:
+        say(words("Other events that nobody would be told of: {count}", count=words.number(others)), "yellow")
+    for it in data["lost"][:_MOST_LOST]:
+        workflow = f" [{it['workflow']}]" if it["workflow"] else ""
+        say(f"  ×{it['count']}{workflow} {_event(it, words)}", "red" if it["severity"] == "critical" else "yellow")
         say(f"    {it['why']}. " + words("The latest was {id}, at {at}.", id=it["id"], at=it["at"]))
-    not_shown = data["critical_lost"] - sum(it["count"] for it in data["lost"])
-    if not_shown:
-        say("  " + words("And {count} more.", count=words.number(not_shown)), "red")
+    if not_shown := data["events_lost"] - sum(it["count"] for it in data["lost"][:_MOST_LOST]):
+        say("  " + words("And {count} more.", count=words.number(not_shown)) + " " + words("--json lists more."))
     if not data["events"]:
         say(words("History has no event since {since}, so nothing could be tried.", since=data["since"]), "yellow")
         return
@@ -49,8 +52,8 @@ def _trial(data: Trial, words: Words) -> None:
     for change in data["changes"][:_MOST_CHANGES]:
         say(f"  ×{change['count']} {_event(change, words)}")
         say(f"    {_places(change['before'], words)} → {_places(change['after'], words)}")
-    if len(data["changes"]) > _MOST_CHANGES:
-        say("  " + words("--json lists more."))
+    if more := len(data["changes"][_MOST_CHANGES:]) + data["more_changes"]:
+        say("  " + words("And {count} more.", count=words.number(more)) + " " + words("--json lists more."))
 
     say()
     rows = [(it["channel"], _arrow(it["posts"], words), _arrow(it["pings"], words)) for it in data["channels"]]

@@ -56,7 +56,9 @@ def with_code(context: Context, said: str) -> Markup:
     text = str(in_the_readers_language(context, said))
     if not text.startswith("inc-"):
         text = text[:1].upper() + text[1:]
-    text = text.replace("`notif-router ", f"`{COMMAND} ")
+    # The command may be a path on the server, which is not for the reader of a link.
+    if context["is_logged_in"]:
+        text = text.replace("`notif-router ", f"`{COMMAND} ")
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 

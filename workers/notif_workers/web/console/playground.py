@@ -55,14 +55,14 @@ def try_event(visit: Operator) -> Response:
 
 @router.post("/playground/history")
 def try_file(visit: Operator) -> Response:
-    text = visit.form.get("file", "")
+    form = _EXAMPLE | visit.form
     try:
-        table = loading.load_bytes(text.encode(), Path("routage_notifs.json")).table
+        loaded = loading.load_bytes(form.get("file", "").encode(), Path("routage_notifs.json"))
     except loading.RoutingFileError as error:
-        return _page(visit, 422, form=_EXAMPLE, file=text, file_problems=error.problems)
+        return _page(visit, 422, form=form, file_problems=error.problems)
     with _one_trial_at_a_time:
-        history = try_on_history(visit.client, table, HISTORY_SECONDS, visit.variables)
-    return _page(visit, form=_EXAMPLE, file=text, history=history)
+        history = try_on_history(visit.client, loaded.table, HISTORY_SECONDS, visit.variables)
+    return _page(visit, form=form, history=history, file_warnings=loaded.warnings)
 
 
 def _try_event(visit: Visit, form: Mapping[str, Any]) -> Response:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from notif_router.operations import NotFoundError, OperationError
 from notif_router.operations.incidents import silences
 from notif_router.operations.incidents.commands import RefusedCommandError
-from notif_router.routing.matchers import parse_matchers, split_matchers
+from notif_router.routing.matchers import parse_matchers, unquoted
 from notif_router.support.durations import parse_duration
 from notif_router.support.phrases import Phrase
 from notif_workers.web.console.visit import Operator, Visit
@@ -24,15 +24,28 @@ def silences_page(visit: Operator) -> Response:
 
 @router.post("/silences")
 def add_by_matcher(visit: Operator) -> Response:
-    lines = [line for line in visit.form.get("matchers", "").splitlines() if line.strip()]
     try:
-        match = parse_matchers(word for line in lines for word in split_matchers(line))
-        if not match:
-            raise ValueError(Phrase("give a matcher such as source=hermes-perso. event=* holds all."))
-        add_from_form(visit, match, incident=None)
+        add_from_form(visit, _match(visit), incident=None)
     except (ValueError, OperationError) as error:
         return _page(visit, 422, problem=str(error))
     return visit.go_to("/silences")
+
+
+@router.post("/silences/preview")
+def preview(visit: Operator) -> Response:
+    try:
+        reach = silences.reach_of(visit.client, _match(visit), visit.words)
+    except (ValueError, OperationError) as error:
+        return _page(visit, 422, problem=str(error))
+    return _page(visit, reach=reach, reach_in_words=silences.reach_in_words(reach))
+
+
+def _match(visit: Visit) -> dict[str, Any]:
+    """Raises ValueError."""
+    match = parse_matchers(unquoted(line) for line in visit.form.get("matchers", "").splitlines() if line.strip())
+    if not match:
+        raise ValueError(Phrase("give a matcher such as source=hermes-perso. event=* holds all."))
+    return match
 
 
 @router.post("/silences/{id}/expire")
@@ -58,6 +71,6 @@ def add_from_form(visit: Visit, match: dict[str, Any], *, incident: str | None) 
     silences.add(visit.client, match, incident=incident, seconds=seconds, author=visit.author, reason=reason, key=key)
 
 
-def _page(visit: Visit, status: int = 200, problem: str = "") -> Response:
+def _page(visit: Visit, status: int = 200, **values: Any) -> Response:
     listed = silences.silences(visit.client, visit.words)
-    return visit.page("silences", status, silences=listed, form=visit.form, problem=problem)
+    return visit.page("silences", status, silences=listed, form=visit.form, **values)

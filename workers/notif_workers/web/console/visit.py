@@ -142,7 +142,9 @@ def _page_of_form(path: str) -> str:
 
 async def _with_form(visit: Visit) -> Visit:
     if visit.request.method == "POST":
-        visit.form = dict(parse_qsl((await read_body(visit.request)).decode(errors="replace")))
+        fields = parse_qsl((await read_body(visit.request)).decode(errors="replace"))
+        # A browser sends each line break as CRLF, whatever was typed.
+        visit.form = {name: value.replace("\r\n", "\n") for name, value in fields}
     return visit
 
 
