@@ -54,7 +54,10 @@ def reports():
             f"/incidents/{incident}",
             "/llm",
             "/llm?since=30d",
+            "/llm?source=agent-1",
             "/recap",
+            "/groups",
+            "/silences",
             "/sources",
             "/playground",
         )

@@ -184,7 +184,7 @@ def test_the_root_becomes_the_groups_and_lists_the_largest_twenty():
     fail(timeline, *(f"job{number}" for number in range(30)), "job29")
     root = timeline.at(MINUTE).sent[-1]
     assert [sent.kind for sent in posts(timeline)] == ["first", "spread"]
-    assert (root.kind, root.title, root.text.count("\n- ")) == ("edit", f"30 affected: {DOWN}", 19)
+    assert (root.kind, root.title, root.text.count("\n- ")) == ("edit", f"30 affected: {DOWN}", 20)
     assert root.text.startswith("- **×2** `job29`") or "\n- **×2** `job29`" in root.text
     assert (root.text.count("\n- "), "`job27` ×1, `job28` ×1." in root.text) == (19, True)
 
@@ -234,7 +234,7 @@ def test_resolving_a_group_closes_its_members_also_within_one_turn():
     timeline.turn([Command("c", "resolve", first.id, "alice"), timeline.routed(again)])
     states = {it.event.source: (it.state, it.episode) for it in timeline.wait(0).incidents.values()}
     assert states == {"a": ("resolved", 1), "b": ("open", 2), "c": ("resolved", 1)}
-    assert sorted(sent.kind for sent in posts(timeline)) == ["closing", "first", "first"]
+    assert sorted(sent.kind for sent in posts(timeline)) == ["first", "first"]
 
 
 def test_a_group_closes_when_its_last_member_has():

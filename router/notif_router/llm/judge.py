@@ -63,7 +63,8 @@ def judge_read(status: int, headers: Mapping[str, str], reader: ReplyReader, ask
         served["host"] = None
     estimate = None
     # Some servers that do not count say 0.
-    if reply.steps and usage.get("prompt_tokens") in ((None, 0) if reply.is_stream else (0,)):
+    is_all_zero = usage.get("prompt_tokens") == 0 and not usage.get("completion_tokens")
+    if reply.steps and (is_all_zero or (reply.is_stream and usage.get("prompt_tokens") is None)):
         written = [reply.text, *(call.name + call.arguments for call in reply.tool_calls)]
         estimate = tokens_in(written) + reply.thought_size // _CHARACTERS_IN_A_TOKEN
     return replace(_judge(status, headers, reader, asked, usage), served=served, estimated_output=estimate)

@@ -73,5 +73,7 @@ def _short_forms(key: str, test: Any) -> list[str]:
         read_back = _MATCHER.fullmatch(key + sign + value)
         if read_back is None or read_back.groups() != (key, sign, value) or not value.isprintable():
             return []
+        if unquoted(key + sign + value) != key + sign + value:
+            return []
         forms.append(key + sign + value)
     return forms

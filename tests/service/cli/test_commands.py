@@ -135,7 +135,7 @@ def test_doctor_posts_only_with_send_and_explains_what_it_finds(service, matterm
 def test_help_groups_the_commands_by_job(service):
     printed = service.run("--help").stdout
     handling = printed.partition("Handle incidents:\n")[2].partition("\n\n")[0]
-    assert re.findall(r"(?m)^  (\w+)", handling) == ["incidents", "ack", "resolve", "reopen", "silence"]
+    assert re.findall(r"(?m)^  (\w+)", handling) == ["incidents", "ack", "resolve", "reopen", "note", "silence", "on"]
 
 
 def test_check_answers_in_the_language_of_the_file(service):

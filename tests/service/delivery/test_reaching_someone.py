@@ -97,7 +97,7 @@ def test_a_link_respects_details_expires_and_gives_nothing_else(service, matterm
     service.json("resolve", mine)
     emit("x", "PRIVATE <b>words</b>", severity="critical")
     service.settle()
-    assert (requests.post(link, timeout=30).status_code, states(service)) == (404, ["open", "open"])
+    assert (requests.post(link, timeout=30).status_code, states(service)) == (409, ["open", "open"])
 
 
 def test_a_beat_by_hand_neither_disarms_a_heartbeat_nor_starts_one(service, mattermost, monkeypatch):

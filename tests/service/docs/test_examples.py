@@ -148,10 +148,10 @@ def test_a_recovery_in_incidents(service, running, python):
     assert [incident["state"] for incident in service.json("incidents")] == ["resolved"]
 
 
-def test_groups(service, running, shell):
+def test_groups(service, mattermost, running, shell):
     for source, message in (("a", "the disk is full"), ("b", "the disk is full"), ("c", "another fault")):
         emit("llm_error", message, source=source)
-    service.settle()
+    wait_until(lambda: any("2 affected" in title for title in titles(service, mattermost)))
     apart, member, _ = service.json("incidents")
     shell("groups.md", 0, {"grp-0a1b2c3d4e5f": member["group"], "inc-5f4e3d2c1b0a": apart["id"]})
     assert {incident["state"] for incident in service.json("incidents")} == {"acknowledged"}

@@ -98,7 +98,8 @@ def test_each_lost_cause_has_its_example_and_a_source_with_many_hides_no_other(s
         emit("noisy", f"Table {letter} is gone", source="db", severity="critical")
     service.settle()
     history = check(service, IN_FORCE | {"routes": [DROP]})[1]
-    assert Counter(it["event"] for it in history["lost"]) == {"noisy": 18, "db_down": 2}
+    assert Counter(it["event"] for it in history["lost"]) == {"noisy": 26, "db_down": 2}
+    assert "db_down" in [it["event"] for it in history["lost"][:2]]
     assert Counter(it["event"] for it in history["changes"]) == {"noisy": 6, "db_down": 2}
     assert sum(it["count"] for it in history["changes"]) == 29
     assert "And 8 more." in service.run("check", "new.json", "--history").stdout

@@ -22,7 +22,8 @@ OUTAGES = {"connect ECONNREFUSED 10.0.0.5:6379": 60, "connect ECONNREFUSED 10.0.
 def send(at, message, **keywords):
     """As from a spool that has waited since then."""
     envelope = seal({"event": "workflow_error", "message": message, "source": "n8n", **keywords})
-    return envelope._replace(payload=json.dumps(json.loads(envelope.payload) | {"at": at}).encode())
+    envelope.payload = json.dumps(json.loads(envelope.payload) | {"at": at}).encode()
+    return envelope
 
 
 def random_history(now):

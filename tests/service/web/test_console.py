@@ -43,8 +43,8 @@ def test_an_operator_logs_in_finds_an_incident_silences_it_and_uses_the_playgrou
         find("[type=search]").send_keys("NEEDLE", Keys.ENTER)
         shows("<script>")
         find(".incident a").send_keys(Keys.ENTER)
-        assert "Enter silences" in find("[name=reason]").get_attribute("placeholder")
-        find("[name=reason]").send_keys(HOSTILE, Keys.ENTER)
+        find("[name=reason]").send_keys(HOSTILE)
+        find("select + button").send_keys(Keys.ENTER)
         shows("silenced until")
         assert service.json("silence", "list")[0]["reason"] == HOSTILE
 

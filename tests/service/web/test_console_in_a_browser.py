@@ -52,7 +52,7 @@ def test_it_is_not_green_without_a_receiver_and_a_drawn_alert_is_not_called_post
 
 def test_it_is_not_green_with_a_dead_post_nor_once_the_service_has_stopped(service, console, mattermost):
     web = start(service, console, mattermost.as_webhook)
-    console.shows(GREEN)
+    console.press("Send a test to system-errors").shows(GREEN)
     service.python("import notif_router; notif_router.mattermost_post_message('nowhere', 'hello')")
     console.shows("given up on in the last 24 h").no_longer_shows(GREEN)
     service.redis.delete("notif:dead", "notif:dead-order")
@@ -135,7 +135,7 @@ def test_silences_show_on_their_incident_and_end_there(service, console, matterm
     start(service, console, mattermost.as_webhook)
     incident = open_incident(service, console, "other", "boom", source="crm")
     console.open("/silences").fill(matchers="source crm").press("Silence").shows("Write a matcher as key=value")
-    console.fill(matchers="source='cr*' event=other", reason="migration").press("Silence").shows("migration")
+    console.fill(matchers="source='cr*'\nevent=other", reason="migration").press("Silence").shows("migration")
     console.open(f"/incidents/{incident}").shows("silenced until")
     emit("other", "boom", source="crm")
     console.shows("held by a silence").shows("Count\n2")
@@ -316,7 +316,7 @@ def test_a_matcher_is_refused_in_french_and_shown_as_it_was_typed(service, conso
         assert " ".join(console.find("[role=alert]").text.split()).startswith(problem)
     console.fill(matchers="source=hermes-*\nstatus>=500").press("Mettre en silence")
     assert console.find("#silences p").text == "source=hermes-* status>=500"
-    assert "source=hermes-* status>=500" in service.run("silence", "list").stdout
+    assert "source=hermes-* · status>=500" in service.run("silence", "list").stdout
 
 
 def test_a_missed_heartbeat_is_shown_in_french_and_stored_in_english(service, console, mattermost):

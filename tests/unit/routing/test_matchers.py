@@ -2,7 +2,7 @@
 
 import pytest
 
-from notif_router.routing.matchers import format_matchers, parse_matchers, split_matchers
+from notif_router.routing.matchers import format_matchers, parse_matchers, unquoted
 
 
 @pytest.mark.parametrize(
@@ -10,8 +10,10 @@ from notif_router.routing.matchers import format_matchers, parse_matchers, split
     [
         ({"source": "hermes-*", "kind": {"not": "quota"}}, ["source=hermes-*", "kind!=quota"]),
         ({"status": {"min": "500", "max": "599"}}, ["status>=500", "status<=599"]),
-        ({"message": {"regex": r"^disk \d+"}}, [r"message~'^disk \d+'"]),
-        ({"message": "l'été"}, ["message='l'\"'\"'été'"]),
+        ({"message": {"regex": r"^disk \d+"}}, [r"message~^disk \d+"]),
+        ({"message": "l'été"}, ["message=l'été"]),
+        ({"message": "*exit code=1*"}, ["message=*exit code=1*"]),
+        ({"message": "'a'"}, ['{"message": "\'a\'"}']),
         ({"source": "crm", "kind": ["quota", "clé"]}, ["source=crm", '{"kind": ["quota", "clé"]}']),
         ({"model": {"exists": False}}, ['{"model": {"exists": false}}']),
         ({"path": "~/backups"}, ['{"path": "~/backups"}']),
@@ -21,4 +23,4 @@ from notif_router.routing.matchers import format_matchers, parse_matchers, split
 )
 def test_what_is_shown_can_be_typed_again(match, lines):
     assert format_matchers(match) == lines
-    assert parse_matchers(word for line in lines for word in split_matchers(line)) == match
+    assert parse_matchers(map(unquoted, lines)) == match

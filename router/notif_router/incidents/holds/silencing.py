@@ -27,6 +27,9 @@ def silence_cases(desk: Desk, thread: Thread, cases: list[Case], hold: Hold, sil
         by_incident = {it.id: (it, [case for case in cases if case.incident == it.id]) for it in thread.incidents}
         faults = {key: muting.as_it_is_now(desk, *pair) for key, pair in by_incident.items() if pair[1]}
         hold = replace(hold, muted=hold.muted | faults)
+        for incident in desk.incidents.existing(faults):
+            # Someone has answered for it, which the recap counts.
+            incident.acknowledged_at = incident.acknowledged_at or desk.now
     desk.holds.save(hold)
     for case in cases:
         case.silences = tuple(dict.fromkeys((*filter(desk.holds.in_force, case.silences), hold.id)))

@@ -37,7 +37,10 @@ class Api:
 
     @cached_property
     def me(self) -> dict[str, Any]:
-        return self.get("/users/me", "id")
+        reply = self.request("GET", "/users/me")
+        if reply.status == 500 and error_id(reply):
+            raise self.server.database_is_down(reply)
+        return self.expect(reply, "id")
 
     def user_named(self, name: str) -> dict[str, Any] | None:
         reply = self.request("GET", f"/users/username/{quote(name, safe='')}")

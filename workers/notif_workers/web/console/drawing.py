@@ -57,7 +57,7 @@ def with_code(context: Context, said: str) -> Markup:
     if not text.startswith("inc-"):
         text = text[:1].upper() + text[1:]
     # The command may be a path on the server, which is not for the reader of a link.
-    if context["is_logged_in"]:
+    if context.get("is_logged_in"):
         text = text.replace("`notif-router ", f"`{COMMAND} ")
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
