@@ -1,6 +1,7 @@
 """What operators ask and do. Each operation gives a typed report, which is also its `--json` output."""
 
 import time
+from functools import lru_cache
 from typing import overload
 
 
@@ -28,4 +29,9 @@ def iso(moment: float) -> Time: ...
 @overload
 def iso(moment: float | None) -> Time | None: ...
 def iso(moment: float | None) -> Time | None:
-    return None if moment is None else Time(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment)))
+    return None if moment is None else _in_utc(int(moment))
+
+
+@lru_cache(maxsize=256)
+def _in_utc(second: int) -> Time:
+    return Time(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second)))

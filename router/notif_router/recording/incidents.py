@@ -1,6 +1,7 @@
 """Copy incidents from Redis to the SQL database."""
 
 import json
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import redis
@@ -33,18 +34,21 @@ def record_incidents(client: redis.Redis, table: PastIncidents, hours: PastHours
     return _BATCH in (len(unrecorded.changed_at), len(unrecorded.past_episodes))
 
 
-def row_of(incident: Incident, words: Words) -> PastIncident:
-    cases = incident.cases
+def row_of(incident: Incident, words: Words, known: Mapping[str, PastIncident] = {}) -> PastIncident:
+    """A title takes long to make, so that of a `known` row serves again."""
+    cases, episode_id = incident.cases, f"{incident.id}.{incident.episode_id}"
     lead, end = lead_of(cases), ending_of(cases)
     return PastIncident(
-        episode_id=f"{incident.id}.{incident.episode_id}",
+        episode_id=episode_id,
         incident_id=incident.id,
         group_id=incident.group,
         channel=lead.destination.channel,
         event=encodable(lead.event.event),
         source=encodable(lead.event.source),
         severity=max((case.shown_severity for case in cases), key=RANK.__getitem__),
-        title=headline(lead.event, lead.rule, words, incident.count),
+        title=known[episode_id].title
+        if episode_id in known
+        else headline(lead.event, lead.rule, words, incident.count),
         events=incident.count,
         came_back=incident.episode > 1 or any(case.returns for case in cases),
         first_seen=datetime.fromtimestamp(min(case.first_seen for case in cases), UTC),

@@ -28,6 +28,8 @@ def state_of(thread: Thread, cases: list[Case]) -> State:
 
 def lead_of(cases: list[Case]) -> Case:
     """The first of those that most need someone."""
+    if len(cases) == 1:
+        return cases[0]
     return max(
         cases, key=lambda it: (it.is_live, it.is_waiting, it.is_calling, RANK[it.shown_severity], RANK[it.severity])
     )
@@ -119,6 +121,8 @@ def affected_of(cases: list[Case]) -> tuple[Affected, ...]:
 
 def names_of(cases: list[Case]) -> list[str]:
     """Where nothing else tells two cases of one incident apart, a server's address is added, or else the route."""
+    if len(cases) == 1:
+        return [cases[0].name]
     uses = Counter((case.incident, case.name) for case in cases)
     return [_with_what_sets_it_apart(case) if uses[case.incident, case.name] > 1 else case.name for case in cases]
 

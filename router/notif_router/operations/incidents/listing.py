@@ -19,6 +19,7 @@ from notif_router.model.incidents.snapshot import Snapshot, State
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import Destination, StoredRule
 from notif_router.notices.affected import title_of
+from notif_router.notices.headline import headline
 from notif_router.notices.words import Words
 from notif_router.operations import NotFoundError, Time, iso
 from notif_router.operations.incidents.covering import Silences
@@ -154,10 +155,14 @@ class Describer:
 
     def describe(self, incidents: Sequence[Incident]) -> list[IncidentReport]:
         self._threads |= self._records.threads_by_id({it.thread for it in incidents} - self._threads.keys())
-        return [self._describe(self._alone(incident), incident.id, incident.group) for incident in incidents]
+        return [self._describe_incident(incident) for incident in incidents]
 
     def describe_group(self, thread: Thread) -> IncidentReport:
-        return self._describe(thread, thread.id, None)
+        return self._describe(thread, thread.incidents, thread.cases, self._title(thread)) | {
+            "id": thread.id,
+            "group": None,
+            "count": thread.count,
+        }
 
     def describe_cases(self, thread: Thread, cases: list[Case]) -> list[CaseReport]:
         return [
@@ -174,41 +179,41 @@ class Describer:
             for case, name in zip(cases, names_of(_with_details(cases)), strict=True)
         ]
 
-    def _alone(self, incident: Incident) -> Thread:
-        """Its thread, as if it had no other incident."""
-        stored = self._threads.get(incident.thread)
-        channel = stored.channel if stored else incident.cases[0].destination.channel
-        thread = Thread(incident.thread, channel, incident.episode_id, (incident.id,), 0, count=incident.count)
-        thread.is_pending = stored is not None and stored.is_pending
-        thread.attach([incident])
-        return thread
+    def _describe_incident(self, incident: Incident) -> IncidentReport:
+        thread, (first, *others) = self._threads.get(incident.thread) or _alone(incident), incident.cases
+        # Most have one case, and a snapshot would take longer than all the rest.
+        title = self._title(_alone(incident)) if others else headline(first.event, first.rule, self._words, first.count)
+        return self._describe(thread, [incident], incident.cases, title)
 
-    def _describe(self, thread: Thread, its_id: str, group: str | None) -> IncidentReport:
-        cases, lead = thread.cases, lead_of(thread.cases)
-        held_by = [case.held_by for case in cases if case.is_live]
+    def _title(self, thread: Thread) -> str:
+        return title_of(snapshot_of(thread, {}, self._now, thread.cases), self._words)
+
+    def _describe(self, thread: Thread, incidents: list[Incident], cases: list[Case], title: str) -> IncidentReport:
+        lead, first = lead_of(cases), incidents[0]
+        held_by = [case.held_by for case in cases if case.end is None]
         standing = _standing(thread, cases)
         return {
-            "id": its_id,
-            "title": title_of(snapshot_of(thread, {}, self._now, cases), self._words),
-            "group": group,
+            "id": first.id,
+            "title": title,
+            "group": first.group,
             "affected": list(dict.fromkeys(names_of(_with_details(cases)))),
-            "count": thread.count,
+            "count": first.count,
             **standing,
             "escalated": any(case.escalated_to for case in cases),
             "channel": thread.channel,
             "event": lead.event.event,
             "source": lead.event.source,
             "first_event": lead.event.id,
-            "first_seen": iso(min(case.first_seen for case in cases)),
-            "last_seen": iso(max(case.last_seen for case in cases)),
+            "first_seen": iso(min([case.first_seen for case in cases])),
+            "last_seen": iso(max([case.last_seen for case in cases])),
             "recovered": standing["ended"] == "recovered",
-            "held": sum(case.held for case in cases),
+            "held": sum([case.held for case in cases]),
             "held_by": held_by[0] if held_by and all(held_by) else None,
             "next_step_at": self._next_step(cases),
-            "episode": thread.incidents[0].episode,
-            "silenced_until": self._silenced_until(cases),
-            "muted": all(case.incident in self._muted for case in cases),
-            "activity": self._activity(thread.incidents),
+            "episode": first.episode,
+            "silenced_until": self._silenced_until(cases) if self._holds else None,
+            "muted": self._muted.issuperset([incident.id for incident in incidents]),
+            "activity": self._activity(incidents),
         }
 
     def _silenced_until(self, cases: list[Case]) -> Time | None:
@@ -218,11 +223,10 @@ class Describer:
         return iso(min(ends)) if self._now < min(ends, default=0) < NO_END else None
 
     def _next_step(self, cases: list[Case]) -> Time | None:
-        def not_before(case: Case) -> float:
+        at = math.inf
+        for case in cases:
             hold = self._holds.get(case.held_by or "")
-            return hold.until if hold else 0
-
-        at = min((max(next_step_at([case]), not_before(case)) for case in cases), default=math.inf)
+            at = min(at, max(next_step_at([case]), hold.until if hold else 0))
         return iso(at) if at < NO_END else None
 
     def _activity(self, incidents: list[Incident]) -> list[int]:
@@ -233,6 +237,14 @@ class Describer:
                 if 0 <= span - first_span < ACTIVITY_SPANS:
                     counts[span - first_span] += count
         return counts
+
+
+def _alone(incident: Incident) -> Thread:
+    """Its thread, as if it had no other incident."""
+    channel = incident.cases[0].destination.channel
+    thread = Thread(incident.thread, channel, incident.episode_id, (incident.id,), 0, count=incident.count)
+    thread.attach([incident])
+    return thread
 
 
 def _standing(thread: Thread, cases: list[Case]) -> Standing:

@@ -46,7 +46,7 @@ class Episodes:
         except DatabaseError as error:
             raise OperationError(str(error)) from None
         words, rows = Words.of(file), {row.episode_id: row for row in recorded}
-        for row in (row_of(incident, words) for incident in unrecorded):
+        for row in (row_of(incident, words, rows) for incident in unrecorded):
             rows[row.episode_id] = row._replace(came_back=rows.get(row.episode_id, row).came_back or row.came_back)
         self._rows = sorted(rows.values(), key=attrgetter("first_seen"))
         particulars += filter(None, map(particulars_of, unrecorded))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 from notif_router.model.events import RANK
-from notif_router.model.incidents.past_incident import PastIncident
 from notif_router.operations.reports.episodes import Episode
 from notif_router.support.phrases import Phrase, labelled
 
 _MOST_LISTED = 10
+_MEMBERS_READ = 100
 
 # A source and a title. A group has no source, and its cause for a title.
 Name = tuple[str, str]
@@ -45,19 +45,27 @@ class Failure:
 
 def failures_in(episodes: Sequence[Episode]) -> dict[Name, Failure]:
     """One that went to several channels is counted in the one where it is largest."""
-    causes = _causes_of_groups(episodes)
-    # A later episode of an incident can have another number in its title.
-    latest = {episode.row.incident_id: episode.row for episode in episodes}
-    in_a_channel: dict[tuple[Name, str], Failure] = {}
-    largest: dict[Name, Failure] = {}
+    in_a_channel: defaultdict[tuple[Name, str], list[Episode]] = defaultdict(list)
+    groups: defaultdict[str | None, list[Episode]] = defaultdict(list)
     for episode in episodes:
+        groups[episode.row.group_id].append(episode)
+    alone = groups.pop(None, [])
+    for members in groups.values():
+        if len(members) > 1:
+            in_a_channel[("", _cause_of(members)), members[0].row.channel] += members
+        else:
+            alone += members
+    # A later episode of an incident can have another number in its title.
+    latest = {episode.row.incident_id: episode.row for episode in alone}
+    for episode in alone:
         row = latest[episode.row.incident_id]
-        name = ("", causes[episode.row.group_id]) if episode.row.group_id in causes else (row.source, row.title)
-        failure = in_a_channel.setdefault((name, row.channel), Failure([]))
-        failure.episodes.append(episode)
-        failure.events += episode.events
-        if failure.events >= largest.get(name, failure).events:
-            largest[name] = failure
+        in_a_channel[(row.source, row.title), row.channel].append(episode)
+
+    largest: dict[Name, Failure] = {}
+    for (name, _), its_episodes in in_a_channel.items():
+        events = sum([episode.events for episode in its_episodes])
+        if name not in largest or events > largest[name].events:
+            largest[name] = Failure(its_episodes, events)
     return largest
 
 
@@ -76,14 +84,10 @@ def top_of(
     return list(listed.values())
 
 
-def _causes_of_groups(episodes: Sequence[Episode]) -> dict[str | None, str]:
-    members: defaultdict[str | None, list[PastIncident]] = defaultdict(list)
-    for episode in episodes:
-        if episode.row.group_id:
-            members[episode.row.group_id].append(episode.row)
-    # A title says what failed, and after a colon why.
-    causes = {key: Counter(row.title.split(": ", 1)[-1] for row in rows) for key, rows in members.items() if rows[1:]}
-    return {key: min(counts, key=lambda cause: (-counts[cause], cause)) for key, counts in causes.items()}
+def _cause_of(members: Sequence[Episode]) -> str:
+    """A title says what failed, and after a colon why. The first few members are enough to tell."""
+    causes = Counter(member.row.title.split(": ", 1)[-1] for member in members[:_MEMBERS_READ])
+    return min(causes, key=lambda cause: (-causes[cause], cause))
 
 
 def _described(name: Name, failure: Failure) -> Fault:

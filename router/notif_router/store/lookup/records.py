@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import redis
@@ -23,6 +24,7 @@ from notif_router.store.scripts import by_name, run
 T = TypeVar("T")
 
 _PAGE = 500
+_MEMBERS_ON_A_PAGE = 3000
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,12 @@ class Records:
         threads = sorted(
             self.threads_by_id(ids).values(), key=lambda it: (not it.standing.is_calling, -RANK[it.severity])
         )
-        return self._with_incidents(threads[skip : skip + most])
+        page = threads[skip : skip + most]
+        # Each member is read, so a page of very large groups is shorter.
+        sizes = accumulate((len(thread.incident_ids) for thread in page), initial=0)
+        return self._with_incidents(
+            [it for it, before in zip(page, sizes, strict=False) if before < _MEMBERS_ON_A_PAGE]
+        )
 
     def live_threads(self) -> list[Thread]:
         """With their incidents. Those that are still below their threshold are left out."""

@@ -1,8 +1,8 @@
 """The first page: is anything wrong, and who is on it?"""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from notif_router.model.jobs.job import TROUBLED
 from notif_router.model.posts.transport import DeliveryError
@@ -40,10 +40,10 @@ def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "", sour
 
 
 @router.get("/groups")
-def all_groups(visit: Operator, page: str = "1") -> Response:
-    paging = paging_of(page, Records(visit.client).totals().live_groups)
-    groups = listing.groups(visit.client, visit.words, skip=paging.skipped, most=PAGE_SIZE)
-    return visit.page("groups", groups=with_unposted(visit.client, groups), paging=paging)
+def all_groups(visit: Operator, skip: Annotated[int, Query(ge=0, le=100_000)] = 0) -> Response:
+    groups = listing.groups(visit.client, visit.words, skip=skip, most=PAGE_SIZE)
+    shown, total = skip + len(groups), Records(visit.client).totals().live_groups
+    return visit.page("groups", groups=with_unposted(visit.client, groups), shown=shown, more=max(0, total - shown))
 
 
 @router.post("/test")
