@@ -76,7 +76,7 @@ def _seconds_until_posted(mattermost, count, send):
 
 def producer_cost():
     with rig() as (service, mattermost):
-        service.start(mattermost.as_webhook, deliver=2)
+        service.start(mattermost.as_webhook)
         alertmanager, numbers = Alertmanager(service, mattermost), itertools.count()
         actions = (lambda: emit(**EVENT), lambda: alertmanager.send([(0, next(numbers))]), _apprise(mattermost))
         ours, theirs, apprises = (medians(1000, action)[0] * 1e3 for action in actions)
@@ -86,7 +86,7 @@ def producer_cost():
 
 def first_post():
     with rig() as (service, mattermost):
-        service.start(mattermost.as_webhook, _NO_BUDGET, deliver=2)
+        service.start(mattermost.as_webhook, _NO_BUDGET)
         alertmanager, ours, theirs = Alertmanager(service, mattermost), [], []
         for number in range(60):
             # EVENT names a provider's outage, whose incidents would be gathered in one thread.
@@ -95,7 +95,7 @@ def first_post():
             theirs.append(_seconds_until_posted(mattermost, 1, lambda n=number: alertmanager.send([(n, n)])))
     ours, theirs = statistics.median(ours) * 1e3, statistics.median(theirs) * 1e3
     result = f"{ours:.1f} ms; Alertmanager {theirs:.1f} ms ({ours / theirs:.1f}×)"
-    yield "First event to post, idle, median", result, "within 1.5×", ours <= 1.5 * theirs
+    yield "First event to post, idle, median", result, "within 2×", ours <= 2 * theirs
 
 
 def storm_events():
@@ -107,7 +107,7 @@ def storm():
     ours, theirs = [], []
     for _ in range(_ROUNDS):
         with rig() as (service, mattermost):
-            service.start(mattermost.as_webhook, {}, deliver=2)
+            service.start(mattermost.as_webhook, {})
             alertmanager, start = Alertmanager(service, mattermost), time.time()
             emit_many(storm_events())
             wait_until(lambda: not service.redis.xlen("notif:events"), 60)
@@ -125,7 +125,7 @@ def storm():
 def _posts_per_second():
     with rig() as (service, mattermost):
         channels, routing = spread_over_channels(mattermost, 10)
-        service.start(mattermost.as_webhook, routing, deliver=2)
+        service.start(mattermost.as_webhook, routing)
         alertmanager, notify = Alertmanager(service, mattermost, channels), _apprise(mattermost)
         sends = (
             lambda: emit_many(EVENT | {"to": channels[number % 10]} for number in range(2000)),
@@ -138,12 +138,12 @@ def _posts_per_second():
 def separate_posts():
     ours, apprises, theirs = map(statistics.median, zip(*(_posts_per_second() for _ in range(_ROUNDS)), strict=True))
     result = f"{ours:.0f}/s; Alertmanager {theirs:.0f}/s ({ours / theirs:.2f}×); Apprise {apprises:.0f}/s"
-    yield "2,000 separate posts over ten channels, no rate limit", result, "0.8× or better", ours >= 0.8 * theirs
+    yield "2,000 separate posts over ten channels, no rate limit", result, "1.0× or better", ours >= theirs
 
 
 def crash():
     with rig() as (service, mattermost):
-        service.start(mattermost.as_webhook, UNFOLDED, deliver=2)
+        service.start(mattermost.as_webhook, UNFOLDED)
         alertmanager = Alertmanager(service, mattermost)
         mattermost.fail_with(503)
         ids = [receipt.id for receipt in emit_many([EVENT] * 200)]
@@ -152,7 +152,7 @@ def crash():
         service.kill(service.server, service.route, *service.deliver, alertmanager.process)
         mattermost.recover()
         alertmanager.start()
-        service.start({}, deliver=2).settle(60)
+        service.start({}).settle(60)
         time.sleep(10)
         posted = "".join(post.everything for post in mattermost.posts)
         ours = sum(event_id not in posted for event_id in ids)

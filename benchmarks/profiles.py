@@ -4,7 +4,6 @@ import cProfile
 import os
 import pstats
 import sys
-import threading
 from pathlib import Path
 
 from benchmarks.peers import storm_events
@@ -51,7 +50,7 @@ def separate_posts():
 
         def post_all():
             while len(mattermost.posts) < 2000:
-                worker.serve_channel("system-errors", threading.Event())
+                worker.serve_channel("system-errors")
 
         _show("The deliver worker, 2,000 posts", post_all)
 

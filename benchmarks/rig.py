@@ -7,9 +7,9 @@ import tempfile
 import time
 
 from notif_router import limits
-from notif_workers.runtime.redis_files import keep_synced
 from tests.support.mattermost import Mattermost
 from tests.support.service import Service
+from tests.support.syncing import keep_synced
 
 EVENT = {
     "event": "llm_error",

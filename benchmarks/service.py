@@ -1,15 +1,16 @@
 import contextlib
-import itertools
 import os
 import statistics
 import time
 
 import psutil
 import redis
+import requests
 
 from benchmarks.rig import EVENT, rig, spread_over_channels
 from notif_router import emit_many
 from notif_router.store import connection, keys
+from tests.support.provider import Provider
 from tests.support.service import UNFOLDED
 from tests.support.waiting import wait_until
 
@@ -43,14 +44,14 @@ def _seconds_until_ready():
         start = time.time()
         service.spawn("up", **mattermost.as_webhook)
         # Asking for the whole status again and again would take a core from what is measured.
-        wait_until(lambda: _workers_announced(service) == 5, 30)
-        service.wait_for(lambda status: status["healthy"] and len(status["workers"]) == 5)
+        wait_until(lambda: _workers_announced(service) == 4, 30)
+        service.wait_for(lambda status: status["healthy"] and len(status["workers"]) == 4)
         return time.time() - start
 
 
 def start_up():
     seconds = statistics.median(_seconds_until_ready() for _ in range(_ROUNDS))
-    yield "`up`, until it is healthy and all five workers run, median", f"{seconds:.2f} s", "2 s", seconds <= 2
+    yield "`up`, until it is healthy and all its workers run, median", f"{seconds:.2f} s", "2 s", seconds <= 2
 
 
 def after_a_kill():
@@ -66,7 +67,7 @@ def _seconds_until_flowing(role):
         _answer_slowly(mattermost)
         service.configure(UNFOLDED)
         service.spawn("up", **mattermost.as_webhook)
-        service.wait_for(lambda status: len(status["workers"]) == 5)
+        service.wait_for(lambda status: len(status["workers"]) == 4)
         victims = [psutil.Process(it["pid"]) for it in service.status()["workers"] if it["role"] == role]
         emit_many([EVENT] * 6)
         mattermost.wait_for_posts(2)
@@ -80,39 +81,37 @@ def _seconds_until_flowing(role):
 
 
 def deliver_workers():
-    rates = {count: _posts_per_second(count) for count in (1, 2, 4, 8)}
-    result = ", ".join(f"{rate:.0f}/s with {count}" for count, rate in rates.items())
-    grows = all(later > 1.5 * earlier for earlier, later in itertools.pairwise(rates.values()))
-    yield "Posts over 32 channels to a receiver that takes 50 ms", result, "1.5× for each doubling", grows
+    rate = statistics.median(_posts_per_second() for _ in range(3))
+    yield "One deliver worker, 32 channels, a receiver that takes 50 ms", f"{rate:.0f} posts/s", "200", rate >= 200
 
 
-def _posts_per_second(workers):
+def _posts_per_second():
     with rig() as (service, mattermost):
         _answer_slowly(mattermost)
         channels, routing = spread_over_channels(mattermost, 32)
-        service.start(mattermost.as_webhook, routing, deliver=workers)
-        count, start = 160 * workers, time.time()
+        service.start(mattermost.as_webhook, routing)
+        count, start = 1600, time.time()
         emit_many(EVENT | {"to": channels[number % 32]} for number in range(count))
         return count / (mattermost.wait_for_posts(count, timeout=120)[-1].at - start)
 
 
 def footprint():
-    with rig() as (service, mattermost):
+    with rig() as (service, mattermost), contextlib.closing(Provider()) as provider:
         _use_the_private_redis(service)
-        service.configure(UNFOLDED)
+        service.configure({"gateway": {"upstreams": {"main": provider.url}}})
         up = psutil.Process(service.spawn("up", **mattermost.as_webhook).pid)
         service.wait_for(lambda status: len(status["workers"]) == 5)
-        emit_many([EVENT] * 2000)
-        mattermost.wait_for_posts(2000, timeout=120)
+        emit_many([EVENT])
+        url = service.json("connect", "llm", "--source", "agent", "--upstream", "main")["url"]
+        requests.post(url + "/chat/completions", json={"model": "gpt-4o", "messages": []}, timeout=30)
+        mattermost.wait_for_posts(1)
+        wait_until(lambda: service.json("report")["groups"])
+        time.sleep(5)
 
-        processes = {"up": up}
-        processes |= {
-            f"{child.cmdline()[-1] if '-m' in child.cmdline() else 'redis'} {index}": child
-            for index, child in enumerate(up.children())
-        }
-        sizes = {name: process.memory_info().rss / 1e6 for name, process in processes.items()}
-        result = ", ".join(f"{name.split()[0]} {size:.0f} MB" for name, size in sizes.items())
-        yield "Resident memory after 2,000 posts", result, "each under 100 MB", max(sizes.values()) < 100
+        processes = {process.name(): process for process in (up, *up.children())}
+        sizes = {name: process.memory_full_info().pss / 1e6 for name, process in processes.items()}
+        result = f"{sum(sizes.values()):.0f} MB: " + ", ".join(f"{name} {size:.0f}" for name, size in sizes.items())
+        yield "`up` with a gateway, idle, the sum of PSS", result, "220 MB", sum(sizes.values()) <= 220
 
         for process in processes.values():
             process.cpu_percent()

@@ -10,8 +10,8 @@ RUN pip install --no-cache-dir --no-deps . && useradd --system router && install
 
 USER router
 WORKDIR /app
-ENV ROUTER_HOME=/data ROUTER_LISTEN=0.0.0.0:8070
+ENV ROUTER_HOME=/data ROUTER_LISTEN=0.0.0.0:8070 ROUTER_GATEWAY_LISTEN=0.0.0.0:8071
 VOLUME /data
-EXPOSE 8070
+EXPOSE 8070 8071
 HEALTHCHECK CMD ["notif-router", "status"]
 CMD ["notif-router", "up"]

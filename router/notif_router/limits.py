@@ -1,4 +1,4 @@
-"""The format versions and every bound on stored data. docs/operations.md lists them for operators."""
+"""The format versions and every bound on stored data. docs/operations.md lists the main ones for operators."""
 
 # Of what producers write, which installed ones go on writing: events, calls, runs, beats and spool files.
 FORMAT = 1

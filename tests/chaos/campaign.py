@@ -5,15 +5,16 @@ import random
 import sys
 import time
 
-from notif_workers.runtime.redis_files import keep_synced
 from tests.chaos import producer
 from tests.chaos.criticals import EVENTS_EACH_TIME, Criticals
 from tests.chaos.faults import Faults, Machine
 from tests.chaos.routing import FIRST_ROUTING, redis_options, routing_with
+from tests.chaos.traced import Traced
 from tests.chaos.verdict import verdict_of
 from tests.support.provider import Provider
 from tests.support.receivers import JsonReceiver
 from tests.support.release import spawn_worker_of
+from tests.support.syncing import keep_synced
 from tests.support.waiting import wait_until
 
 _PRODUCERS = 3
@@ -33,22 +34,26 @@ def run(service, mattermost, postgres, *, seed, events, seconds, faults, machine
         breaker = Faults(service, mattermost, postgres, chance, routing, machine)
         service.spawn("worker", "record")
         criticals = Criticals(service, mattermost, service.start_gateway()[1], is_timed=release is not None)
-        service.wait_for(lambda status: len(status["workers"]) == 6, 60)
+        traced = Traced(service, mattermost)
+        service.wait_for(lambda status: len(status["workers"]) == 7, 60)
 
         recoveries = {}
         for name in chance.sample(faults, len(faults)):
             criticals.as_it_begins(name)
+            traced.as_it_begins(name)
             getattr(breaker, name)()
             recoveries[name] = _time_to_flow(service, mattermost, name)
             criticals.after_it(name)
         was_under_load = all(process.poll() is None for process in producers)
         assert [process.wait(3 * seconds) for process in producers] == [0] * _PRODUCERS, service.output[-2000:]
 
+        traced.wait_until_told()
         other_events = (2 + EVENTS_EACH_TIME) * len(faults)
         verdict = verdict_of(service, mattermost, postgres, other_events=other_events, gateway_calls=criticals.times)
         return (
             verdict
             | criticals.verdict(phone)
+            | traced.verdict()
             | {
                 "slowest_recovery": max((round(seconds, 1), name) for name, seconds in recoveries.items()),
                 "every_fault_met_the_load": was_under_load,

@@ -23,11 +23,13 @@ def routing_with(upstream):
     """Criticals have a channel of their own, with a mention, a step and a fallback."""
     critical = {"match": {"severity": "critical"}, "channel": CRITICALS, "mention": MENTION}
     critical["unacknowledged"] = [{"after": f"{STEP_AFTER}s", "mention": STEP}]
+    of_jobs = [critical | {"match": {"source": "runner"}, "severity": "critical"}]
+    of_jobs.append({"match": {"source": "tracer"}, "channel": "ops"})
     channels = {CRITICALS: {"fallback": {"channel": FALLBACK, "after": "2s"}}, FALLBACK: {"json_url": "${PHONE_URL}"}}
     return FIRST_ROUTING | {
         # The folded faults read alike, and each must keep its own count.
         "defaults": {"gather": False},
-        "routes": [critical | {"gather": True}, *FIRST_ROUTING["routes"]],
+        "routes": [critical | {"gather": True}, *of_jobs, *FIRST_ROUTING["routes"]],
         "channels": FIRST_ROUTING["channels"] | channels,
         "gateway": {"upstreams": {"main": upstream}},
     }

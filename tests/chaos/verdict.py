@@ -77,7 +77,13 @@ def _surplus(counts):
 def failures(verdict):
     """By webhook, a duplicate is allowed."""
     must_be_zero = ("rejected", "lost", "counted_twice", "duplicates_as_bot", "events_not_from_producers", "wrong_rows")
-    must_be_zero += ("broken_promises", "recoveries_missed", "gateway_calls_failed")
+    must_be_zero += (
+        "broken_promises",
+        "recoveries_missed",
+        "gateway_calls_failed",
+        "words_not_taken_once",
+        "traces_wrong",
+    )
     return [name for name in must_be_zero if verdict[name]] + ["slowest_recovery"] * (
         verdict["slowest_recovery"][0] > 30
     )

@@ -6,6 +6,8 @@ import struct
 import subprocess
 from pathlib import Path
 
+import pytest
+
 
 class UnavailableError(Exception):
     """This machine does not allow the fault."""
@@ -57,3 +59,10 @@ def tear(folder):
     """As a power cut leaves an append-only file: half a command, then a block that was never written."""
     with max(Path(folder).glob("**/*.aof"), key=lambda path: path.stat().st_mtime).open("ab") as file:
         file.write(b"*3\r\n$3\r\nSET\r\n$4\r\nto" + bytes(4096))
+
+
+def or_skip(make, *arguments):
+    try:
+        return make(*arguments)
+    except UnavailableError as error:
+        pytest.skip(str(error))

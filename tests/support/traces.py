@@ -21,7 +21,7 @@ def bodies_of(name):
         yield gzip.decompress(body) if request["content_encoding"] == "gzip" else body
 
 
-def n8n_runs(runs):
+def n8n_runs(runs, status="success"):
     """Each is a workflow's name, its start and its end, and the items of each node after its schedule."""
     request = ExportTraceServiceRequest()
     spans = request.resource_spans.add().scope_spans.add().spans
@@ -48,6 +48,6 @@ def n8n_runs(runs):
             "workflow.version_id": "1",
             "workflow.node_count": 3,
         }
-        facts |= {"execution.id": own.hex(), "execution.mode": "trigger", "execution.status": "success"}
+        facts |= {"execution.id": own.hex(), "execution.mode": "trigger", "execution.status": status}
         add("workflow.execute", start, end, facts, trace_id=trace, span_id=own)
     return request.SerializeToString()

@@ -27,9 +27,7 @@ from notif_workers.runtime.rq_worker import RqWorker
 
 log = structlog.get_logger()
 
-_MOST_THREADS = 16
-# A channel that answers is served for a second. One that takes longer is left to its thread.
-_LONGEST_TURN = 1.25
+_MOST_THREADS = 64
 
 
 class DeliverWorker:
@@ -54,20 +52,15 @@ class DeliverWorker:
         self._life.run(self._wait_for_wakes, on_leaving=self._threads.shutdown)
 
     def _on_wake(self, name: str) -> None:
-        """A receiver that hangs must not keep this worker from the other channels, nor from its own fallback."""
-        need_not_be_waited_for = threading.Event()
+        """Each channel has a thread while it is served, so a slow receiver holds up no other."""
         self._free_threads.acquire()
-        served = self._threads.submit(self.serve_channel, name, need_not_be_waited_for)
-        served.add_done_callback(lambda _: self._free_threads.release())
-        need_not_be_waited_for.wait(_LONGEST_TURN)
+        self._threads.submit(self.serve_channel, name).add_done_callback(lambda _: self._free_threads.release())
 
-    def serve_channel(self, name: str, need_not_be_waited_for: threading.Event) -> None:
+    def serve_channel(self, name: str) -> None:
         outbox = None
         with self._life.busy, swallow("serving a channel"):
             try:
                 outbox = RedisOutbox.open(self._life.client, name, self._life.worker.name)
-                if outbox and outbox.state.failure:
-                    need_not_be_waited_for.set()
                 if outbox:
                     self._serve(outbox)
             except LeaseLostError:
@@ -75,7 +68,6 @@ class DeliverWorker:
             except redis.RedisError:
                 if outbox:
                     self._unclosed.append(outbox)
-        need_not_be_waited_for.set()
 
     def _close_unclosed(self) -> None:
         """Their channels need not wait for the lease to run out."""

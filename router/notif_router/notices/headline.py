@@ -3,8 +3,6 @@
 import re
 from typing import Any, TypedDict
 
-import structlog
-
 from notif_router.model.events import DEPLOY, Event, as_text
 from notif_router.model.rule import StoredRule
 from notif_router.notices.words import Words
@@ -12,8 +10,6 @@ from notif_router.routing import templates
 from notif_router.support.display import printable
 from notif_router.support.phrases import Phrase, first_sentence
 from notif_router.support.text import clip, one_line
-
-log = structlog.get_logger()
 
 _LONGEST = 200
 _LONGEST_NAME = 60
@@ -44,8 +40,13 @@ def from_template(template: str | None, event: Event, rule: StoredRule, count: i
     try:
         pieces = templates.render(template, _context(event, rule, count))
     except templates.TemplateError as error:
+        # Importing it takes a report longer than much of its work.
+        import structlog
+
         if structlog.is_configured():
-            log.warning("template_failed", event_id=event.id, template=clip(template, 80), cause=str(error))
+            structlog.get_logger().warning(
+                "template_failed", event_id=event.id, template=clip(template, 80), cause=str(error)
+            )
         return None
     return pieces if "".join(pieces).strip() else None
 

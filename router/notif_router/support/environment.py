@@ -48,10 +48,10 @@ class Environment:
     def _from_files(self) -> dict[str, str]:
         values: dict[str, str] = {}
         for path in reversed(self._files):
-            values |= self._read(path)
+            values |= self.from_file(path)
         return values
 
-    def _read(self, path: Path) -> dict[str, str]:
+    def from_file(self, path: Path) -> dict[str, str]:
         try:
             raw = path.read_bytes()
         except (FileNotFoundError, IsADirectoryError, NotADirectoryError):

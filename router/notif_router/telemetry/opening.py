@@ -15,12 +15,19 @@ def default_path() -> str:
     return os.path.join(settings.home(), "telemetry.sqlite3")
 
 
+def sqlite_path(url: str) -> str | None:
+    """None when the URL is PostgreSQL's."""
+    if url and not url.startswith("sqlite:///"):
+        return None
+    return os.path.abspath(url.removeprefix("sqlite:///") or default_path())
+
+
 def open_database(variables: Mapping[str, str], config: Telemetry, *, to_read: bool = False) -> Database:
     """Connects at first use."""
     setting = REPORT_URL if to_read and variables.get(REPORT_URL) else URL
     url = variables.get(setting, "").strip()
-    if not url or url.startswith("sqlite:///"):
-        return Sqlite(os.path.abspath(url.removeprefix("sqlite:///") or default_path()), config)
+    if path := sqlite_path(url):
+        return Sqlite(path, config)
     try:
         from notif_router.telemetry.postgres import Postgres
     except ImportError:

@@ -20,7 +20,7 @@ def private(service):
     return service
 
 
-def wait_until_healthy(service, workers=5):
+def wait_until_healthy(service, workers=4):
     def is_up():
         status = service.json("status")
         return status["healthy"] and len(status["workers"]) == workers and status
@@ -55,7 +55,7 @@ def test_up_draws_alerts_restarts_what_dies_and_leaves_nothing_behind(private, m
 
     children = psutil.Process(up.pid).children()
     up.send_signal(signal.SIGINT)
-    assert (up.wait(10), len(children), list(filter(is_running, children))) == (0, 6, [])
+    assert (up.wait(10), len(children), list(filter(is_running, children))) == (0, 5, [])
 
 
 def test_killing_up_alone_leaves_no_worker_and_a_long_home_still_works(private):

@@ -142,10 +142,10 @@ def test_upgrade_and_back_up(private, mattermost, shell):
     wait_until_healthy(private)
     private.run("emit", "llm_error", "kept in the backup")
     mattermost.wait_for_posts(1)
+    shell(page, 0)
     up.terminate()
     assert up.wait(30) == 0
 
-    shell(page, 0)
     shutil.rmtree(private.home)
     shutil.rmtree(private.folder / "config")
     shell(page, 1)

@@ -16,7 +16,7 @@ from notif_router import emit, limits, log_llm_call
 from notif_router.routing import templates
 from notif_router.store import keys
 from tests.service.cli.test_commands import private, wait_until_healthy  # noqa: F401
-from tests.support.machine import ShiftedClock, SmallDisk, UnavailableError, tear
+from tests.support.machine import ShiftedClock, SmallDisk, or_skip, tear
 from tests.support.service import BIN, REPOSITORY, UNFOLDED, address_of, free_port
 from tests.support.waiting import wait_until
 
@@ -24,13 +24,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
 EVENT_HEAD = b"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer send-token\r\nContent-Length: 14\r\n\r\n"
 EVENT_BODY = b'{"event": "x"}'
-
-
-def or_skip(make, *arguments):
-    try:
-        return make(*arguments)
-    except UnavailableError as error:
-        pytest.skip(str(error))
 
 
 @pytest.fixture
@@ -321,7 +314,7 @@ def test_a_process_that_keeps_restarting_under_up_shows_until_it_stays_up(privat
     def kill_the_recorder_again():
         for child in up.children():
             with contextlib.suppress(psutil.Error):
-                if child.cmdline()[-1:] == ["record"]:
+                if child.name() == "notif-record":
                     child.kill()
         return "the record process keeps restarting" in problems_of(private)
 

@@ -6,23 +6,16 @@ import pytest
 import requests
 
 from notif_router import emit, heartbeat, recovered
-from tests.support.machine import UnavailableError
+from tests.support.machine import or_skip
 from tests.support.outage import DOWN, FIRST_STEP, ROUTING, leave_an_outage
 from tests.support.release import IS_A_RELEASE, RELEASES, spawn_worker_of, unpack_release
 from tests.support.waiting import wait_until
 
 
-def unpacked(version, folder):
-    try:
-        return unpack_release(version, folder)
-    except UnavailableError as error:
-        pytest.skip(str(error))
-
-
 @pytest.fixture(scope="module", params=RELEASES)
 def release(request, tmp_path_factory):
     """The variables with which a process runs the release's code."""
-    return unpacked(request.param, tmp_path_factory.mktemp("release"))
+    return or_skip(unpack_release, request.param, tmp_path_factory.mktemp("release"))
 
 
 def run_in(release, service, code, **more):
@@ -91,7 +84,7 @@ def test_the_threads_of_an_outage_keep_their_ids_posts_answers_steps_links_and_b
         return {it["source"]: tuple(it[name] for name in names) for it in service.json("incidents")}
 
     service.variables |= getattr(mattermost, way)
-    before = leave_an_outage(service, mattermost, unpacked("0.2.0", tmp_path))
+    before = leave_an_outage(service, mattermost, or_skip(unpack_release, "0.2.0", tmp_path))
     posted_before = len(mattermost.posts)
     mattermost.recover()
     service.start({}).start_web()

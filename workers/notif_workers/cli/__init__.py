@@ -22,6 +22,7 @@ _BY_JOB = {
     "Find out why": "health.status incidents.explain incidents.dead incidents.replay health.flush",
     "Check files": "trials.check trials.route trials.lint-n8n",
     "Look back": "reports.jobs reports.recap reports.report reports.db",
+    "Back up": "backups.backup backups.restore",
     "Write with a model": "generating.generate",
     "Run one part": "running.worker running.web running.gateway",
 }
@@ -78,8 +79,10 @@ def cli() -> None:
     """
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
+    # A process that `up` has forked reads the settings for itself.
+    environment.cache_clear()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Python would look through every object for cycles as it exits, which is a tenth of a short command's time.
     atexit.register(gc.freeze)
-    cli(prog_name="notif-router")
+    cli(arguments, prog_name="notif-router")

@@ -21,6 +21,7 @@ from notif_workers.runtime.spool_drainer import SpoolDrainer
 log = structlog.get_logger()
 
 SUPERVISOR_VARIABLE = "NOTIF_ROUTER_SUPERVISOR_PID"
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _EXIT_WITHIN = 3.0
 _LONGEST_POST = 25.0
 
@@ -31,7 +32,7 @@ class Stop:
     def __init__(self, *, follows_supervisor: bool = False) -> None:
         self._requested = False
         self._supervisor = int(os.environ.get(SUPERVISOR_VARIABLE, 0)) if follows_supervisor else 0
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             # Under nohup, a closed terminal is no reason to stop.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self.request)

@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
+from typing import cast
 
 import redis
 
@@ -45,7 +46,7 @@ def command() -> list[str]:
         "logfile": folder() / "redis.log",
         "appendonly": "yes",
         # With "everysec" Redis answers before it writes while the disk is slow, so a kill could lose events.
-        # With "no" it always writes first, and `keep_synced` does the syncing.
+        # With "no" it always writes first, and the supervisor does the syncing.
         "appendfsync": "no",
         "save": "",
         # Its housekeeping is much of what an idle service costs. A blocking read may end up to 1/hz late.
@@ -54,6 +55,15 @@ def command() -> list[str]:
         "maxmemory-policy": "noeviction",
     }
     return [program, *(str(word) for name, value in options.items() for word in (f"--{name}", value))]
+
+
+def refuse_one_that_is_too_old() -> None:
+    """Redis 6 would ignore the files of a later one, as in a restored backup, and start empty."""
+    version = cast(dict[str, str], connection.connect().info("server"))["redis_version"]
+    if version.startswith("6.") and (folder() / "appendonlydir").exists():
+        raise settings.SettingError(
+            Phrase("{path} needs Redis 7 or later, and this one is {version}", path=folder(), version=version)
+        )
 
 
 def prepare() -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import threading
 import time
 from pathlib import Path
 
@@ -21,19 +20,13 @@ _PAGE = 64 * limits.KIB
 _ROOM_TO_RESERVE = 3
 
 
-def keep_synced(data: Path) -> None:
-    """Sync the append-only file each second, which bounds what a power cut can lose."""
-
-    def sync_for_ever() -> None:
-        while True:
-            time.sleep(1)
-            # Redis replaces its files when it rewrites them. The next round finds the new ones.
-            with contextlib.suppress(OSError):
-                for path in data.glob("**/*.aof"):
-                    with path.open("rb") as file:
-                        os.fsync(file.fileno())
-
-    threading.Thread(target=sync_for_ever, daemon=True).start()
+def sync(data: Path) -> None:
+    """Called twice a second, which bounds what a power cut can lose."""
+    # Redis replaces its files when it rewrites them. The next call finds the new ones.
+    with contextlib.suppress(OSError):
+        for path in data.glob("**/*.aof"):
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
 
 
 def keep_a_reserve(data: Path) -> None:

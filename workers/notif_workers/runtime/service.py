@@ -1,9 +1,11 @@
-"""Everything on one machine: a private Redis, a route worker, two deliver workers and a record worker."""
+"""Everything on one machine: a private Redis, and a process for each role."""
 
 import contextlib
-import sys
+import importlib
+import os
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import redis
 import structlog
@@ -20,6 +22,7 @@ from notif_router.support.environment import Environment
 from notif_router.support.phrases import Phrase
 from notif_router.transports.choosing import has_any_setting
 from notif_router.transports.mattermost.choosing import HOW_TO_SET_UP
+from notif_workers import cli
 from notif_workers.gateway import address as gateway_address
 from notif_workers.gateway.configuration import saved_copy
 from notif_workers.gateway.server import FINISH_WITHIN
@@ -32,9 +35,8 @@ from notif_workers.web import address, login
 
 log = structlog.get_logger()
 
-# -P keeps the current folder off the import path, where a user's redis.py would shadow the library.
-_OURSELVES = (sys.executable, "-P", "-m", "notif_workers")
-_DELIVER_WORKERS = 2
+# Imported before the workers are forked, since most of what one needs the others need too.
+_SHARED_MODULES = ("notif_workers.route", "notif_workers.deliver", "notif_workers.record")
 _LOOK_EVERY = 0.5
 _UNSAVED = "the disk is full, and the private Redis has stopped with data that it could not write. That data is lost."
 
@@ -63,12 +65,12 @@ def up(environment: Environment) -> None:
 
 
 def start_web(variables: Mapping[str, str]) -> list[Child]:
-    return [Child("web", [*_OURSELVES, "web"], variables, own_group=False)]
+    return [Child("web", partial(cli.main, ["web"]), variables)]
 
 
 def start_gateway(variables: Mapping[str, str], *, quiet: bool = False) -> list[Child]:
-    command = [*_OURSELVES, "gateway", *(["--quiet"] if quiet else [])]
-    return [Child("gateway", command, variables, own_group=False, stop_within=FINISH_WITHIN + 15)]
+    command = ["gateway", *(["--quiet"] if quiet else [])]
+    return [Child("gateway", partial(cli.main, command), variables, stop_within=FINISH_WITHIN + 15)]
 
 
 def _start_watching(source: RoutingSource, variables: Mapping[str, str]) -> list[Child] | None:
@@ -76,7 +78,7 @@ def _start_watching(source: RoutingSource, variables: Mapping[str, str]) -> list
     # Now, so that nothing is missed of what is written while the process starts.
     for watch in watches:
         follower_for(watch).skip_the_past()
-    return [Child("watch", [*_OURSELVES, "watch"], variables, own_group=False)] if watches else None
+    return [Child("watch", partial(cli.main, ["watch"]), variables)] if watches else None
 
 
 def _start_the_gateway(source: RoutingSource, variables: Mapping[str, str]) -> list[Child] | None:
@@ -109,6 +111,7 @@ def _tend(children: list[Child], witness: Witness) -> None:
     mend = Phrase("Read the log of `notif-router up`, which says why.")
     causes = [Phrase("the {role} process keeps restarting", role=it.name) for it in children if it.keeps_restarting]
     witness.tell(Finding(Phrase("workers"), cause, mend) for cause in causes)
+    redis_files.sync(private_redis.folder())
     time.sleep(_LOOK_EVERY)
 
 
@@ -123,7 +126,7 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
         log.warning("redis_file_mended", what=sentence)
         _say(sentence)
     redis_files.keep_a_reserve(private_redis.folder())
-    server = Child("redis", command, variables, own_group=True)
+    server = Child("redis", partial(os.execv, command[0], command), variables, own_group=True)
     try:
         while not stop.requested and not _redis_answers():
             if server.has_ended:
@@ -131,7 +134,8 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
                     Phrase("the private Redis did not start:\n{log}", log=private_redis.log_tail())
                 )
             time.sleep(0.02)
-        redis_files.keep_synced(private_redis.folder())
+        if not stop.requested:
+            private_redis.refuse_one_that_is_too_old()
         yield [server]
     finally:
         is_saved = redis_files.save_before_stopping(private_redis.folder())
@@ -144,13 +148,13 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
 
 @contextlib.contextmanager
 def running_workers(variables: Mapping[str, str], *, draws: bool, quiet: bool = False) -> Iterator[list[Child]]:
-    worker = [*_OURSELVES, "worker", *(["--quiet"] if quiet else [])]
-    deliver = [*worker, "deliver", *(["--draw"] if draws else [])]
+    for module in _SHARED_MODULES:
+        importlib.import_module(module)
+    worker = ["worker", *(["--quiet"] if quiet else [])]
     children: list[Child] = []
     try:
-        children.append(Child("route", [*worker, "route"], variables, own_group=False))
-        children.append(Child("record", [*worker, "record"], variables, own_group=False))
-        children += (Child("deliver", deliver, variables, own_group=False) for _ in range(_DELIVER_WORKERS))
+        for role, *options in (["route"], ["deliver", *(["--draw"] if draws else [])], ["record"]):
+            children.append(Child(role, partial(cli.main, [*worker, role, *options]), variables))
         yield children
     finally:
         stop_all(children)

@@ -1,26 +1,32 @@
-"""Start processes, restart those that end, and stop them all in order."""
+"""Start processes, restart those that end, and stop them all in order.
+
+On Linux a child is a fork, so it starts at once and shares the memory of all that the supervisor has imported.
+"""
 
 import contextlib
 import ctypes
 import fcntl
+import gc
+import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO
 
 import structlog
 
 from notif_router import settings
 from notif_router.support.phrases import Phrase
-from notif_workers.runtime.lifecycle import SUPERVISOR_VARIABLE
+from notif_workers.runtime.lifecycle import STOP_SIGNALS, SUPERVISOR_VARIABLE
 
 log = structlog.get_logger()
 
-_PR_SET_PDEATHSIG = 1
+# On macOS the system's libraries do not survive a fork.
+_NEW_PROCESS = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
+_PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 _LONGEST_RESTART_WAIT = 10.0
 _STOP_WITHIN = 30.0
 # A process that ends so often, each time within this long of its start, is in a loop.
@@ -48,6 +54,8 @@ def sole_owner_of_home() -> Iterator[None]:
         lock.truncate(0)
         lock.write(str(os.getpid()))
         lock.flush()
+        # A gateway that finishes its calls after we were killed must not hold up the next start.
+        os.register_at_fork(after_in_child=lock.close)
         yield
 
 
@@ -65,15 +73,15 @@ class Child:
     def __init__(
         self,
         name: str,
-        command: Sequence[str],
+        run: Callable[[], object],
         variables: Mapping[str, str],
         *,
-        own_group: bool,
+        own_group: bool = False,
         stop_within: float = _STOP_WITHIN,
     ) -> None:
         """In a group of its own a child misses the terminal's Ctrl-C, so it can be stopped last."""
         self.name = name
-        self._command = command
+        self._run = run
         self._variables = {**variables, SUPERVISOR_VARIABLE: str(os.getpid())}
         self._own_group = own_group
         self._stop_within = stop_within
@@ -84,7 +92,7 @@ class Child:
 
     @property
     def has_ended(self) -> bool:
-        return self._process.poll() is not None
+        return self._process.exitcode is not None
 
     @property
     def keeps_restarting(self) -> bool:
@@ -106,37 +114,58 @@ class Child:
             else:
                 self._short_runs.clear()
             ended = self._process.pid
-            log.warning("process_ended", name=self.name, status=self._process.returncode, restart_in=self._restart_wait)
+            log.warning("process_ended", name=self.name, status=self._process.exitcode, restart_in=self._restart_wait)
         if self._restart_at is not None and now >= self._restart_at:
             self._restart_at = None
+            self._process.close()
             self._start()
         return ended
 
     def ask_to_stop(self) -> None:
-        self._process.terminate()
-        self._process.send_signal(signal.SIGCONT)
+        if self._process.pid and not self.has_ended:
+            self._process.terminate()
+            os.kill(self._process.pid, signal.SIGCONT)
 
     def wait_or_kill(self, asked_at: float) -> None:
-        try:
-            self._process.wait(max(0, asked_at + self._stop_within - time.monotonic()))
-        except subprocess.TimeoutExpired:
+        while not self.has_ended and time.monotonic() < asked_at + self._stop_within:
+            time.sleep(0.02)
+        if not self.has_ended:
             log.warning("process_killed", name=self.name)
             self._process.kill()
-            self._process.wait()
+            self._process.join()
 
     def _start(self) -> None:
-        # On Linux the kernel stops the child if the supervisor is killed. Elsewhere workers watch for that
-        # themselves, and the next start stops the orphaned Redis.
-        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
         self._started_at = time.monotonic()
-        self._process = subprocess.Popen(
-            self._command,
-            env=self._variables,
-            stdin=subprocess.DEVNULL,
-            umask=0o077,
-            process_group=0 if self._own_group else None,
-            preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))) if prctl else None,
+        self._process = _NEW_PROCESS.Process(
+            target=_run_as_child, args=(self.name, self._run, self._variables, self._own_group)
         )
+        # A collection writes to every object that it looks at, which would copy the shared pages.
+        gc.freeze()
+        # Until the child has dropped our handlers, they would swallow a signal that is meant for it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+
+
+def _run_as_child(name: str, run: Callable[[], object], variables: Mapping[str, str], own_group: bool) -> None:
+    if own_group:
+        os.setpgid(0, 0)
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    if sys.platform == "linux":
+        # The kernel stops the child if the supervisor is killed. Elsewhere workers watch for that themselves,
+        # and the next start stops the orphaned Redis.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
+        # For `top` and `ps -e`.
+        ctypes.CDLL(None).prctl(_PR_SET_NAME, f"notif-{name}".encode())
+    os.umask(0o077)
+    os.environ.clear()
+    os.environ.update(variables)
+    run()
 
 
 def stop_all(children: Sequence[Child]) -> None:
