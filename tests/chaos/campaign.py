@@ -18,6 +18,8 @@ from tests.support.syncing import keep_synced
 from tests.support.waiting import wait_until
 
 _PRODUCERS = 3
+# At each fault: two failed runs, the recovery of one, and a failed trace.
+_EVENTS_OF_RUNS = 4
 # Whatever the size of the storm, so many of its events are posts of their own.
 _UNFOLDED_EVENTS = 5000
 
@@ -48,7 +50,7 @@ def run(service, mattermost, postgres, *, seed, events, seconds, faults, machine
         assert [process.wait(3 * seconds) for process in producers] == [0] * _PRODUCERS, service.output[-2000:]
 
         traced.wait_until_told()
-        other_events = (2 + EVENTS_EACH_TIME) * len(faults)
+        other_events = (2 + EVENTS_EACH_TIME + _EVENTS_OF_RUNS) * len(faults)
         verdict = verdict_of(service, mattermost, postgres, other_events=other_events, gateway_calls=criticals.times)
         return (
             verdict

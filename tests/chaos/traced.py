@@ -39,4 +39,4 @@ class Traced:
             for name in self._names
             for failed in [f"after trace_{name}"]
         ]
-        return {"traces_wrong": [it for it in found if it != ("succeeded", "failed", 1)]}
+        return {"traces_wrong": [it for it in found if it != ("ok", "failed", 1)]}

@@ -258,7 +258,7 @@ def test_a_milder_failure_under_another_route_is_not_covered():
 def test_a_second_person_takes_the_incident_over(bot):
     timeline = Timeline(bot=bot)
     timeline.emit()
-    for by in ("alice", "alice", "bruno"):
-        timeline.wait(MINUTE).turn([Command("c", "ack", timeline.incident.id, by)])
+    for number, by in enumerate(("alice", "alice", "bruno")):
+        timeline.wait(MINUTE).turn([Command(f"c{number}", "ack", timeline.incident.id, by)])
     told = [(sent.at, "bruno" in sent.everything) for sent in timeline.wait(MINUTE).sent[1:]]
     assert told == [(MINUTE, False), (3 * MINUTE, True)]

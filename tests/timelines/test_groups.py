@@ -186,7 +186,7 @@ def test_the_root_becomes_the_groups_and_lists_the_largest_twenty():
     assert [sent.kind for sent in posts(timeline)] == ["first", "spread"]
     assert (root.kind, root.title, root.text.count("\n- ")) == ("edit", f"30 affected: {DOWN}", 20)
     assert root.text.startswith("- **×2** `job29`") or "\n- **×2** `job29`" in root.text
-    assert (root.text.count("\n- "), "`job27` ×1, `job28` ×1." in root.text) == (19, True)
+    assert "`job27` ×1, `job28` ×1." in root.text
 
 
 def test_by_webhook_a_slow_outage_takes_few_posts_to_name_everyone():

@@ -1,9 +1,12 @@
 """The deliver worker: it serves the outbox of each channel that it is woken for."""
 
+import contextlib
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 
 import redis
 import structlog
@@ -28,6 +31,8 @@ from notif_workers.runtime.rq_worker import RqWorker
 log = structlog.get_logger()
 
 _MOST_THREADS = 64
+# A first post goes out sooner while this thread leaves the interpreter to it.
+_HEAD_START = 0.01
 
 
 class DeliverWorker:
@@ -41,12 +46,13 @@ class DeliverWorker:
         self._wakes = Wakes(self._life.client)
         # Those whose lease could not be given back, since Redis went away while they were served.
         self._unclosed: list[RedisOutbox] = []
-        self._threads = ThreadPoolExecutor(_MOST_THREADS)
+        self._threads = futures.ThreadPoolExecutor(_MOST_THREADS)
         self._free_threads = threading.Semaphore(_MOST_THREADS)
         self._look_at_settings_at = 0.0
         self._listening = Listening(self._life, environment)
 
     def run(self) -> None:
+        _keep_to_one_core()
         self._listening.start()
         # RQ's loop ends at some errors of Redis. Each new start is a new RQ worker under the same name.
         self._life.run(self._wait_for_wakes, on_leaving=self._threads.shutdown)
@@ -54,7 +60,9 @@ class DeliverWorker:
     def _on_wake(self, name: str) -> None:
         """Each channel has a thread while it is served, so a slow receiver holds up no other."""
         self._free_threads.acquire()
-        self._threads.submit(self.serve_channel, name).add_done_callback(lambda _: self._free_threads.release())
+        served = self._threads.submit(self.serve_channel, name)
+        served.add_done_callback(lambda _: self._free_threads.release())
+        futures.wait([served], _HEAD_START)
 
     def serve_channel(self, name: str) -> None:
         outbox = None
@@ -106,3 +114,11 @@ class DeliverWorker:
         if table:
             digests = {name: digest_of_settings(name, table, variables) for name in table.outbox_names}
             tried.forget_changed(self._life.client, digests)
+
+
+def _keep_to_one_core() -> None:
+    """Python runs one thread at a time, and handing that turn from core to core halves the posts of a second."""
+    if sys.platform == "linux":
+        cores = sorted(os.sched_getaffinity(0))
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, [cores[os.getpid() % len(cores)]])

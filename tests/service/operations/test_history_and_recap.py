@@ -102,7 +102,7 @@ def test_each_lost_cause_has_its_example_and_a_source_with_many_hides_no_other(s
     assert "db_down" in [it["event"] for it in history["lost"][:2]]
     assert Counter(it["event"] for it in history["changes"]) == {"noisy": 6, "db_down": 2}
     assert sum(it["count"] for it in history["changes"]) == 29
-    assert "And 8 more." in service.run("check", "new.json", "--history").stdout
+    assert service.run("check", "new.json", "--history").stdout.count("dropped by the route") == 28
 
 
 @pytest.mark.parametrize(("edit", "words"), [({}, "Seraient routés"), ({"language": "en"}, "would be routed")])

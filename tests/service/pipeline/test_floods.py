@@ -62,7 +62,9 @@ def test_a_channel_that_is_far_behind_gets_its_events_shortened_and_redis_keeps_
     service.start(mattermost.as_webhook, {"defaults": {"fold": False}})
     emit_many(large(6000, error="trace " * 600))
     status = service.wait_for(lambda status: status["accepted"] == 6000 and not status["backlog"], 240)
-    assert (status["dead"], status["outbox"] + len(mattermost.posts)) == (0, 6000)
+    # A post in hand is counted twice.
+    wait_until(lambda: service.status()["outbox"] + len(mattermost.posts) == 6000)
+    assert status["dead"] == 0
     assert any("Posts shortened" in note for note in status["notes"])
 
 

@@ -140,7 +140,9 @@ def test_silences_show_on_their_incident_and_end_there(service, console, matterm
     emit("other", "boom", source="crm")
     console.shows("held by a silence").shows("Count\n2")
 
-    console.fill(reason="my own").press("Silence").press("End now").shows("silenced until")
+    console.fill(reason="my own").press("Silence").shows("my own").press("End now")
+    wait_until(lambda: console.text.count("End now") == 1)
+    console.shows("silenced until")
     console.press("End now").no_longer_shows("silenced until")
     assert all(words in console.text for words in ("my own", "migration", "silence ended"))
     assert service.json("silence", "list") == []

@@ -20,7 +20,7 @@ from notif_router.store.scripts import Argument, checksum, run, section
 
 LATENCY_BOUNDS = (0.025, 0.1, 0.5, 2.5, 15.0, 60.0, 300.0, 3600.0, float("inf"))
 # Nobody can take a lease that has nearly all its time left.
-_JUST_RENEWED = 0.02
+_JUST_RENEWED = 0.25
 
 
 def _digits(lanes: Sequence[Lane]) -> str:
