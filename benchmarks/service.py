@@ -33,7 +33,8 @@ def _answer_slowly(mattermost):
     mattermost.answer = slowly
 
 
-def _workers_announced(service):
+def _processes_announced(service):
+    """The supervisor is one."""
     with contextlib.suppress(redis.ConnectionError):
         return service.redis.hlen(keys.WORKERS)
 
@@ -44,7 +45,7 @@ def _seconds_until_ready():
         start = time.time()
         service.spawn("up", **mattermost.as_webhook)
         # Asking for the whole status again and again would take a core from what is measured.
-        wait_until(lambda: _workers_announced(service) == 4, 30)
+        wait_until(lambda: (_processes_announced(service) or 0) >= 5, 30)
         service.wait_for(lambda status: status["healthy"] and len(status["workers"]) == 4)
         return time.time() - start
 

@@ -50,6 +50,10 @@ class Result(Enum):
     BUSY = auto()
 
 
+def prepare_records() -> None:
+    codec.prepare(Incident, Thread, Delivery, Report, Job, Standing, Run)
+
+
 class Router:
     def __init__(self, client: redis.Redis, worker_name: str, tables: Tables) -> None:
         self.turns = Turns(client, worker_name)
@@ -61,7 +65,7 @@ class Router:
         # After a batch has failed, so many turns take one input each.
         self._single_turns_left = 0
         self._chores_at = 0.0
-        codec.prepare(Incident, Thread, Delivery, Report, Job, Standing, Run)
+        prepare_records()
 
     def turn(self) -> Result:
         started_at, reports = time.monotonic(), 0

@@ -7,6 +7,8 @@ import click
 import pytest
 
 from notif_workers.cli import cli
+from notif_workers.gateway import address as gateway_address
+from notif_workers.web import address as web_address
 from tests.service.docs.test_examples import PAGES, blocks
 from tests.support.service import REPOSITORY
 
@@ -35,3 +37,12 @@ def test_the_architecture_names_every_package():
     text = (REPOSITORY / "docs/architecture.md").read_text("utf-8")
     packages = [path.parent.name for path in (REPOSITORY / "router/notif_router").glob("*/__init__.py")]
     assert [name for name in packages if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("name", ["Dockerfile", "compose.yaml"])
+def test_a_container_listens_where_others_can_reach_it(name):
+    text = (REPOSITORY / "integrations/deployment" / name).read_text("utf-8")
+    variables = dict(re.findall(r"(ROUTER_\w+)(?:=|: )(\S+)", text))
+    addresses = [web_address.listen_address(variables), gateway_address.listen_address(variables)]
+    opened = " ".join(re.findall(r"(?m)^EXPOSE .*|(?<=127.0.0.1:)\d+:\d+", text))
+    assert [(host, str(port) in opened) for host, port in addresses] == [("0.0.0.0", True)] * 2

@@ -12,6 +12,8 @@ import structlog
 
 from notif_router import settings
 from notif_router.model.finding import Finding
+from notif_router.notices.words import Words
+from notif_router.pipeline.router import prepare_records
 from notif_router.routing import loading
 from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
@@ -35,8 +37,6 @@ from notif_workers.web import address, login
 
 log = structlog.get_logger()
 
-# Imported before the workers are forked, since most of what one needs the others need too.
-_SHARED_MODULES = ("notif_workers.route", "notif_workers.deliver", "notif_workers.record")
 _LOOK_EVERY = 0.5
 _UNSAVED = "the disk is full, and the private Redis has stopped with data that it could not write. That data is lost."
 
@@ -148,8 +148,7 @@ def running_redis(variables: Mapping[str, str], stop: Stop) -> Iterator[list[Chi
 
 @contextlib.contextmanager
 def running_workers(variables: Mapping[str, str], *, draws: bool, quiet: bool = False) -> Iterator[list[Child]]:
-    for module in _SHARED_MODULES:
-        importlib.import_module(module)
+    _load_what_workers_share()
     worker = ["worker", *(["--quiet"] if quiet else [])]
     children: list[Child] = []
     try:
@@ -158,6 +157,15 @@ def running_workers(variables: Mapping[str, str], *, draws: bool, quiet: bool = 
         yield children
     finally:
         stop_all(children)
+
+
+def _load_what_workers_share() -> None:
+    """Before they are forked, so that there is one copy."""
+    for module in ("route", "deliver", "record", "cli.running"):
+        importlib.import_module(f"notif_workers.{module}")
+    prepare_records()
+    # This loads Babel's data.
+    Words().number(0)
 
 
 def _redis_answers() -> bool:
