@@ -157,3 +157,24 @@ def test_what_is_refused_changes_nothing(private, elsewhere):
             tar.addfile(tarfile.TarInfo(name))
         assert "is not a backup" in refusal(elsewhere, "restore", bad.name)
     assert not elsewhere.home.exists()
+
+
+def test_from_another_folder_it_finds_what_up_uses_and_a_trial_restore_touches_none_of_it(private, elsewhere):
+    routing = '{"channels": {"pager": {"json_url": "${PAGER_URL}"}}}'
+    private.configure(routing)
+    (private.folder / ".env").write_text(f"ROUTER_HOME={private.home}\nROUTER_CONFIG={private.routing_file}\n")
+    up = private.spawn("up")
+    wait_until_healthy(private)
+    up.terminate()
+    up.wait(30)
+    private.configure(broken := routing[:-1])
+
+    (missed,) = elsewhere.run("backup", "all.tar.gz", ROUTER_HOME=str(private.home)).stdout.split("Left out: ")[1:]
+    assert all(name in missed for name in ("PAGER_URL", "ROUTER_TOKEN", "ROUTER_ADMIN_TOKEN"))
+    private.configure("{}")
+    elsewhere.json("restore", "all.tar.gz")
+    assert (private.routing_file.read_text(), elsewhere.routing_file.read_text()) == ("{}", broken)
+    assert elsewhere.routing_file.stat().st_mode == private.routing_file.stat().st_mode
+    del elsewhere.variables["ROUTER_HOME"]
+    assert str(elsewhere.home) in elsewhere.run("status").stdout
+    assert "is no backup" in private.run("backup", ".env").stderr

@@ -155,3 +155,16 @@ def test_a_failed_action_shows_the_reader_of_a_link_no_path(service, mattermost)
     service.kill(service.route)
     page = requests.post(link, {"action": "ack"}, timeout=30)
     assert (page.status_code, "<code>notif-router status</code>" in page.text) == (409, True)
+
+
+def test_a_replay_into_a_blocked_channel_gives_the_cause(service, console, mattermost):
+    start(service, console, mattermost.as_bot, {"defaults": {"channel": "opps"}})
+    emit("other", "boom")
+    service.wait_for(lambda status: status["problems"])
+    service.configure({"defaults": {"channel": "still-wrong"}})
+    service.wait_for(lambda status: status["dead"] == 1)
+    emit("other", "another")
+    service.wait_for(
+        lambda status: [it["name"] for it in status["channels"] if it["state"] == "blocked"] == ["still-wrong"]
+    )
+    console.open("/dead").press("Replay all").shows("It failed again").shows("still-wrong")

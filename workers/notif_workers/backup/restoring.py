@@ -2,6 +2,7 @@
 
 import filecmp
 import io
+import json
 import os
 import shutil
 import tarfile
@@ -27,8 +28,6 @@ from notif_workers.runtime.supervisor import sole_owner_of_home
 
 _DATA = ("redis/**/appendonly.aof*", "telemetry.sqlite3")
 _IN_EVERY_HOME = {".env", "redis", "spool", "telemetry.sqlite3"}
-# The settings that say where things go.
-_PLACES = ("ROUTER_HOME", "ROUTER_CONFIG", URL)
 
 
 class Restored(TypedDict):
@@ -39,42 +38,62 @@ class Restored(TypedDict):
 
 def restore_backup(file: Path, environment: Environment) -> Restored:
     try:
-        _take_up_places(_checked_dot_env(file), environment)
+        dot_env = _checked_dot_env(file)
+        changes = {} if dot_env is None else _take_up_places(dot_env, environment)
         with sole_owner_of_home(), tempfile.TemporaryDirectory(prefix=".restore-", dir=settings.home()) as scratch:
             _refuse_a_home_with_data()
             # Nothing is put in place until all is on the disk.
-            unpacked = {name: _unpack(content, Path(scratch, str(n))) for n, (name, content) in enumerate(_read(file))}
+            unpacked = {
+                name: _unpack(content, Path(scratch, str(number)), mode)
+                for number, (name, content, mode) in enumerate(_read(file))
+            }
+            if dot_env is not None and changes:
+                lines = [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in changes.items()]
+                unpacked[DOT_ENV].write_text("\n".join([dot_env, "# Changed by restore.", *lines, ""]), "utf-8")
             return _put_in_place(unpacked)
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         raise OperationError(Phrase("{path} cannot be restored: {cause}", path=file, cause=error)) from None
 
 
-def _read(file: Path) -> Iterator[tuple[str, IO[bytes]]]:
+def _read(file: Path) -> Iterator[tuple[str, IO[bytes], int]]:
     with tarfile.open(file, "r:gz") as tar:
         for member in tar:
             name = PurePosixPath(member.name)
             if name.is_absolute() or ".." in name.parts:
                 raise OperationError(Phrase("{path} is not a backup of notif-router", path=file))
             if member.isfile() and str(name) != "up.lock" and (content := tar.extractfile(member)):
-                yield str(name), content
+                yield str(name), content, member.mode & 0o666
         # The checksum is at the end.
         tar.fileobj.read(tarfile.RECORDSIZE * 2)
 
 
-def _checked_dot_env(file: Path) -> bytes | None:
+def _checked_dot_env(file: Path) -> str | None:
     """It reads the whole archive, so one that is damaged is refused before anything is written."""
-    found = {name: content.read() if name == DOT_ENV else b"" for name, content in _read(file)}
+    found = {name: content.read() if name == DOT_ENV else b"" for name, content, _ in _read(file)}
     top_names = {name.partition("/")[0] for name in found}
     if not top_names & _IN_EVERY_HOME or "config" in top_names:
         raise OperationError(Phrase("{path} is not a backup of notif-router", path=file))
-    return found.get(DOT_ENV)
+    return decode_file(found[DOT_ENV]) if DOT_ENV in found else None
 
 
-def _take_up_places(dot_env: bytes | None, environment: Environment) -> None:
-    """Things must go where `up` will look for them, once the backup's .env is in place."""
-    if dot_env is not None:
-        restored = dotenv_values(stream=io.StringIO(decode_file(dot_env)))
-        os.environ.update({name: environment.inherited.get(name) or restored.get(name) or "" for name in _PLACES})
+def _take_up_places(dot_env: str, environment: Environment) -> dict[str, str]:
+    """Things must go where `up` will look for them. Gives what must change in the backup's .env for that.
+
+    A path outside this folder is dropped, since on the same machine it would be the old router's.
+    """
+    old = {name: value or "" for name, value in dotenv_values(stream=io.StringIO(dot_env)).items()}
+    config, database = old.get("ROUTER_CONFIG", ""), opening.sqlite_path(old.get(URL, ""))
+    new = {
+        "ROUTER_HOME": settings.setting("ROUTER_HOME") or old.get("ROUTER_HOME", ""),
+        "ROUTER_CONFIG": config if _is_here(config) else "",
+        URL: old.get(URL, "") if database is None or _is_here(database) else "",
+    }
+    os.environ.update({name: environment.inherited.get(name) or value for name, value in new.items()})
+    return {name: value for name, value in new.items() if old.get(name) and old[name] != value}
+
+
+def _is_here(path: str) -> bool:
+    return Path(os.path.abspath(os.path.expanduser(path))).is_relative_to(Path.cwd())
 
 
 def _refuse_a_home_with_data() -> None:
@@ -86,10 +105,10 @@ def _refuse_a_home_with_data() -> None:
         )
 
 
-def _unpack(content: IO[bytes], path: Path) -> Path:
-    path.touch(0o600)
+def _unpack(content: IO[bytes], path: Path, mode: int) -> Path:
     with path.open("wb") as file:
         shutil.copyfileobj(content, file)
+    path.chmod(mode)
     return path
 
 

@@ -8,7 +8,9 @@ import contextlib
 import io
 import json
 import os
+import re
 import sqlite3
+import stat
 import tarfile
 import tempfile
 import time
@@ -24,15 +26,17 @@ from notif_router.store.routing.source import RoutingSource
 from notif_router.support import tokens
 from notif_router.support.environment import Environment
 from notif_router.support.phrases import Phrase
+from notif_router.support.text import decode_file
 from notif_router.telemetry import opening
 from notif_router.telemetry.database import URL
 from notif_workers.backup import DATABASE, DOT_ENV, ROUTING_FILE
 from notif_workers.runtime import private_redis
+from notif_workers.runtime.last_start import last_start
 
 # Of ROUTER_HOME. The rest is copied in a way of its own, or is made again at need.
 _PLAIN_FILES = ("spool*/*", "gateway-held/*", "gateway-*.json", "watch/*", "apprise/**/*", "parts/**/*")
 _REDIS_FILES = "**/appendonly.aof*"
-_NOT_MISSED = {"ROUTER_HOME", "ROUTER_CONFIG", tokens.SEND, tokens.ADMIN}
+_NOT_MISSED = {"ROUTER_HOME", "ROUTER_CONFIG"}
 
 
 class Backup(TypedDict):
@@ -47,9 +51,11 @@ def take_backup(file: Path, environment: Environment) -> Backup:
         raise OperationError(
             Phrase("{home} does not exist, so there is nothing to back up. Set ROUTER_HOME.", home=settings.home())
         )
-    if file.exists() and not file.is_file():
-        raise OperationError(Phrase("{path} is not a file", path=file))
+    file, start = file.absolute(), last_start(environment)
     try:
+        if file.exists() and not (file.is_file() and (not file.stat().st_size or tarfile.is_tarfile(file))):
+            raise OperationError(Phrase("{path} exists, and is no backup. Choose another name.", path=file))
+        environment = _environment_in(start.folder, environment)
         # Beside the file, so that an earlier backup is replaced only by a whole one.
         with tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as scratch:
             draft = Path(scratch, "draft")
@@ -57,13 +63,21 @@ def take_backup(file: Path, environment: Environment) -> Backup:
             with draft.open("wb") as output:
                 with tarfile.open(fileobj=output, mode="w:gz", compresslevel=1) as tar:
                     archive = _Archive(tar, Path(scratch))
-                    archive.add_everything(environment)
+                    archive.add_everything(environment, start.in_environment)
                 output.flush()
                 os.fsync(output.fileno())
             draft.replace(file)
     except (OSError, sqlite3.Error) as error:
         raise OperationError(Phrase("no backup was written to {path}: {cause}", path=file, cause=error)) from None
     return Backup(file=str(file), bytes=file.stat().st_size, included=archive.included, left_out=archive.left_out)
+
+
+def _environment_in(folder: str, environment: Environment) -> Environment:
+    home = settings.home()
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment.inherited, ROUTER_HOME=home)
+    return Environment()
 
 
 class _Archive:
@@ -74,14 +88,18 @@ class _Archive:
         self._scratch = scratch
         self._home = Path(settings.home())
 
-    def add_everything(self, environment: Environment) -> None:
-        self._add_settings(environment)
-        self._add_routing_file()
+    def add_everything(self, environment: Environment, in_environment_of_up: list[str]) -> None:
+        named_in_routing = re.findall(r"\$\{(\w+)\}", self._add_routing_file())
+        needed = {name for name in environment.inherited if name.startswith("ROUTER_")}
+        needed |= {*in_environment_of_up, *named_in_routing}
+        if names := sorted(needed - self._add_settings(environment) - _NOT_MISSED):
+            self.left_out.append(Phrase("what only the environment sets: {names}", names=", ".join(names)))
         self._add_plain_files()
         self._add_redis()
         self._add_databases(environment.current())
 
-    def _add_settings(self, environment: Environment) -> None:
+    def _add_settings(self, environment: Environment) -> set[str]:
+        """Gives their names."""
         if Path(".env").is_file():
             self._add_bytes(DOT_ENV, Path(".env").read_bytes())
             self.included.append(os.path.abspath(".env"))
@@ -96,23 +114,24 @@ class _Archive:
         )
         if tokens.SEND in kept:
             self.included.append(Phrase("the tokens"))
-        in_files = kept.keys() | environment.from_file(Path(".env").absolute()).keys()
-        if names := sorted(it for it in variables.keys() - in_files - _NOT_MISSED if it.startswith("ROUTER_")):
-            self.left_out.append(Phrase("what only the environment sets: {names}", names=", ".join(names)))
+        return kept.keys() | environment.from_file(Path(".env").absolute()).keys()
 
-    def _add_routing_file(self) -> None:
-        source = RoutingSource(connection.connect(1))
-        table = source.table_or_none()
+    def _add_routing_file(self) -> str:
+        """Gives its text. A broken one is kept too, and Redis has the last good one."""
+        path = loading.routing_file_path()
+        if path != loading.PACKAGED_FILE and path.is_file():
+            self._add(ROUTING_FILE, io.BytesIO(content := path.read_bytes()), len(content), path.stat().st_mode)
+            self.included.append(os.path.abspath(path))
+            return decode_file(content)
+        table = RoutingSource(connection.connect(1)).table_or_none()
         if table is None or table.path == str(loading.PACKAGED_FILE):
             self.left_out.append(
                 Phrase("a routing file, since none of yours was found from {folder}", folder=os.getcwd())
             )
-        elif source.error or source.is_packaged:
-            self._add_bytes(ROUTING_FILE, json.dumps(json.loads(table.stored)["file"], indent=2).encode())
-            self.included.append(Phrase("the routing file as it is in force"))
-        else:
-            self._add_bytes(ROUTING_FILE, Path(table.path).read_bytes())
-            self.included.append(table.path)
+            return ""
+        self._add_bytes(ROUTING_FILE, json.dumps(json.loads(table.stored)["file"], indent=2).encode())
+        self.included.append(Phrase("the routing file as it is in force"))
+        return table.stored
 
     def _add_plain_files(self) -> None:
         for path in [path for pattern in _PLAIN_FILES for path in self._home.glob(pattern)]:
@@ -152,9 +171,9 @@ class _Archive:
     def _add_bytes(self, name: str, content: bytes) -> None:
         self._add(name, io.BytesIO(content), len(content))
 
-    def _add(self, name: str, file: BinaryIO, size: int) -> None:
+    def _add(self, name: str, file: BinaryIO, size: int, mode: int = 0o600) -> None:
         member = tarfile.TarInfo(name)
-        member.size, member.mode, member.mtime = size, 0o600, int(time.time())
+        member.size, member.mode, member.mtime = size, stat.S_IMODE(mode), int(time.time())
         self._tar.addfile(member, file)
 
 

@@ -29,6 +29,7 @@ from notif_workers.gateway import address as gateway_address
 from notif_workers.gateway.configuration import saved_copy
 from notif_workers.gateway.server import FINISH_WITHIN
 from notif_workers.runtime import private_redis, redis_files
+from notif_workers.runtime.last_start import note_start
 from notif_workers.runtime.lifecycle import Stop
 from notif_workers.runtime.supervisor import Child, sole_owner_of_home, stop_all
 from notif_workers.runtime.witness import Witness
@@ -49,6 +50,7 @@ def up(environment: Environment) -> None:
         table = _table_to_start_with()
         draws = not has_any_setting(table, environment.current())
         tokens.generate_missing(environment)
+        note_start(environment)
         address.remember_port(environment.current(), address.listen_address(environment.current())[1])
         _greet(table, environment.current(), draws=draws)
         source, witness = RoutingSource(connection.connect(_LOOK_EVERY), saved_copy()), Witness("up")

@@ -29,6 +29,7 @@ _NEW_PROCESS = multiprocessing.get_context("fork") if sys.platform == "linux" el
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 _LONGEST_RESTART_WAIT = 10.0
 _STOP_WITHIN = 30.0
+_SAY_WHY_AFTER = 4.0
 # A process that ends so often, each time within this long of its start, is in a loop.
 _EARLY_ENDS_OF_A_LOOP = 3
 _EARLY_SECONDS = 300
@@ -127,12 +128,18 @@ class Child:
             os.kill(self._process.pid, signal.SIGCONT)
 
     def wait_or_kill(self, asked_at: float) -> None:
-        while not self.has_ended and time.monotonic() < asked_at + self._stop_within:
-            time.sleep(0.02)
+        self._wait_until(asked_at + _SAY_WHY_AFTER)
+        if not self.has_ended:
+            log.info("waiting_for_work_in_hand", name=self.name, seconds_at_most=self._stop_within)
+            self._wait_until(asked_at + self._stop_within)
         if not self.has_ended:
             log.warning("process_killed", name=self.name)
             self._process.kill()
             self._process.join()
+
+    def _wait_until(self, moment: float) -> None:
+        while not self.has_ended and time.monotonic() < moment:
+            time.sleep(0.02)
 
     def _start(self) -> None:
         self._started_at = time.monotonic()
