@@ -27,6 +27,7 @@ class MemoryRouter:
         self._store = MemoryStore()
         self._told_episodes: set[_Episode] = set()
         self._told_events: set[str] = set()
+        self._inhibited: set[_Episode] = set()
         # The events whose incidents had not been posted when they came.
         self._waiting: dict[str, list[_Episode]] = {}
 
@@ -54,6 +55,9 @@ class MemoryRouter:
     def has_told(self, event_id: str) -> bool:
         return event_id in self._told_events or not self._told_episodes.isdisjoint(self._waiting.get(event_id, ()))
 
+    def has_inhibited(self, event_id: str) -> bool:
+        return not self._inhibited.isdisjoint(self._waiting.get(event_id, ()))
+
     def _turn(self, batch: Sequence[Routed]) -> Changes:
         store, situation, changes = self._store, self._store.begin_turn(), Changes()
         if batch or situation.timers:
@@ -73,6 +77,8 @@ class MemoryRouter:
             # Quiet hours end by themselves, and then all that they held is told.
             is_pending = incident is not None and self._store.all_threads[incident.thread].is_pending
             is_told = outcome.reason == Phrase("quiet hours") and not is_pending
+            if incident and not (is_told or is_pending):
+                self._inhibited.add(_episode(incident))
         else:
             is_told = outcome.outcome == "queued"
         if is_told or (incident and _is_shown(incident)):

@@ -237,3 +237,37 @@ def test_the_recap_finds_the_period_before_when_a_number_in_the_title_has_change
     emit("payment", "Payment failed for order 4004")
     service.settle()
     assert [it["previous_count"] for it in service.json("recap")["top"] if "4004" in it["title"]] == [1]
+
+
+def test_a_threshold_that_was_saved_in_place_shows_what_it_would_have_hidden(service, mattermost):
+    service.start(mattermost.as_webhook, {})
+    emit("backup_failed", "No space left")
+    old = service.settle()["config"]["digest"]
+    service.configure(routing := {"events": {"backup_failed": {"threshold": {"count": 3}}}})
+    service.wait_for(lambda status: status["config"]["digest"] != old)
+    assert [(it["event"], it["why"]) for it in check(service, routing)[1]["lost"]] == [
+        ("backup_failed", "below its threshold")
+    ]
+
+
+def test_what_reached_its_threshold_and_is_inhibited_is_said_to_be(service, mattermost):
+    service.start(mattermost.as_webhook, {})
+    for event in ("db_down", "scrape", "scrape", "scrape"):
+        emit(event, f"{event} broke")
+    service.settle()
+    inhibit = [{"while": {"event": "db_down"}, "hold": {"event": "scrape"}}]
+    lost = check(service, {"events": {"scrape": {"threshold": {"count": 2}}}, "inhibit": inhibit})[1]["lost"]
+    assert [(it["count"], it["why"]) for it in lost] == [(3, 'held by "inhibit"')]
+
+
+def test_an_outage_that_spans_channels_is_added_up_and_a_copy_is_not(service, mattermost):
+    routes = [
+        {"match": {"workflow": "biz*"}, "channel": "business"},
+        {"match": {"workflow": "both*"}, "channel": ["ops", "business"]},
+    ]
+    service.start(mattermost.as_webhook, {"routes": routes})
+    for name, count in (("biz", 4), ("sys", 5), ("both", 2)):
+        for letter in string.ascii_lowercase[:count]:
+            emit("workflow_error", "connect ECONNREFUSED 10.0.0.7:27017", workflow=f"{name}-{letter}")
+    service.wait_for(lambda status: status["incidents"] == 13)
+    assert [(it["count"], it["title"][:11]) for it in service.json("recap")["top"]] == [(11, "11 affected")]

@@ -29,7 +29,7 @@ def test_it_is_untried_until_a_channel_has_taken_a_post_and_again_when_its_setti
     settings = service.folder / ".env"
     settings.write_text(f"ROUTER_MATTERMOST_WEBHOOK_URL={mattermost.url}/hooks/wrong")
     start(service, console, {})
-    console.shows("Untried: no channel").press("Send a test to system-errors").shows("the webhook is unknown")
+    console.shows("Untried: the default channel").press("Send a test to system-errors").shows("the webhook is unknown")
     assert "Untried, since they have taken no post yet: system-errors, business" in service.run("status").stdout
     settings.write_text(f"ROUTER_MATTERMOST_WEBHOOK_URL={mattermost.webhook_url}")
     console.open("/").press("Send a test to system-errors").shows(GREEN).shows("Send a test to business")
@@ -168,3 +168,13 @@ def test_a_replay_into_a_blocked_channel_gives_the_cause(service, console, matte
         lambda status: [it["name"] for it in status["channels"] if it["state"] == "blocked"] == ["still-wrong"]
     )
     console.open("/dead").press("Replay all").shows("It failed again").shows("still-wrong")
+
+
+def test_lesser_faults_do_not_push_a_critical_off_the_first_page(service, console, mattermost):
+    start(service, console, mattermost.as_webhook, {"defaults": {"gather": False}})
+    emit("db", "primary lost", severity="critical")
+    service.settle()
+    for number in range(30):
+        emit("other", "a lesser one", severity="warning", fingerprint=number)
+    service.wait_for(lambda status: status["incidents"] == 31)
+    assert "primary lost" in console.open("/").find(".criticals").text

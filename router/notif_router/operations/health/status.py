@@ -146,7 +146,7 @@ def _from_redis(client: redis.Redis, spooled: int) -> Status:
     return {
         "healthy": not found,
         "has_receiver": not any(worker.draws_in_terminal for worker in workers),
-        "has_posted": bool(proven),
+        "has_posted": table is not None and any(name in proven for name in table.file.defaults.channel),
         "untried": [name for name in (table.outbox_names if table else ()) if name not in proven],
         "accepted": totals.counts.get("routed", 0) + totals.backlog,
         "backlog": totals.backlog,

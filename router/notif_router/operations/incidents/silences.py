@@ -26,7 +26,7 @@ from notif_router.store.lookup.records import Records
 from notif_router.support.phrases import Phrase, joined
 
 _JUST_NOW_SECONDS = 1.5
-_INCIDENTS_TRIED, _EVENTS_TRIED, _MOST_NAMED = 1000, 100, 10
+_INCIDENTS_TRIED, _EVENTS_TRIED, _MOST_NAMED = 1000, 500, 10
 
 
 class Reach(TypedDict):

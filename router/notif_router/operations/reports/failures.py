@@ -44,29 +44,37 @@ class Failure:
 
 
 def failures_in(episodes: Sequence[Episode]) -> dict[Name, Failure]:
-    """One that went to several channels is counted in the one where it is largest."""
-    in_a_channel: defaultdict[tuple[Name, str], list[Episode]] = defaultdict(list)
+    by_name: defaultdict[Name, list[Episode]] = defaultdict(list)
     groups: defaultdict[str | None, list[Episode]] = defaultdict(list)
     for episode in episodes:
         groups[episode.row.group_id].append(episode)
     alone = groups.pop(None, [])
     for members in groups.values():
         if len(members) > 1:
-            in_a_channel[("", _cause_of(members)), members[0].row.channel] += members
+            by_name["", _cause_of(members)] += members
         else:
             alone += members
     # A later episode of an incident can have another number in its title.
     latest = {episode.row.incident_id: episode.row for episode in alone}
     for episode in alone:
         row = latest[episode.row.incident_id]
-        in_a_channel[(row.source, row.title), row.channel].append(episode)
+        by_name[row.source, row.title].append(episode)
+    once = {name: _each_once(its_episodes) for name, its_episodes in by_name.items()}
+    return {name: Failure(its_episodes, _events_of(its_episodes)) for name, its_episodes in once.items()}
 
-    largest: dict[Name, Failure] = {}
-    for (name, _), its_episodes in in_a_channel.items():
-        events = sum([episode.events for episode in its_episodes])
-        if name not in largest or events > largest[name].events:
-            largest[name] = Failure(its_episodes, events)
-    return largest
+
+def _each_once(episodes: list[Episode]) -> list[Episode]:
+    """A fault that went to several channels is counted in the one where it is largest."""
+    if len({episode.row.channel for episode in episodes}) == 1:
+        return episodes
+    faults: defaultdict[Name, defaultdict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
+    for episode in episodes:
+        faults[episode.row.source, episode.row.title][episode.row.channel].append(episode)
+    return [episode for by_channel in faults.values() for episode in max(by_channel.values(), key=_events_of)]
+
+
+def _events_of(episodes: list[Episode]) -> int:
+    return sum([episode.events for episode in episodes])
 
 
 def top_of(

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
+from itertools import groupby
 from typing import NamedTuple, NotRequired, TypedDict
 
 import redis
@@ -132,6 +133,10 @@ class _Trial:
         self._table_with = cache(Tables(client).get)
         self._before = MemoryRouter(in_force, partial(_policy_of, variables))
         self._after = MemoryRouter(table, partial(_policy_of, variables))
+        # A file that was saved in place is in force already, so it is also compared with those that ruled then.
+        self._is_in_force = table.file == in_force.file
+        self._earlier: dict[str, MemoryRouter] = {}
+        self._policy_of = partial(_policy_of, variables)
         self._differences = Differences()
         self._rehearse_until = time.monotonic() + _SECONDS_OF_REHEARSING
         # The events that are lost for certain, and those that are if the rehearsal says so.
@@ -144,6 +149,8 @@ class _Trial:
         if is_rehearsed:
             self._rehearsed += len(batch)
             old, new = (self._rehearse(router, events, batch[-1].routed_at) for router in (self._before, self._after))
+            if self._is_in_force:
+                self._rehearse_as_it_was(batch)
         else:
             old, new = (list(map(router.table.route, events)) for router in (self._before, self._after))
         for past, before, after in zip(batch, old, new, strict=True):
@@ -151,12 +158,13 @@ class _Trial:
             self._judge(past, before, after, is_rehearsed=is_rehearsed)
 
     def finish(self, end: float) -> None:
+        others = [self._before, *self._earlier.values()]
         if self._rehearsed == self.events:
-            self._before.run_until(end)
-            self._after.run_until(end)
-        self._lost += [
-            it for it in self._at_risk if self._before.has_told(it.event.id) and not self._after.has_told(it.event.id)
-        ]
+            for router in (self._after, *others):
+                router.run_until(end)
+        for loss in self._at_risk:
+            if not self._after.has_told(loss.event.id) and any(it.has_told(loss.event.id) for it in others):
+                self._lost.append(loss._replace(why=_INHIBITED) if self._after.has_inhibited(loss.event.id) else loss)
 
     def report(self, since: float) -> Trial:
         changes, table = self._differences.changes, self._after.table
@@ -186,6 +194,13 @@ class _Trial:
         router.take(routed, now)
         return [it.routing for it in routed]
 
+    def _rehearse_as_it_was(self, batch: list[PastEvent]) -> None:
+        for digest, past in groupby(batch, lambda it: it.table_digest):
+            if digest != self._before.table.digest and (table := self._table_with(digest)):
+                if digest not in self._earlier:
+                    self._earlier[digest] = MemoryRouter(table, self._policy_of)
+                self._rehearse(self._earlier[digest], [it.event for it in past], batch[-1].routed_at)
+
     def _judge(self, past: PastEvent, before: Routing, after: Routing, *, is_rehearsed: bool) -> None:
         event = past.event
         if after.destinations and is_rehearsed:
@@ -195,7 +210,6 @@ class _Trial:
         if after.destinations or not after.dropped_by:
             return
         if not before.destinations:
-            # A file that was saved in place is in force already, so it is also compared with what happened then.
             if not past.went_to_a_channel:
                 return
             table = self._table_with(past.table_digest)

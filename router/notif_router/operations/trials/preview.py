@@ -162,7 +162,7 @@ def _step(step: StoredStep, destination: Destination) -> Step:
 
 def recent_events(client: redis.Redis) -> list[dict[str, str]]:
     """One of each kind among the latest."""
-    routed = [it for it in Records(client).recent_events(60) if not (it.post_to or it.recovered)]
+    routed = [it for it in Records(client).recent_events(60, of_each_turn=5) if not (it.post_to or it.recovered)]
     latest = {(it.event, it.source, clip_foreign(first_sentence(it.cause), 80)): it.id for it in routed}
     return [
         {"id": key, "event": name, "source": source, "cause": cause} for (name, source, cause), key in latest.items()

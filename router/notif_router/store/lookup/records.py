@@ -190,9 +190,10 @@ class Records:
         total, stored = run(self._client, "lookup/list_incidents", int(resolved), skip, most, *words)
         return total, self._readable(Incident, by_name(stored))
 
-    def recent_events(self, most: int) -> list[Event]:
+    def recent_events(self, most: int, *, of_each_turn: int = 0) -> list[Event]:
+        """With `of_each_turn` it is a sample, which a storm does not fill."""
         commits = self._client.lrange(keys.HISTORY_ORDER, -most, -1)
-        ids = [key.decode() for commit in commits for key in commit.split()[1:][-5:]][-most:]
+        ids = [key.decode() for commit in commits for key in commit.split()[1:][-of_each_turn:]][-most:]
         return [history.event for history in map(self.history, reversed(ids)) if history and history.event]
 
     def unfolded(self, since: float, until: float) -> tuple[int, int]:

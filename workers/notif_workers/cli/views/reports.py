@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from notif_router.notices.kinds import name_of_a_failed_call
 from notif_router.notices.words import Words
+from notif_router.operations.reports.budgets import BudgetReport
 from notif_router.operations.reports.failures import Fault
 from notif_router.operations.reports.recap import Recap
 from notif_router.operations.reports.recap_post import count_in_words, figures_in_words
@@ -12,9 +13,13 @@ from notif_router.support.text import clip
 from notif_router.telemetry.tally import Figures
 from notif_workers.cli.views.terminal import say, table
 
+_LONGEST_MODEL = 48
+
 
 def usage(data: Usage, words: Words) -> None:
-    rows = [[group["model"], group["source"], *_cells(group, words)] for group in data["groups"]]
+    rows = [
+        [clip(group["model"] or "", _LONGEST_MODEL), group["source"], *_cells(group, words)] for group in data["groups"]
+    ]
     if len(rows) > 1:
         rows.append(["Total", "", *_cells(data, words)])
     headings = [words("Model"), words("Source"), words("Calls"), words("Failed"), "p50 / p95 / p99 ms"]
@@ -25,9 +30,18 @@ def usage(data: Usage, words: Words) -> None:
     if calls := data.get("latest_calls"):
         say()
         _latest_calls(calls, words)
-    if budgets := [(it["name"], it["spender"] or words("all"), it["in_words"], it["until"]) for it in data["budgets"]]:
+    if data["budgets"]:
         say()
-        table(("Budget", words("Of"), words("Spent"), words("Until")), budgets, "")
+        table(
+            ("Budget", words("Of"), words("Spent"), "%", words("Until")),
+            [_budget(it, words) for it in data["budgets"]],
+            "",
+        )
+
+
+def _budget(it: BudgetReport, words: Words) -> tuple[str, ...]:
+    share = words.percent(it["spent"] / it["limit"])
+    return it["name"], it["spender"] or words("all"), it["in_words"], share, it["until"]
 
 
 def _latest_calls(calls: Sequence[CallReport], words: Words) -> None:
@@ -35,7 +49,7 @@ def _latest_calls(calls: Sequence[CallReport], words: Words) -> None:
     for it in calls:
         outcome = words.show(name_of_a_failed_call(it["error_kind"])) if it["error_kind"] else words("succeeded")
         latency = "–" if it["latency_ms"] is None else words.number(it["latency_ms"])
-        rows.append((it["at"], it["model"], outcome, latency, words.money(it["cost"])))
+        rows.append((it["at"], clip(it["model"] or "", _LONGEST_MODEL), outcome, latency, words.money(it["cost"])))
     table((words("Latest calls"), words("Model"), words("Outcome"), "ms", words("Cost")), rows, "")
 
 

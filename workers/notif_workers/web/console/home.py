@@ -21,6 +21,7 @@ from notif_workers.web.console.visit import Operator, RefusedError, Visit
 router = APIRouter(include_in_schema=False)
 
 _MOST_GROUPS, _MOST_JOBS, _RUNS_IN_A_STRIP = 10, 5, 30
+_CRITICALS_READ = 300
 
 
 @router.get("/")
@@ -36,6 +37,8 @@ def home(visit: Operator, q: str = "", page: str = "1", resolved: str = "", sour
         shown["groups"] = with_unposted(visit.client, listing.describe_named(visit.client, ids, visit.words))
     elif paging.page == 1:
         shown |= _overview(visit, health)
+        if len(found) == PAGE_SIZE:
+            shown |= _criticals_beyond(visit, found)
     return visit.page("home", 200, paging=paging, **shown)
 
 
@@ -69,6 +72,18 @@ def _overview(visit: Visit, health: Status) -> dict[str, Any]:
         "jobs": worst and jobs.stories(visit.client, visit.variables, visit.file.telemetry, worst, _RUNS_IN_A_STRIP),
         "more_jobs": len(troubled) - len(worst),
         "budgets": [budget for budget in health["budgets"] if budget["level"]],
+    }
+
+
+def _criticals_beyond(visit: Visit, first_page: list[listing.IncidentReport]) -> dict[str, Any]:
+    """The list is in the order of time, so lesser faults can push these off its first page."""
+    _, found = listing.search(visit.client, "critical", resolved=False, page=1, size=_CRITICALS_READ, words=visit.words)
+    listed = {it["id"] for it in first_page}
+    calling = [it for it in found if (it["severity"], it["state"]) == ("critical", "open")]
+    others = [it for it in calling if it["id"] not in listed and not it["group"]]
+    return {
+        "criticals": with_unposted(visit.client, others[:_MOST_GROUPS]),
+        "more_criticals": len(others[_MOST_GROUPS:]),
     }
 
 
