@@ -144,7 +144,7 @@ def test_silences_show_on_their_incident_and_end_there(service, console, matterm
     wait_until(lambda: console.text.count("End now") == 1)
     console.shows("silenced until")
     console.press("End now").no_longer_shows("silenced until")
-    assert all(words in console.text for words in ("my own", "migration", "silence ended"))
+    console.shows("my own").shows("migration").shows("silence ended")
     assert service.json("silence", "list") == []
 
 
