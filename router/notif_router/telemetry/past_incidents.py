@@ -72,6 +72,12 @@ def _select(database: Database, since: float) -> list[PastIncident]:
 
 
 def _from_sqlite(row: Sequence[Any]) -> PastIncident:
-    values = list(row)
-    values[_TIMES] = [text and datetime.fromisoformat(text) for text in row[_TIMES]]
-    return PastIncident._make(values)
+    first_seen, last_seen, opened_at, acknowledged_at, resolved_at = row[_TIMES]
+    times = (
+        datetime.fromisoformat(first_seen),
+        datetime.fromisoformat(last_seen),
+        opened_at and datetime.fromisoformat(opened_at),
+        acknowledged_at and datetime.fromisoformat(acknowledged_at),
+        resolved_at and datetime.fromisoformat(resolved_at),
+    )
+    return PastIncident(*row[: _TIMES.start], *times, *row[_TIMES.stop :])

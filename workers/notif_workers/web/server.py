@@ -1,6 +1,7 @@
 """Run the web process."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -44,6 +45,8 @@ def serve(environment: Environment, port: int | None) -> None:
     app, http = _within_bounds(make_app(environment, life.client))
     config = uvicorn.Config(app, http=http, ws="none", **options)  # type: ignore[arg-type]
     server = uvicorn.Server(config)
+    # What is loaded by now stays, so a large page need not wait while it is searched for garbage.
+    gc.freeze()
     serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
     serving.start()
     log.info("listening", address=f"{host}:{port}")

@@ -33,14 +33,11 @@ class Fault(TypedDict):
 class Failure:
     episodes: list[Episode]
     events: int = 0
+    severity: str = "info"
 
     @property
     def is_estimated(self) -> bool:
         return any(episode.is_estimated for episode in self.episodes)
-
-    @property
-    def severity(self) -> str:
-        return max((episode.row.severity for episode in self.episodes), key=RANK.__getitem__)
 
 
 def failures_in(episodes: Sequence[Episode]) -> dict[Name, Failure]:
@@ -59,8 +56,14 @@ def failures_in(episodes: Sequence[Episode]) -> dict[Name, Failure]:
     for episode in alone:
         row = latest[episode.row.incident_id]
         by_name[row.source, row.title].append(episode)
-    once = {name: _each_once(its_episodes) for name, its_episodes in by_name.items()}
-    return {name: Failure(its_episodes, _events_of(its_episodes)) for name, its_episodes in once.items()}
+    return {name: _added_up(its_episodes) for name, its_episodes in by_name.items()}
+
+
+def _added_up(episodes: list[Episode]) -> Failure:
+    if len(episodes) == 1:
+        return Failure(episodes, episodes[0].events, episodes[0].row.severity)
+    episodes = _each_once(episodes)
+    return Failure(episodes, _events_of(episodes), max({it.row.severity for it in episodes}, key=RANK.__getitem__))
 
 
 def _each_once(episodes: list[Episode]) -> list[Episode]:

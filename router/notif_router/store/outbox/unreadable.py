@@ -4,7 +4,6 @@ import contextlib
 from typing import Literal
 
 import redis
-import structlog
 
 from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.incident import Incident
@@ -12,8 +11,6 @@ from notif_router.routing.matching import Matcher
 from notif_router.store import codec, keys
 from notif_router.store.scripts import checksum, run
 from notif_router.support.phrases import Phrase
-
-log = structlog.get_logger()
 
 Kind = Literal["incident", "thread", "hold", "job", "delivery", "progress", "channel"]
 
@@ -34,7 +31,10 @@ def set_aside(client: redis.Redis, kind: Kind, name: str, stored: bytes, *, chan
     dead_id = name if kind == "delivery" else dead_id_of(kind, name)
     reason = codec.encode_said(Phrase("the stored {kind} cannot be read", kind=kind))
     if run(client, "outbox/set_aside", hash_key, field, checksum(stored), dead_id, reason, *sorted_sets):
-        log.error("record_unreadable", kind=kind, id=name)
+        # Every command loads this module, and few have use for a log.
+        import structlog
+
+        structlog.get_logger().error("record_unreadable", kind=kind, id=name)
     if kind == "thread":
         # Its incidents are not known any more. Each that is live finds out for itself, and is posted anew.
         client.zunionstore(keys.TIMERS, {keys.TIMERS: 1, keys.LIVE: 0}, aggregate="MIN")
