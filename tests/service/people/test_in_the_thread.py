@@ -13,6 +13,7 @@ from notif_router import emit
 from notif_router.operations.incidents.explain import explain
 from notif_router.operations.incidents.listing import incidents
 from notif_router.store import keys
+from notif_router.store.outbox.listening import take_turn
 from tests.support.mattermost import MOST_SINCE
 from tests.support.waiting import wait_until
 
@@ -260,3 +261,9 @@ def test_a_new_key_ends_one_sources_key_and_no_other_even_without_redis(service,
     assert [is_refused(new), is_refused(other)] == [False, False]
     assert leaked.rpartition("/")[2] not in service.json("connect", "slack", "--source", "agent")["url"]
     assert "ROUTER_TOKEN" in service.run("connect", "n8n", "--new-key").stderr
+
+
+def test_a_turn_to_poll_does_not_last_until_a_clock_that_was_set_back_has_caught_up(service):
+    service.start_redis()
+    service.redis.set(keys.LISTENING + "ops", 1, ex=3600)
+    assert [take_turn(service.redis, "ops") for _ in range(2)] == [True, False]

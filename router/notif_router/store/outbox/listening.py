@@ -21,7 +21,9 @@ def live_channels(client: Any) -> list[str]:
 
 def take_turn(client: Any, channel: str) -> bool:
     """However many workers there are, one gets it each time."""
-    return bool(client.set(keys.LISTENING + channel, 1, nx=True, ex=POLL_SECONDS))
+    key = keys.LISTENING + channel
+    # A turn that would last longer was taken before the clock was set back.
+    return bool(client.set(key, 1, nx=client.ttl(key) <= POLL_SECONDS, ex=POLL_SECONDS))
 
 
 def save(client: Any, channel: str, bookmark: Bookmark) -> None:
