@@ -108,6 +108,7 @@ class Criticals:
             "recoveries_missed": sum(
                 it["title"].startswith(("brief_", "mended_")) and not it["recovered"] for it in incidents
             ),
+            "runs_counted_twice": [it["title"] for it in incidents if it["source"] == "runner" and it["count"] > 1],
             "words_in_threads": len(self._noted),
             "words_not_taken_once": self._words_not_taken_once(),
             "groups": len({it["group"] for it in incidents if it["group"]}),

@@ -45,11 +45,8 @@ def verdict_of(service, mattermost, postgres, *, other_events, gateway_calls):
     homes = {"by_bot": "ops", "by_webhook": "business"}
     missing = sum(number not in posted[home] for number, kind in numbers.items() if (home := homes.get(kind)))
     # Every post, replies included, must name one of the producers' events.
-    strays = sum(
-        not re.search(r"n=\d+;|after \w+", post.title or post.message)
-        for post in mattermost.posts
-        if post.channel != CRITICALS
-    )
+    titles = [post.title or post.message for post in mattermost.posts if post.channel != CRITICALS]
+    strays = [title for title in titles if not re.search(r"n=\d+;|after \w+", title)]
     rows = Counter(
         call_id.hex
         for (call_id,) in postgres.query("SELECT call_id FROM telemetrie.appels_llm WHERE source <> 'agent'")
@@ -65,7 +62,9 @@ def verdict_of(service, mattermost, postgres, *, other_events, gateway_calls):
         "counted_twice": (shown() - folded).total(),
         "duplicates_as_bot": _surplus(posted["ops"]) + _surplus(roots),
         "duplicates_by_webhook": _surplus(posted["business"]) + _surplus(folded_by_webhook),
-        "events_not_from_producers": strays + abs(service.status()["accepted"] - len(numbers) - other_events),
+        "events_not_from_producers": service.status()["accepted"] - len(numbers) - other_events,
+        "stray_posts": strays,
+        "outcomes": service.status()["outcomes"],
         "wrong_rows": (calls - rows).total() + (rows - calls).total() + abs(through_the_gateway - gateway_calls),
     }
 

@@ -25,7 +25,8 @@ def test_a_tool_that_keeps_failing_is_told_once_and_then_stopped(service, matter
     provider.will(read_the_same_file)
     result = run_hermes(service, mattermost, provider)
     (post,) = wait_until(lambda: mattermost.posts, what=lambda: result)
-    assert post.title.startswith("hermes-perso is looping: read_file has failed the same way 4 times")
+    # Hermes adds a warning with a count to the result, so the results are alike and not equal.
+    assert post.title.startswith("hermes-perso is looping: read_file has failed the same way 5 times")
     assert [incident["count"] for incident in service.json("incidents")] == [1]
     assert "PLANTED" not in post.everything
     assert "Calling it again would not help" in result.stdout

@@ -57,12 +57,14 @@ def tell_the_untold(desk: Desk, job: Job, *, at_once: bool = False) -> float:
     waiting: list[UntoldFailure] = []
     for untold in job.untold:
         own, item = untold.event, desk.told.get(untold.told_as)
+        # A longer wait began before the clock was set back.
+        is_due = not desk.now < untold.due_at <= desk.now + _WAIT_FOR_AN_ITEM
         if item and own.ongoing:
             marks = own.model_dump(include={"job", "ongoing", "in_a_row", "fails_its_run"})
             _send(desk, job, item.model_copy(update=marks), own.at)
         elif item:
             continue
-        elif at_once or untold.due_at <= desk.now or len(waiting) >= _MOST_UNTOLD:
+        elif at_once or is_due or len(waiting) >= _MOST_UNTOLD:
             _send(desk, job, own, own.at)
         else:
             waiting.append(untold)
