@@ -8,6 +8,13 @@ from tests.chaos import producer
 from tests.chaos.routing import CRITICALS
 from tests.support.waiting import wait_until
 
+# By webhook, a duplicate is allowed.
+_MUST_BE_ZERO = (
+    *("rejected", "lost", "counted_twice", "duplicates_as_bot", "events_not_from_producers", "stray_posts"),
+    *("wrong_rows", "broken_promises", "recoveries_missed", "gateway_calls_failed", "words_not_taken_once"),
+    *("traces_wrong", "runs_counted_twice"),
+)
+
 
 def verdict_of(service, mattermost, postgres, *, other_events, gateway_calls):
     receipts = [
@@ -74,15 +81,6 @@ def _surplus(counts):
 
 
 def failures(verdict):
-    """By webhook, a duplicate is allowed."""
-    must_be_zero = ("rejected", "lost", "counted_twice", "duplicates_as_bot", "events_not_from_producers", "wrong_rows")
-    must_be_zero += (
-        "broken_promises",
-        "recoveries_missed",
-        "gateway_calls_failed",
-        "words_not_taken_once",
-        "traces_wrong",
-    )
-    return [name for name in must_be_zero if verdict[name]] + ["slowest_recovery"] * (
+    return [name for name in _MUST_BE_ZERO if verdict[name]] + ["slowest_recovery"] * (
         verdict["slowest_recovery"][0] > 30
     )

@@ -320,3 +320,10 @@ def test_no_run_was_due_by_a_cron_before_the_file_had_it():
 def test_a_webhooks_success_does_not_end_the_failure_of_the_same_workflows_schedule():
     timeline = JobTimeline({"jobs": {"backup": {"every": "1d"}}}).fail(version="1")
     assert timeline.wait(5).report(trigger="demand", version="1").incident.is_live
+
+
+def test_a_traced_failure_that_waits_for_its_item_is_told_when_the_clock_is_set_back():
+    timeline = JobTimeline().at(DAY).report(says="failed", told_as="execution-1")
+    assert timeline.events == []
+    timeline.store.now -= HOUR
+    assert [it.event for it in timeline.reload({}).events] == ["workflow_error"]
