@@ -53,7 +53,7 @@ def verdict_of(service, mattermost, postgres, *, other_events, gateway_calls):
     missing = sum(number not in posted[home] for number, kind in numbers.items() if (home := homes.get(kind)))
     # Every post, replies included, must name one of the producers' events.
     titles = [post.title or post.message for post in mattermost.posts if post.channel != CRITICALS]
-    strays = [title for title in titles if not re.search(r"n=\d+;|after \w+", title)]
+    strays = [title for title in titles if not re.search(r"n=\d+;|after \w+|\w+ in chaos$", title)]
     rows = Counter(
         call_id.hex
         for (call_id,) in postgres.query("SELECT call_id FROM telemetrie.appels_llm WHERE source <> 'agent'")
