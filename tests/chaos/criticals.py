@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import time
 
@@ -125,7 +126,7 @@ class Criticals:
 
     def _post_about(self, case):
         def found():
-            return next((post for post in self._of_the_channel() if case in post.everything), None)
+            return next((post for post in self._of_the_channel() if re.search(rf"{case}\b", post.everything)), None)
 
         return wait_until(found, 120, lambda: (case, self._service.status()))
 

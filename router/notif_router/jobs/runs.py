@@ -142,11 +142,13 @@ def _finish(desk: Desk, job: Job, arrived: Arrived, outcome: Outcome) -> None:
     # A run that `timeout` has stopped looks the same as one that a person has.
     if (is_scheduled or report.trigger == "unknown") and outcome != "stopped":
         _count_as_on_time(desk, job, arrived, run)
+    # Reports that are read together all end at one moment, so durations alone would put the longer run first.
+    in_order = replace(run, started_at=max(run.started_at, opened.started_at)) if opened else run
     if outcome == "failed":
-        failures.take_failure(desk, job, arrived, run, is_scheduled=is_scheduled)
+        failures.take_failure(desk, job, arrived, in_order, is_scheduled=is_scheduled)
     elif outcome == "ok":
         # A retry makes up for the run that it repeats.
-        failures.take_success(desk, job, arrived, run, is_scheduled=is_scheduled or report.trigger == "unknown")
+        failures.take_success(desk, job, arrived, in_order, is_scheduled=is_scheduled or report.trigger == "unknown")
     if outcome == "ok" and is_latest and not (report.is_partial or report.is_manual):
         _judge_items(desk, job, arrived, terms, run)
         _judge_duration(desk, job, arrived, terms, run, was_told=bool(opened and opened.is_stalled))

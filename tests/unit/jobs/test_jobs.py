@@ -327,3 +327,10 @@ def test_a_traced_failure_that_waits_for_its_item_is_told_when_the_clock_is_set_
     assert timeline.events == []
     timeline.store.now -= HOUR
     assert [it.event for it in timeline.reload({}).events] == ["workflow_error"]
+
+
+def test_reports_that_are_read_at_one_moment_keep_their_order_whatever_their_durations():
+    timeline = JobTimeline({}).at(HOUR)
+    for run, says, seconds in (("a", "failed", 0.01), ("b", "ok", 0.2)):
+        timeline.report(says="start", run=run, schedule=DAILY).report(says=says, run=run, seconds=seconds)
+    assert timeline.wait(MINUTE).incident.ended == "recovered"
