@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from notif_router import limits
-from notif_router.model.jobs.report import Schedule
+from notif_router.model.jobs.report import Report, Schedule
 from notif_router.routing.loading import PACKAGED_FILE
 from notif_router.sources.senders import sentry
 from notif_router.sources.senders.contract import Request
@@ -331,6 +331,7 @@ def test_a_traced_failure_that_waits_for_its_item_is_told_when_the_clock_is_set_
 
 def test_reports_that_are_read_at_one_moment_keep_their_order_whatever_their_durations():
     timeline = JobTimeline({}).at(HOUR)
-    for run, says, seconds in (("a", "failed", 0.01), ("b", "ok", 0.2)):
-        timeline.report(says="start", run=run, schedule=DAILY).report(says=says, run=run, seconds=seconds)
+    said = (("a", "start", None), ("a", "failed", 0.01), ("b", "start", None), ("b", "ok", 0.2))
+    common = {"job": "backup", "source": "host", "at": timeline.now, "schedule": DAILY}
+    timeline.look([Report(run=run, says=says, seconds=seconds, **common) for run, says, seconds in said])
     assert timeline.wait(MINUTE).incident.ended == "recovered"
