@@ -80,4 +80,4 @@ def _from_sqlite(row: Sequence[Any]) -> PastIncident:
         acknowledged_at and datetime.fromisoformat(acknowledged_at),
         resolved_at and datetime.fromisoformat(resolved_at),
     )
-    return PastIncident(*row[: _TIMES.start], *times, *row[_TIMES.stop :])
+    return PastIncident._make((*row[: _TIMES.start], *times, *row[_TIMES.stop :]))
