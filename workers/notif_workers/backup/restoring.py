@@ -2,7 +2,6 @@
 
 import filecmp
 import io
-import json
 import os
 import shutil
 import tarfile
@@ -23,7 +22,7 @@ from notif_router.support.phrases import Phrase
 from notif_router.support.text import decode_file
 from notif_router.telemetry import opening
 from notif_router.telemetry.database import URL
-from notif_workers.backup import DATABASE, DOT_ENV, OUTSIDE, ROUTING_FILE
+from notif_workers.backup import DATABASE, DOT_ENV, OUTSIDE, ROUTING_FILE, as_dot_env
 from notif_workers.runtime.supervisor import sole_owner_of_home
 
 _DATA = ("redis/**/appendonly.aof*", "telemetry.sqlite3")
@@ -48,8 +47,7 @@ def restore_backup(file: Path, environment: Environment) -> Restored:
                 for number, (name, content, mode) in enumerate(_read(file))
             }
             if dot_env is not None and changes:
-                lines = [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in changes.items()]
-                unpacked[DOT_ENV].write_text("\n".join([dot_env, "# Changed by restore.", *lines, ""]), "utf-8")
+                unpacked[DOT_ENV].write_text(f"{dot_env}\n# Changed by restore.\n{as_dot_env(changes)}", "utf-8")
             return _put_in_place(unpacked)
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         raise OperationError(Phrase("{path} cannot be restored: {cause}", path=file, cause=error)) from None

@@ -29,7 +29,7 @@ from notif_router.support.phrases import Phrase
 from notif_router.support.text import decode_file
 from notif_router.telemetry import opening
 from notif_router.telemetry.database import URL
-from notif_workers.backup import DATABASE, DOT_ENV, ROUTING_FILE
+from notif_workers.backup import DATABASE, DOT_ENV, ROUTING_FILE, as_dot_env
 from notif_workers.runtime import private_redis
 from notif_workers.runtime.last_start import last_start
 
@@ -109,9 +109,7 @@ class _Archive:
         # The tokens in force, wherever they were set, since every key and link is signed with them.
         kept = dict(environment.from_file(self._home / ".env"))
         kept |= {name: variables[name] for name in (tokens.SEND, tokens.ADMIN) if name in variables}
-        self._add_bytes(
-            ".env", "".join(f"{name}={json.dumps(it, ensure_ascii=False)}\n" for name, it in kept.items()).encode()
-        )
+        self._add_bytes(".env", as_dot_env(kept).encode())
         if tokens.SEND in kept:
             self.included.append(Phrase("the tokens"))
         return kept.keys() | environment.from_file(Path(".env").absolute()).keys()
