@@ -63,6 +63,11 @@ _FOLLOWED_BY_COLON = re.compile(r"""["']\s{0,3}:""")
 _COOKIE_ATTRIBUTES = {"name", "key", "domain", "path", "expires", "sameSite", "url"}
 _CONTENT_START = re.compile(r"\s*+(?:<value>)?(?P<cdata><!\[CDATA\[)?")
 _END_OF_CDATA = re.compile(r"\]\]>")
+_PASSWORD = re.compile("(?i)pass|pw|mdp")
+_PHRASE = re.compile("(?i)phrase|mnemonic")
+_START_OF_A_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:- |export )?\Z")
+# They must run to the end of the line or the clause. An option or another assignment shows a command or a log's fields.
+_FURTHER_WORDS = re.compile(r"""(?: {1,3}(?![-#])[^\s"'(){}\[\]<>=:,;]++){1,30}+(?=[\r\n"',;)]| +#| *\Z)""")
 _NOT_VALUES = {"None", "null", "true", "false", "True", "False", "YES", "NO"}
 
 # A reader returns the secrets that follow a name, and the place where it stopped reading.
@@ -126,7 +131,19 @@ def _read_assignment(view: View, found: re.Match[str]) -> _Reading:
         if end - start <= _LONGEST_NAME:
             return [], start
         return [], end
+    elif _may_have_spaces(view, found) and (words := _FURTHER_WORDS.match(view.text, end)):
+        end = words.end()
     return [(value_start, end)], end
+
+
+def _may_have_spaces(view: View, found: re.Match[str]) -> bool:
+    """A passphrase may. So may a password that has a line to itself, as in YAML, an INI file or a .env."""
+    name, start = found["name"], found.start()
+    if _PHRASE.search(name):
+        return True
+    starts_a_line = _START_OF_A_LINE.search(view.text[max(0, start - _LONGEST_NAME) : start])
+    is_a_field_of_a_log = found["separator"] == "=" and not name.isupper()
+    return bool(_PASSWORD.search(name) and starts_a_line and not is_a_field_of_a_log)
 
 
 def _read_cookies(view: View, start: int) -> _Reading:
@@ -165,7 +182,7 @@ def _is_harmless(name: str, separator: str, value: str) -> bool:
         return True
     # "Unexpected token: <", "missing secret: DB_PASSWORD" and "KeyError: 'password': not found" state a cause.
     separator = separator.strip()
-    is_password = re.search("(?i)passw|pw|passe|mdp", name)
+    is_password = _PASSWORD.search(name)
     is_prose = separator in ("':", '":') or (separator == ":" and not is_password)
     return is_prose and not looks_random(value)
 

@@ -192,6 +192,7 @@ class FlowSender:
             if time.monotonic() > until or not self._draining.locked():
                 break
             time.sleep(_SECONDS_BETWEEN_TRIES_AT_EXIT)
+        self._spool.syncer.finish(_SECONDS_AT_EXIT)
         # A run that went well is no reason to write to stderr, which cron would mail.
         if self._spool.holds_own_events() and self._flow != "runs":
             self._warn(

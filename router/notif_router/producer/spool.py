@@ -15,6 +15,7 @@ from notif_router import limits, settings
 from notif_router.model.flows import AnyInlet, Flow
 from notif_router.producer import spool_file
 from notif_router.producer.spool_file import Drained, IsUrgent, is_marked_critical
+from notif_router.producer.syncer import Syncer
 from notif_router.support.phrases import Phrase
 
 _FILE_BYTES = limits.MIB
@@ -42,11 +43,11 @@ class Spool:
         self._measured_at = 0.0
         self._last_written = ""
         self._flow = flow
+        self.syncer = Syncer()
         # The size that each file had when it was last searched for urgent events.
         self._searched: dict[str, int] = {}
 
     def append(self, payload: bytes, *, is_urgent: bool = False) -> None:
-        """Not synced to the disk: the event survives the end of any process, but maybe not a power cut."""
         line = payload + b"\n"
         with self._guard:
             try:
@@ -57,6 +58,7 @@ class Spool:
                 finally:
                     fcntl.flock(file, fcntl.LOCK_UN)
                 self._last_written = str(file.name)
+                self.syncer.add(self._last_written)
             except OSError as error:
                 # The line may be half written, so the next event goes to a new file.
                 self._abandon_file()

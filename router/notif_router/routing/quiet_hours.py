@@ -85,6 +85,14 @@ def quiet_until(spans: Sequence[StoredSpan], time_zone: str, now: float) -> floa
 
 
 @lru_cache(maxsize=256)
+def is_always_quiet(spans: tuple[StoredSpan, ...]) -> bool:
+    """Quiet can end only at midnight, or where a span does."""
+    clocks = {"00:00", *(span.end for span in spans)} - {"24:00"}
+    days = map(date.fromordinal, range(2, 2 + len(DAYS)))
+    return all(any(_covers(span, day, clock) for span in spans) for day in days for clock in clocks)
+
+
+@lru_cache(maxsize=256)
 def _quiet_until(spans: tuple[StoredSpan, ...], time_zone: str, minute: int) -> float | None:
     # Real minutes are walked and each is read on the wall clock, which is right on the nights when an hour
     # is skipped or repeated. Spans that cover the whole week still end, once a week, for their summary.

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from notif_router.model.events import TELLING_FIELDS, Event
+from notif_router.model.rule import StoredSpan
 from notif_router.routing.json_text import KeyPath
 from notif_router.routing.matching import BUILT_IN_KEYS, compile_test, folded
 from notif_router.routing.on_call import NEXT
+from notif_router.routing.quiet_hours import is_always_quiet
 from notif_router.routing.schema import Route
 from notif_router.routing.table import RoutingTable
 from notif_router.routing.values import VARIABLE, did_you_mean, tidy_channel_name
@@ -37,8 +39,8 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
     for place, rule in zip(places, table.rules, strict=True):
         for key in rule.group_by or ():
             yield from _misspelt_key((*place, "group_by"), key)
-        if any(not span.model_fields_set for span in rule.quiet_hours or ()):
-            yield (*place, "quiet_hours"), Phrase('a span with no "days", "from" or "to" is quiet all the time')
+        if is_always_quiet(tuple(StoredSpan(it.days, it.start, it.end, it.dates) for it in rule.quiet_hours or ())):
+            yield (*place, "quiet_hours"), Phrase("these spans are quiet all the time")
         for key in ("title", "text", "runbook"):
             if re.search(r"(?<!\{)\{[a-z_.]+\}", getattr(rule, key) or ""):
                 yield (*place, key), Phrase("single braces are shown as they are. A value is written {{ message }}.")
@@ -51,9 +53,6 @@ def warnings(table: RoutingTable) -> Iterator[Finding]:
         for part, keys in (("while", inhibit.cause), ("hold", inhibit.hold), ("equal", inhibit.equal)):
             for key in keys:
                 yield from _misspelt_key(("inhibit", index, part), key)
-    for index, budget in enumerate(table.file.budgets):
-        if budget.stop and table.file.gateway is None:
-            yield ("budgets", index, "stop"), Phrase('only the gateway can stop a call, and the file has no "gateway"')
     for name in table.file.events:
         if "*" in name or "?" in name:
             yield (

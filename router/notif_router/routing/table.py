@@ -165,8 +165,14 @@ class RoutingTable:
         matched = self._search(event)
         routing = self._routing(event, matched)
         if routing.is_critical and event.severity != "critical":
-            return self._routing(event, sorted({*matched, *self._setters_for_a_critical(event, matched)}))
+            return self._routing(event, self._matched_as_a_critical(event, matched))
+        if self._has_steps_by_severity and routing.may_escalate_to_critical:
+            return _with_steps_of(routing, self._routing(event, self._matched_as_a_critical(event, matched)))
         return routing
+
+    @cached_property
+    def _has_steps_by_severity(self) -> bool:
+        return any(route.unacknowledged and "severity" in route.match for route in self.file.routes)
 
     def _search(self, event: Event) -> list[int]:
         matched = []
@@ -177,12 +183,12 @@ class RoutingTable:
                     break
         return matched
 
-    def _setters_for_a_critical(self, event: Event, matched: list[int]) -> list[int]:
+    def _matched_as_a_critical(self, event: Event, matched: list[int]) -> list[int]:
         """So that "criticals ping" holds for an event that the file has made critical."""
         critical = event.model_copy(update={"severity": "critical"})
         end = next((index for index in matched if self.file.routes[index].ends_search), None)
         setters = [index for index, route in enumerate(self.file.routes[:end]) if route.only_sets_keys]
-        return [index for index in setters if self._matchers[index].matches(critical)]
+        return sorted({*matched, *(index for index in setters if self._matchers[index].matches(critical))})
 
     def _routing(self, event: Event, matched: list[int]) -> Routing:
         name = _folded_name(event.event)
@@ -293,6 +299,16 @@ class RoutingTable:
                     rule = _without_steps_to_other_channels(rule)
         routes = tuple(self.route_names[index] for index in matched)
         return Routing(tuple(destinations.values()), dropped_by, routes=routes)
+
+
+def _with_steps_of(routing: Routing, as_a_critical: Routing) -> Routing:
+    """So that an incident which escalates to critical calls whom a critical would. Its lesser steps stay."""
+    destinations = []
+    for own, critical in zip(routing.destinations, as_a_critical.destinations, strict=True):
+        lesser = [step for step in own.rule.steps if step.severity != "critical"]
+        graver = [replace(step, severity="critical") for step in critical.rule.steps if step not in lesser]
+        destinations.append(replace(own, rule=replace(own.rule, unacknowledged=(*lesser, *graver))))
+    return replace(routing, destinations=tuple(destinations))
 
 
 def _without_steps_to_other_channels(rule: StoredRule) -> StoredRule:

@@ -8,6 +8,7 @@ import tarfile
 
 import pytest
 import redis
+from dotenv import dotenv_values
 
 from tests.service.cli.test_commands import private, wait_until_healthy  # noqa: F401
 from tests.support.machine import or_skip
@@ -120,6 +121,14 @@ def test_things_go_where_the_restored_settings_say(private, elsewhere):
     assert json.loads((elsewhere.folder / "rules.json").read_text()) == {"language": "fr"}
     assert calls_in(elsewhere.folder / "calls.db") == ["one"]
     assert elsewhere.json("status")["spooled"] == 1
+
+
+def test_a_token_is_restored_as_it_was_whatever_it_holds(private, elsewhere):
+    token = 'a${HOME}"b\\c#d$'
+    private.run("emit", "x")
+    private.run("backup", "all.tar.gz", ROUTER_TOKEN=token)
+    elsewhere.run("restore", "../all.tar.gz")
+    assert dotenv_values(elsewhere.home / ".env")["ROUTER_TOKEN"] == token
 
 
 def test_it_says_what_it_left_out_and_takes_the_routing_in_force(service, mattermost):

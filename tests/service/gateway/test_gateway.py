@@ -170,9 +170,22 @@ def test_a_client_that_gives_up_at_its_own_short_timeout_is_one_alert(gateway, p
 
 def test_an_outage_on_a_path_that_is_not_read_alerts_and_a_probe_does_not(gateway, provider):
     provider.will(failure(404), failure(500))
-    assert [gateway.post(path=path).status_code for path in ("/props", "/images/generations")] == [404, 500]
+    assert [gateway.post(path=path).status_code for path in ("/props", "/batches")] == [404, 500]
     events, rows = gateway.stop()
     assert ([event["fields"]["status"] for event in events], rows) == ([500], [])
+
+
+def test_images_and_speech_leave_a_row_without_tokens_and_are_judged_by_their_status(gateway, provider):
+    provider.will(answer("not read", "length"), answer("not read"), failure(401))
+    paths = ("/images/generations", "/models/embedder:embedContent", "/audio/speech")
+    assert [gateway.post({"model": "painter"}, path=path).status_code for path in paths] == [200, 200, 401]
+    events, rows = gateway.stop()
+    assert [event["fields"]["kind"] for event in events] == ["auth"]
+    assert [(row["model"], row["success"], row.get("prompt_tokens")) for row in rows] == [
+        ("painter", True, None),
+        ("embedder", True, None),
+        ("painter", False, None),
+    ]
 
 
 def test_a_loop_of_thinking_gets_its_own_advice_and_a_probe_is_no_loop(gateway, provider):

@@ -67,7 +67,8 @@ def test_a_drop_that_swallows_a_critical_fails_the_check_even_once_it_is_in_forc
     [
         ({"defaults": {"channel": "ops", "threshold": {"count": 3}}}, 0, 1),
         ({"defaults": {"channel": "perso"}}, 6, 0),
-        ({"routes": [{"match": {"source": "db"}, "severity": "info", "quiet_hours": [{"days": DAYS}]}]}, 5, 0),
+        ({"routes": [{"match": {"source": "db"}, "severity": "info", "quiet_hours": [{"to": "23:59"}]}]}, 5, 0),
+        ({"routes": [{"match": {"source": "db"}, "severity": "info", "quiet_hours": [{"days": DAYS}]}]}, 5, 2),
     ],
 )
 def test_a_critical_is_lost_only_if_nobody_would_be_told(with_history, edit, changed, lost):
@@ -248,6 +249,25 @@ def test_a_threshold_that_was_saved_in_place_shows_what_it_would_have_hidden(ser
     assert [(it["event"], it["why"]) for it in check(service, routing)[1]["lost"]] == [
         ("backup_failed", "below its threshold")
     ]
+
+
+def test_quiet_hours_that_together_never_end_are_said_to_hide_a_failure(service, mattermost):
+    service.start(mattermost.as_webhook, {})
+    emit("backup_failed", "No space left")
+    service.settle()
+    spans = [{"from": "07:00", "to": "22:00"}, {"from": "22:00", "to": "07:00"}]
+    lost = check(service, {"defaults": {"quiet_hours": spans}})[1]["lost"]
+    assert [(it["event"], it["why"]) for it in lost] == [("backup_failed", "held by quiet hours that never end")]
+
+
+def test_a_dry_run_lists_all_that_a_silence_would_hold_and_makes_none(service, mattermost):
+    service.start(mattermost.as_webhook, {})
+    for number in range(12):
+        emit("backup_failed", "No space left", fingerprint=str(number))
+    service.settle()
+    assert len(service.json("silence", "add", "event=backup*", "--dry-run")["titles"]) == 12
+    assert service.json("silence", "list") == []
+    assert "And 2 more" in service.run("silence", "add", "event=backup*").stdout
 
 
 def test_what_reached_its_threshold_and_is_inhibited_is_said_to_be(service, mattermost):

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -146,6 +147,22 @@ def test_a_home_that_cannot_be_made_and_a_full_spool_give_rejected(service, monk
     assert [receipt.status for receipt in receipts] == ["spooled", "spooled", "rejected"]
     assert "is full" in receipts[2].reason
     assert "cannot be written" in service.python("print(emit('x').reason)", ROUTER_HOME="/dev/null/home").stdout
+
+
+def test_the_spool_is_synced_to_the_disk_and_the_caller_does_not_wait_for_that(service, monkeypatch):
+    synced, fsync = {}, os.fsync
+
+    def note(descriptor):
+        fsync(descriptor)
+        synced[os.fstat(descriptor).st_ino] = os.fstat(descriptor).st_size, threading.current_thread()
+
+    monkeypatch.setattr(os, "fsync", note)
+    monkeypatch.setenv("ROUTER_REDIS_URL", "unix:///nowhere/redis.sock")
+    assert {emit("llm_error", f"number {n}").status for n in range(3)} == {"spooled"}
+    (file,) = (service.home / "spool").iterdir()
+    wait_until(lambda: synced.get(file.stat().st_ino, (0,))[0] == file.stat().st_size)
+    wait_until(lambda: file.parent.stat().st_ino in synced)
+    assert threading.current_thread() not in [thread for _, thread in synced.values()]
 
 
 def test_a_bad_redis_url_spools_and_names_the_setting(service):

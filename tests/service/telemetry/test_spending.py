@@ -166,7 +166,7 @@ def test_a_spent_budget_stops_other_paid_paths_and_outlasts_a_restart_without_re
     gateway, url = service.start_gateway()
 
     def statuses():
-        paths = ("/chat/completions", "/images/generations", "/messages/count_tokens")
+        paths = ("/chat/completions", "/batches", "/messages/count_tokens")
         return [requests.post(url + path, json={"model": "m"}, timeout=30).status_code for path in paths]
 
     wait_until(lambda: statuses() == [402, 402, 200])

@@ -167,7 +167,7 @@ def test_a_replay_into_a_blocked_channel_gives_the_cause(service, console, matte
     service.wait_for(
         lambda status: [it["name"] for it in status["channels"] if it["state"] == "blocked"] == ["still-wrong"]
     )
-    console.open("/dead").press("Replay all").shows("It failed again").shows("still-wrong")
+    console.open("/dead").press("Replay all").shows("It failed again").shows("still-wrong").shows("outbox")
 
 
 def test_lesser_faults_do_not_push_a_critical_off_the_first_page(service, console, mattermost):

@@ -387,3 +387,19 @@ def test_little_more_is_masked_than_an_event_can_keep(fields, monkeypatch):
     sealed = seal({"event": "x", "fields": fields, "status": 503})
     assert sum(read) < 20 * EVENT_BYTES
     assert json.loads(sealed.payload)["fields"]["status"] == 503
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("db:\n  password: correct horse battery\n  host: db1", "db:\n  password: [masked]\n  host: db1"),
+        ("[db]\r\npassword = correct horse # old\r\n", "[db]\r\npassword = [masked] # old\r\n"),
+        ("DB_PASSWORD=correct horse 9!", "DB_PASSWORD=[masked]"),
+        ("gpg failed with passphrase=correct horse, exit 2", "gpg failed with passphrase=[masked], exit 2"),
+        ("PGPASSWORD=hunter2 pg_dump -h db1", "PGPASSWORD=[masked] pg_dump -h db1"),
+        ("password=hunter2 user=bob failed", "password=[masked] user=bob failed"),
+        ("login with password=hunter2 was refused", "login with password=[masked] was refused"),
+    ],
+)
+def test_an_unquoted_value_is_masked_with_its_spaces_where_it_can_have_some(text, masked):
+    assert mask_text(text) == masked

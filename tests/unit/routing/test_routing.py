@@ -131,3 +131,22 @@ def test_e5_spares_workflows_that_only_resemble_the_chain(workflow):
 def test_e6_only_a_manual_run_is_suppressed():
     assert "E6" in table().route(event(mode="manual")).suppressed
     assert table().route(event(mode="test")).channels == ["system-errors"]
+
+
+def test_what_may_escalate_to_critical_has_the_steps_of_a_critical_and_keeps_its_lesser_ones():
+    routes = [
+        {
+            "match": {"severity": "critical"},
+            "unacknowledged": [{"after": "5m", "mention": "@duty", "severity": "error"}],
+        },
+        {"match": {"kind": "stalled"}, "unacknowledged": [{"after": "1h", "mention": "@bob", "severity": "error"}]},
+    ]
+    defaults = {"escalate": {"after": 3}, "unacknowledged": [{"after": "15m", "mention": "@channel"}]}
+    routing = table({"defaults": defaults, "routes": routes})
+
+    def steps(**fields):
+        (destination,) = routing.route(event(**fields)).destinations
+        return [(step.mention, step.severity) for step in destination.rule.steps]
+
+    assert steps() == [("@duty", "critical")]
+    assert steps(kind="stalled") == [("@bob", "error"), ("@duty", "critical")]

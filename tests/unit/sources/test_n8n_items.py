@@ -82,7 +82,7 @@ def test_a_huge_item_is_read_quickly_wherever_its_bulk_is(make_value):
 def test_a_quotation_from_the_clipped_part_of_a_request_is_masked():
     filler = "some word " * 100_000
     prompt = f"{filler} the salary of PLANTED Dupont, account PLANTED-4711 {filler}"
-    reason = 'Cannot read "salary of PLANTED Dupont" near PLANTED-4711 in the input'
+    reason = 'Cannot read "salary of PLANTED Dupont" near PLANTED-4711 in the input, after PLANTED Dupont'
     message = n8n_event(item(description=reason, request={"body": {"prompt": prompt}}))["message"]
     assert "PLANTED" not in message
     assert "Cannot read" in message

@@ -10,4 +10,6 @@ DATABASE = f"{OUTSIDE}/database.sqlite3"
 
 
 def as_dot_env(values: Mapping[str, str]) -> str:
-    return "".join(f"{name}={json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
+    lines = "".join(f"{name}={json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
+    # A .env expands `${` even in quotes, and has no escape. So "$" is written as the default of an unset name.
+    return lines.replace("${", "${:-$}{")

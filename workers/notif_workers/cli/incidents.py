@@ -24,6 +24,8 @@ from notif_workers.cli.answers import answer, migrated_client
 from notif_workers.cli.common import json_option, wants_json
 from notif_workers.cli.views import lists, stories
 
+_TITLES_SHOWN = 10
+
 
 def _user() -> str:
     try:
@@ -120,10 +122,17 @@ def silence() -> None:
     "--until-worse", is_flag=True, help="Mute one fault until it is graver, elsewhere, or ten times as frequent."
 )
 @click.option("--reason", default="", help="Shown in the list and in the summary.")
+@click.option("--dry-run", is_flag=True, help="Only list what the matchers would hold.")
 @author_option
 @json_option
 def add_silence(
-    matchers: tuple[str, ...], duration: str | None, until: str | None, until_worse: bool, reason: str, author: str
+    matchers: tuple[str, ...],
+    duration: str | None,
+    until: str | None,
+    until_worse: bool,
+    reason: str,
+    dry_run: bool,
+    author: str,
 ) -> None:
     """Hold the events that pass every one of the MATCHERS.
 
@@ -145,9 +154,14 @@ def add_silence(
         raise click.UsageError(Phrase("--until-worse takes the id of one incident or group, and no matcher"))
     seconds = NO_END if until_worse and not (duration or until) else _seconds(duration, until)
     client = migrated_client()
+    if dry_run and incidents:
+        raise click.UsageError(Phrase("--dry-run takes matchers. For an id, `explain` lists its cases."))
+    if dry_run:
+        answer(silences.reach_of(client, match, words_for(client)), lists.reach)
+        return
     if match and not wants_json():
         words = words_for(client)
-        lists.reach(silences.reach_of(client, match, words), words)
+        lists.reach(silences.reach_of(client, match, words), words, most=_TITLES_SHOWN)
     added = silences.add(
         client,
         match,

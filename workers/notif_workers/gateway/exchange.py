@@ -11,7 +11,7 @@ from typing import Any
 from notif_router import limits
 from notif_router.llm.dialects.reader import LARGEST_REPLY, ReplyReader
 from notif_router.llm.dialects.reply import parse_json
-from notif_router.llm.dialects.request import CAP_KEYS, Asked, is_a_call, model_in
+from notif_router.llm.dialects.request import CAP_KEYS, Asked, is_a_call, is_other_work, model_in
 from notif_router.llm.judge import Verdict, judge_read, judge_unfinished
 from notif_router.llm.reporting import DEADLINE_HEADER
 from notif_router.llm.stalls import Progress
@@ -31,8 +31,9 @@ class Exchange:
     def __init__(self, source: str, host: str, path: str, headers: Mapping[str, str], method: str) -> None:
         self.source = source
         self.host = host
-        self.is_a_call = is_a_call(method, path)
-        # Images, speech and the like are paid for too, though their replies are not read.
+        self._is_read = is_a_call(method, path)
+        self.is_a_call = self._is_read or is_other_work(method, path)
+        # A path that we do not know may be paid for too.
         self.may_be_billed = method == "POST" and not path.endswith(_FREE_OF_CHARGE)
         # The `openai` and `anthropic` clients say how long they will wait.
         self.timeout = seconds_to_wait(
@@ -62,7 +63,7 @@ class Exchange:
         """Only in a stream that is read can progress be seen."""
         kind = self._reply_headers.get("content-type", "")
         is_a_stream = self._reader.reply.is_stream or "event-stream" in kind or "ndjson" in kind or self._streams_a_list
-        return self.is_a_call and is_a_stream and self._unpacker is not None and not self.is_over
+        return self._is_read and is_a_stream and self._unpacker is not None and not self.is_over
 
     @property
     def _streams_a_list(self) -> bool:
@@ -104,7 +105,10 @@ class Exchange:
             self._unpacker = None
 
     def take(self, chunk: bytes) -> None:
-        if self._unpacker is None or not self.is_a_call or self.is_over:
+        if not self._is_read:
+            self.progress.at = time.monotonic()
+            return
+        if self._unpacker is None or self.is_over:
             return
         with swallow("reading a reply") as reading:
             try:
@@ -119,6 +123,6 @@ class Exchange:
 
     def verdict(self, asked: Asked, *, is_whole: bool) -> Verdict:
         """A reply that could not be read is judged by its status alone."""
-        can_be_read = self._unpacker is not None and not self._reader.is_too_large
+        can_be_read = self._is_read and self._unpacker is not None and not self._reader.is_too_large
         judging = judge_read if is_whole and can_be_read else judge_unfinished
         return judging(self.status or 0, self._reply_headers, self._reader, asked)

@@ -13,6 +13,11 @@ CAP_KEYS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 # The messages of an assistant's thread are stored, not answered.
 _CALL = re.compile(r"(?!.*/threads/).*/(?:completions|responses|embeddings|messages)/?")
 _OF_GEMINI = re.compile(r".*/(?:models|tunedModels)/([^/:]+)(?::|%3[aA])(?:generateContent|streamGenerateContent)")
+_OTHER_WORK = re.compile(
+    r".*(?:/images/\w+|/audio/(?:speech|transcriptions|translations)|/rerank|/videos"
+    r"|:predict|:embedContent|:batchEmbedContents)/?"
+)
+_MODEL_IN_A_PATH = re.compile(r"/(?:models|tunedModels)/([^/:]+)(?::|%3[aA])\w+$")
 _OF_OLLAMA = re.compile(r".*/api/(?:chat|generate|embed)/?")
 _PROMPT_KEYS = (
     "messages",
@@ -54,9 +59,14 @@ def is_a_call(method: str, path: str) -> bool:
     return method.upper() == "POST" and any(it.fullmatch(path) for it in (_CALL, _OF_GEMINI, _OF_OLLAMA))
 
 
+def is_other_work(method: str, path: str) -> bool:
+    """Whether a model makes something that cannot be judged, such as an image or speech."""
+    return method.upper() == "POST" and bool(_OTHER_WORK.fullmatch(path))
+
+
 def model_in(path: str) -> str | None:
     """Gemini names it there, and not in the body."""
-    found = _OF_GEMINI.fullmatch(path)
+    found = _MODEL_IN_A_PATH.search(path)
     return found[1] if found else None
 
 

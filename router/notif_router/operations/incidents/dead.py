@@ -124,13 +124,17 @@ def _what_becomes_of(client: redis.Redis, delivery_ids: list[str], since: float)
             elif not is_waiting:
                 posted += 1
             elif progress and progress.has_just_failed and progress.attempts[-1].at >= since:
-                causes.append(progress.attempts[-1].result)
+                causes.append(_and_waits(progress.attempts[-1].result))
             elif is_late and (failure := blocked.get(delivery_id.partition("@")[2])):
                 # A blocked channel is tried seldom, so this delivery's own turn may be far off.
-                causes.append(failure.with_its_mend)
+                causes.append(_and_waits(failure.with_its_mend))
         if posted + len(causes) == len(delivery_ids) or is_late:
             return posted, causes
         time.sleep(0.05)
+
+
+def _and_waits(cause: str) -> str:
+    return Phrase("{cause} (it waits in its channel's outbox, and is tried again)", cause=cause)
 
 
 def _when_it_happened(entry: Dead) -> float:

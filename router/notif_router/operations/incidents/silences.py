@@ -26,7 +26,7 @@ from notif_router.store.lookup.records import Records
 from notif_router.support.phrases import Phrase, joined
 
 _JUST_NOW_SECONDS = 1.5
-_INCIDENTS_TRIED, _EVENTS_TRIED, _MOST_NAMED = 1000, 500, 10
+_INCIDENTS_TRIED, _EVENTS_TRIED = 1000, 500
 
 
 class Reach(TypedDict):
@@ -75,7 +75,7 @@ def reach_of(client: redis.Redis, match: dict[str, Any], words: Words) -> Reach:
     return Reach(
         incidents=len(ids),
         untried_incidents=total - len(latest),
-        titles=[it["title"] for it in describe_named(client, ids[:_MOST_NAMED], words)],
+        titles=[it["title"] for it in describe_named(client, ids, words)],
         events=sum(map(matcher.matches, events)),
         of_events=len(events),
     )

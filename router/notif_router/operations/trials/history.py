@@ -16,6 +16,7 @@ from notif_router.model.events import RANK, Event, as_text
 from notif_router.operations import OperationError, Time, Verbatim, iso
 from notif_router.rehearsal.differences import Change, Differences
 from notif_router.rehearsal.router import MemoryRouter
+from notif_router.routing.quiet_hours import is_always_quiet
 from notif_router.routing.table import Routing, RoutingTable
 from notif_router.store import connection
 from notif_router.store.lookup.history import PastEvent, PastEvents
@@ -31,6 +32,7 @@ _TURNS, _LONGEST_TURN, _LARGEST_TURN = 5000, 60, 250
 _TIME_TO_FINISH = 120
 _MOST_CHANGES = _MOST_EXAMPLES = 1000
 _BELOW_ITS_THRESHOLD, _INHIBITED = Phrase("below its threshold"), Phrase('held by "inhibit"')
+_ALWAYS_QUIET = Phrase("held by quiet hours that never end")
 
 
 class Example(TypedDict):
@@ -203,7 +205,9 @@ class _Trial:
 
     def _judge(self, past: PastEvent, before: Routing, after: Routing, *, is_rehearsed: bool) -> None:
         event = past.event
-        if after.destinations and is_rehearsed:
+        if _is_held_for_ever(after) and before.destinations and not _is_held_for_ever(before):
+            self._lost.append(_Loss(event, _ALWAYS_QUIET, self._severity(event, before)))
+        elif after.destinations and is_rehearsed:
             has_threshold = any(place.rule.threshold for place in after.destinations)
             why = _BELOW_ITS_THRESHOLD if has_threshold else _INHIBITED
             self._at_risk.append(_Loss(event, why, self._severity(event, before)))
@@ -239,6 +243,11 @@ class _Trial:
             _example(self._differences.latest[change], count),
         )
         return Changed(**latest, kind=change.kind, before=before, after=after, dropped_by=change.dropped_by)
+
+
+def _is_held_for_ever(routing: Routing) -> bool:
+    rules = [place.rule for place in routing.destinations]
+    return bool(rules) and not routing.is_critical and all(is_always_quiet(it.quiet_hours or ()) for it in rules)
 
 
 def _examples(lost: list[_Loss], cause_of: Callable[[Event], str]) -> list[Lost]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from notif_router.causes import reader
 from notif_router.llm.complaint import read_complaint
-from notif_router.llm.privacy import without_prompt
+from notif_router.llm.privacy import with_common_words_only, without_prompt
 from notif_router.masking import MASK
 from notif_router.routing.table import is_delivery_chain
 from notif_router.sources import Arguments, as_line
@@ -23,8 +23,6 @@ _CAUSE_CHARACTERS_IN_ID = 24
 _LONGEST_ERROR_TEXT = 20_000
 _LONGEST_PRIVATE_TEXT = 250_000
 _ERROR_KEYS = ("name", "httpCode", "message", "description", "messages", "cause")
-# What an error may have taken from a request: a quotation, or a long word with a digit, an @ or a dash in it.
-_MAY_BE_QUOTED = re.compile(r"""(?<!\w)["'`“«][^"'`”»]{6,}["'`”»]|(?<!\S)(?=\S*?[\d@-])\S{10,}""")
 # JavaScript quotes the text that it cannot parse, which is often a model's answer.
 _NOT_JSON = re.compile(r'(?:\.\.\.)?".{0,200}"(?:\.\.\.)?(?= is not valid JSON)', re.DOTALL)
 
@@ -98,8 +96,8 @@ def _message(error: dict[str, Any]) -> str:
     candidates = map(_reason_in, details)
     detail = next((text for text in candidates if text and text not in said), "")
     if any(CLIPPED in text for text in private):
-        # The error may quote the part of the request that is missing, so whatever looks quoted is private too.
-        private += _MAY_BE_QUOTED.findall(f"{said} {detail}")
+        # The error may quote the part of the request that is missing.
+        said, detail = (with_common_words_only(text, as_line(model)) for text in (said, detail))
     if llm_kind(error):
         said, detail = (without_prompt(text, private, model=model) for text in (said, detail))
     elif private:

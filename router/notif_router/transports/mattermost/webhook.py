@@ -81,7 +81,7 @@ class Webhook(Transport):
             user = Phrase(", or there is no user {name}", name=channel) if channel.startswith("@") else ""
             return DeliveryError(
                 Phrase("the webhook is unknown or was deleted{or_else} (HTTP 400)", or_else=user),
-                Phrase("Make a new incoming webhook, and put its address in {setting} in .env.", setting=setting),
+                Phrase("Make a new incoming webhook, and put its address in {setting}.", setting=setting),
                 blocked=True,
                 may_be_the_post=True,
                 answer=self._server.answer_in(reply),

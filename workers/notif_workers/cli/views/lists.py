@@ -72,10 +72,13 @@ def silences(data: list[SilenceReport], words: Words) -> None:
     table(headings, rows, words("No silences."))
 
 
-def reach(data: Reach, words: Words) -> None:
+def reach(data: Reach, words: Words, most: int | None = None) -> None:
     say(words.show(reach_in_words(data)), None if data["incidents"] or data["events"] else "yellow")
-    for title in data["titles"]:
+    shown = data["titles"][:most]
+    for title in shown:
         say(f"  {clip(title, 100)}")
+    if more := len(data["titles"]) - len(shown):
+        say("  " + words("And {count} more, which --dry-run lists.", count=words.number(more)))
 
 
 def end_of(silence: SilenceReport, words: Words) -> str:

@@ -98,4 +98,4 @@ def _faults(heading: str, faults: Sequence[Fault], more: int, words: Words) -> N
             before = f" ({'≈' * fault['previous_estimated']}{words.number(fault['previous_count'])})"
         say(f"  {count_in_words(fault, words)}{before}  {clip(fault['title'], 110)}")
     if more:
-        say("  " + words("And {count} more.", count=words.number(more)))
+        say("  " + words("And {count} more. The console lists them, under Live and Ended.", count=words.number(more)))
