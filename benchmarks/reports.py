@@ -38,12 +38,16 @@ def reports():
             {"event": "e", "source": f"app-{n % 30}", "message": f"fault {n}", "fingerprint": n}
             for n in range(INCIDENTS)
         )
-        wait_until(lambda: not service.status()["backlog"] and not service.redis.exists(keys.UNRECORDED), 300)
+        service.settle(300)
+        wait_until(lambda: not service.redis.exists(keys.UNRECORDED), 300)
         service.kill(recorder)
         with sqlite3.connect(service.home / "telemetry.sqlite3") as database:
             database.execute(_ADD_CALLS, (time.time(), 7 * 86400 / CALLS))
-        service.settle(300)
-
+        seconds = _seconds(lambda: service.run("report", "--since", "7d", "--json"))
+        yield "`report --since 7d`, before any hour has been summed", f"{seconds:.2f} s", "2 s", seconds < 2
+        service.spawn("worker", "record")
+        service.wait_for(lambda status: "record" in [worker["role"] for worker in status["workers"]])
+        wait_until(lambda: not service.redis.exists(keys.UNRECORDED), 300)
         for command in ("report --since 7d", "recap", "incidents", "status"):
             first, usual = _first_and_usual(lambda command=command: service.run(*command.split(), "--json"))
             yield f"`{command}`", f"{usual:.2f} s; the first time {first:.2f} s", "2 s", max(first, usual) < 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 from notif_router.limits import DAY, HOUR
 from notif_router.support.loose_json import as_dict
@@ -76,16 +77,24 @@ class Phrase(str):
 
 def filled(template: str, values: Mapping[str, object], forms: Forms, show: Callable[[object], str] = str) -> str:
     """Not `str.format`, since a stored template is not trusted. Each value is used once, which bounds the result."""
-    unused = dict(values)
-
-    def value_for(placeholder: re.Match[str]) -> str:
-        name, form = placeholder.groups()
-        value = unused.pop(name, placeholder[0])
+    if not values:
+        return template
+    start, placeholders = _split(template)
+    unused, pieces = dict(values), [start]
+    for written, name, form, text_after in placeholders:
+        value = unused.pop(name, written)
         if form in forms and isinstance(value, int | float) and abs(value) < 1e18:
-            return forms[form](value)
-        return show(value)
+            pieces += [forms[form](value), text_after]
+        else:
+            pieces += [show(value), text_after]
+    return "".join(pieces)
 
-    return PLACEHOLDER.sub(value_for, template) if values else template
+
+@lru_cache(maxsize=1024)
+def _split(template: str) -> tuple[str, list[tuple[str, str, str, str]]]:
+    """The text that it starts with. Then each placeholder as written, its name, its form and the text after it."""
+    start, *rest = re.split(f"({PLACEHOLDER.pattern})", template)
+    return start, list(zip(rest[::4], rest[1::4], rest[2::4], rest[3::4], strict=True))
 
 
 def joined(*parts: str, by: str = " ") -> str:

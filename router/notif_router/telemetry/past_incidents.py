@@ -1,7 +1,7 @@
 """The table of incidents. Redis forgets one within a week, and this keeps it for 13 months."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -68,16 +68,11 @@ def _select(database: Database, since: float) -> list[PastIncident]:
     )
     columns = ", ".join(_COLUMNS).replace('"came_back"', f"came_back OR EXISTS ({earlier})")
     rows = database.execute(f"SELECT {columns} FROM {table} AS it WHERE last_seen >= \0", [as_time(since)])
-    return list(map(_from_sqlite if isinstance(database, Sqlite) else PastIncident._make, rows))
+    return list(map(PastIncident._make, _with_times_read(rows) if isinstance(database, Sqlite) else rows))
 
 
-def _from_sqlite(row: Sequence[Any]) -> PastIncident:
-    first_seen, last_seen, opened_at, acknowledged_at, resolved_at = row[_TIMES]
-    times = (
-        datetime.fromisoformat(first_seen),
-        datetime.fromisoformat(last_seen),
-        opened_at and datetime.fromisoformat(opened_at),
-        acknowledged_at and datetime.fromisoformat(acknowledged_at),
-        resolved_at and datetime.fromisoformat(resolved_at),
-    )
-    return PastIncident._make((*row[: _TIMES.start], *times, *row[_TIMES.stop :]))
+def _with_times_read(rows: list[Any]) -> Iterator[tuple[Any, ...]]:
+    """SQLite keeps a time as text. A column at a time is quicker than a row at a time."""
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    columns[_TIMES] = [[text and datetime.fromisoformat(text) for text in column] for column in columns[_TIMES]]
+    return zip(*columns, strict=True)

@@ -49,12 +49,14 @@ def report_receipt(id: str, status: str, reason: str | None) -> None:
     report({"id": id, "status": status, "reason": reason}, lambda _: say(line), ok=status != "rejected")
 
 
-def _as_json(data: object) -> str:
+def _as_json(data: object) -> str | bytes:
     if sys.stdout.isatty():
         return json_for_a_terminal(json.dumps(data, indent=2, ensure_ascii=False))
-    # Python indents several times more slowly than it encodes, and a program has no use for the spaces.
     if isinstance(data, list) and len(data) > _LONG_LIST:
-        return json.dumps(data, separators=(",", ":"), check_circular=False)
+        # Several times quicker, and a program has no use for the spaces.
+        from pydantic_core import to_json
+
+        return to_json(data)
     return json.dumps(data, indent=2)
 
 

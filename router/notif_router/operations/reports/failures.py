@@ -63,7 +63,7 @@ def _added_up(episodes: list[Episode]) -> Failure:
     if len(episodes) == 1:
         return Failure(episodes, episodes[0].events, episodes[0].row.severity)
     episodes = _each_once(episodes)
-    return Failure(episodes, _events_of(episodes), max({it.row.severity for it in episodes}, key=RANK.__getitem__))
+    return Failure(episodes, events_of(episodes), max({it.row.severity for it in episodes}, key=RANK.__getitem__))
 
 
 def _each_once(episodes: list[Episode]) -> list[Episode]:
@@ -73,10 +73,10 @@ def _each_once(episodes: list[Episode]) -> list[Episode]:
     faults: defaultdict[Name, defaultdict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
     for episode in episodes:
         faults[episode.row.source, episode.row.title][episode.row.channel].append(episode)
-    return [episode for by_channel in faults.values() for episode in max(by_channel.values(), key=_events_of)]
+    return [episode for by_channel in faults.values() for episode in max(by_channel.values(), key=events_of)]
 
 
-def _events_of(episodes: list[Episode]) -> int:
+def events_of(episodes: list[Episode]) -> int:
     return sum([episode.events for episode in episodes])
 
 

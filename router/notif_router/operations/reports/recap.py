@@ -2,8 +2,12 @@
 
 import contextlib
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 from typing import TypedDict, cast
 
@@ -15,7 +19,7 @@ from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.past_incident import PastIncident
 from notif_router.operations import OperationError, Time, iso
 from notif_router.operations.reports.episodes import Episode, Episodes
-from notif_router.operations.reports.failures import Failure, Fault, Name, failures_in, top_of
+from notif_router.operations.reports.failures import Failure, Fault, Name, events_of, failures_in, top_of
 from notif_router.operations.reports.usage import usage
 from notif_router.routing.schema import RoutingFile
 from notif_router.store.lookup.records import Records
@@ -95,13 +99,16 @@ def recap(client: redis.Redis, variables: Mapping[str, str], file: RoutingFile, 
     now = time.time()
     # Events are counted by the hour, so a period that begins on one needs no estimate.
     since = (now - seconds) // HOUR * HOUR if seconds >= DAY else now - seconds
-    episodes = Episodes(since - seconds, client, variables, file)
-    failed_before, previous = _period(episodes, since - seconds, since, None)
-    _, current = _period(episodes, since, now, failed_before)
+    with ThreadPoolExecutor(1) as database:
+        # The database adds the calls up meanwhile.
+        calls = database.submit(_llm, variables, file, now - since, None, seconds)
+        calls_before = database.submit(_llm, variables, file, seconds, since, seconds)
+        episodes = Episodes(since - seconds, client, variables, file)
+        failed_before, previous = _period(episodes, since - seconds, since, None)
+        _, current = _period(episodes, since, now, failed_before)
     report = Recap(**current, previous=previous, muted=[], unfolded=0, unfolded_failures=0, notes=episodes.notes)
     try:
-        report["llm"] = _llm(variables, file, now - since, None, seconds)
-        previous["llm"] = _llm(variables, file, seconds, since, seconds)
+        report["llm"], previous["llm"] = calls.result(), calls_before.result()
     except OperationError as error:
         report["notes"].append(Phrase("The LLM calls cannot be read: {cause}", cause=str(error)))
     with contextlib.suppress(redis.RedisError):
@@ -134,8 +141,8 @@ def _period(
         "since": iso(since),
         "until": iso(until),
         "incidents": len(seen),
-        "critical": sum(episode.row.severity == "critical" for episode in seen),
-        "events": sum(episode.events for episode in seen),
+        "critical": _criticals_among([episode.row for episode in seen]),
+        "events": events_of(seen),
         "events_are_estimated": any(episode.is_estimated for episode in seen),
         "top": top,
         "more": len(failures) - len(top),
@@ -169,16 +176,17 @@ def _median_seconds(spans: Iterable[tuple[datetime | None, datetime | None]]) ->
 
 
 def _steps(began: Sequence[PastIncident], since: float, until: float) -> list[Step]:
-    length = (until - since) / _STEPS
-    incidents, criticals = [0] * _STEPS, [0] * _STEPS
-    for row in began:
-        step = min(_STEPS - 1, int((row.first_seen.timestamp() - since) / length))
-        incidents[step] += 1
-        criticals[step] += row.severity == "critical"
+    """`began` is in the order of time."""
+    starts = [since + step * (until - since) / _STEPS for step in range(_STEPS)]
+    edges = [bisect_left(began, as_time(start), key=attrgetter("first_seen")) for start in starts]
     return [
-        {"since": iso(since + step * length), "incidents": incidents[step], "critical": criticals[step]}
-        for step in range(_STEPS)
+        Step(since=iso(start), incidents=end - first, critical=_criticals_among(began[first:end]))
+        for start, (first, end) in zip(starts, pairwise([*edges, len(began)]), strict=True)
     ]
+
+
+def _criticals_among(rows: Sequence[PastIncident]) -> int:
+    return [row.severity for row in rows].count("critical")
 
 
 def _llm(

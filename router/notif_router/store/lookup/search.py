@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 from notif_router.incidents.threads.snapshot import lead_of
 from notif_router.locale import LANGUAGES
@@ -16,15 +17,14 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'"})
 # Nearly every incident is in one of these, so they would match all.
 _USUAL = ("open", "error")
-_LANGUAGES = [Words(language) for language in LANGUAGES]
 
 
 def search_text(incident: Incident) -> str:
     lead = lead_of(incident.cases)
     event, state = lead.event, "acknowledged" if lead.is_live and lead.acknowledgement else "open"
     texts = [incident.id, incident.group or "", lead.destination.channel, event.event, event.source]
-    texts += [words(it) for it in (state, lead.shown_severity) if it not in _USUAL for words in _LANGUAGES]
-    texts += [headline(event, lead.rule, words, incident.count) for words in _LANGUAGES]
+    texts += [words(it) for it in (state, lead.shown_severity) if it not in _USUAL for words in _languages()]
+    texts += [headline(event, lead.rule, words, incident.count) for words in _languages()]
     for source, _, fields, addresses in (case.place for case in incident.cases):
         texts += [source, *addresses, *(value for _, value in fields)]
     texts += [event.message, event.error, *map(as_text, event.fields.values())]
@@ -44,6 +44,11 @@ def mark_of_source(source: str) -> str:
 
 def wanted_words(query: str) -> list[str]:
     return _words(query.replace('"', " "))[:_MOST_WANTED]
+
+
+@cache
+def _languages() -> list[Words]:
+    return [Words(language) for language in LANGUAGES]
 
 
 def _words(text: str) -> list[str]:
