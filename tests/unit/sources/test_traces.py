@@ -32,7 +32,7 @@ FROM_ITEMS = {"n8n_http_node_fails": "Rate limit reached", "n8n_agent_model_402"
 
 def runs_of(name):
     waiting = Waiting()
-    return [run for body in bodies_of(name) for run in runs_in(read_spans(body, PROTOBUF), "traced", waiting)]
+    return [run for body in bodies_of(name) for run in runs_in(read_spans(body, is_json=False), "traced", waiting)]
 
 
 def send_items(timeline, name):
@@ -83,7 +83,7 @@ def test_json_with_hexadecimal_ids_says_what_protobuf_says(name):
     request = json_format.MessageToDict(ExportTraceServiceRequest.FromString(body), use_integers_for_enums=True)
     for span in (it for one in request["resourceSpans"] for scope in one["scopeSpans"] for it in scope["spans"]):
         span |= {key: base64.b64decode(span[key]).hex() for key in ("traceId", "spanId", "parentSpanId") if key in span}
-    assert runs_in(read_spans(json.dumps(request).encode(), "application/json"), "traced", Waiting()) == runs_of(name)
+    assert runs_in(read_spans(json.dumps(request).encode(), is_json=True), "traced", Waiting()) == runs_of(name)
 
 
 @pytest.mark.parametrize(
@@ -91,14 +91,14 @@ def test_json_with_hexadecimal_ids_says_what_protobuf_says(name):
 )
 def test_another_body_is_refused(body, kind):
     with pytest.raises(ValueError, match="expected OTLP traces"):
-        read_spans(body, kind)
+        read_spans(body, is_json="json" in kind)
 
 
 def test_one_sources_orphans_push_out_only_its_own(monkeypatch):
     monkeypatch.setattr(limits, "WAITING_SPANS_OF_A_SOURCE", 3)
     waiting = Waiting()
-    *nodes, workflow = read_spans(n8n_runs([("Sync", 1, 2, {"Fetch": 4})]), PROTOBUF)
-    orphans = [it for it in read_spans(n8n_runs([("Killed", 1, 2, {})] * 9), PROTOBUF) if it.sent.parent_span_id]
+    *nodes, workflow = read_spans(n8n_runs([("Sync", 1, 2, {"Fetch": 4})]), is_json=False)
+    orphans = [it for it in read_spans(n8n_runs([("Killed", 1, 2, {})] * 9), is_json=False) if it.sent.parent_span_id]
     for source in ("calm", "noisy"):
         runs_in(nodes, source, waiting)
     runs_in(orphans, "noisy", waiting)
@@ -110,5 +110,5 @@ def test_a_tools_error_does_not_give_its_arguments_away(attribute):
     said = {"key": attribute, "value": {"stringValue": '{"who": "Marguerite Dupont"}'}}
     span = {"name": "execute_tool", "attributes": [said], "status": {"code": 2, "message": "no Marguerite Dupont"}}
     body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).encode()
-    (run,) = runs_in(read_spans(body, "application/json"), "agent", Waiting())
+    (run,) = runs_in(read_spans(body, is_json=True), "agent", Waiting())
     assert run.failure["message"] == "no [masked]"

@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from prometheus_client import CollectorRegistry, generate_latest
 
 from notif_router.limits import EVENT_DEPTH
 from notif_router.notices.controls import BUTTONS_PATH, is_signed
 from notif_router.operations import OperationError
-from notif_router.operations.health.metrics import Metrics
 from notif_router.operations.incidents import acting, listing, silences
 from notif_router.operations.incidents.clicks import click
 from notif_router.operations.incidents.explain import explain
@@ -80,6 +78,10 @@ def act_on_incident(
 
 @router.get("/metrics")
 def metrics(request: Request) -> Response:
+    from prometheus_client import CollectorRegistry, generate_latest
+
+    from notif_router.operations.health.metrics import Metrics
+
     registry = CollectorRegistry(auto_describe=False)
     registry.register(Metrics(access.client(request)))
     return Response(generate_latest(registry), media_type="text/plain; version=0.0.4; charset=utf-8")

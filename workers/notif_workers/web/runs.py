@@ -10,8 +10,6 @@ from fastapi.responses import PlainTextResponse, Response
 from notif_router import limits
 from notif_router.intake import senders
 from notif_router.sources.senders import contract, healthchecks
-from notif_router.sources.traces.runs import runs_in
-from notif_router.sources.traces.spans import is_json, read_spans
 from notif_router.support.phrases import Phrase
 from notif_workers.web.senders import FOR_BROWSERS, REFUSALS, body_of, known_source
 
@@ -61,13 +59,21 @@ def take_nothing(request: Request, source: str, key: str) -> Response:
 
 
 def _take_spans(request: Request, source: str, body: bytes) -> None:
-    spans = read_spans(body, request.headers.get("Content-Type", ""))
+    # Protobuf takes megabytes, which a router that gets no traces is spared.
+    from notif_router.sources.traces.runs import runs_in
+    from notif_router.sources.traces.spans import read_spans
+
+    spans = read_spans(body, is_json=_is_json(request))
     with _ONE_REQUEST_AT_A_TIME:
         runs = runs_in(spans, source, request.app.state.waiting_spans)
     senders.take(runs, source)
 
 
 def _all_taken(request: Request) -> Response:
-    if is_json(request.headers.get("Content-Type", "")):
+    if _is_json(request):
         return Response("{}", media_type="application/json")
     return Response(media_type="application/x-protobuf")
+
+
+def _is_json(request: Request) -> bool:
+    return "json" in request.headers.get("Content-Type", "").lower()

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from notif_router.llm.privacy import with_common_words_only, without_prompt
 from notif_router.masking import MASK
 from notif_router.sources.n8n.items import cause_in_an_id
 from notif_router.sources.n8n.quotations import without_quotations
 from notif_router.sources.traces.spans import Span
+from notif_router.sources.traces.waiting import Fault
 
 _LONGEST_READ = 6000
 _MOST_PRIVATE_CHARACTERS = 1_000_000
@@ -17,15 +17,6 @@ _PROMPT = re.compile(r"messages|\.prompt|input\.value|entity\.input")
 _PROMPT_OR_ARGUMENTS = re.compile(rf"{_PROMPT.pattern}|arguments")
 # One lower-case word in quotes is the name of a key or of a column.
 _QUOTED = re.compile(r"""(?<!\w)(["'`“«])(?![a-z_.]+["'`”»])[^"'`”»]{4,}(?:["'`”»]|$)""")
-
-
-class Fault(NamedTuple):
-    error_type: str
-    message: str
-    # The span, or the n8n node, in which it was raised.
-    step: str
-    # Stands for the message as it was sent, which its parents repeat.
-    digest: str
 
 
 def fault_of(span: Span, below: Fault | None, trace: Sequence[Span], *, has_called_a_model: bool) -> Fault:

@@ -4,9 +4,8 @@ from notif_router.routing.table import is_delivery_chain
 from notif_router.sources import Arguments
 from notif_router.sources.n8n.items import told_as
 from notif_router.sources.senders.contract import Ran
-from notif_router.sources.traces.errors import Fault
 from notif_router.sources.traces.spans import Span
-from notif_router.sources.traces.waiting import Below, ChildFailure, Node
+from notif_router.sources.traces.waiting import Below, ChildFailure, Fault, Node
 from notif_router.support.phrases import Phrase
 
 _SCHEDULES = ("scheduleTrigger", "cron", "interval")

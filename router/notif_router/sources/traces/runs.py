@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from notif_router.sources.senders.contract import Ran
 from notif_router.sources.traces import n8n
-from notif_router.sources.traces.errors import Fault, fault_of
+from notif_router.sources.traces.errors import fault_of
 from notif_router.sources.traces.spans import Span
-from notif_router.sources.traces.waiting import Below, Waiting
+from notif_router.sources.traces.waiting import Below, Fault, Waiting
 from notif_router.support.phrases import Phrase
 
 _CALLS_OF_A_MODEL = ("", "chat", "text_completion", "generate_content", "embeddings")

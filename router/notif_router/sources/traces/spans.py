@@ -91,11 +91,11 @@ class Span(NamedTuple):
                     yield from ((pair.key, text) for text in _texts_in(pair.value))
 
 
-def read_spans(body: bytes, content_type: str) -> list[Span]:
+def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
     """Children come before their parents. Raises ValueError."""
     request = ExportTraceServiceRequest()
     try:
-        if is_json(content_type):
+        if is_json:
             json_format.ParseDict(_with_ids_in_base64(parse_json(body)), request, ignore_unknown_fields=True)
         else:
             request.ParseFromString(body)
@@ -107,10 +107,6 @@ def read_spans(body: bytes, content_type: str) -> list[Span]:
         spans += [Span(shared | _listed(it.attributes), it) for scope in of_program.scope_spans for it in scope.spans]
     depths = _depths(spans)
     return sorted(spans, key=lambda span: (-depths[span.sent.span_id], span.sent.end_time_unix_nano))
-
-
-def is_json(content_type: str) -> bool:
-    return "json" in content_type.lower()
 
 
 def _depths(spans: list[Span]) -> dict[bytes, int]:

@@ -5,11 +5,19 @@ from typing import NamedTuple
 
 from notif_router import limits
 from notif_router.sources import Arguments
-from notif_router.sources.traces.errors import Fault
 
 # A trace's id, and a span's.
 Parent = tuple[bytes, bytes]
 _MOST_NODES, _MOST_MODELS = 100, 10
+
+
+class Fault(NamedTuple):
+    error_type: str
+    message: str
+    # The span, or the n8n node, in which it was raised.
+    step: str
+    # Stands for the message as it was sent, which its parents repeat.
+    digest: str
 
 
 class Node(NamedTuple):

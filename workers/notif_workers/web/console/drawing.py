@@ -2,14 +2,14 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from babel import Locale
 from jinja2 import pass_context
 from jinja2.runtime import Context
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from notif_router.locale import LANGUAGES
@@ -27,20 +27,23 @@ _FRENCH_SPACE = re.compile(
 )
 
 
-class _PostMarkdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return web_address(url) is not None
+@cache
+def _renderer() -> Callable[[str], str]:
+    from markdown_it import MarkdownIt
 
+    class PostMarkdown(MarkdownIt):
+        def validateLink(self, url: str) -> bool:
+            return web_address(url) is not None
 
-_MARKDOWN = _PostMarkdown("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
+    return PostMarkdown("commonmark", {"html": False, "breaks": True}).enable("table").disable("image").render
 
 
 def blocks(of_notice: Sequence[Block]) -> Markup:
-    return Markup(_MARKDOWN.render(markdown.of_blocks(of_notice)))
+    return Markup(_renderer()(markdown.of_blocks(of_notice)))
 
 
 def span(of_notice: Span) -> Markup:
-    return Markup(_MARKDOWN.render(markdown.of_span(of_notice)))
+    return Markup(_renderer()(markdown.of_span(of_notice)))
 
 
 @pass_context
