@@ -9,7 +9,7 @@ from notif_router.producer.dispatch import dispatch_runs
 from notif_router.producer.runs.reports import seal_report
 from notif_router.routing.llm_schema import Telemetry
 from notif_router.store import keys
-from notif_router.support.job_keys import job_key
+from notif_router.support.digests import job_key
 from notif_router.telemetry.past_runs import PastRun, PastRuns
 from tests.support.job_simulation import WEEKS, simulate
 from tests.support.traces import n8n_runs

@@ -11,7 +11,7 @@ from notif_router.jobs.turn import Arrived, Situation
 from notif_router.model.events import Event
 from notif_router.model.jobs.report import Report
 from notif_router.store import codec
-from notif_router.support.job_keys import digest, job_key
+from notif_router.support.digests import half_of_a_job_key, job_key
 from tests.support.timeline import InMemory, Timeline, event, stored
 
 _numbers = itertools.count()
@@ -36,10 +36,13 @@ class _WithJobs(InMemory):
         return {key: self.copy_job(self.all_jobs[key]) for key in keys if key in self.all_jobs}
 
     def jobs_named(self, names):
-        return {name: [key for key in self.all_jobs if key.startswith(digest(name))] for name in names}
+        return {name: [key for key in self.all_jobs if key.startswith(half_of_a_job_key(name))] for name in names}
 
     def job_counts(self, sources):
-        return {it: (sum(key.endswith(digest(it)) for key in self.all_jobs), len(self.all_jobs)) for it in sources}
+        return {
+            it: (sum(key.endswith(half_of_a_job_key(it)) for key in self.all_jobs), len(self.all_jobs))
+            for it in sources
+        }
 
     def told(self, names):
         return {name: self.all_told[name] for name in names if name in self.all_told}

@@ -1,6 +1,5 @@
 """Take in what producers send over HTTP. All of it is masked and bounded here again, whoever sent it."""
 
-import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
@@ -19,7 +18,7 @@ from notif_router.producer.runs.reports import LONGEST_NAME, seal_report
 from notif_router.routing.table import suppression
 from notif_router.sources.n8n.items import executions_in, n8n_event
 from notif_router.store.ingest.tags import tag_of
-from notif_router.support.job_keys import job_key
+from notif_router.support.digests import digest, job_key
 from notif_router.support.loose_json import as_dict
 from notif_router.support.phrases import Phrase
 
@@ -108,7 +107,7 @@ def seal_llm_call(item: dict[str, Any], key: str | None) -> Envelope:
         raise ValueError(Phrase('"model" must be text, and "success" true or false'))
     given = {name: item.get(name) for name in ("model", "success", "latency_ms", "usage", "error")}
     source = item.get("source") or "http"
-    identity = key and hashlib.blake2b(f"{source}\0{key}".encode(errors="replace"), digest_size=16).hexdigest()
+    identity = key and digest(f"{source}\0{key}", 16)
     return seal_call(given | {"source": source}, identity)
 
 

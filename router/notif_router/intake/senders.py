@@ -1,6 +1,5 @@
 """Take in what another tool's parser has made of its request. It speaks for its own source, and for no other."""
 
-import hashlib
 import time
 from collections.abc import Sequence
 from urllib.parse import quote, unquote
@@ -11,6 +10,7 @@ from notif_router.producer.envelope import Envelope, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.producer.runs.reports import seal_report
 from notif_router.sources.senders.contract import Firing, Ignored, Item, Ran, Recovered
+from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase
 
 
@@ -83,4 +83,4 @@ def _seal_failure(run: Ran, source: str) -> Envelope | None:
 
 def _own(source: str, fingerprint: str) -> str:
     """So that one source's key can neither add to another's incident nor close it."""
-    return hashlib.blake2b(f"{source}\0{fingerprint}".encode(errors="replace"), digest_size=8).hexdigest()
+    return digest(f"{source}\0{fingerprint}")

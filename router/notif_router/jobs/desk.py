@@ -9,7 +9,7 @@ from notif_router.jobs.turn import Changes, Situation, Store
 from notif_router.model.jobs.job import Job
 from notif_router.model.jobs.report import Report
 from notif_router.routing.schema import RoutingFile
-from notif_router.support.job_keys import job_key
+from notif_router.support.digests import job_key
 from notif_router.support.on_demand import OnDemand
 
 

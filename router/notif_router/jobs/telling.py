@@ -1,12 +1,12 @@
 """The events and the recoveries that are made about a job."""
 
-import hashlib
 from typing import Any
 
 from notif_router.detectors.trouble import Trouble
 from notif_router.jobs.desk import Desk
 from notif_router.model.events import Event, fingerprint_of_failed_runs, key_of_fingerprint
 from notif_router.model.jobs.job import Job, Kind, Problem
+from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase, joined
 
 ROUTER = "notif-router"
@@ -62,6 +62,6 @@ def _emit(desk: Desk, of: Job, message: str, at: float, **more: Any) -> None:
 
 def _event(desk: Desk, of: Job, message: str, at: float, **more: Any) -> Event:
     unique = f"{of.key} {desk.now} {len(desk.changes.events)} {len(desk.changes.runs)}"
-    event_id = hashlib.blake2b(unique.encode(), digest_size=8).hexdigest()
+    event_id = digest(unique)
     source = of.source or ROUTER
     return Event(id=event_id, at=at, event="workflow_error", source=source, message=message, phrase=message, **more)

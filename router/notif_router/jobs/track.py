@@ -7,7 +7,7 @@ from notif_router.jobs.desk import Desk
 from notif_router.jobs.turn import Arrived, Changes, Saved, Situation, Store
 from notif_router.model.jobs.job import Standing
 from notif_router.routing.schema import RoutingFile
-from notif_router.support.job_keys import job_key
+from notif_router.support.digests import job_key
 from notif_router.support.swallow import swallow
 
 _FAILED_LOOK_AGAIN_AFTER = 60

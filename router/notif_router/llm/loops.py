@@ -12,7 +12,7 @@ from notif_router.llm import known_prices
 from notif_router.llm.dialects.history import tool_uses_in
 from notif_router.masking import MASK
 from notif_router.producer import api
-from notif_router.support.job_keys import digest
+from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase, joined
 
 _REMEMBERED_FOR = HOUR
@@ -73,7 +73,7 @@ def alert(loop: Loop, source: str, model: str, row: Mapping[str, Any]) -> None:
     elif tokens:
         message = joined(message, Phrase("for about {count:number} tokens so far", count=tokens), by=", ")
     # A program that makes each call in a new process remembers nothing, and the id keeps it to one alert an hour.
-    unique = digest(f"{loop.first.id} {loop.first.turn} {name_of(loop)} {time.time() // HOUR}")
+    unique = digest(f"{loop.first.id} {loop.first.turn} {name_of(loop)} {time.time() // HOUR}", 6)
     fingerprint = f"tool loop {source} {name_of(loop)}"
     api.emit(
         "llm_error", message, source=source, fields=fields | {"model": model}, event_id=unique, fingerprint=fingerprint

@@ -36,6 +36,7 @@ _PART = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+")
 # What is masked as a whole, such as a word, an address or an identifier.
 _WORD = re.compile(rf"""[^\W{_UNSPACED}](?:[^\s"“”«»`()\[\]{{}}<>,;:=|，。：{_UNSPACED}]*[^\W{_UNSPACED}])?""")
 _LETTER_OR_STATUS = re.compile(r".|[45]\d\d")
+_A_WAIT = re.compile(r"\d{1,3}(?:\.\d{1,3})?m?s")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _MASKS_IN_A_ROW = re.compile(rf"(?:{re.escape(MASK)} ?)+(?={re.escape(MASK)})")
 
@@ -65,7 +66,7 @@ def with_common_words_only(message: str, model: str = "") -> str:
 
 def _if_common(word: re.Match[str]) -> str:
     is_common = all(part in vocabulary.WORDS or _LETTER_OR_STATUS.fullmatch(part) for part in _parts(word[0]))
-    return word[0] if is_common or word[0] == MASK.strip("[]") else MASK
+    return word[0] if is_common or _A_WAIT.fullmatch(word[0]) or word[0] == MASK.strip("[]") else MASK
 
 
 def without_echo(message: str) -> str:

@@ -26,6 +26,7 @@ _OF_A_CALL = {
     "empty": Kind(_("Empty reply"), _("Try again. If it keeps happening, use another model.")),
     "bad_request": Kind(_("Request refused"), _("Correct the request: the same one would be refused again.")),
     "tool_loop": Kind(_("Looping on a tool"), _("Check that tool: the agent gets nowhere with it.")),
+    "cancelled": Kind(_("Cancelled")),
     "internal": Kind(_("Bug in notif-router"), _("Report it to notif-router's maintainers.")),
 }
 _OF_A_JOB = {
@@ -47,6 +48,7 @@ _OF_A_DRIFT = {
     "slow": Kind(_("Slow"), _("Check the provider's status. If it lasts, switch to another.")),
     "model": Kind(_("Other model"), _("Check the aliases and fallbacks of the provider or the proxy.")),
 }
+_BY_EVENT = {"llm_error": _OF_A_CALL, "workflow_error": _OF_A_JOB, "llm_drift": _OF_A_DRIFT}
 _RETIRED_MODEL = Kind(_("Model retired or unknown"), _("Switch to a model that the provider still offers."))
 _SPENT_BUDGET = _("Check that no agent is looping. If this is normal use, raise the budget in the routing file.")
 _SAYS_THE_MODEL_IS_GONE = re.compile(
@@ -60,9 +62,7 @@ def kind_of(event: Event) -> Kind | None:
     kind = as_text(event.fields.get("kind"))
     if kind == "bad_request" and _SAYS_THE_MODEL_IS_GONE.search(event.message[:600]):
         return _RETIRED_MODEL
-    return {"llm_error": _OF_A_CALL, "workflow_error": _OF_A_JOB, "llm_drift": _OF_A_DRIFT}.get(event.event, {}).get(
-        kind
-    )
+    return _BY_EVENT.get(event.event, {}).get(kind)
 
 
 def name_of_a_failed_call(kind: str) -> str:

@@ -1,10 +1,9 @@
 """The routing file's `inhibit` rules, ready to match."""
 
-import hashlib
-
 from notif_router.model.events import Event, as_text
 from notif_router.routing.matching import Matcher, folded
 from notif_router.routing.schema import Inhibit
+from notif_router.support.digests import digest
 
 
 class InhibitRule:
@@ -17,4 +16,4 @@ class InhibitRule:
     def key_for(self, event: Event) -> str:
         """A cause and what it holds have the same key. An edit of the rule changes it."""
         values = [folded(as_text(event.value_of(key))) for key in self._equal]
-        return hashlib.blake2b(repr((self._written, values)).encode(), digest_size=6).hexdigest()
+        return digest(repr((self._written, values)), 6)

@@ -133,7 +133,7 @@ class Rule(Section):
     digest_every: Duration = 300.0
     """First wait before repeats are announced. It doubles each time, up to 4 h."""
     resolve_after: Duration = 3600.0
-    """Quiet time that closes an incident."""
+    """How long without an event before an incident goes quiet."""
     threshold: Switchable[Threshold] = None
     """Stay silent below it."""
     escalate: Switchable[Escalation] = None
@@ -263,7 +263,7 @@ class RoutingFile(Section):
     defaults: Rule = Rule()
     events: dict[Name, Rule] = Field(default_factory=dict)
     routes: tuple[Route, ...] = ()
-    """Tried in order. A match ends the search unless it has "continue"."""
+    """Tried in order. One that names a channel or drops ends the search, unless it has "continue"."""
     inhibit: OneOrMore[Inhibit] = ()
     """For causes that only you know: while one incident is live, others are held."""
     jobs: Annotated[dict[JobName, DeclaredJob], Field(max_length=JOBS_OF_A_SOURCE)] = Field(default_factory=dict)

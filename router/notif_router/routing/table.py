@@ -301,6 +301,7 @@ class RoutingTable:
         return Routing(tuple(destinations.values()), dropped_by, routes=routes)
 
 
+@lru_cache(maxsize=256)
 def _with_steps_of(routing: Routing, as_a_critical: Routing) -> Routing:
     """So that an incident which escalates to critical calls whom a critical would. Its lesser steps stay."""
     destinations = []

@@ -1,6 +1,5 @@
 """Budgets: which calls count in each, in which period, and what is said when one is crossed. Pure."""
 
-import hashlib
 import json
 import math
 from collections.abc import Collection, Sequence
@@ -12,6 +11,7 @@ from notif_router.model.calls import Call
 from notif_router.routing.llm_schema import Budget
 from notif_router.routing.matching import compile_test
 from notif_router.routing.schema import RoutingFile
+from notif_router.support.digests import digest
 from notif_router.support.periods import Period, period_at
 from notif_router.support.phrases import Phrase, joined
 from notif_router.telemetry.prices import CURRENCY
@@ -40,7 +40,7 @@ class Meter:
         self.name = budget.name or f"{self.unit} per {budget.per}"
         # The limit is left out, so that what was spent is kept when it is raised.
         identity = budget.name, budget.match, sorted(budget.by), self.unit, budget.per
-        self._id = hashlib.blake2b(json.dumps(identity, sort_keys=True).encode(), digest_size=6).hexdigest()
+        self._id = digest(json.dumps(identity, sort_keys=True), 6)
         self._tests = {key: compile_test(wanted) for key, wanted in budget.match.items()}
         self._zone = ZoneInfo(time_zone)
 

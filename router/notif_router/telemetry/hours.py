@@ -4,7 +4,6 @@ The table is only added to. So an hour's sums hold for as long as it has the sam
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import sqlite3
@@ -14,6 +13,7 @@ from itertools import groupby
 
 from notif_router import settings
 from notif_router.limits import HOUR, PAST_INCIDENTS_SECONDS
+from notif_router.support.digests import digest
 from notif_router.telemetry.database import Database
 from notif_router.telemetry.tally import Caller, Tally, counts_between, tallies_between
 
@@ -27,7 +27,7 @@ def hours_between(database: Database, start: int, end: int) -> dict[int, Hour]:
     """By the time at which each begins. `start` and `end` are whole hours."""
     edges = range(start, end + 1, HOUR)
     counts = dict(zip(edges, counts_between(database, edges), strict=False))
-    name = hashlib.blake2b(f"{database.identity} {database.config.columns}".encode(), digest_size=8).hexdigest()
+    name = digest(f"{database.identity} {database.config.columns}")
     hours = {at: hour for at, hour in _read(name, start, end).items() if _calls_in(hour) == counts[at]}
 
     missing = [at for at, count in counts.items() if count and at not in hours]

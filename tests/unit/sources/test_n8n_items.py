@@ -88,6 +88,11 @@ def test_a_quotation_from_the_clipped_part_of_a_request_is_masked():
     assert "Cannot read" in message
 
 
+def test_a_clipped_request_that_never_arrived_keeps_its_cause():
+    cause, body = "connect ECONNREFUSED 10.0.0.5:8443", {"prompt": "some word " * 100_000}
+    assert cause in n8n_event(item(description=cause, request={"body": body}))["message"]
+
+
 def test_a_prompt_after_a_large_image_is_still_masked():
     body = {"image": "iVBOR/w0+K" * 200_000, "prompt": "describe the house of Jean Dupont"}
     reason = "Invalid 'image_url.url' for the house of Jean Dupont"

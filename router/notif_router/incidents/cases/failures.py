@@ -3,7 +3,6 @@
 Live incidents are listed under recovery keys with those digests, so a recovery need not read those that it cannot end.
 """
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -13,6 +12,7 @@ from notif_router.model.events import Event, as_text, fingerprint_of_failed_runs
 from notif_router.model.incidents.case import Case
 from notif_router.model.incidents.incident import Incident
 from notif_router.routing.matching import folded
+from notif_router.support.digests import digest
 from notif_router.support.text import clip
 
 # In a list, it stands for digests that were not kept.
@@ -106,4 +106,4 @@ def _digest(name: str, text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _hashed(name: str, text: str) -> str:
-    return hashlib.blake2b(f"{name}={text}".encode(errors="replace"), digest_size=5).hexdigest()
+    return digest(f"{name}={text}", 5)

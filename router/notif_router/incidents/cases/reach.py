@@ -12,7 +12,6 @@ from notif_router.incidents.cases.places import surroundings_of
 from notif_router.incidents.desk import Desk
 from notif_router.incidents.fingerprint.identity import coarse_fingerprint
 from notif_router.incidents.fingerprint.variable_parts import mask_variable_parts
-from notif_router.incidents.grouping.keys import digest
 from notif_router.incidents.grouping.unreachable import Things
 from notif_router.limits import HOUR
 from notif_router.model.events import RANK, Event
@@ -20,6 +19,7 @@ from notif_router.model.incidents.case import Acknowledgement, Case
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.posts.delivery import id_of_copy
 from notif_router.model.posts.progress import Progress
+from notif_router.support.digests import digest
 
 
 class Answer(NamedTuple):

@@ -4,8 +4,6 @@ A failure and its recovery can arrive out of order, since criticals go first and
 So they are ordered by the times at which they were sent.
 """
 
-import hashlib
-
 from notif_router.incidents.cases import ending, failures
 from notif_router.incidents.cases.failures import ANY_DIGEST, digests_of, has_all, recovery_keys
 from notif_router.incidents.cases.places import fields_that_say_where
@@ -17,6 +15,7 @@ from notif_router.model.incidents.outcome import Outcome
 from notif_router.model.incidents.recovery import Recoveries, Recovery
 from notif_router.model.incidents.thread import Thread
 from notif_router.model.rule import Destination
+from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase, clip_foreign
 
 _LONGEST_MESSAGE = 200
@@ -39,13 +38,13 @@ def take_recovery(desk: Desk, event: Event) -> list[Outcome]:
         cases = [case for incident in incidents for case in incident.cases if _is_about(key, recovery, case)]
         return [Outcome("unmatched", reason=_why_unmatched(event, recovery, cases))]
     if len(ids) > _MOST_ENDED_AT_ONCE:
-        next_id = hashlib.blake2b(event.id.encode(), digest_size=8).hexdigest()
+        next_id = digest(event.id)
         desk.changes.unfinished.append(event.model_copy(update={"id": next_id}))
     return outcomes
 
 
 def take_beat(desk: Desk, fingerprint: str) -> None:
-    """For the command that 0.2.0 may have left in the stream: a missed deadline has been heard from again."""
+    """For the command "recover", which 0.2.0 may have left in the stream. `doctor` sends one as its probe."""
     key, recovery = key_of_fingerprint(fingerprint), Recovery(desk.now)
     for incident in desk.incidents.existing(_ids_under(desk, key, recovery)):
         _apply(desk, incident, key, recovery, None)

@@ -1,12 +1,12 @@
 """An event's fingerprint, and the id of its incident."""
 
-import hashlib
 from functools import lru_cache
 
 from notif_router.causes import reader
 from notif_router.incidents.fingerprint.variable_parts import mask_variable_parts
 from notif_router.model.events import TELLING_FIELDS, Event, as_text
 from notif_router.model.rule import StoredRule
+from notif_router.support.digests import digest
 
 
 def fingerprint(event: Event, rule: StoredRule) -> str:
@@ -41,4 +41,4 @@ def coarse_fingerprint(event: Event) -> str:
 
 @lru_cache(maxsize=256)
 def incident_id(channel: str, fingerprint: str) -> str:
-    return "inc-" + hashlib.blake2b(f"{channel}\0{fingerprint}".encode(), digest_size=6).hexdigest()
+    return "inc-" + digest(f"{channel}\0{fingerprint}", 6)

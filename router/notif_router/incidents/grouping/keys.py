@@ -3,7 +3,6 @@
 So finding a group costs the same however many incidents are live.
 """
 
-import hashlib
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -15,6 +14,7 @@ from notif_router.incidents.grouping.unreachable import USUAL_PORTS, Things, thi
 from notif_router.model.events import Event, as_text
 from notif_router.model.incidents.candidate import Candidate
 from notif_router.model.rule import Destination
+from notif_router.support.digests import digest
 
 # What `run` puts before the cause. Alone it says nothing of one.
 _EXIT = re.compile(r"exit code \d+(?:: |$)")
@@ -153,7 +153,3 @@ def _keys_of_words(event: Event, root: str, whole: str) -> Iterator[GroupKey]:
 
 def _sender(event: Event) -> str:
     return digest(f"{event.source}\0{event.fields.get('workflow')}")
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

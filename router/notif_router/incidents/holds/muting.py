@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from notif_router.incidents.desk import Desk
-from notif_router.incidents.grouping.keys import digest
 from notif_router.limits import HOUR
 from notif_router.model.events import RANK
 from notif_router.model.incidents.case import Case
 from notif_router.model.incidents.hold import MutedFault
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.incidents.thread import UNMUTED, Thread
+from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase
 
 _TIMES_AS_OFTEN = 10

@@ -1,6 +1,5 @@
 """A thread: one conversation in a channel. A group is a thread with several incidents."""
 
-import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, NamedTuple, Self, get_args
@@ -11,6 +10,7 @@ from notif_router.model.events import Severity
 from notif_router.model.incidents.case import Case, Ending
 from notif_router.model.incidents.incident import Incident
 from notif_router.model.said import Said
+from notif_router.support.digests import digest
 
 # "spread" names newcomers, which an edit of the root may do too. "joined" names some that need a new post.
 AlarmKind = Literal["mention", "spread", "joined", "graver", "escalation", "reminder", "back", "snooze"]
@@ -212,4 +212,4 @@ class Thread:
 
 
 def thread_id(first_incident: str, episode_id: str) -> str:
-    return "grp-" + hashlib.blake2b(f"{first_incident}\0{episode_id}".encode(), digest_size=6).hexdigest()
+    return "grp-" + digest(f"{first_incident}\0{episode_id}", 6)

@@ -6,7 +6,7 @@ from typing import Literal
 from notif_router.model.events import Event
 from notif_router.model.jobs.history import Durations, Reached, Rhythm
 from notif_router.model.jobs.report import Outcome, Schedule, Usage
-from notif_router.support.job_keys import job_key
+from notif_router.support.digests import job_key
 
 Kind = Literal["stalled", "missed_heartbeat", "no_items", "slow"]
 State = Literal["failed", "stalled", "missed", "late", "no_items", "slow", "running", "stopped", "waiting", "ok"]

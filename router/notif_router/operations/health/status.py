@@ -72,7 +72,7 @@ class Status(TypedDict):
     healthy: bool
     # `up` may be tried without a receiver, and scripts wait for it to be healthy. So this is said apart.
     has_receiver: bool | None
-    # Whether any channel has taken a post with the settings that it has now, and those that have not.
+    # Whether the default channel has taken a post with the settings that it has now, and the channels that have not.
     has_posted: NotRequired[bool]
     untried: NotRequired[list[str]]
     accepted: int

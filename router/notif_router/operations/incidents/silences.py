@@ -1,6 +1,5 @@
 """Add, list and end silences."""
 
-import hashlib
 from dataclasses import replace
 from typing import Any, TypedDict
 
@@ -23,6 +22,7 @@ from notif_router.routing.matching import Match, Matcher
 from notif_router.routing.review import doubt_about_key
 from notif_router.store import connection
 from notif_router.store.lookup.records import Records
+from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase, joined
 
 _JUST_NOW_SECONDS = 1.5
@@ -54,10 +54,8 @@ def add(
     silence = Silence(to_text(author, 100), to_text(reason, LONGEST_NOTE), match, incident_id)
     if until_worse:
         silence = replace(silence, kind="mute")
-    digest = hashlib.blake2b(
-        f"{key or new_id()} {silence} {seconds}".encode(errors="replace"), digest_size=4
-    ).hexdigest()
-    command = Command(new_id(), "silence", f"sil-{digest}", silence.author, silence, seconds)
+    its_id = digest(f"{key or new_id()} {silence} {seconds}", 4)
+    command = Command(new_id(), "silence", f"sil-{its_id}", silence.author, silence, seconds)
     carry_out(client, command)
     now = connection.now(client)
     # A second mute renews the first.

@@ -1,7 +1,5 @@
 """A ping that Mattermost will not push to a phone."""
 
-import hashlib
-
 import redis
 
 from notif_router.delivery.channel import Call
@@ -9,6 +7,7 @@ from notif_router.model.incidents.command import Command
 from notif_router.model.rule import WHOLE_CHANNEL
 from notif_router.store.outbox.listening import note_not_pushed
 from notif_router.store.routing.commands import send_command
+from notif_router.support.digests import digest
 from notif_router.support.phrases import joined, labelled
 from notif_router.transports.mattermost.listening import Listener
 
@@ -24,7 +23,7 @@ def follow_up(client: redis.Redis, listener: Listener, call: Call) -> None:
     thread, why = call.thread, joined(*(labelled(name, why) for name, why in reasons.items()), by=", ")
     # A post that fails is tried again and again, and must move only one step.
     about = f"{thread.delivery_id(call.outbox)} {call.post_id}"
-    its_id = hashlib.blake2b(about.encode(), digest_size=8).hexdigest()
+    its_id = digest(about)
     command = Command(
         its_id, "unheard", thread.id, "", reason=why, episode_id=thread.episode_id, revision=thread.revision
     )

@@ -11,7 +11,7 @@ from notif_router.producer.envelope import Envelope, label
 from notif_router.producer.receipt import new_id
 from notif_router.producer.runs import context
 from notif_router.producer.runs.reports import LONGEST_NAME, seal_report
-from notif_router.support.job_keys import job_key
+from notif_router.support.digests import job_key
 
 _EVENTS_KEPT = 5
 # By process id, so that a fork counts from its own first report.

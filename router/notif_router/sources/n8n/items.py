@@ -13,7 +13,7 @@ from notif_router.sources import Arguments, as_line
 from notif_router.sources.n8n.clipping import CLIPPED, clipped
 from notif_router.sources.n8n.llm_errors import llm_kind, stock_status, without_advice
 from notif_router.sources.n8n.quotations import without_quotations
-from notif_router.support.job_keys import digest
+from notif_router.support.digests import digest
 from notif_router.support.loose_json import as_dict
 from notif_router.support.phrases import Phrase
 
@@ -23,6 +23,8 @@ _CAUSE_CHARACTERS_IN_ID = 24
 _LONGEST_ERROR_TEXT = 20_000
 _LONGEST_PRIVATE_TEXT = 250_000
 _ERROR_KEYS = ("name", "httpCode", "message", "description", "messages", "cause")
+# Such as "connect ECONNREFUSED 10.0.0.5:443", which quotes nothing.
+_OF_THE_NETWORK = re.compile(r"(?:\w+ )?E[A-Z_]{4,}(?: [\w.:\[\]-]+)?")
 # JavaScript quotes the text that it cannot parse, which is often a model's answer.
 _NOT_JSON = re.compile(r'(?:\.\.\.)?".{0,200}"(?:\.\.\.)?(?= is not valid JSON)', re.DOTALL)
 
@@ -97,7 +99,8 @@ def _message(error: dict[str, Any]) -> str:
     detail = next((text for text in candidates if text and text not in said), "")
     if any(CLIPPED in text for text in private):
         # The error may quote the part of the request that is missing.
-        said, detail = (with_common_words_only(text, as_line(model)) for text in (said, detail))
+        said = said if stock_status(error) else _without_any_quotation(said, as_line(model))
+        detail = _without_any_quotation(detail, as_line(model))
     if llm_kind(error):
         said, detail = (without_prompt(text, private, model=model) for text in (said, detail))
     elif private:
@@ -107,6 +110,10 @@ def _message(error: dict[str, Any]) -> str:
     # For a request or a trigger, `message` is a stock sentence.
     is_stock = cause or stock_status(error) or error.get("httpCode") or error.get("name") == "NodeApiError"
     return f"{detail} — {said}" if is_stock else f"{said} — {detail}"
+
+
+def _without_any_quotation(text: str, model: str) -> str:
+    return text if _OF_THE_NETWORK.fullmatch(text) else with_common_words_only(text, model)
 
 
 def _reason_in(detail: object) -> str:
@@ -165,7 +172,7 @@ def _event_id(run: dict[str, Any], workflow: dict[str, Any], error: dict[str, An
 
 
 def cause_in_an_id(message: object) -> str:
-    return digest(_line(message, _CAUSE_CHARACTERS_IN_ID))
+    return digest(_line(message, _CAUSE_CHARACTERS_IN_ID), 6)
 
 
 def told_as(workflow_id: object, execution: object) -> str:

@@ -1,8 +1,9 @@
 """What the ingest scripts must know of a payload, passed beside it so that they never parse one."""
 
-import hashlib
 import zlib
 from collections.abc import Mapping
+
+from notif_router.support.digests import digest
 
 RUN_TAG = "0"
 
@@ -28,4 +29,4 @@ def is_urgent(tag: str) -> bool:
 
 
 def caller_key(source: object, model: object) -> str:
-    return hashlib.blake2b(f"{source}\0{model}".encode(), digest_size=8).hexdigest()
+    return digest(f"{source}\0{model}")

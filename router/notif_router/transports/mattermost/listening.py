@@ -1,12 +1,12 @@
 """Read what people have said to the bot in one channel, and ask who they are. Each method raises DeliveryError."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from notif_router.model.posts.heard import Heard, OurPost
+from notif_router.support.digests import digest
 from notif_router.support.loose_json import as_dict
 from notif_router.support.phrases import Phrase
 from notif_router.transports.mattermost.api import Api, says_no
@@ -103,4 +103,4 @@ class Listener:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+    return digest(repr(parts))

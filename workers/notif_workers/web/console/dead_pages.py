@@ -1,12 +1,11 @@
 """What was given up on, and sending it again."""
 
-import hashlib
-
 from fastapi import APIRouter, Response
 
 from notif_router.operations import NotFoundError
 from notif_router.operations.incidents import dead
 from notif_router.store.lookup.records import Records, Totals
+from notif_router.support.digests import digest
 from notif_workers.web.console.paging import PAGE_SIZE, paging_of
 from notif_workers.web.console.visit import Operator, Visit
 
@@ -39,4 +38,4 @@ def _page(visit: Visit, page: str, result: dead.Replayed | None = None) -> Respo
 def _situation(entries: list[dead.DeadReport], totals: Totals) -> str:
     """It changes when a delivery dies or goes out, and what a replay said may then be so no longer."""
     facts = totals.dead, totals.outbox, [(entry["id"], entry["at"]) for entry in entries]
-    return hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()
+    return digest(repr(facts))

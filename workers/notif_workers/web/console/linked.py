@@ -1,6 +1,5 @@
 """The page behind the link in a notice. Its pass stands in for the admin token, for this one incident."""
 
-import hashlib
 import time
 from typing import Annotated, cast, get_args
 
@@ -12,6 +11,7 @@ from notif_router.operations.incidents.passes import notice_behind, read_pass
 from notif_router.producer.envelope import label
 from notif_router.producer.receipt import new_id
 from notif_router.routing.moments import parse_moment
+from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase
 from notif_workers.web.console.visit import Anyone, RefusedError, Visit
 
@@ -32,9 +32,7 @@ def answer_by_link(visit: Anyone, id: str, given: Given = "") -> Response:
     if action not in get_args(Action):
         raise RefusedError(422, Phrase("This form is out of date. Go back, reload the page and try again."))
     # Each drawing of the form has a key of its own, so sending it twice acts once.
-    its_id = hashlib.blake2b(
-        f"{form.get('once') or new_id()} {form}".encode(errors="replace"), digest_size=8
-    ).hexdigest()
+    its_id = digest(f"{form.get('once') or new_id()} {form}")
     answer = Answer(its_id, cast(Action, action), label(form.get("name"), 60) or "link", form.get("reason", ""))
     if action == "snooze":
         answer = answer._replace(seconds=_seconds_until(form.get("duration", "1h"), visit))
