@@ -63,6 +63,9 @@ class Environment:
                 Phrase("{path} cannot be read: {cause}", path=path, cause=error.strerror)
             ) from None
         if path not in self._parsed or self._parsed[path][0] != raw:
-            found = dotenv_values(stream=io.StringIO(decode_file(raw)))
-            self._parsed[path] = raw, {name: value.strip() for name, value in found.items() if value}
+            self._parsed[path] = raw, parse_dot_env(decode_file(raw))
         return self._parsed[path][1]
+
+
+def parse_dot_env(text: str) -> dict[str, str]:
+    return {name: value.strip() for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}

@@ -1,7 +1,6 @@
 """Put a backup in place. Whatever format it is of, the workers convert it when they start."""
 
 import filecmp
-import io
 import os
 import shutil
 import tarfile
@@ -12,12 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, TypedDict
 
-from dotenv import dotenv_values
-
 from notif_router import settings
 from notif_router.operations import OperationError
 from notif_router.routing.loading import USUAL_FILE
-from notif_router.support.environment import Environment
+from notif_router.support.environment import Environment, parse_dot_env
 from notif_router.support.phrases import Phrase
 from notif_router.support.text import decode_file
 from notif_router.telemetry import opening
@@ -79,7 +76,7 @@ def _take_up_places(dot_env: str, environment: Environment) -> dict[str, str]:
 
     A path outside this folder is dropped, since on the same machine it would be the old router's.
     """
-    old = {name: value or "" for name, value in dotenv_values(stream=io.StringIO(dot_env)).items()}
+    old = parse_dot_env(dot_env)
     config, database = old.get("ROUTER_CONFIG", ""), opening.sqlite_path(old.get(URL, ""))
     new = {
         "ROUTER_HOME": settings.setting("ROUTER_HOME") or old.get("ROUTER_HOME", ""),

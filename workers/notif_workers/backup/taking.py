@@ -8,7 +8,6 @@ import contextlib
 import io
 import json
 import os
-import re
 import sqlite3
 import stat
 import tarfile
@@ -21,6 +20,7 @@ from typing import BinaryIO, TypedDict
 from notif_router import settings
 from notif_router.operations import OperationError
 from notif_router.routing import loading
+from notif_router.routing.values import VARIABLE
 from notif_router.store import connection
 from notif_router.store.routing.source import RoutingSource
 from notif_router.support import tokens
@@ -31,7 +31,7 @@ from notif_router.telemetry import opening
 from notif_router.telemetry.database import URL
 from notif_workers.backup import DATABASE, DOT_ENV, ROUTING_FILE, as_dot_env
 from notif_workers.runtime import private_redis
-from notif_workers.runtime.last_start import last_start
+from notif_workers.runtime.last_start import last_start, settings_in
 
 # Of ROUTER_HOME. The rest is copied in a way of its own, or is made again at need.
 _PLAIN_FILES = ("spool*/*", "gateway-held/*", "gateway-*.json", "watch/*", "apprise/**/*", "parts/**/*")
@@ -89,9 +89,8 @@ class _Archive:
         self._home = Path(settings.home())
 
     def add_everything(self, environment: Environment, in_environment_of_up: list[str]) -> None:
-        named_in_routing = re.findall(r"\$\{(\w+)\}", self._add_routing_file())
-        needed = {name for name in environment.inherited if name.startswith("ROUTER_")}
-        needed |= {*in_environment_of_up, *named_in_routing}
+        named_in_routing = VARIABLE.findall(self._add_routing_file())
+        needed = {*in_environment_of_up, *named_in_routing, *settings_in(environment)}
         if names := sorted(needed - self._add_settings(environment) - _NOT_MISSED):
             self.left_out.append(Phrase("what only the environment sets: {names}", names=", ".join(names)))
         self._add_plain_files()

@@ -28,9 +28,13 @@ def last_start(environment: Environment) -> Start:
     return _now(environment)
 
 
+def settings_in(environment: Environment) -> list[str]:
+    """The names of those that the process was given, as opposed to those of a .env."""
+    return [name for name, value in environment.inherited.items() if name.startswith("ROUTER_") and value.strip()]
+
+
 def _now(environment: Environment) -> Start:
-    names = [name for name, value in environment.inherited.items() if name.startswith("ROUTER_") and value.strip()]
-    return Start(os.getcwd(), names)
+    return Start(os.getcwd(), settings_in(environment))
 
 
 def _file() -> Path:

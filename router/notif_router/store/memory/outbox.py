@@ -1,4 +1,4 @@
-"""A deliver worker's side: `model.outbox.Outbox` says what each method does."""
+"""A deliver worker's side: `model.posts.outbox.Outbox` says what each method does."""
 
 import math
 from bisect import bisect_left, insort

@@ -38,7 +38,7 @@ class _Reading(NamedTuple):
 
 
 class RedisOutbox:
-    """`model.outbox.Outbox` says what each method does."""
+    """`model.posts.outbox.Outbox` says what each method does."""
 
     def __init__(self, client: redis.Redis, channel: str, token: str, state: ChannelState, table_digest: str) -> None:
         self.channel = channel

@@ -1,4 +1,4 @@
-"""The record worker's side of Redis: the stream of LLM calls."""
+"""The stream of LLM calls that wait to be recorded."""
 
 import time
 from collections.abc import Sequence
