@@ -19,10 +19,11 @@ from notif_router.masking.names import (
     looks_random,
     may_name_a_secret,
 )
+from notif_router.masking.spaces import end_of_words, may_be_plain_words, starts_a_cause
 from notif_router.masking.values import closing_quote, find_end, next_tag, read_value
 
 _HINT = "|".join(map(re.escape, NAME_HINTS))
-_NAME = rf"(?=[\w.-]{{0,100}}?(?i:{_HINT}))(?P<name>[\w.-]{{2,120}}+)"
+_NAME = rf"(?P<name>(?:[Mm]ot de )?(?=[\w.-]{{0,100}}?(?i:{_HINT}))[\w.-]{{2,120}}+)"
 # What stands between "name" or "value" and its content, in JSON, YAML, a call, an XML attribute or an XML element.
 _IS = r"""["']?\s{0,3}(?:=>|[:=>])[ \t]{0,3}"""
 _LABEL = rf"""(?i:name|key){_IS}(?:b?["'])?{_NAME}["']?"""
@@ -63,11 +64,6 @@ _FOLLOWED_BY_COLON = re.compile(r"""["']\s{0,3}:""")
 _COOKIE_ATTRIBUTES = {"name", "key", "domain", "path", "expires", "sameSite", "url"}
 _CONTENT_START = re.compile(r"\s*+(?:<value>)?(?P<cdata><!\[CDATA\[)?")
 _END_OF_CDATA = re.compile(r"\]\]>")
-_PASSWORD = re.compile("(?i)pass|pw|mdp")
-_PHRASE = re.compile("(?i)phrase|mnemonic")
-_START_OF_A_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:- |export )?\Z")
-# They must run to the end of the line or the clause. An option or another assignment shows a command or a log's fields.
-_FURTHER_WORDS = re.compile(r"""(?: {1,3}(?![-#])[^\s"'(){}\[\]<>=:,;]++){1,30}+(?=[\r\n"',;)]| +#| *\Z)""")
 _NOT_VALUES = {"None", "null", "true", "false", "True", "False", "YES", "NO"}
 
 # A reader returns the secrets that follow a name, and the place where it stopped reading.
@@ -114,7 +110,7 @@ def _read_assignment(view: View, found: re.Match[str]) -> _Reading:
     if is_cookie and _COOKIE.match(view.text, start):
         return _read_cookies(view, start)
     below = _BLOCK_BELOW.match(view.text, start) or _WORDS_BELOW.match(view.text, start)
-    if below and not _is_harmless(name, found["separator"], below["value"]):
+    if below and not _is_harmless(view, found, name, below["value"]):
         return [below.span("value")], below.end()
     wrapper = _WRAPPER.match(view.text, start)
     if wrapper:
@@ -126,24 +122,14 @@ def _read_assignment(view: View, found: re.Match[str]) -> _Reading:
         return [_without_scheme(view, value_start, end)], end
     if scheme and name.lower().endswith("authorization"):
         value_start, end = read_value(view, scheme.end())
-    elif _is_harmless(name, found["separator"], view.text[start:end]):
+    elif _is_harmless(view, found, name, view.text[start:end]):
         # A short value may itself be the next name, as in "auth: password: …".
         if end - start <= _LONGEST_NAME:
             return [], start
         return [], end
-    elif _may_have_spaces(view, found) and (words := _FURTHER_WORDS.match(view.text, end)):
-        end = words.end()
+    else:
+        end = end_of_words(view, found, end)
     return [(value_start, end)], end
-
-
-def _may_have_spaces(view: View, found: re.Match[str]) -> bool:
-    """A passphrase may. So may a password that has a line to itself, as in YAML, an INI file or a .env."""
-    name, start = found["name"], found.start()
-    if _PHRASE.search(name):
-        return True
-    starts_a_line = _START_OF_A_LINE.search(view.text[max(0, start - _LONGEST_NAME) : start])
-    is_a_field_of_a_log = found["separator"] == "=" and not name.isupper()
-    return bool(_PASSWORD.search(name) and starts_a_line and not is_a_field_of_a_log)
 
 
 def _read_cookies(view: View, start: int) -> _Reading:
@@ -173,7 +159,7 @@ def _read_possible_key(view: View, name: str, start: int) -> _Reading:
     return [], start
 
 
-def _is_harmless(name: str, separator: str, value: str) -> bool:
+def _is_harmless(view: View, found: re.Match[str], name: str, value: str) -> bool:
     if value in _NOT_VALUES:
         return True
     if value.endswith(":") and is_secret_key(value) and not looks_random(value[:-1]):
@@ -181,9 +167,10 @@ def _is_harmless(name: str, separator: str, value: str) -> bool:
     if name in ("PWD", "OLDPWD") and value.startswith("/"):
         return True
     # "Unexpected token: <", "missing secret: DB_PASSWORD" and "KeyError: 'password': not found" state a cause.
-    separator = separator.strip()
-    is_password = _PASSWORD.search(name)
-    is_prose = separator in ("':", '":') or (separator == ":" and not is_password)
+    separator = found["separator"].strip()
+    if separator == ":" and starts_a_cause(view, found.end()):
+        return True
+    is_prose = separator in ("':", '":') or (separator == ":" and not may_be_plain_words(view, found))
     return is_prose and not looks_random(value)
 
 

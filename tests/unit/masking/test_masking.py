@@ -399,7 +399,49 @@ def test_little_more_is_masked_than_an_event_can_keep(fields, monkeypatch):
         ("PGPASSWORD=hunter2 pg_dump -h db1", "PGPASSWORD=[masked] pg_dump -h db1"),
         ("password=hunter2 user=bob failed", "password=[masked] user=bob failed"),
         ("login with password=hunter2 was refused", "login with password=[masked] was refused"),
+        ("client_secret: purple monkey dish washer", "client_secret: [masked]"),
+        ("mot de passe : correct horse battery", "mot de passe : [masked]"),
+        ("SECRET_KEY=red green blue", "SECRET_KEY=[masked]"),
+        ("password: correct horse, battery; staple", "password: [masked]"),
+        ("password: it's a long way", "password: [masked]"),
+        ("password: open sesame 2+2=4 ok", "password: [masked]"),
+        ("password: do not (ever) tell", "password: [masked]"),
+        ("password: hunter2 is invalid", "password: [masked] is invalid"),
+        ("pass: 12 fail: 3", "pass: [masked] fail: 3"),
+        ("password: must love dogs", "password: [masked]"),
+        ("password: this is my phrase", "password: [masked]"),
+        ("password: not-a-real-one", "password: [masked]"),
+        ("password: correct horse, user: bob", "password: [masked], user: bob"),
+        ("Id=sa;Password=correct horse battery;Database=x", "Id=sa;Password=[masked];Database=x"),
+        ("smtp login failed, password: abcd efgh ijkl mnop", "smtp login failed, password: [masked]"),
+        ("login with password: swordfish was refused", "login with password: [masked] was refused"),
+        ("login with password: hunter2 from db1", "login with password: [masked] from db1"),
     ],
 )
 def test_an_unquoted_value_is_masked_with_its_spaces_where_it_can_have_some(text, masked):
     assert mask_text(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password: must be at least 8 characters",
+        "password: has appeared in a data breach",
+        "password: This field is required.",
+        "Password: authentication failed for user bob",
+        "DB_PASSWORD: variable is not set",
+        "bash: line 1: DB_PASSWORD: unbound variable",
+        "passwd: Authentication token manipulation error",
+        "cat: /run/secrets/db_password: No such file or directory",
+        "/etc/passwd: Permission denied",
+        "Invalid password: please try again",
+        "Failed to reset password: SMTP server unreachable",
+        "ValidationError: password: String should have at least 8 characters",
+        "secrets: the vault is sealed",
+        "Failed to refresh token: ECONNREFUSED 10.0.0.9:443",
+        "Mot de passe : ce champ est obligatoire",
+        "Erreur de mot de passe : veuillez recommencer",
+    ],
+)
+def test_a_cause_that_follows_the_name_of_a_secret_stays(text):
+    assert mask_text(text) == text

@@ -1,0 +1,71 @@
+"""After a secret's name, words with no quotes are a passphrase, or else the cause of an error."""
+
+from __future__ import annotations
+
+import re
+
+from notif_router.masking.decoding import View
+from notif_router.masking.names import looks_random
+from notif_router.masking.values import find_end
+
+_LEADING = (
+    "this|the|field|value|variable|parameter|is|was|are|has|does|did|can|could|may"
+    "|authentication|token|manipulation|server|connection|permission|access|operation|please|string|smtp"
+    "|ce|champ|est|doit|ne|peut"
+)
+_TELLING = (
+    "must (?:be|have|contain|match|include|not)|should (?:be|have|contain|match|not)|not|no such|cannot|can't|doesn't"
+    "|required|invalid|missing|empty|blank|undefined|unbound|incorrect|wrong|mismatch|too (?:short|long|weak|common)"
+    "|failed|failure|error|denied|refused|rejected|expired|unreachable|timed out|appeared in|try again"
+    "|ECONNREFUSED|ECONNRESET|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|EHOSTUNREACH|ENOENT|EACCES"
+    "|obligatoire|invalide|manquant|expiré|refusé|trop court|contenir|pas"
+)
+# Closed lists, so that no word of a secret comes before the one that tells.
+_CAUSE = rf"(?i:(?:(?:{_LEADING}) ){{0,4}}(?:{_TELLING}))(?=[.,:;]?(?:\s|\Z))"
+_STARTS_A_CAUSE = re.compile(_CAUSE)
+_NEXT_THING = r"""[\r\n]|["'](?!\w)|</| #|[,;] ?[\w.-]{1,40}[=:]| [A-Za-z_][\w.-]{0,40}(?:=|: )"""
+_END_ON_ITS_OWN_LINE = re.compile(_NEXT_THING)
+_END_IN_A_SENTENCE = re.compile(rf"{_NEXT_THING}|[(){{}}\[\]]|,? {_CAUSE}")
+# In a shell an assignment may be followed by a command, which an option or another assignment gives away.
+_WORDS_OF_NO_COMMAND = re.compile(r"""(?: {1,3}(?![-#])[^\s"'(){}\[\]<>=:,;]++){1,30}+(?=[\r\n"',;)]| +#| *\Z)""")
+_START_OF_A_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:- |export )?\Z")
+_LONGEST_INDENT = 120
+_PHRASE = re.compile("(?i)phrase|mnemonic")
+_PASSWORD = re.compile(r"(?i)pass(?!e\b)|pw|mdp")
+# Inside a sentence these often come before a cause, as in "missing secret: stripe".
+_SECRET_ON_ITS_OWN_LINE = re.compile("(?i)secret(?!s)|passe")
+
+
+def starts_a_cause(view: View, start: int) -> bool:
+    """As in "password: must be longer" and "/etc/passwd: Permission denied"."""
+    return bool(_STARTS_A_CAUSE.match(view.text, start))
+
+
+def may_be_plain_words(view: View, assignment: re.Match[str]) -> bool:
+    """People choose these secrets themselves. A token or a key always looks random."""
+    name = assignment["name"]
+    return bool(_PASSWORD.search(name) or (_SECRET_ON_ITS_OWN_LINE.search(name) and _starts_a_line(view, assignment)))
+
+
+def end_of_words(view: View, assignment: re.Match[str], end: int) -> int:
+    """Where the value ends, if its first word ends at `end`."""
+    name, start = assignment["name"], assignment.end()
+    is_phrase, starts_a_line = bool(_PHRASE.search(name)), _starts_a_line(view, assignment)
+    if start == end or not (is_phrase or may_be_plain_words(view, assignment)):
+        return end
+    if assignment["separator"] == "=":
+        is_in_a_connection_string = view.text.endswith(";", 0, assignment.start())
+        may_go_on = is_phrase or is_in_a_connection_string or (starts_a_line and name.isupper())
+        words = _WORDS_OF_NO_COMMAND.match(view.text, end)
+        return words.end() if may_go_on and words else end
+    first_word = view.text[start:end]
+    if not (is_phrase or starts_a_line) and looks_random(first_word):
+        return end
+    is_followed_by_a_cause = not (first_word.isalpha() and first_word.islower()) and starts_a_cause(view, end + 1)
+    ending = _END_ON_ITS_OWN_LINE if starts_a_line and not is_followed_by_a_cause else _END_IN_A_SENTENCE
+    return end + len(view.text[end : find_end(view, end, ending)].rstrip())
+
+
+def _starts_a_line(view: View, assignment: re.Match[str]) -> bool:
+    start = assignment.start()
+    return bool(_START_OF_A_LINE.search(view.text[max(0, start - _LONGEST_INDENT) : start]))
