@@ -70,6 +70,10 @@ class StoredRule:
         return self.unacknowledged or ()
 
     @property
+    def may_escalate_to_critical(self) -> bool:
+        return self.fold and self.escalate is not None and self.escalate.severity == "critical"
+
+    @property
     def names(self) -> list[str]:
         """Those that it mentions."""
         return self.mention.split() if self.mention else []

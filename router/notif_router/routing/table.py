@@ -15,6 +15,7 @@ from notif_router.limits import FORMAT
 from notif_router.model.events import DEPLOY, Event
 from notif_router.model.posts.delivery import channel_of, outbox_names
 from notif_router.model.rule import Destination, StoredRule
+from notif_router.routing import criticals
 from notif_router.routing.inhibit import InhibitRule
 from notif_router.routing.matching import Matcher, compile_test, folded
 from notif_router.routing.on_call import OnCall
@@ -66,8 +67,7 @@ class Routing:
 
     @cached_property
     def may_escalate_to_critical(self) -> bool:
-        rules = [destination.rule for destination in self.destinations]
-        return any(rule.fold and rule.escalate and rule.escalate.severity == "critical" for rule in rules)
+        return any(destination.rule.may_escalate_to_critical for destination in self.destinations)
 
 
 class RouteVerdict(TypedDict):
@@ -77,6 +77,17 @@ class RouteVerdict(TypedDict):
     why: str
     # Its keys that apply, since no earlier route has set them.
     sets: list[str]
+
+
+class _Facts(NamedTuple):
+    """All that an event's routing depends on."""
+
+    declared: str | None
+    severity: str | None
+    matched: tuple[int, ...]
+    is_business: bool
+    # The routes that test its severity, and that it would pass as a critical.
+    for_criticals: tuple[int, ...]
 
 
 class _Choice(NamedTuple):
@@ -96,10 +107,15 @@ class RoutingTable:
         self.inhibit = [InhibitRule(section) for section in self.file.inhibit]
         self.on_call = OnCall(self.file.on_call, self.file.timezone)
         self._matchers = [Matcher(route.match) for route in self.file.routes]
+        self._for_criticals = [
+            (index, Matcher({key: test for key, test in route.match.items() if key != "severity"}))
+            for index, route in enumerate(self.file.routes)
+            if "severity" in route.match and compile_test(route.match["severity"])("critical")
+        ]
         self._declared = dict.fromkeys(_BUILT_IN_EVENTS, Rule())
         self._declared |= {folded(name): rule for name, rule in self.file.events.items()}
         self._declared[DEPLOY] = Rule.model_construct(**_OF_A_DEPLOY | _given(self._declared.get(DEPLOY, Rule())))
-        self._routings: dict[tuple[str | None, str | None, tuple[int, ...], bool], Routing] = {}
+        self._routings: dict[_Facts, Routing] = {}
 
     @classmethod
     def from_stored(cls, stored: bytes, digest: str) -> Self:
@@ -162,17 +178,16 @@ class RoutingTable:
             return Routing()
         if event.post_to is not None:
             return Routing((Destination(tidy_channel_name(event.post_to), _DIRECT_MESSAGE),))
-        matched = self._search(event)
-        routing = self._routing(event, matched)
-        if routing.is_critical and event.severity != "critical":
-            return self._routing(event, self._matched_as_a_critical(event, matched))
-        if self._has_steps_by_severity and routing.may_escalate_to_critical:
-            return _with_steps_of(routing, self._routing(event, self._matched_as_a_critical(event, matched)))
+        name = _folded_name(event.event)
+        for_criticals = tuple([index for index, matcher in self._for_criticals if matcher.matches(event)])
+        declared = name if name in self._declared else None
+        facts = _Facts(declared, event.severity, tuple(self._search(event)), event.is_business, for_criticals)
+        routing = self._routings.get(facts)
+        if routing is None:
+            if len(self._routings) > _MOST_REMEMBERED:
+                self._routings.clear()
+            routing = self._routings[facts] = self._routing(facts)
         return routing
-
-    @cached_property
-    def _has_steps_by_severity(self) -> bool:
-        return any(route.unacknowledged and "severity" in route.match for route in self.file.routes)
 
     def _search(self, event: Event) -> list[int]:
         matched = []
@@ -183,22 +198,33 @@ class RoutingTable:
                     break
         return matched
 
-    def _matched_as_a_critical(self, event: Event, matched: list[int]) -> list[int]:
-        """So that "criticals ping" holds for an event that the file has made critical."""
-        critical = event.model_copy(update={"severity": "critical"})
-        end = next((index for index in matched if self.file.routes[index].ends_search), None)
-        setters = [index for index, route in enumerate(self.file.routes[:end]) if route.only_sets_keys]
-        return sorted({*matched, *(index for index in setters if self._matchers[index].matches(critical))})
+    def _routing(self, facts: _Facts) -> Routing:
+        declared, severity, matched, is_business, _ = facts
+        routing = self._resolve(declared, severity, matched, is_business)
+        if severity == "critical" or not (routing.is_critical or routing.may_escalate_to_critical):
+            return routing
+        routes, unmet = self.file.routes, self._only_for_a_critical(facts)
+        setters = [index for index in unmet if routes[index].only_sets_keys]
+        critical = self._resolve(declared, severity, tuple(sorted([*matched, *setters])), is_business)
+        if routing.is_critical:
+            routing, places = critical, critical.destinations
+        else:
+            places = tuple(criticals.with_calls_of(routing.destinations, critical.destinations))
+        for index in unmet:
+            if index not in setters:
+                places = tuple(criticals.with_calls_added(places, _stored(_given(routes[index]))))
+        return replace(routing, destinations=places)
 
-    def _routing(self, event: Event, matched: list[int]) -> Routing:
-        name = _folded_name(event.event)
-        key = name if name in self._declared else None, event.severity, tuple(matched), event.is_business
-        routing = self._routings.get(key)
-        if routing is None:
-            if len(self._routings) > _MOST_REMEMBERED:
-                self._routings.clear()
-            routing = self._routings[key] = self._resolve(*key)
-        return routing
+    def _only_for_a_critical(self, facts: _Facts) -> list[int]:
+        """The further routes that the search would have matched, had the event been sent as a critical."""
+        routes, found = self.file.routes, []
+        whatever_severity = [index for index in facts.matched if "severity" not in routes[index].match]
+        for index in sorted([*whatever_severity, *facts.for_criticals]):
+            if index not in facts.matched:
+                found.append(index)
+            if routes[index].ends_search:
+                break
+        return found
 
     def verdicts(self, event: Event) -> list[RouteVerdict]:
         """What each route made of the event, and why."""
@@ -292,31 +318,17 @@ class RoutingTable:
             found.append(_Choice(own | set_so_far, next(iter(setters), None), setters))
         destinations: dict[str, Destination] = {}
         for choice in found:
-            rule = _STORED_RULE.validate_python(Rule.model_construct(**choice.keys).model_dump())
+            rule = _stored(choice.keys)
             for channel in rule.channel:
                 if channel not in destinations:
                     destinations[channel] = Destination(channel, rule, choice.route, is_undeclared, choice.setters)
-                    rule = _without_steps_to_other_channels(rule)
+                    rule = criticals.without_steps_to_other_channels(rule)
         routes = tuple(self.route_names[index] for index in matched)
         return Routing(tuple(destinations.values()), dropped_by, routes=routes)
 
 
-@lru_cache(maxsize=256)
-def _with_steps_of(routing: Routing, as_a_critical: Routing) -> Routing:
-    """So that an incident which escalates to critical calls whom a critical would. Its lesser steps stay."""
-    destinations = []
-    for own, critical in zip(routing.destinations, as_a_critical.destinations, strict=True):
-        lesser = [step for step in own.rule.steps if step.severity != "critical"]
-        graver = [replace(step, severity="critical") for step in critical.rule.steps if step not in lesser]
-        destinations.append(replace(own, rule=replace(own.rule, unacknowledged=(*lesser, *graver))))
-    return replace(routing, destinations=tuple(destinations))
-
-
-def _without_steps_to_other_channels(rule: StoredRule) -> StoredRule:
-    """A rule with several channels makes an incident in each. Only the first may call the phone that a step names."""
-    if not rule.unacknowledged:
-        return rule
-    return replace(rule, unacknowledged=tuple(step for step in rule.unacknowledged if not step.channel))
+def _stored(keys: dict[str, Any]) -> StoredRule:
+    return _STORED_RULE.validate_python(Rule.model_construct(**keys).model_dump())
 
 
 def _mentions_of(rule: StoredRule) -> Iterator[tuple[str | None, tuple[str, ...]]]:

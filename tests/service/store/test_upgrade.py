@@ -91,15 +91,20 @@ def test_the_threads_of_an_outage_keep_their_ids_posts_answers_steps_links_and_b
     service.settle()
     kept = ("id", "group", "state", "by", "count", "severity", "escalated")
     assert now(*kept) == {it["source"]: tuple(it[name] for name in kept) for it in before}
-    assert ["in the outbox" in post.title for post in mattermost.posts[posted_before:]] == [True]
+    # The escalated group now takes the step of the route for criticals, which the release did not give it.
+    news = mattermost.wait_for_posts(posted_before + 2)[posted_before:]
+    assert sorted(("in the outbox" in it.title, "3 affected" in it.title, *it.mentions) for it in news) == [
+        (False, True, "@bob"),
+        (True, False),
+    ]
 
     # A step that was taken is not taken again, and one that is added is.
     steps = [FIRST_STEP, {"after": "2s", "mention": "@frank"}]
     service.configure(ROUTING | {"routes": [ROUTING["routes"][0] | {"unacknowledged": steps}]})
-    wait_until(lambda: about("@frank"))
-    assert sum("@bob" in post.mentions for post in mattermost.posts) == 1
+    wait_until(lambda: len(about("@frank")) == 2)
+    assert sum("@bob" in post.mentions for post in mattermost.posts) == 2
     disk = about("No space left")[0]
-    assert about("@frank")[0].root_id == (disk.id if way == "as_bot" else "")
+    assert (disk.id if way == "as_bot" else "") in [post.root_id for post in about("@frank")]
     assert mattermost.click(disk, "ack").ok
 
     emit("export_failed", "The export was rejected", source="etl")

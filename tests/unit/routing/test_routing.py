@@ -150,3 +150,41 @@ def test_what_may_escalate_to_critical_has_the_steps_of_a_critical_and_keeps_its
 
     assert steps() == [("@duty", "critical")]
     assert steps(kind="stalled") == [("@bob", "error"), ("@duty", "critical")]
+
+
+_FOR_CRITICALS = {
+    "match": {"severity": "critical"},
+    "mention": "@alice",
+    "unacknowledged": [{"after": "5m", "channel": "phone"}],
+}
+_ESCALATES = {"escalate": {"after": 3, "mention": "@here"}, "channel": ["errors", "audit"]}
+
+
+def _called_by(rule):
+    return [step.mention or step.channel[0] for step in rule.steps]
+
+
+@pytest.mark.parametrize("channel", [{}, {"channel": ["ops", "automation"]}, {"channel": "ops", "continue": True}])
+def test_an_escalation_calls_whoever_the_route_for_criticals_does_and_the_phone_only_once(channel):
+    routing = table({"defaults": _ESCALATES, "routes": [_FOR_CRITICALS | channel]}).route(event())
+    assert routing.channels == ["errors", "audit"]
+    assert [_called_by(it.rule) for it in routing.destinations] == [["phone"], []]
+    assert {(it.rule.mention, it.rule.escalate.mention) for it in routing.destinations} == {(None, "@here @alice")}
+
+
+def test_what_a_route_makes_critical_keeps_its_own_calls_beside_those_of_a_route_with_other_channels():
+    steps = [{"after": "1m", "mention": "@bob"}]
+    billing = {"match": {"kind": "quota"}, "channel": "billing", "severity": "critical", "unacknowledged": steps}
+    routing = table({"routes": [_FOR_CRITICALS | {"channel": "ops"}, billing]})
+    (place,) = routing.route(event(kind="quota")).destinations
+    assert (place.channel, place.rule.mention, _called_by(place.rule)) == ("billing", "@alice", ["@bob", "phone"])
+    (place,) = routing.route(event()).destinations
+    assert (place.rule.mention, place.rule.steps) == (None, ())
+
+
+@pytest.mark.parametrize(("match", "called"), [({"kind": "private"}, []), ({"severity": "error"}, ["phone"])])
+def test_an_escalation_calls_nobody_whom_the_search_would_not_have_reached_for_a_critical(match, called):
+    routes = [{"match": match, "channel": "first"}, _FOR_CRITICALS | {"channel": "ops"}]
+    sent = event(kind="private").model_copy(update={"severity": "error"})
+    (place,) = table({"defaults": _ESCALATES, "routes": routes}).route(sent).destinations
+    assert (place.channel, _called_by(place.rule)) == ("first", called)
