@@ -126,7 +126,7 @@ def test_a_deleted_webhook_blocks_the_channel_until_the_new_one_is_in_dot_env(se
     shown = service.run("status")
     assert shown.returncode == 1
     assert "system-errors is blocked (3 waiting): the webhook is unknown or was deleted" in shown.stdout
-    assert "ROUTER_MATTERMOST_WEBHOOK_URL in .env" in shown.stdout
+    assert "put its address in ROUTER_MATTERMOST_WEBHOOK_URL" in shown.stdout
 
     dot_env.write_text(f'ROUTER_MATTERMOST_WEBHOOK_URL = "{mattermost.add_hook("ops")}"\r\n', encoding="utf-16")
     assert service.settle()["healthy"]

@@ -68,7 +68,7 @@ def test_a_drop_that_swallows_a_critical_fails_the_check_even_once_it_is_in_forc
         ({"defaults": {"channel": "ops", "threshold": {"count": 3}}}, 0, 1),
         ({"defaults": {"channel": "perso"}}, 6, 0),
         ({"routes": [{"match": {"source": "db"}, "severity": "info", "quiet_hours": [{"to": "23:59"}]}]}, 5, 0),
-        ({"routes": [{"match": {"source": "db"}, "severity": "info", "quiet_hours": [{"days": DAYS}]}]}, 5, 2),
+        ({"routes": [{"match": {"source": "db"}, "severity": "info", "quiet_hours": [{"days": DAYS}]}]}, 5, 1),
     ],
 )
 def test_a_critical_is_lost_only_if_nobody_would_be_told(with_history, edit, changed, lost):
@@ -249,6 +249,14 @@ def test_a_threshold_that_was_saved_in_place_shows_what_it_would_have_hidden(ser
     assert [(it["event"], it["why"]) for it in check(service, routing)[1]["lost"]] == [
         ("backup_failed", "below its threshold")
     ]
+    assert "would be routed differently" not in service.run("check", "new.json", "--history").stdout
+
+
+def test_the_recap_counts_an_event_once_whatever_its_channels(service, mattermost):
+    service.start(mattermost.as_webhook, {"defaults": {"channel": ["ops", "perso"]}})
+    emit("backup_failed", "No space left")
+    service.settle()
+    assert service.json("recap")["events"] == 1
 
 
 def test_quiet_hours_that_together_never_end_are_said_to_hide_a_failure(service, mattermost):
@@ -266,6 +274,7 @@ def test_a_dry_run_lists_all_that_a_silence_would_hold_and_makes_none(service, m
         emit("backup_failed", "No space left", fingerprint=str(number))
     service.settle()
     assert len(service.json("silence", "add", "event=backup*", "--dry-run")["titles"]) == 12
+    assert service.json("silence", "add", "severity=error", "--dry-run")["events"] == 12
     assert service.json("silence", "list") == []
     assert "And 2 more" in service.run("silence", "add", "event=backup*").stdout
 

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from notif_router.incidents.holds.active import as_shown
 from notif_router.limits import LONGEST_NOTE
+from notif_router.model.events import Event
 from notif_router.model.incidents.command import Command
 from notif_router.model.incidents.hold import NO_END, Hold, Silence
 from notif_router.notices.words import Words
@@ -20,8 +21,10 @@ from notif_router.producer.repair import to_text
 from notif_router.routing.loading import plain_message
 from notif_router.routing.matching import Match, Matcher
 from notif_router.routing.review import doubt_about_key
+from notif_router.routing.table import RoutingTable
 from notif_router.store import connection
 from notif_router.store.lookup.records import Records
+from notif_router.store.routing.tables import Tables
 from notif_router.support.digests import digest
 from notif_router.support.phrases import Phrase, joined
 
@@ -70,13 +73,19 @@ def reach_of(client: redis.Redis, match: dict[str, Any], words: Words) -> Reach:
     cases = (case for incident in latest for case in incident.cases if case.is_live)
     ids = list({case.incident: None for case in cases if matcher.matches(as_shown(case.event, case.shown_severity))})
     events = [event for event in records.recent_events(_EVENTS_TRIED) if not (event.post_to or event.recovered)]
+    table = Tables(client).in_force()
     return Reach(
         incidents=len(ids),
         untried_incidents=total - len(latest),
         titles=[it["title"] for it in describe_named(client, ids, words)],
-        events=sum(map(matcher.matches, events)),
+        events=sum(any(map(matcher.matches, _as_posted(event, table))) for event in events),
         of_events=len(events),
     )
+
+
+def _as_posted(event: Event, table: RoutingTable | None) -> list[Event]:
+    places = table.route(event).destinations if table else ()
+    return [as_shown(event, place.rule.severity) for place in places] or [event]
 
 
 def reach_in_words(reach: Reach) -> str:

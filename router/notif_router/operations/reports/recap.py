@@ -19,7 +19,7 @@ from notif_router.model.incidents.hold import Hold
 from notif_router.model.incidents.past_incident import PastIncident
 from notif_router.operations import OperationError, Time, iso
 from notif_router.operations.reports.episodes import Episode, Episodes
-from notif_router.operations.reports.failures import Failure, Fault, Name, events_of, failures_in, top_of
+from notif_router.operations.reports.failures import Failure, Fault, Name, failures_in, top_of
 from notif_router.operations.reports.usage import usage
 from notif_router.routing.schema import RoutingFile
 from notif_router.store.lookup.records import Records
@@ -142,7 +142,7 @@ def _period(
         "until": iso(until),
         "incidents": len(seen),
         "critical": _criticals_among([episode.row for episode in seen]),
-        "events": events_of(seen),
+        "events": sum(failure.events for failure in failures.values()),
         "events_are_estimated": any(episode.is_estimated for episode in seen),
         "top": top,
         "more": len(failures) - len(top),

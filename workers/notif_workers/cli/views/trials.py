@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from notif_router.model.posts.notice import Notice
 from notif_router.notices.words import Words
 from notif_router.operations.trials.check import Checked
-from notif_router.operations.trials.history import Example, Trial
+from notif_router.operations.trials.history import Example, Lost, Trial
 from notif_router.operations.trials.n8n_exports import Linted
 from notif_router.operations.trials.preview import Forecast, Preview, Step
 from notif_router.support.text import clip
@@ -35,20 +35,18 @@ def checked(data: Checked, words: Words) -> None:
 
 def _trial(data: Trial, words: Words) -> None:
     say()
-    if data["critical_lost"]:
-        say(words("Criticals that nobody would be told of: {count}", count=words.number(data["critical_lost"])), "red")
-    if others := data["events_lost"] - data["critical_lost"]:
-        say(words("Other events that nobody would be told of: {count}", count=words.number(others)), "yellow")
-    for it in data["lost"][:_MOST_LOST]:
-        workflow = f" [{it['workflow']}]" if it["workflow"] else ""
-        say(f"  ×{it['count']}{workflow} {_event(it, words)}", "red" if it["severity"] == "critical" else "yellow")
-        say(f"    {it['why']}. " + words("The latest was {id}, at {at}.", id=it["id"], at=it["at"]))
-    if not_shown := data["events_lost"] - sum(it["count"] for it in data["lost"][:_MOST_LOST]):
-        say("  " + words("And {count} more.", count=words.number(not_shown)) + " " + words("--json lists more."))
+    criticals = [it for it in data["lost"] if it["severity"] == "critical"]
+    if count := data["critical_lost"]:
+        say(words("Criticals that nobody would be told of: {count}", count=words.number(count)), "red")
+        _lost(criticals, count, "red", words)
+    if count := data["events_lost"] - data["critical_lost"]:
+        say(words("Other events that nobody would be told of: {count}", count=words.number(count)), "yellow")
+        _lost(data["lost"][len(criticals) :], count, "yellow", words)
     if not data["events"]:
         say(words("History has no event since {since}, so nothing could be tried.", since=data["since"]), "yellow")
         return
-    say(words("Of {events:number} events in history, {changed:number} would be routed differently.", **data))
+    if data["changed"] or not data["events_lost"]:
+        say(words("Of {events:number} events in history, {changed:number} would be routed differently.", **data))
     for change in data["changes"][:_MOST_CHANGES]:
         say(f"  ×{change['count']} {_event(change, words)}")
         say(f"    {_places(change['before'], words)} → {_places(change['after'], words)}")
@@ -69,6 +67,15 @@ def _trial(data: Trial, words: Words) -> None:
         )
     if data["unmatched_routes"]:
         say(words("Routes that never matched: {names}", names=", ".join(data["unmatched_routes"])))
+
+
+def _lost(examples: list[Lost], count: int, colour: str, words: Words) -> None:
+    for it in examples[:_MOST_LOST]:
+        workflow = f" [{it['workflow']}]" if it["workflow"] else ""
+        say(f"  ×{it['count']}{workflow} {_event(it, words)}", colour)
+        say(f"    {it['why']}. " + words("The latest was {id}, at {at}.", id=it["id"], at=it["at"]))
+    if not_shown := count - sum(it["count"] for it in examples[:_MOST_LOST]):
+        say("  " + words("And {count} more.", count=words.number(not_shown)) + " " + words("--json lists more."))
 
 
 def _places(places: Mapping[str, str], words: Words) -> str:
