@@ -300,3 +300,18 @@ def test_an_outage_that_spans_channels_is_added_up_and_a_copy_is_not(service, ma
             emit("workflow_error", "connect ECONNREFUSED 10.0.0.7:27017", workflow=f"{name}-{letter}")
     service.wait_for(lambda status: status["incidents"] == 13)
     assert [(it["count"], it["title"][:11]) for it in service.json("recap")["top"]] == [(11, "11 affected")]
+
+
+def test_a_list_that_two_processes_share_is_the_list_that_one_makes(service, mattermost):
+    service.start(mattermost.as_webhook, {})
+    emit_many({"event": "backup_failed", "fingerprint": number} for number in range(7))
+    service.settle()
+    in_two = service.python("""
+from notif_router.operations.incidents import listing
+from notif_workers.cli import main
+listing._WORTH_A_SECOND_PROCESS = 2
+main(["incidents", "--json"])
+""")
+    shown = [[(it["id"], it["title"]) for it in one] for one in (json.loads(in_two.stdout), service.json("incidents"))]
+    assert shown[0] == shown[1]
+    assert len(shown[0]) == 7

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from concurrent import futures
 from dataclasses import replace
 from typing import TypedDict
 
@@ -29,6 +30,8 @@ from notif_router.store.lookup.records import Records
 from notif_router.store.lookup.search import mark_of_source, wanted_words
 from notif_router.support.phrases import Phrase
 from notif_router.support.text import encodable
+
+_WORTH_A_SECOND_PROCESS = 5000
 
 
 class Standing(TypedDict):
@@ -76,14 +79,29 @@ class IncidentReport(Standing):
 def incidents(client: redis.Redis) -> list[IncidentReport]:
     """Those that are live, latest first, then those resolved within a day."""
     since = connection.now(client) - DAY
+    ids = Records(client).incident_ids(resolved_since=since)
+    if len(ids) < _WORTH_A_SECOND_PROCESS:
+        dated = _dated_reports(ids, since, client)
+    else:
+        half = len(ids) // 2
+        with futures.ProcessPoolExecutor(1) as second_process:
+            others = second_process.submit(_dated_reports, ids[half:], since)
+            dated = _dated_reports(ids[:half], since, client) + others.result()
+    dated.sort(key=lambda pair: (pair[1]["state"] == "resolved", -pair[0]))
+    return [report for _, report in dated]
+
+
+def _dated_reports(
+    ids: list[str], since: float, client: redis.Redis | None = None
+) -> list[tuple[float, IncidentReport]]:
+    client = client or connection.connect()
     describer = Describer(client)
     dated: list[tuple[float, IncidentReport]] = []
     # A page at a time, since a decoded incident is several times larger than its report.
-    for page in Records(client).pages_of_incidents(resolved_since=since):
+    for page in Records(client).pages_of_incidents(ids):
         listed = [incident for incident in page if incident.is_live or incident.ended_at > since]
         dated += zip([incident.last_seen for incident in listed], describer.describe(listed), strict=True)
-    dated.sort(key=lambda pair: (pair[1]["state"] == "resolved", -pair[0]))
-    return [report for _, report in dated]
+    return dated
 
 
 def groups(client: redis.Redis, words: Words, *, skip: int, most: int) -> list[IncidentReport]:

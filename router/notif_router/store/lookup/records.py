@@ -169,7 +169,8 @@ class Records:
 
     def live_threads(self) -> list[Thread]:
         """With their incidents. Those that are still below their threshold are left out."""
-        incidents = [incident for page in self.pages_of_incidents(resolved_since=math.inf) for incident in page]
+        live = self.incident_ids(resolved_since=math.inf)
+        incidents = [incident for page in self.pages_of_incidents(live) for incident in page]
         threads = self.threads_by_id({incident.thread for incident in incidents}).values()
         by_id = {incident.id: incident for incident in incidents}
         by_id |= self.incidents_by_id({key for thread in threads for key in thread.incident_ids} - by_id.keys())
@@ -177,10 +178,12 @@ class Records:
             thread.attach([by_id[key] for key in thread.incident_ids if key in by_id])
         return [thread for thread in threads if thread.is_live and not thread.is_pending]
 
-    def pages_of_incidents(self, resolved_since: float) -> Iterator[list[Incident]]:
-        """The live incidents, and those resolved since that time."""
+    def incident_ids(self, resolved_since: float) -> list[str]:
+        """Of the live incidents, and of those resolved since that time."""
         pipeline = self._client.pipeline().zrange(keys.LIVE, 0, -1).zrangebyscore(keys.RESOLVED, resolved_since, "+inf")
-        ids = [key.decode() for some in pipeline.execute() for key in some]
+        return [key.decode() for some in pipeline.execute() for key in some]
+
+    def pages_of_incidents(self, ids: list[str]) -> Iterator[list[Incident]]:
         for start in range(0, len(ids), _PAGE):
             yield list(self.incidents_by_id(ids[start : start + _PAGE]).values())
 
