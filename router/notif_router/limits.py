@@ -105,12 +105,14 @@ DISK_NEARLY_FULL_BYTES = 64 * MIB
 DISK_RESERVE_BYTES = 4 * MIB
 # Shares of Redis's maxmemory. A full Redis refuses commits, leases and RQ alike, and then never drains.
 SHORTEN_DELIVERIES_AT = 0.40
-SHED_HISTORY_WHEN_IDLE_AT = 0.60
+SHED_WHEN_IDLE_AT = 0.60
 # From here on, each source may add only its share.
 SHARE_MEMORY_AT = 0.65
 MEMORY_SHARE_OF_ONE_SOURCE = 0.01
+# Before other sources are refused, since routing a flood turns it into history.
+SHED_HISTORY_AT = 0.66
 REFUSE_EVENTS_AT = 0.70
-SHED_HISTORY_AT = 0.80
+SHED_RECORDS_AT = 0.80
 PAUSE_ROUTING_AT = 0.88
 REFUSE_CRITICALS_AT = 0.92
 PAUSE_CRITICALS_AT = 0.96

@@ -130,7 +130,8 @@ class Service:
         self.server = self.launch(
             self.redis_program, *fixed, *self._tls, "--appendonly", "yes", "--appendfsync", "no", *options
         )
-        wait_until(self._redis_answers)
+        # After a storm it has a long file to load.
+        wait_until(self._redis_answers, 120, lambda: self.output[-2000:])
 
     def _redis_answers(self):
         with contextlib.suppress(redis.RedisError):

@@ -30,6 +30,24 @@ def test_while_a_flood_fills_redis_criticals_and_other_sources_get_in(service):
     assert "so producers that send much spool" in str(service.status()["problems"])
 
 
+def test_history_gives_way_before_a_flood_that_is_being_routed_keeps_other_sources_out(service, mattermost):
+    service.start_redis("--maxmemory", "64mb")
+    while service.status()["redis"]["used_bytes"] < 34 * limits.MIB:
+        service.redis.rpush("ballast", b"x" * 500_000)
+    nowhere = {"ROUTER_REDIS_URL": f"unix://{service.folder}/none.sock"}
+    service.python("from notif_router import emit_many; emit_many([{'event': 'bulk'}] * 100_000)", **nowhere)
+    service.start(mattermost.as_webhook, {})
+    answers = set()
+
+    def has_routed_it_all():
+        answers.add(emit("x", source="crm").status)
+        return not Spool().files()
+
+    wait_until(has_routed_it_all, 240)
+    assert answers == {"queued"}
+    assert any("Forgotten early" in note for note in service.status()["notes"])
+
+
 def test_criticals_leave_a_spool_first_although_redis_is_too_full_for_the_rest(service, mattermost):
     service.start_redis("--maxmemory", "32mb")
     while service.status()["redis"]["used_bytes"] < 24 * limits.MIB:

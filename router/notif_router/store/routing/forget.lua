@@ -7,9 +7,10 @@
 local MOST = 2000
 local share = memory()
 local is_idle = redis.call('XLEN', K.EVENTS) + redis.call('XLEN', K.URGENT) + redis.call('XLEN', K.FIRST) == 0
-local needs_room = share > (is_idle and LIMIT.SHED_HISTORY_WHEN_IDLE_AT or LIMIT.SHED_HISTORY_AT)
+local needs_room = share > (is_idle and LIMIT.SHED_WHEN_IDLE_AT or LIMIT.SHED_RECORDS_AT)
+local history_must_shrink = needs_room or share > LIMIT.SHED_HISTORY_AT
 local expired = now - LIMIT.HISTORY_SECONDS
-local most = needs_room and MOST / 10 or MOST
+local most = history_must_shrink and MOST / 10 or MOST
 
 local forgotten, early = 0, 0
 while forgotten < most do
@@ -18,7 +19,7 @@ while forgotten < most do
   -- The first word is the commit's time, and the others are its ids.
   local words = string.gmatch(commit, '%S+')
   local is_past_bounds = tonumber(words()) < expired or redis.call('HLEN', K.HISTORY) > LIMIT.HISTORY_EVENTS
-  if not (is_past_bounds or needs_room) then break end
+  if not (is_past_bounds or history_must_shrink) then break end
   redis.call('LPOP', K.HISTORY_ORDER)
   local ids = {}
   for id in words do ids[#ids + 1] = id end
