@@ -46,7 +46,7 @@ def test_a_critical_event_is_news_to_an_incident_that_only_its_escalation_made_c
     timeline.emit()
     timeline.command("ack", timeline.incident.id)
     timeline.at(1).emit(severity="critical")
-    assert (timeline.pings, timeline.incident.state) == ([(1, "@alice")], "open")
+    assert (timeline.pings, timeline.incident.state) == ([(0, "@alice"), (1, "@alice")], "open")
 
 
 def test_a_critical_that_ends_by_itself_during_an_outage_still_pings():
