@@ -31,7 +31,7 @@ _WORDS_OF_NO_COMMAND = re.compile(r"""(?: {1,3}(?![-#])[^\s"'(){}\[\]<>=:,;]++){
 _START_OF_A_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:- |export )?\Z")
 _LONGEST_INDENT = 120
 _PHRASE = re.compile("(?i)phrase|mnemonic")
-_PASSWORD = re.compile(r"(?i)pass(?!e\b)|pw|mdp")
+_PASSWORD = re.compile("(?i)(?<!mot de )pass|pw|mdp")
 # Inside a sentence these often come before a cause, as in "missing secret: stripe".
 _SECRET_ON_ITS_OWN_LINE = re.compile("(?i)secret(?!s)|passe")
 
@@ -53,12 +53,13 @@ def end_of_words(view: View, assignment: re.Match[str], end: int) -> int:
     is_phrase, starts_a_line = bool(_PHRASE.search(name)), _starts_a_line(view, assignment)
     if start == end or not (is_phrase or may_be_plain_words(view, assignment)):
         return end
+    first_word = view.text[start:end]
     if assignment["separator"] == "=":
+        is_plain = not (looks_random(first_word) or starts_a_cause(view, end + 1))
         is_in_a_connection_string = view.text.endswith(";", 0, assignment.start())
-        may_go_on = is_phrase or is_in_a_connection_string or (starts_a_line and name.isupper())
+        may_go_on = is_phrase or is_plain or is_in_a_connection_string or (starts_a_line and name.isupper())
         words = _WORDS_OF_NO_COMMAND.match(view.text, end)
         return words.end() if may_go_on and words else end
-    first_word = view.text[start:end]
     if not (is_phrase or starts_a_line) and looks_random(first_word):
         return end
     is_followed_by_a_cause = not (first_word.isalpha() and first_word.islower()) and starts_a_cause(view, end + 1)
