@@ -52,6 +52,8 @@ def decide(batch: Sequence[Routed | Command], situation: Situation, store: Store
         else:
             seen.add(item.event.id)
             changes.outcomes[item.event.id] = _take_event(desk, failures, item)
+            if item.event.fails_its_run:
+                changes.failed_runs.append(item.event.id)
 
     failures.repeats.count_all()
     drained = _take_timers(desk)

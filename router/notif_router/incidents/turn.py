@@ -86,6 +86,8 @@ class Changes:
     outcomes: dict[str, list[Outcome]] = field(default_factory=dict)
     # By command id: None when it was carried out, else why not.
     replies: dict[str, str | None] = field(default_factory=dict)
+    # The ids of the events that will come again with the report of their run, or have come with it first.
+    failed_runs: list[str] = field(default_factory=list)
 
     incidents: list[Incident] = field(default_factory=list)
     # The ids of those in which a search would find other words than before.

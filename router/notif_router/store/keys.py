@@ -28,6 +28,7 @@ PUBLISHED = PREFIX + "published"  # hash: host -> the digest that it published l
 
 HISTORY = PREFIX + "history"  # hash: event or command id -> outcomes, a newline, the event
 HISTORY_ORDER = PREFIX + "history-order"  # list: one "time id id ..." for each commit
+FAILED_RUNS = PREFIX + "failed-runs"  # sorted set: event id of each routed failure of a run, by time
 INCIDENTS = PREFIX + "incidents"  # hash: id -> incident
 RESOLVED = PREFIX + "resolved"  # sorted set: incident id by time
 LIVE = PREFIX + "live"  # sorted set: incident id by its last event

@@ -15,6 +15,7 @@ from notif_router.store.outbox.channel import RedisOutbox
 from notif_router.store.outbox.dead import DeadList
 from notif_router.store.outbox.jobs import Wakes
 from notif_router.store.routing.forgetting import forget_old
+from notif_router.store.routing.reader import RedisReader
 from notif_router.store.routing.turns import Turns
 from notif_router.transports.choosing import Transports
 from tests.support.service import UNFOLDED
@@ -81,6 +82,16 @@ def test_history_forgets_its_oldest_and_never_what_is_owed(client, monkeypatch, 
         forget_old(client)
     assert [sent for sent in events if Records(client).history(sent.id)] == events[4 - kept :]
     assert Records(client).totals().outbox == 4
+
+
+def test_the_latest_failures_of_runs_are_known_after_their_history_has_gone(client, monkeypatch):
+    monkeypatch.setattr(limits, "HISTORY_EVENTS", 0)
+    monkeypatch.setattr(limits, "FAILED_RUNS", 2)
+    events = [event().model_copy(update={"fails_its_run": is_one}) for is_one in (True, True, True, False)]
+    for sent in events:
+        commit(client, {}, sent)
+    forget_old(client)
+    assert RedisReader(client).routed_before([it.id for it in events]) == [it.id for it in events[1:3]]
 
 
 def test_a_delivery_is_given_up_on_once_its_retries_have_run_out(client, mattermost, monkeypatch):

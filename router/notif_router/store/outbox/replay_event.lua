@@ -8,6 +8,7 @@ local id, event_id, event = unpack(ARGV)
 if redis.call('HEXISTS', K.DEAD, id) == 0 then return 0 end
 remove_from_dead_list(id)
 redis.call('HDEL', K.HISTORY, event_id)
+redis.call('ZREM', K.FAILED_RUNS, event_id)
 redis.call('XADD', K.EVENTS, '*', 'event', event)
 redis.call('HINCRBY', K.COUNTS, 'routed', -1)
 return 1

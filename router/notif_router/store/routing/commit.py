@@ -72,6 +72,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         batch.token,
         *section("streams", "stream first_unread", first_unread(batch.entries).items()),
         *section("history", "id record", history),
+        *section("failed_runs", "id", [(key,) for key in changes.failed_runs]),
         *section("fire_all_timers", "all", [(1,)] * changes.fires_all_timers),
         *section("cleared_timers", "id", [(key,) for key, due in timers.items() if due is None]),
         *section("timers", "id due", [(key, min(due, _NEVER)) for key, due in timers.items() if due is not None]),

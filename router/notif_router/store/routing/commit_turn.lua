@@ -28,6 +28,10 @@ if #records > 0 then
   redis.call('HSET', K.HISTORY, unpack(records))
   redis.call('RPUSH', K.HISTORY_ORDER, table.concat(order, ' '))
 end
+for row in sections.failed_runs() do
+  redis.call('ZADD', K.FAILED_RUNS, now, row.id)
+  redis.call('ZREMRANGEBYRANK', K.FAILED_RUNS, 0, -LIMIT.FAILED_RUNS - 1)
+end
 
 for _ in sections.fire_all_timers() do fire_all_timers() end
 for row in sections.cleared_timers() do redis.call('ZREM', K.TIMERS, row.id) end

@@ -28,9 +28,12 @@ while forgotten < most do
 end
 if early > 0 then redis.call('HINCRBY', K.COUNTS, 'history_forgotten_early', early) end
 
-local function forget(order, records, cap, is_needed, older_than)
-  local excess = math.max(redis.call('ZCARD', order) - cap, redis.call('ZCOUNT', order, '-inf', older_than or expired))
-  local number = needs_room and not is_needed and most or math.min(excess, most)
+-- Where Redis needs the room, the latest few stay: they free little, and a late event or the database may need them.
+local FEW_LARGE, FEW_SMALL = 200, 2000
+local function forget(order, records, cap, few, older_than)
+  local kept = needs_room and math.min(cap, few) or cap
+  local excess = math.max(redis.call('ZCARD', order) - kept, redis.call('ZCOUNT', order, '-inf', older_than or expired))
+  local number = math.min(excess, most)
   local ids = number > 0 and redis.call('ZRANGE', order, 0, number - 1) or {}
   if #ids == 0 then return 0 end
   redis.call('ZREM', order, unpack(ids))
@@ -45,12 +48,12 @@ local function forget(order, records, cap, is_needed, older_than)
   return #ids
 end
 
-if needs_room then redis.call('LTRIM', K.PAST_EPISODES, most, -1) end
-local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS)
-local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS)
-local threads = forget(K.ENDED_THREADS, K.THREADS, LIMIT.RESOLVED_INCIDENTS)
-local keys = forget(K.CANDIDATE_ORDER, K.CANDIDATES, LIMIT.GROUP_KEYS, redis.call('ZCARD', K.CANDIDATE_ORDER) < MOST)
-local recoveries = forget(K.RECOVERY_ORDER, K.RECOVERIES, LIMIT.RECOVERY_KEYS)
-local has_few = redis.call('ZCARD', K.MEMORY_ORDER) < MOST
-local memories = forget(K.MEMORY_ORDER, K.MEMORIES, LIMIT.REMEMBERED_FAULTS, has_few, now - LIMIT.PAST_INCIDENTS_SECONDS)
+local episodes = redis.call('LLEN', K.PAST_EPISODES) - FEW_LARGE
+if needs_room and episodes > 0 then redis.call('LTRIM', K.PAST_EPISODES, math.min(episodes, most), -1) end
+local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS, FEW_LARGE)
+local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS, FEW_LARGE)
+local threads = forget(K.ENDED_THREADS, K.THREADS, LIMIT.RESOLVED_INCIDENTS, FEW_LARGE)
+local keys = forget(K.CANDIDATE_ORDER, K.CANDIDATES, LIMIT.GROUP_KEYS, FEW_SMALL)
+local recoveries = forget(K.RECOVERY_ORDER, K.RECOVERIES, LIMIT.RECOVERY_KEYS, FEW_SMALL)
+local memories = forget(K.MEMORY_ORDER, K.MEMORIES, LIMIT.REMEMBERED_FAULTS, FEW_SMALL, now - LIMIT.PAST_INCIDENTS_SECONDS)
 return math.max(forgotten, finished, resolved, threads, keys, recoveries, memories) >= most and 1 or 0
