@@ -19,11 +19,11 @@ from notif_router.masking.names import (
     looks_random,
     may_name_a_secret,
 )
-from notif_router.masking.spaces import end_of_words, may_be_plain_words, starts_a_cause
+from notif_router.masking.spaces import end_of_words, may_be_plain_words, starts_a_cause, words_after_a_cause
 from notif_router.masking.values import closing_quote, find_end, next_tag, read_value
 
 _HINT = "|".join(map(re.escape, NAME_HINTS))
-_NAME = rf"(?P<name>(?:[Mm]ot de )?(?=[\w.-]{{0,100}}?(?i:{_HINT}))[\w.-]{{2,120}}+)"
+_NAME = rf"(?P<name>(?i:mot de )?(?=[\w.-]{{0,100}}?(?i:{_HINT}))[\w.-]{{2,120}}+)"
 # What stands between "name" or "value" and its content, in JSON, YAML, a call, an XML attribute or an XML element.
 _IS = r"""["']?\s{0,3}(?:=>|[:=>])[ \t]{0,3}"""
 _LABEL = rf"""(?i:name|key){_IS}(?:b?["'])?{_NAME}["']?"""
@@ -33,7 +33,9 @@ _OTHER_FIELDS = rf"(?:</\w{{1,20}}>\s{{0,40}}<)?(?:(?!(?i:name|key){_IS})[^{{}}(
 
 # As in `:=`, and in `: str =`.
 _SIGN = r"=>|:=|: ?(?:[Ss]tr(?:ing)?|SecretStr|bytes) ?=|:|=(?!=)"
-_ASSIGNMENT = re.compile(rf"""(?<![\w.-]){_NAME}(?P<separator>["']?\]?[ \t]{{0,3}}(?:{_SIGN})[ \t]{{0,3}})""")
+# French puts a no-break space before a colon.
+_GAP = "[ \t\u00a0\u202f]{0,3}"
+_ASSIGNMENT = re.compile(rf"""(?<![\w.-]){_NAME}(?P<separator>["']?\]?{_GAP}(?:{_SIGN}){_GAP})""")
 # YAML's value on the lines below its name: a block, or else words that are not themselves names.
 _BLOCK_BELOW = re.compile(
     r"[|>][+-]?[ \t]*(?:# [^\r\n]{0,200})?\r?\n([ \t]++)(?P<value>[^\r\n]++(?:\r?\n\1[^\r\n]++)*+)"
@@ -122,6 +124,8 @@ def _read_assignment(view: View, found: re.Match[str]) -> _Reading:
         return [_without_scheme(view, value_start, end)], end
     if scheme and name.lower().endswith("authorization"):
         value_start, end = read_value(view, scheme.end())
+    elif found["separator"].strip() == ":" and (words := words_after_a_cause(view, found)):
+        value_start, end = words
     elif _is_harmless(view, found, name, view.text[start:end]):
         # A short value may itself be the next name, as in "auth: password: …".
         if end - start <= _LONGEST_NAME:

@@ -63,7 +63,6 @@ _SHAPES_IN_PROSE = (
         r"""(?i)["'](?:x-[\w-]{0,40}(?:key|token|secret)|cookie)["'], ?["'](?![\w-]{1,40}-[a-z]{1,20}["'])([^"'\n]+)""",
     ),
     (("clé", "cle api"), r"""(?i)cl[ée] (?:d['’])?api\s?[:=] ?["']?([^\s"']+)"""),
-    (("mot de passe",), r"""(?i)mot de passe\s?[:=] ?["']?([^\s"']+)"""),
 )
 
 _BEARER = re.compile(rf"(?i){_WORD_START}bearer\s{{1,3}}(?=[\w.~+/=-])")
