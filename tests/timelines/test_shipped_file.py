@@ -5,6 +5,7 @@ import json
 import pytest
 
 from notif_router.routing.loading import PACKAGED_FILE
+from notif_router.routing.verdicts import verdicts_on
 from tests.support.timeline import HOUR, MINUTE, Timeline, event, table
 
 PRIVATE = {"name": "personal", "match": {"source": "hermes-perso*"}, "channel": "perso", "details": False}
@@ -38,7 +39,7 @@ def test_the_earlier_route_wins_a_key_and_each_says_what_it_has_set():
     routing = table(shipped_with(PRIVATE | {"mention": "@me"}))
     sent = event(source="hermes-perso", times_cut=3, severity="critical")
     assert routing.route(sent).destinations[0].rule.mention == "@channel"
-    assert {it["route"]: tuple(it["sets"]) for it in routing.verdicts(sent) if it["matched"]} == {
+    assert {it["route"]: tuple(it["sets"]) for it in verdicts_on(routing, sent) if it["matched"]} == {
         "critical": ("mention",),
         "loop": ("severity",),
         "repeats": ("escalate",),
@@ -57,7 +58,7 @@ def test_what_the_file_makes_critical_pings_at_once(file):
     timeline = Timeline(file)
     timeline.emit("anything", "It broke", source="hermes-perso")
     assert timeline.pings == [(0, "@channel")]
-    assert table(file).verdicts(event("anything", source="hermes-perso"))[1]["sets"] == ["mention"]
+    assert verdicts_on(table(file), event("anything", source="hermes-perso"))[1]["sets"] == ["mention"]
 
 
 def test_a_route_that_says_not_to_continue_ends_the_search_without_a_channel():

@@ -15,7 +15,7 @@ from notif_router.producer.dispatch import sender_of
 from notif_router.producer.envelope import KEYWORDS, Envelope, label, seal, seal_recovery
 from notif_router.producer.receipt import UnusableEventError
 from notif_router.producer.runs.reports import LONGEST_NAME, seal_report
-from notif_router.routing.table import suppression
+from notif_router.routing.suppression import suppression
 from notif_router.sources.n8n.items import executions_in, n8n_event
 from notif_router.store.ingest.tags import tag_of
 from notif_router.support.digests import digest, job_key

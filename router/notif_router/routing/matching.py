@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Annotated, Any
 
 import re2
@@ -95,6 +96,10 @@ def compile_test(wanted: Any) -> Test:
 
 def folded(value: Any) -> str:
     return unicodedata.normalize("NFC", as_text(value)).strip().casefold()
+
+
+# Every event's name is folded, and there are few names.
+folded_name = lru_cache(maxsize=256)(folded)
 
 
 def _on_any_item(test: Test) -> Test:

@@ -143,6 +143,10 @@ class Rule(Section):
     unacknowledged: Switchable[Annotated[OneOrMore[Step], AfterValidator(_not_too_many)]] = None
     """Steps that are taken while nobody has acknowledged the incident."""
 
+    def given(self) -> dict[str, Any]:
+        """The keys of a rule that the file sets here."""
+        return {key: getattr(self, key) for key in self.model_fields_set & Rule.model_fields.keys()}
+
 
 class Route(Rule):
     name: Name | None = None

@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import Any, NamedTuple, Self
 
 from pydantic import TypeAdapter
 
@@ -17,18 +16,13 @@ from notif_router.model.posts.delivery import channel_of, outbox_names
 from notif_router.model.rule import Destination, StoredRule
 from notif_router.routing import criticals
 from notif_router.routing.inhibit import InhibitRule
-from notif_router.routing.matching import Matcher, compile_test, folded
+from notif_router.routing.matching import Matcher, compile_test, folded, folded_name
 from notif_router.routing.on_call import OnCall
 from notif_router.routing.schema import Channel, RoutingFile, Rule
+from notif_router.routing.suppression import suppression
 from notif_router.routing.values import tidy_channel_name
 from notif_router.support.phrases import Phrase
 
-# n8n and people name a copy "notify_system1", "notify_system (2)" or "Notify System copy".
-_DELIVERY_CHAIN = re.compile(
-    r"(?:copy of )?(?:notify.?system|notify.?business|mattermost.?post.?message|error.?handler)"
-    r"(?:[\s_(-]*+(?:v?\d++|copy|copie)\)?)*",
-    re.IGNORECASE,
-)
 # The router makes these itself, so they need no declaring.
 _BUILT_IN_EVENTS = (
     "llm_budget",
@@ -40,12 +34,10 @@ _BUILT_IN_EVENTS = (
     "webhook_message",
 )
 _OF_A_DEPLOY: dict[str, Any] = {"severity": "info", "fold": False}
-_RULE_KEYS = frozenset(Rule.model_fields)
 _DEFAULT_CHANNEL = Channel()
 _DIRECT_MESSAGE = StoredRule(severity="info", fold=False)
 _STORED_RULE = TypeAdapter(StoredRule)
 _MOST_REMEMBERED = 10_000
-_folded_name = lru_cache(maxsize=256)(folded)
 
 
 @dataclass(frozen=True)
@@ -68,15 +60,6 @@ class Routing:
     @cached_property
     def may_escalate_to_critical(self) -> bool:
         return any(destination.rule.may_escalate_to_critical for destination in self.destinations)
-
-
-class RouteVerdict(TypedDict):
-    route: str
-    matched: bool
-    tried: bool
-    why: str
-    # Its keys that apply, since no earlier route has set them.
-    sets: list[str]
 
 
 class _Facts(NamedTuple):
@@ -106,15 +89,15 @@ class RoutingTable:
         self.route_names = [route.name or f"routes[{index}]" for index, route in enumerate(self.file.routes)]
         self.inhibit = [InhibitRule(section) for section in self.file.inhibit]
         self.on_call = OnCall(self.file.on_call, self.file.timezone)
-        self._matchers = [Matcher(route.match) for route in self.file.routes]
+        self.matchers = [Matcher(route.match) for route in self.file.routes]
         self._for_criticals = [
             (index, Matcher({key: test for key, test in route.match.items() if key != "severity"}))
             for index, route in enumerate(self.file.routes)
             if "severity" in route.match and compile_test(route.match["severity"])("critical")
         ]
-        self._declared = dict.fromkeys(_BUILT_IN_EVENTS, Rule())
-        self._declared |= {folded(name): rule for name, rule in self.file.events.items()}
-        self._declared[DEPLOY] = Rule.model_construct(**_OF_A_DEPLOY | _given(self._declared.get(DEPLOY, Rule())))
+        self.declared = dict.fromkeys(_BUILT_IN_EVENTS, Rule())
+        self.declared |= {folded(name): rule for name, rule in self.file.events.items()}
+        self.declared[DEPLOY] = Rule.model_construct(**_OF_A_DEPLOY | self.declared.get(DEPLOY, Rule()).given())
         self._routings: dict[_Facts, Routing] = {}
 
     @classmethod
@@ -178,9 +161,9 @@ class RoutingTable:
             return Routing()
         if event.post_to is not None:
             return Routing((Destination(tidy_channel_name(event.post_to), _DIRECT_MESSAGE),))
-        name = _folded_name(event.event)
+        name = folded_name(event.event)
         for_criticals = tuple([index for index, matcher in self._for_criticals if matcher.matches(event)])
-        declared = name if name in self._declared else None
+        declared = name if name in self.declared else None
         facts = _Facts(declared, event.severity, tuple(self._search(event)), event.is_business, for_criticals)
         routing = self._routings.get(facts)
         if routing is None:
@@ -191,7 +174,7 @@ class RoutingTable:
 
     def _search(self, event: Event) -> list[int]:
         matched = []
-        for index, matcher in enumerate(self._matchers):
+        for index, matcher in enumerate(self.matchers):
             if matcher.matches(event):
                 matched.append(index)
                 if self.file.routes[index].ends_search:
@@ -212,7 +195,7 @@ class RoutingTable:
             places = tuple(criticals.with_calls_of(routing.destinations, critical.destinations))
         for index in unmet:
             if index not in setters:
-                places = tuple(criticals.with_calls_added(places, _stored(_given(routes[index]))))
+                places = tuple(criticals.with_calls_added(places, _stored(routes[index].given())))
         return replace(routing, destinations=places)
 
     def _only_for_a_critical(self, facts: _Facts) -> list[int]:
@@ -225,43 +208,6 @@ class RoutingTable:
             if routes[index].ends_search:
                 break
         return found
-
-    def verdicts(self, event: Event) -> list[RouteVerdict]:
-        """What each route made of the event, and why."""
-        verdicts: list[RouteVerdict] = []
-        ended_by, already_set, applied = None, set[str](), self.route(event).routes
-        for name, route, matcher in zip(self.route_names, self.file.routes, self._matchers, strict=True):
-            why_not = Phrase('"{route}" had ended the search', route=ended_by) if ended_by else matcher.why_not(event)
-            if name in applied:
-                why_not = None
-            if why_not:
-                verdicts.append(RouteVerdict(route=name, matched=False, tried=not ended_by, why=why_not, sets=[]))
-            elif route.drop:
-                verdicts.append(RouteVerdict(route=name, matched=True, tried=True, why=Phrase("drops it"), sets=[]))
-            else:
-                effect = Phrase("ends the search") if route.ends_search else Phrase("the search continues")
-                sets = sorted(_given(route).keys() - already_set)
-                verdicts.append(RouteVerdict(route=name, matched=True, tried=True, why=effect, sets=sets))
-            if not why_not and route.ends_search:
-                ended_by = name
-            if not why_not and route.only_sets_keys:
-                already_set.update(_given(route))
-        return verdicts
-
-    def chooser_of(self, event: Event, destination: Destination) -> str:
-        """What in the file has sent the event to this channel."""
-        if destination.route:
-            route = self.file.routes[self.route_names.index(destination.route)]
-            if "channel" in route.model_fields_set:
-                return Phrase('the route "{route}" names this channel', route=destination.route)
-        declared = self._declared.get(folded(event.event))
-        if declared and "channel" in declared.model_fields_set:
-            return Phrase(
-                'no matching route names a channel, and "events" names this one for {event}', event=event.event
-            )
-        if "channel" in self.file.defaults.model_fields_set:
-            return Phrase('neither a matching route nor the event names a channel, so it is the one in "defaults"')
-        return Phrase("the routing file names no channel for it, so it is the built-in default")
 
     @cached_property
     def mentions_by_channel(self) -> dict[str, list[str]]:
@@ -283,7 +229,7 @@ class RoutingTable:
         return names
 
     def _possible_destinations(self) -> Iterator[Destination]:
-        for declared in (None, *self._declared):
+        for declared in (None, *self.declared):
             yield from self._resolve(declared, None, ()).destinations
             routes = enumerate(self.file.routes)
             fitting = [i for i, it in routes if declared is None or compile_test(it.match.get("event", "*"))(declared)]
@@ -298,7 +244,7 @@ class RoutingTable:
         self, declared: str | None, severity: str | None, matched: tuple[int, ...], is_business: bool = False
     ) -> Routing:
         own = {"severity": "info"} if is_business else {}
-        own |= _given(self.file.defaults) | (_given(self._declared[declared]) if declared else {})
+        own |= self.file.defaults.given() | (self.declared[declared].given() if declared else {})
         is_undeclared = not (declared or matched or is_business)
         if severity:
             own["severity"] = severity
@@ -311,9 +257,9 @@ class RoutingTable:
             if route.drop:
                 dropped_by = name
             elif route.only_sets_keys:
-                set_so_far, setters = _given(route) | set_so_far, (*setters, name)
+                set_so_far, setters = route.given() | set_so_far, (*setters, name)
             else:
-                found.append(_Choice(own | _given(route) | set_so_far, name, setters))
+                found.append(_Choice(own | route.given() | set_so_far, name, setters))
         if not (matched and self.file.routes[matched[-1]].ends_search):
             found.append(_Choice(own | set_so_far, next(iter(setters), None), setters))
         destinations: dict[str, Destination] = {}
@@ -338,19 +284,3 @@ def _mentions_of(rule: StoredRule) -> Iterator[tuple[str | None, tuple[str, ...]
         yield rule.escalate.mention, rule.escalate.channel
     if rule.fold:
         yield from ((step.mention, step.channel) for step in rule.unacknowledged or ())
-
-
-def _given(rule: Rule) -> dict[str, Any]:
-    return {key: getattr(rule, key) for key in rule.model_fields_set & _RULE_KEYS}
-
-
-def is_delivery_chain(workflow: object) -> bool:
-    return isinstance(workflow, str) and bool(_DELIVERY_CHAIN.fullmatch(workflow.strip()))
-
-
-def suppression(event: Event) -> str | None:
-    if event.mode == "manual":
-        return Phrase("it comes from a manual run (rule E6)")
-    if _folded_name(event.event) == "workflow_error" and is_delivery_chain(event.fields.get("workflow")):
-        return Phrase("the workflow that failed is part of the delivery chain, and posting it could loop (rule E5)")
-    return None

@@ -30,6 +30,7 @@ from notif_router.operations.incidents.stories import (
 )
 from notif_router.producer.spool import Spool
 from notif_router.routing.table import RoutingTable
+from notif_router.routing.verdicts import chooser_of, verdicts_on
 from notif_router.store.lookup.records import History, Records
 from notif_router.store.outbox.unreadable import name_in
 from notif_router.store.routing.reader import RedisReader
@@ -107,7 +108,7 @@ def _routed(event_id: str, history: History, client: redis.Redis) -> EventStory:
     was_matched = (
         event and not (event.post_to or event.recovered) and all(it.outcome != "suppressed" for it in history.outcomes)
     )
-    verdicts = table.verdicts(event) if table and event and was_matched else []
+    verdicts = verdicts_on(table, event) if table and event and was_matched else []
     destinations = table.route(event).destinations if table and event else ()
     rules = dict.fromkeys(destination.rule for destination in destinations)
     return report | {
@@ -122,7 +123,7 @@ def _outcome(outcome: Outcome, event: Event | None, records: Records, table: Rou
     report = cast(OutcomeReport, {name: value for name, value in outcome._asdict().items() if value is not None})
     if event and table and outcome.channel and not (event.post_to or event.recovered):
         places = [it for it in table.route(event).destinations if it.channel == outcome.channel]
-        report["because"] = table.chooser_of(event, places[0]) if places else None
+        report["because"] = chooser_of(table, event, places[0]) if places else None
     if outcome.delivery:
         delivery, *others = _deliveries(outcome.delivery, records, table)
         report["delivery"] = delivery

@@ -6,7 +6,7 @@ from notif_router.notices.headline import TemplateFault
 from notif_router.operations import Time
 from notif_router.operations.incidents.covering import SilenceReport
 from notif_router.operations.incidents.listing import CaseReport, IncidentReport
-from notif_router.routing.table import RouteVerdict
+from notif_router.routing.verdicts import RouteVerdict
 
 
 class Step(TypedDict):

@@ -23,7 +23,8 @@ from notif_router.notices.words import Words
 from notif_router.operations.incidents.covering import SilenceReport, Silences, describe_silence
 from notif_router.routing.quiet_hours import quiet_until
 from notif_router.routing.schema import Channel
-from notif_router.routing.table import RouteVerdict, RoutingTable
+from notif_router.routing.table import RoutingTable
+from notif_router.routing.verdicts import RouteVerdict, chooser_of, verdicts_on
 from notif_router.store.lookup.records import Records
 from notif_router.support.phrases import clip_foreign, first_sentence
 from notif_router.transports.mattermost.post import post_of
@@ -95,7 +96,7 @@ def preview(event: Event, table: RoutingTable, holds: Iterable[Hold] = ()) -> tu
         "channels": routing.channels,
         "dropped_by": routing.dropped_by,
         "suppressed": routing.suppressed,
-        "routes": [] if routing.suppressed else table.verdicts(event),
+        "routes": [] if routing.suppressed else verdicts_on(table, event),
         "destinations": destinations,
     }, notices
 
@@ -121,7 +122,7 @@ def _forecast(
     return {
         "channel": destination.channel,
         "route": destination.route,
-        "because": table.chooser_of(event, destination),
+        "because": chooser_of(table, event, destination),
         "severity": rule.severity,
         "undeclared": destination.undeclared,
         "fold": rule.fold,

@@ -8,7 +8,7 @@ from notif_router.causes import reader
 from notif_router.llm.complaint import read_complaint
 from notif_router.llm.privacy import with_common_words_only, without_prompt
 from notif_router.masking import MASK
-from notif_router.routing.table import is_delivery_chain
+from notif_router.routing.suppression import is_delivery_chain
 from notif_router.sources import Arguments, as_line
 from notif_router.sources.n8n.clipping import CLIPPED, clipped
 from notif_router.sources.n8n.llm_errors import llm_kind, stock_status, without_advice

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from notif_router.routing.table import is_delivery_chain
+from notif_router.routing.suppression import is_delivery_chain
 from notif_router.sources import as_line
 from notif_router.sources.n8n.references import references
 from notif_router.sources.n8n.side_steps import can_hide_the_result

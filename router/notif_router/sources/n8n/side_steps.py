@@ -5,7 +5,7 @@ Where the message is the work, as with a bot's answer or a daily report, a failu
 
 import re
 
-from notif_router.routing.table import is_delivery_chain
+from notif_router.routing.suppression import is_delivery_chain
 from notif_router.sources import as_line
 from notif_router.sources.n8n.references import references
 from notif_router.sources.n8n.workflow import Node, Workflow, is_trigger, name_of, parameters_of, type_of

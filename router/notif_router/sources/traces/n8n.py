@@ -1,6 +1,6 @@
 """An execution of an n8n workflow, from its span and those of its nodes."""
 
-from notif_router.routing.table import is_delivery_chain
+from notif_router.routing.suppression import is_delivery_chain
 from notif_router.sources import Arguments
 from notif_router.sources.n8n.items import told_as
 from notif_router.sources.senders.contract import Ran

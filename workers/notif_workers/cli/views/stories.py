@@ -7,7 +7,7 @@ from notif_router.notices.summaries import counted_events
 from notif_router.notices.words import Words
 from notif_router.operations.incidents.listing import CaseReport
 from notif_router.operations.incidents.stories import DeliveryReport, EventStory, IncidentStory, OutcomeReport, Step
-from notif_router.routing.table import RouteVerdict
+from notif_router.routing.verdicts import RouteVerdict
 from notif_router.support.text import clip, one_line
 from notif_workers.cli.views.lists import end_of, state_in_words
 from notif_workers.cli.views.terminal import say, table
