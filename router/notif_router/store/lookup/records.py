@@ -24,7 +24,7 @@ from notif_router.store.scripts import by_name, run
 T = TypeVar("T")
 
 _PAGE = 500
-_MEMBERS_ON_A_PAGE = 3000
+_MEMBERS_ON_A_PAGE = 2000
 
 
 @dataclass(frozen=True)
