@@ -10,7 +10,7 @@ from functools import cache
 from itertools import groupby
 
 NAME_HINTS = (
-    *("pass", "pw", "secret", "token", "key", "credential", "auth", "jwt", "dsn"),
+    *("pass", "pw", "psk", "secret", "token", "key", "credential", "auth", "jwt", "dsn"),
     *("cookie", "sessionid", "sessid", ".sid", "_pat", "_salt", "ntfy"),
     *("mdp", "jeton", "clé", "clef", "cle_", "cle-", "cleapi"),
 )

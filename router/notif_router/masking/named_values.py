@@ -19,11 +19,11 @@ from notif_router.masking.names import (
     looks_random,
     may_name_a_secret,
 )
-from notif_router.masking.spaces import end_of_words, may_be_plain_words, starts_a_cause, words_after_a_cause
+from notif_router.masking.spaces import end_of_words, may_be_plain_words, secret_in_a_cause, starts_a_cause
 from notif_router.masking.values import closing_quote, find_end, next_tag, read_value
 
 _HINT = "|".join(map(re.escape, NAME_HINTS))
-_NAME = rf"(?P<name>(?i:mot de )?(?=[\w.-]{{0,100}}?(?i:{_HINT}))[\w.-]{{2,120}}+)"
+_NAME = rf"(?P<name>(?i:mot de |phrase de )?(?=[\w.-]{{0,100}}?(?i:{_HINT}))[\w.-]{{2,120}}+)"
 # What stands between "name" or "value" and its content, in JSON, YAML, a call, an XML attribute or an XML element.
 _IS = r"""["']?\s{0,3}(?:=>|[:=>])[ \t]{0,3}"""
 _LABEL = rf"""(?i:name|key){_IS}(?:b?["'])?{_NAME}["']?"""
@@ -124,8 +124,9 @@ def _read_assignment(view: View, found: re.Match[str]) -> _Reading:
         return [_without_scheme(view, value_start, end)], end
     if scheme and name.lower().endswith("authorization"):
         value_start, end = read_value(view, scheme.end())
-    elif found["separator"].strip() == ":" and (words := words_after_a_cause(view, found)):
-        value_start, end = words
+    elif found["separator"].strip() == ":" and (secret := secret_in_a_cause(view, found)):
+        # Another name may stand before that secret.
+        return [secret], start
     elif _is_harmless(view, found, name, view.text[start:end]):
         # A short value may itself be the next name, as in "auth: password: …".
         if end - start <= _LONGEST_NAME:

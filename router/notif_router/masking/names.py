@@ -14,11 +14,14 @@ _SECRET_ENDINGS = (
     *("secretkeybase", "webhookurl", "connectionstring", "pgpass", "pgpw", "sshpass", "ntfytopic"),
 )
 # French puts the telling word first, as in `mdp_admin` and `cle_api_stripe`.
-_FRENCH = r"(?:^| )(?:mdp|jeton|mot de passe|clef? (?:d |de )?(?:api|secrete|privee|acces|chiffrement)|cleapi)(?: |$)"
+_FRENCH = (
+    r"(?:^| )(?:mdp|jeton|(?:mot|phrase) de passe|cleapi"
+    r"|clef? (?:d |de )?(?:api|secrete|privee|acces|chiffrement))(?: |$)"
+)
 # In the name of a variable of the environment.
 _SECRET_IN_CAPITALS = {"key", "pat", "salt"}
 _KEY_OWNERS = {"stripe", "openai", "anthropic", "deepseek", "mistral", "sendgrid", "mailgun", "aws", "ssh", "deploy"}
-_SECRET_LAST_WORDS = {"pass", "pwd", "pw", "mdp", "auth", "bearer", "dsn"}
+_SECRET_LAST_WORDS = {"pass", "pwd", "pw", "psk", "mdp", "auth", "bearer", "dsn"}
 _NEUTRAL_LAST_WORDS = {"value", "hash", "header", "b64", "base64", "old", "new", "confirmation"}
 _NEUTRAL_LAST_WORDS |= {"prod", "production", "live", "test", "dev", "staging"}
 _COUNTING_WORDS = {"max", "min", "num", "total", "per", "first", "last", "stop", "eos", "has"}

@@ -62,6 +62,12 @@ _SHAPES_IN_PROSE = (
         ("x-", "cookie"),
         r"""(?i)["'](?:x-[\w-]{0,40}(?:key|token|secret)|cookie)["'], ?["'](?![\w-]{1,40}-[a-z]{1,20}["'])([^"'\n]+)""",
     ),
+    # The name says whose it is, as in "Mot de passe SMTP : …". So a date is not taken for one, it needs a letter too.
+    (
+        ("password for ", "mot de passe"),
+        r"""(?i)(?:password for|mot de passe)(?: [\w'’-]{1,40}){0,3}\s?: ?[«"']?\s?"""
+        r"""(?=\S{0,99}\d)(?=\S{0,99}[a-z])([^\s"'»]+)""",
+    ),
     (("clé", "cle api"), r"""(?i)cl[ée] (?:d['’])?api\s?[:=] ?["']?([^\s"']+)"""),
 )
 

@@ -9,54 +9,59 @@ from notif_router.masking.names import looks_random
 from notif_router.masking.values import find_end
 
 _LEADING = (
-    "this|the|field|value|variable|parameter|is|was|are|has|does|did|can|could|may"
-    "|authentication|token|manipulation|server|connection|permission|access|operation|please|string|smtp"
-    "|ce|champ|est|doit|ne|peut"
+    "this|the|field|value|variable|parameter|password|is|was|are|has|does|did|can|could|may"
+    "|authentication|token|manipulation|server|connection|permission|access|operation|please|string|smtp|user"
+    "|ce|champ|est|doit|ne|peut|correspond"
 )
+# A passphrase may begin with one of these too.
+_DOUBTFUL = "not|invalid|missing|empty|blank|incorrect|wrong|pas"
 _TELLING = (
-    "must (?:be|have|contain|match|include|not)|should (?:be|have|contain|match|not)|not|no such|cannot|can't|doesn't"
-    "|required|invalid|missing|empty|blank|undefined|unbound|incorrect|wrong|mismatch|too (?:short|long|weak|common)"
+    f"{_DOUBTFUL}|must (?:be|have|contain|match|include|not)|should (?:be|have|contain|match|not)"
+    "|no such|cannot|can't|doesn't|required|undefined|unbound|mismatch|too (?:short|long|weak|common)"
     "|failed|failure|error|denied|refused|rejected|expired|unreachable|timed out|appeared in|try again"
+    r"|HTTP [45]\d\d|rate limit|context deadline"
     "|ECONNREFUSED|ECONNRESET|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|EHOSTUNREACH|ENOENT|EACCES"
-    "|obligatoire|invalide|manquant|expiré|refusé|trop court|contenir|pas"
+    "|obligatoire|invalide|manquant|expiré|refusé|trop court|contenir"
 )
-# What a cause may go on with.
-_FURTHER = (
-    "be|been|have|set|found|provided|given|valid|allowed|accepted|match(?:es)?|contain|include|same|again|later|null"
-    "|least|most|more|less|fewer|than|between|longer|shorter|length|strong|enough|similar|entirely|numeric|one|two"
-    r"|char(?:acter)?s?|digits?|numbers?|letters?|symbols?|spaces?|special|(?:upper|lower)(?:[ -]?case)?"
-    r"|\d{1,3}|\d{1,3}(?:\.\d{1,3}){3}(?::\d{1,5})?"
-    r"|file|directory|data|breach|policy|host|database|login|credentials|password|passphrase|key|(?:user|role) \S+"
-    "|confirmation|username|timeout"
-    "|au|moins|plus|une?|caractères?|chiffres?|lettres?|majuscules?|minuscules?|vide|être|défini|valide"
+# After a doubtful word, these show that it is a cause.
+_CONFIRMING = (
+    "be|set|found|provided|given|supplied|specified|configured|defined|available|valid|allowed|accepted|matching"
+    "|long|strong|current|credentials|characters?|format|length|type|argument|environment|être|vide|valide|défini"
 )
 # These show that the sentence around a secret goes on.
 _JOINING = (
-    "a|an|and|or|but|at|as|by|for|from|in|into|of|on|to|via|with|when|while|after|because|retry"
-    "|à|avec|dans|de|depuis|et|mais|ou|par|pour|sur"
+    "a|an|and|or|but|at|as|by|for|from|in|into|of|on|to|via|with|when|while|after|because"
+    "|à|avec|car|dans|de|depuis|et|mais|ou|par|pour|sur"
 )
-_END_OF_A_WORD = r"(?=[.,:;!]?(?:[\s\"')]|\Z))"
+_OF_A_SENTENCE = rf"(?i:{_TELLING}|{_CONFIRMING}|{_LEADING}|{_JOINING})\b"
 # Closed lists, so that no word of a secret comes before the one that tells.
 _CAUSE = rf"(?i:(?:(?:{_LEADING}) ){{0,4}}(?:{_TELLING}))(?=[.,:;]?(?:\s|\Z))"
 _STARTS_A_CAUSE = re.compile(_CAUSE)
-_WORDS_OF_A_CAUSE = re.compile(
-    rf"{_CAUSE}(?i:,? (?:{_TELLING}|{_FURTHER}|{_LEADING}|{_JOINING}){_END_OF_A_WORD}){{0,30}}"
+_UNCONFIRMED_CAUSE = re.compile(
+    rf"(?i:(?:(?:{_LEADING}) ){{0,4}}(?:{_DOUBTFUL}))[,:]? (?!{_OF_A_SENTENCE}|[\w.-]{{1,40}}(?:=|: ))(?=[^\s(\[{{'\"])"
 )
-_WORDS_OF_NO_SENTENCE = re.compile(
-    rf"(?: (?!{_CAUSE}|(?i:{_LEADING}|{_JOINING})\b)[^\W_]{{1,40}}{_END_OF_A_WORD}(?!:)){{0,30}}"
+# As in "too short: hunter2" and "must be longer, got 'hunter2'".
+_VALUE_IN_A_CAUSE = re.compile(
+    r"""(?i)[^\r\n]{0,100}?\b(?:too (?:short|long|weak|common):|value:?|got|received) ["']?([^\s"',)]{1,200})"""
 )
-_BEFORE_ANOTHER_WORD = re.compile(r",? (?=\w(?![\w.-]{0,40}(?:=|: )))")
-_NEXT_THING = r"""[\r\n]|["'](?!\w)|</| #|[,;] ?[\w.-]{1,40}[=:]| [A-Za-z_][\w.-]{0,40}(?:=|: )"""
+_MORE_PLAIN_WORDS = re.compile(
+    rf"(?: (?!{_OF_A_SENTENCE})[a-z][a-z-]{{0,40}}+(?!=)){{2,30}}+"
+    rf"(?=[\r\n\"',.;)]|\Z| {_OF_A_SENTENCE}| \w{{1,40}}=)"
+)
+_NEXT_THING = r"""[\r\n]|["'](?!\w)|</| #|[,;] ?[\w.-]{1,40}(?:[=:]|\s: )| [A-Za-z_][\w.-]{0,40}(?:=|: )"""
 _END_ON_ITS_OWN_LINE = re.compile(_NEXT_THING)
 _END_IN_A_SENTENCE = re.compile(rf"{_NEXT_THING}|[(){{}}\[\]]|,? {_CAUSE}")
 # In a shell an assignment may be followed by a command, which an option or another assignment gives away.
 _WORDS_OF_NO_COMMAND = re.compile(r"""(?: {1,3}(?![-#])[^\s"'(){}\[\]<>=:,;]++){1,30}+(?=[\r\n"',;)]| +#| *\Z)""")
 _START_OF_A_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:- |export )?\Z")
+_BEFORE_A_LABEL = re.compile(r"(?i)(?:, |\(|with |avec (?:le )?|nouveau |ancien )\Z")
 _LONGEST_INDENT = 120
 _PHRASE = re.compile("(?i)phrase|mnemonic")
-_PASSWORD = re.compile("(?i)(?<!mot de )pass|pw|mdp")
-# Inside a sentence these often come before a cause, as in "missing secret: stripe".
-_SECRET_ON_ITS_OWN_LINE = re.compile("(?i)secret(?!s)|passe")
+_PASSWORD = re.compile("(?i)(?<!mot de )pass|pw|psk|mdp")
+# Inside a sentence this often comes before a cause, as in "missing secret: stripe".
+_SECRET_ON_ITS_OWN_LINE = re.compile("(?i)secret(?!s)")
+# As in "Échec du changement de mot de passe : annuaire injoignable".
+_ENDS_FRENCH_SENTENCES = re.compile("(?i)mot de passe")
 
 
 def starts_a_cause(view: View, start: int) -> bool:
@@ -64,20 +69,23 @@ def starts_a_cause(view: View, start: int) -> bool:
     return bool(_STARTS_A_CAUSE.match(view.text, start))
 
 
-def words_after_a_cause(view: View, assignment: re.Match[str]) -> Span | None:
-    """A passphrase may begin like a cause. So a cause stays only as far as its words are those of causes."""
-    cause = _WORDS_OF_A_CAUSE.match(view.text, assignment.end())
-    gap = cause and _BEFORE_ANOTHER_WORD.match(view.text, cause.end())
-    if not (gap and may_be_plain_words(view, assignment)):
+def secret_in_a_cause(view: View, assignment: re.Match[str]) -> Span | None:
+    """The value that a cause quotes, or the rest of a passphrase that only begins like a cause."""
+    if not (starts_a_cause(view, assignment.end()) and may_be_plain_words(view, assignment)):
         return None
-    start = gap.end()
-    return start, start + len(view.text[start : find_end(view, start, _END_IN_A_SENTENCE)].rstrip())
+    doubtful = _UNCONFIRMED_CAUSE.match(view.text, assignment.end())
+    if doubtful and _labels_a_value(view, assignment):
+        return doubtful.end(), _end_before(view, doubtful.end(), _END_IN_A_SENTENCE)
+    quoted = _VALUE_IN_A_CAUSE.match(view.text, assignment.end())
+    return quoted.span(1) if quoted and looks_random(quoted[1]) else None
 
 
 def may_be_plain_words(view: View, assignment: re.Match[str]) -> bool:
     """People choose these secrets themselves. A token or a key always looks random."""
     name = assignment["name"]
-    return bool(_PASSWORD.search(name) or (_SECRET_ON_ITS_OWN_LINE.search(name) and _starts_a_line(view, assignment)))
+    if _PASSWORD.search(name) or (_ENDS_FRENCH_SENTENCES.search(name) and _labels_a_value(view, assignment)):
+        return True
+    return bool(_SECRET_ON_ITS_OWN_LINE.search(name) and _starts_a_line(view, assignment))
 
 
 def end_of_words(view: View, assignment: re.Match[str], end: int) -> int:
@@ -92,19 +100,31 @@ def end_of_words(view: View, assignment: re.Match[str], end: int) -> int:
         is_in_a_connection_string = view.text.endswith(";", 0, assignment.start())
         may_go_on = is_phrase or is_plain or is_in_a_connection_string or (starts_a_line and name.isupper())
         words = _WORDS_OF_NO_COMMAND.match(view.text, end)
-        if words is None or (name.isupper() and not may_go_on):
-            return end
-        return words.end() if may_go_on else _end_before_the_sentence_goes_on(view, end)
+        if may_go_on and words:
+            return words.end()
+        is_part_of_a_command = name.isupper() or name.startswith("-")
+        return end if is_part_of_a_command else _end_of_plain_words(view, end)
     if not (is_phrase or starts_a_line) and looks_random(first_word):
-        return _end_before_the_sentence_goes_on(view, end)
+        return _end_of_plain_words(view, end)
     is_followed_by_a_cause = not (first_word.isalpha() and first_word.islower()) and starts_a_cause(view, end + 1)
     ending = _END_ON_ITS_OWN_LINE if starts_a_line and not is_followed_by_a_cause else _END_IN_A_SENTENCE
-    return end + len(view.text[end : find_end(view, end, ending)].rstrip())
+    return _end_before(view, end, ending)
 
 
-def _end_before_the_sentence_goes_on(view: View, end: int) -> int:
-    words = _WORDS_OF_NO_SENTENCE.match(view.text, end)
+def _end_before(view: View, start: int, ending: re.Pattern[str]) -> int:
+    return start + len(view.text[start : find_end(view, start, ending)].rstrip())
+
+
+def _end_of_plain_words(view: View, end: int) -> int:
+    """Inside a sentence, a value goes on only over several words that are not those of a sentence."""
+    words = _MORE_PLAIN_WORDS.match(view.text, end)
     return words.end() if words else end
+
+
+def _labels_a_value(view: View, assignment: re.Match[str]) -> bool:
+    """Rather than ending a sentence, as in "Failed to reset password: "."""
+    start = assignment.start()
+    return _starts_a_line(view, assignment) or bool(_BEFORE_A_LABEL.search(view.text[max(0, start - 20) : start]))
 
 
 def _starts_a_line(view: View, assignment: re.Match[str]) -> bool:
