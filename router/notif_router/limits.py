@@ -38,6 +38,7 @@ SPOOL_BYTES_FOR_CRITICALS = 16 * MIB
 
 HISTORY_SECONDS = 7 * DAY
 HISTORY_EVENTS = 200_000
+HISTORY_COMMANDS = 10_000
 # A run's failure comes twice, from its producer and with its report. So its id is kept even when history is not.
 FAILED_RUNS = 10_000
 RESOLVED_INCIDENTS = 20_000

@@ -27,7 +27,8 @@ TABLE_ORDER = PREFIX + "table-order"  # sorted set: digest by time
 PUBLISHED = PREFIX + "published"  # hash: host -> the digest that it published last
 
 HISTORY = PREFIX + "history"  # hash: event or command id -> outcomes, a newline, the event
-HISTORY_ORDER = PREFIX + "history-order"  # list: one "time id id ..." for each commit
+HISTORY_ORDER = PREFIX + "history-order"  # list: one "time id id ..." for the events of each commit
+COMMAND_ORDER = PREFIX + "command-order"  # sorted set: the id of each command in history, by time
 FAILED_RUNS = PREFIX + "failed-runs"  # sorted set: event id of each routed failure of a run, by time
 INCIDENTS = PREFIX + "incidents"  # hash: id -> incident
 RESOLVED = PREFIX + "resolved"  # sorted set: incident id by time

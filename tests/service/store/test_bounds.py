@@ -8,12 +8,14 @@ import pytest
 from notif_router import limits
 from notif_router.delivery.channel import OpenChannel
 from notif_router.delivery.serve import serve
+from notif_router.model.incidents.command import Command
 from notif_router.pipeline.route_batch import route_batch
 from notif_router.store import keys, scripts
 from notif_router.store.lookup.records import Records
 from notif_router.store.outbox.channel import RedisOutbox
 from notif_router.store.outbox.dead import DeadList
 from notif_router.store.outbox.jobs import Wakes
+from notif_router.store.routing.commands import send_command
 from notif_router.store.routing.forgetting import forget_old
 from notif_router.store.routing.reader import RedisReader
 from notif_router.store.routing.turns import Turns
@@ -92,6 +94,16 @@ def test_the_latest_failures_of_runs_are_known_after_their_history_has_gone(clie
         commit(client, {}, sent)
     forget_old(client)
     assert RedisReader(client).routed_before([it.id for it in events]) == [it.id for it in events[1:3]]
+
+
+def test_a_redis_that_is_short_of_memory_keeps_the_reply_that_a_command_waits_for(client, monkeypatch):
+    monkeypatch.setattr(limits, "SHED_WHEN_IDLE_AT", 0)
+    client.config_set("maxmemory", "32mb")
+    send_command(client, Command("its-id", "ack", "inc-none", "alice"))
+    commit(client, {}, sent := event())
+    forget_old(client)
+    assert Records(client).history(sent.id) is None
+    assert "inc-none" in Records(client).history("its-id").refusal
 
 
 def test_a_delivery_is_given_up_on_once_its_retries_have_run_out(client, mattermost, monkeypatch):

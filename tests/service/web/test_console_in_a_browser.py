@@ -154,6 +154,7 @@ def test_a_refused_post_is_listed_with_the_answer_and_a_replay_says_how_it_went(
     emit("other", "poison", severity="critical")
     console.open("/dead").shows("Mattermost answers, but refuses this post").shows("HTTP 500: Failed to handle")
     assert [entry["still_tried"] for entry in service.json("dead")] == [True]
+    assert service.run("replay").stdout.splitlines()[1].startswith("It is not dead, and its channel tries it again")
     emit("other", "a harmless one")
     console.shows("and accepts others (HTTP 500: Failed to handle")
     console.press("Replay all").shows("It failed again")

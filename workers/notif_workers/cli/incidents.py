@@ -222,4 +222,4 @@ def dead() -> None:
 def replay(ids: tuple[str, ...]) -> None:
     """Send dead deliveries again: those named, or else all."""
     result = dead_list.replay(migrated_client(), ids)
-    answer(result, lists.replayed, ok=not (result["left"] or result["failed"]))
+    answer(result, lists.replayed, ok=not (result["left"] or result["failed"] or result["still_tried"]))

@@ -37,6 +37,8 @@ class Replayed(TypedDict):
     left: int
     posted: int
     failed: list[dict[str, str]]
+    # Why each last failed that is listed with the dead, but was never given up on.
+    still_tried: list[str]
 
 
 class DeadReport(TypedDict):
@@ -77,8 +79,13 @@ def replay(client: redis.Redis, wanted: Sequence[str]) -> Replayed:
     results = [_replay(client, entry, table, now) for entry in sorted(entries, key=_when_it_happened)]
     put_back = [key for key in results if key]
     posted, causes = _what_becomes_of(client, [key for key in put_back if "@" in key][:_MOST_WATCHED], now)
-    failed = [{"cause": cause} for cause in causes + [entry.reason for entry in refused]]
-    return {"replayed": len(put_back), "left": len(entries) - len(put_back), "posted": posted, "failed": failed}
+    return {
+        "replayed": len(put_back),
+        "left": len(entries) - len(put_back),
+        "posted": posted,
+        "failed": [{"cause": cause} for cause in causes],
+        "still_tried": [entry.reason for entry in refused],
+    }
 
 
 def _replay(client: redis.Redis, entry: Dead, table: RoutingTable | None, now: float) -> str | None:

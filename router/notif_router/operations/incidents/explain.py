@@ -61,7 +61,7 @@ def explain(
     raise NotFoundError(
         Phrase(
             "no event or incident has the id {id}. Use the id in a receipt or in a post's footer; "
-            "history keeps 7 days or 200,000 events.",
+            "history keeps 7 days or 200,000 events, and fewer while Redis is short of memory.",
             id=wanted,
         )
     )

@@ -52,7 +52,7 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
     """Gives the channels to wake. Raises LeaseLostError."""
     changes = decisions.changes
     outcomes = changes.outcomes | {entry.id: [Outcome("dead", reason=entry.reason)] for entry in decisions.set_aside}
-    history = _history(outcomes, decisions, batch.situation.now, table_digest)
+    opening = b'{"v":%d,"at":%.3f,"table":"%s",' % (FORMAT, batch.situation.now, table_digest.encode())
     incidents = [_incident_row(incident, changes) for incident in changes.incidents]
     threads = [_thread_row(thread, batch.situation.now) for thread in changes.threads]
     candidates = [(key, codec.encode_candidates(latest)) for key, latest in changes.candidates.items()]
@@ -71,7 +71,8 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
         "routing/commit_turn",
         batch.token,
         *section("streams", "stream first_unread", first_unread(batch.entries).items()),
-        *section("history", "id record", history),
+        *section("history", "id record", _history(outcomes, decisions.payloads, opening)),
+        *section("replies", "id record", [(key, _reply(it, opening)) for key, it in changes.replies.items()]),
         *section("failed_runs", "id", [(key,) for key in changes.failed_runs]),
         *section("fire_all_timers", "all", [(1,)] * changes.fires_all_timers),
         *section("cleared_timers", "id", [(key,) for key, due in timers.items() if due is None]),
@@ -103,17 +104,18 @@ def commit(client: redis.Redis, batch: Batch, table_digest: str, decisions: Deci
 
 
 def _history(
-    outcomes: Mapping[str, list[Outcome]], decisions: Decisions, now: float, table_digest: str
+    outcomes: Mapping[str, list[Outcome]], payloads: Mapping[str, bytes], opening: bytes
 ) -> list[tuple[str, bytes]]:
     """A record is one line of JSON, then the event. It is joined from bytes to keep up with a storm."""
-    opening = b'{"v":%d,"at":%.3f,"table":"%s",' % (FORMAT, now, table_digest.encode())
     rows = []
     for event_id, its_outcomes in outcomes.items():
-        listed, payload = b",".join(map(_encoded, its_outcomes)), decisions.payloads.get(event_id, b"")
+        listed, payload = b",".join(map(_encoded, its_outcomes)), payloads.get(event_id, b"")
         rows.append((event_id, b'%s"outcomes":[%s]}\n%s' % (opening, listed, payload)))
-    for command_id, refusal in decisions.changes.replies.items():
-        rows.append((command_id, b'%s"refusal":%s}\n' % (opening, json.dumps(refusal and to_stored(refusal)).encode())))
     return rows
+
+
+def _reply(refusal: str | None, opening: bytes) -> bytes:
+    return b'%s"refusal":%s}\n' % (opening, json.dumps(refusal and to_stored(refusal)).encode())
 
 
 @lru_cache(maxsize=1024)

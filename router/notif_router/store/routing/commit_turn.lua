@@ -28,6 +28,10 @@ if #records > 0 then
   redis.call('HSET', K.HISTORY, unpack(records))
   redis.call('RPUSH', K.HISTORY_ORDER, table.concat(order, ' '))
 end
+for row in sections.replies() do
+  redis.call('HSET', K.HISTORY, row.id, row.record)
+  redis.call('ZADD', K.COMMAND_ORDER, now, row.id)
+end
 for row in sections.failed_runs() do
   redis.call('ZADD', K.FAILED_RUNS, now, row.id)
   redis.call('ZREMRANGEBYRANK', K.FAILED_RUNS, 0, -LIMIT.FAILED_RUNS - 1)

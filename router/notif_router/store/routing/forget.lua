@@ -28,7 +28,7 @@ while forgotten < most do
 end
 if early > 0 then redis.call('HINCRBY', K.COUNTS, 'history_forgotten_early', early) end
 
--- Where Redis needs the room, the latest few stay: they free little, and a late event or the database may need them.
+-- Where Redis needs the room, the latest few stay: they free little, and a late event, a command or SQL may need them.
 local FEW_LARGE, FEW_SMALL = 200, 2000
 local function forget(order, records, cap, few, older_than)
   local kept = needs_room and math.min(cap, few) or cap
@@ -53,7 +53,8 @@ if needs_room and episodes > 0 then redis.call('LTRIM', K.PAST_EPISODES, math.mi
 local finished = forget(K.FINISHED, K.PROGRESS, LIMIT.HISTORY_EVENTS, FEW_LARGE)
 local resolved = forget(K.RESOLVED, K.INCIDENTS, LIMIT.RESOLVED_INCIDENTS, FEW_LARGE)
 local threads = forget(K.ENDED_THREADS, K.THREADS, LIMIT.RESOLVED_INCIDENTS, FEW_LARGE)
+local commands = forget(K.COMMAND_ORDER, K.HISTORY, LIMIT.HISTORY_COMMANDS, FEW_SMALL)
 local keys = forget(K.CANDIDATE_ORDER, K.CANDIDATES, LIMIT.GROUP_KEYS, FEW_SMALL)
 local recoveries = forget(K.RECOVERY_ORDER, K.RECOVERIES, LIMIT.RECOVERY_KEYS, FEW_SMALL)
 local memories = forget(K.MEMORY_ORDER, K.MEMORIES, LIMIT.REMEMBERED_FAULTS, FEW_SMALL, now - LIMIT.PAST_INCIDENTS_SECONDS)
-return math.max(forgotten, finished, resolved, threads, keys, recoveries, memories) >= most and 1 or 0
+return math.max(forgotten, finished, resolved, threads, commands, keys, recoveries, memories) >= most and 1 or 0

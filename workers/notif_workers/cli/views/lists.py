@@ -47,6 +47,10 @@ def replayed(data: Replayed, words: Words) -> None:
     say(words("Put back for delivery: {count}.", count=data["replayed"]))
     for cause in dict.fromkeys(failure["cause"] for failure in data["failed"]):
         say(words("It failed again: {cause}", cause=cause), "red")
+    for cause in dict.fromkeys(data["still_tried"]):
+        say(
+            words("It is not dead, and its channel tries it again by itself. The last try failed: {cause}", cause=cause)
+        )
     if left := data["left"]:
         say(
             words(
