@@ -34,7 +34,13 @@ def test_an_unreadable_incident_is_set_aside_and_its_fault_is_still_told(service
     wait_until(lambda: incident_id in problems(service))
     assert service.redis.hvals(keys.DEAD) == [damage]
     assert "was set aside" in service.run("explain", incident_id).stderr
-    assert service.json("replay", incident_id) == {"replayed": 0, "left": 1, "posted": 0, "failed": []}
+    assert service.json("replay", incident_id) == {
+        "replayed": 0,
+        "left": 1,
+        "posted": 0,
+        "failed": [],
+        "still_tried": [],
+    }
 
     emit("x", "boom")
     assert (service.settle()["incidents"], service.json("incidents")[0]["count"]) == (1, 1)
@@ -56,7 +62,7 @@ def test_replay_puts_a_record_back_once_it_can_be_read(service, mattermost):
     service.run("explain", incident_id)
     service.wait_for(lambda status: status["dead"])
     service.redis.hset(keys.DEAD, service.json("dead")[0]["id"], stored)
-    assert service.json("replay") == {"replayed": 1, "left": 0, "posted": 0, "failed": []}
+    assert service.json("replay") == {"replayed": 1, "left": 0, "posted": 0, "failed": [], "still_tried": []}
     assert service.wait_for(lambda status: status["incidents"] == 1)["healthy"]
 
 
