@@ -2,7 +2,7 @@
 
 import re
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -136,7 +136,8 @@ def test_incidents(service, running, shell):
     service.settle()
     (incident,) = service.json("incidents")
     earlier = service.json("silence", "add", "source=other", "--for", "1h")
-    ours = {"inc-0a1b2c3d4e5f": incident["id"], "sil-1a2b3c4d": earlier["id"], "2027": str(datetime.now(UTC).year + 1)}
+    ours = {"inc-0a1b2c3d4e5f": incident["id"], "sil-1a2b3c4d": earlier["id"]}
+    ours["2027-01-31"] = f"{datetime.now(UTC) + timedelta(days=30):%Y-%m-%d}"
     assert "provider upgrade" in shell("incidents.md", 0, ours)
     silences = [silence["id"] for silence in service.json("silence", "list")]
     assert (len(silences), earlier["id"] in silences) == (2, False)
