@@ -22,6 +22,7 @@ VENDOR_PREFIXES = (
 SHAPE_HINTS = (
     *("eyj", "://", "@tcp(", "@unix(", "hook", "/bot", "/services/t", "bearer"),
     *("akia", "asia", "aiza", "sig=", "signature=", "-u", "identified by", "sqlplus", "ntfy", "cle api"),
+    "phrase secr",
 )
 COMMAND_HINTS = (
     *("mysql", "maria", "redis-cli", "valkey-cli", "sshpass", "login", "curl", "mongo", "sqlcmd", "ldap"),

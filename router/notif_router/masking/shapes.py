@@ -49,6 +49,7 @@ _SHAPES = (
     ((":[",), r"(?i)(?:api-?key|token|secret|authorization|cookie):\[(?!\[?masked\])([^\]\n]{1,4000})\]"),
     (("password '", "identified by"), r"(?:PASSWORD|(?i:with password|identified by)) '([^'\n]+)"),
     (("password",), r"""(?i)type=["']password["'][^<>]{0,200}?value=["']([^"'\n]+)"""),
+    (("phrase secr",), r"""(?i)phrase secr[èe]te\s?[:=] ?["']?([^\s"'\[][^\r\n"]{0,300})"""),
     (("sqlplus",), r"sqlplus (?:-\w{1,12} ){0,3}\w{1,80}/([^\s@]+)"),
     (("smbclient",), r"smbclient [^\n]{0,300}?-U ?[\w\\/.-]{1,80}%(\S+)"),
     (("<cookie ",), r"<Cookie [\w.-]{1,80}=(\S+)"),
@@ -68,6 +69,12 @@ _SHAPES_IN_PROSE = (
         r"""(?i)(?:password for|mot de passe)(?: [\w'’-]{1,40}){0,3}\s?: ?[«"']?\s?"""
         r"""(?=\S{0,99}\d)(?=\S{0,99}[a-z])([^\s"'»]+)""",
     ),
+    (
+        ("password is ", "mot de passe est ", "password: invalid ("),
+        r"""(?i)(?:password is |mot de passe est |password: invalid \()["']?"""
+        r"""(?=[^\s)]{0,99}\d)(?=[^\s)]{0,99}[a-z])([^\s"')]+)""",
+    ),
+    (("requirepass ",), r"""requirepass ["']?([^\s"']+)"""),
     (("clé", "cle api"), r"""(?i)cl[ée] (?:d['’])?api\s?[:=] ?["']?([^\s"']+)"""),
 )
 

@@ -348,6 +348,8 @@ def test_a_backslash_belongs_to_the_password_unless_it_is_an_escape_inside_quote
         *("STRIPE_KEY={}", "export SENDGRID_KEY='{}'", "DEPLOY_KEY_PROD={}", "GITHUB_PAT={}", "stripe_key={}"),
         *("mdp={}", "mdp : {}", "jeton={}", "jeton_acces={}", "cle_api={}", '"clé_api": "{}"', "MDP_ADMIN={}", "PW={}"),
         *("Mot de passe\u00a0: {}", "MOT DE PASSE\u202f: '{}'", "Mot De Passe = {}", "password\u00a0: {}"),
+        *("the password is {}", "le mot de passe est {}", "password: invalid ({})", "requirepass {}"),
+        "Phrase secrète : {}",
         *('password := "{}"', "token := {}", 'password: str = "{}"'),
         *("db:\n  password:\n    {}\n  host: db1", "password: |\n  {}\nhost: db1", "secret: >-\n  {}"),
         *("password: # prod\n  {}", "NTFY_TOPIC={}", "PGPW={}"),
@@ -365,6 +367,7 @@ def test_a_plainly_named_secret_is_masked(template):
     [
         *("cache_key=orders", "CACHE_KEY=orders", "KeyError: 'STRIPE_KEY'", "STRIPE_KEY: missing", "jetons=1200"),
         "Access denied for user 'app'@'10.0.0.5' (using password: YES)",
+        *("the password is incorrect", "requirepass is not set", "password: invalid (minimum 8 characters)"),
         *("password:\nhost: db1", "auth:\n  user: app", "if not password:\n    raise ValueError(name)"),
         *("See https://docs.ntfy.sh/publish/", "GET https://ntfy.sh/v1/health", "cycle_count=3"),
     ],
